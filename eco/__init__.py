@@ -1,0 +1,1 @@
+"""Deterministic compression of command output. Imports nothing else of ours."""

@@ -1,0 +1,26 @@
+"""Every filter, in the order in which they are offered an output."""
+
+from collections.abc import Sequence
+
+from eco.filters import builds, caps, data, diagnostics, git, listings, logs, rules, testing, traces
+from eco.filters.rules.rule import LineRule
+from eco.recogniser import Recogniser
+
+
+def recognisers(user_rules: Sequence[LineRule] = ()) -> tuple[Recogniser, ...]:
+    return (
+        # What was asked for goes first, so that nothing takes quoted source for a tool's output.
+        *git.ASKED_DIFFS,
+        *rules.user_recognisers(user_rules),
+        *listings.RECOGNISERS,
+        # Test reports and logs hold traces and diagnostics, so they go before those.
+        *testing.RECOGNISERS,
+        *git.RECOGNISERS,
+        *logs.RECOGNISERS,
+        *traces.RECOGNISERS,
+        *diagnostics.RECOGNISERS,
+        *builds.RECOGNISERS,
+        *rules.RECOGNISERS,
+        *data.RECOGNISERS,
+        *caps.RECOGNISERS,
+    )

@@ -1,0 +1,4 @@
+from eco.recogniser import Recogniser
+
+ASKED_DIFFS: tuple[Recogniser, ...] = ()
+RECOGNISERS: tuple[Recogniser, ...] = ()

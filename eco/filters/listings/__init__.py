@@ -1,0 +1,3 @@
+from eco.recogniser import Recogniser
+
+RECOGNISERS: tuple[Recogniser, ...] = ()

@@ -1,0 +1,43 @@
+"""Never worse in tokens: a cheap estimate, and a margin for its error."""
+
+import string
+from collections import Counter
+
+_MARGIN = 0.1
+_LEAST_SAVING = 4
+
+_CLASSES = {
+    "a": string.ascii_lowercase.encode(),
+    "A": string.ascii_uppercase.encode(),
+    "0": string.digits.encode(),
+    " ": b" \t",
+    "\n": b"\n",
+    "-": b"-=_*#.",  # Rulers of these merge into few tokens.
+    "c": bytes(range(0x80, 0xC0)),  # UTF-8 continuation bytes.
+    "u": bytes(range(0xC0, 0x100)),
+}
+_CLASS_OF_BYTE = bytes(
+    ord(next((name for name, members in _CLASSES.items() if byte in members), "!")) for byte in range(256)
+)
+# Tokens per character class and per change of class: a least-squares fit to o200k_base on command output.
+_WEIGHTS = {
+    b"a": 0.1, b"A": 0.36, b"0": 0.63, b" ": 0.05, b"!": 0.27, b"u": 0.31,
+    b"a ": 0.55, b"a\n": 1.81, b"a-": 0.81, b"a!": 1.04, b"A0": 4.0, b"0a": 0.98,
+    b" -": 1.29, b" 0": 1.56, b" !": 1.09, b"-0": 1.17, b"\n-": 2.0, b"\nu": 2.73,
+}  # fmt: skip
+
+
+def estimate_tokens(text: str) -> int:
+    classes = text.encode().translate(_CLASS_OF_BYTE)
+    return round(sum(weight * classes.count(feature) for feature, weight in _WEIGHTS.items()))
+
+
+def is_cheaper(candidate: str, baseline: str) -> bool:
+    """Whether `candidate` wins even if the estimate errs against it. Lines in both cannot add error."""
+    new, old = Counter(candidate.split("\n")), Counter(baseline.split("\n"))
+    added, removed = _tokens_of(new - old), _tokens_of(old - new)
+    return added * (1 + _MARGIN) + _LEAST_SAVING <= removed * (1 - _MARGIN)
+
+
+def _tokens_of(lines: Counter[str]) -> int:
+    return estimate_tokens("".join(f"{line}\n" for line in lines.elements()))

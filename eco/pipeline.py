@@ -1,0 +1,70 @@
+"""Offers an output to each filter in turn, and joins their renderings with the lines nobody claimed."""
+
+from collections.abc import Iterable, Sequence
+from itertools import compress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from eco.recogniser import Claim, Output, Recogniser, Rendering
+
+
+class Step(Struct, frozen=True):
+    """One claim, rendered."""
+
+    filter: str
+    position: int
+    """The index of its first line in the whole output."""
+    claimed_lines: int
+    saved_characters: int
+    rendering: Rendering
+    resumable: bool
+
+
+class Draft(Struct, frozen=True):
+    lines: list[str]
+    steps: list[Step]
+
+    @property
+    def omitted(self) -> list[str]:
+        return [note for step in self.steps for note in step.rendering.omitted]
+
+
+def condense(output: Output, recognisers: Iterable[Recogniser]) -> Draft:
+    positions: Sequence[int] = range(len(output.lines))
+    text = "\n".join(output.lines)
+    steps = []
+    for recogniser in recognisers:
+        if not output.lines or not _applies(recogniser, output, text):
+            continue
+        if claims := [claim for claim in recogniser.recognise(output) if claim.indices]:
+            steps += [_step(recogniser.name, claim, output, positions) for claim in claims]
+            unclaimed = _unclaimed(claims, len(positions))
+            positions = list(compress(positions, unclaimed))
+            output = replace(output, lines=list(compress(output.lines, unclaimed)))
+            text = "\n".join(output.lines)
+    steps.sort(key=lambda step: step.position)
+    placed: dict[int, Sequence[str]] = {at: (line,) for at, line in zip(positions, output.lines, strict=True)}
+    placed |= {step.position: step.rendering.lines for step in steps}
+    return Draft([line for position in sorted(placed) for line in placed[position]], steps)
+
+
+def _applies(recogniser: Recogniser, output: Output, text: str) -> bool:
+    cued = not recogniser.cues or any(cue in text for cue in recogniser.cues)
+    return output.intent in recogniser.intents and cued
+
+
+def _step(name: str, claim: Claim, output: Output, positions: Sequence[int]) -> Step:
+    rendering = claim.shape.render(output.budget)
+    saved = sum(map(len, map(output.lines.__getitem__, claim.indices))) - sum(map(len, rendering.lines))
+    return Step(name, positions[claim.indices[0]], len(claim.indices), saved, rendering, claim.resumable)
+
+
+def _unclaimed(claims: list[Claim], length: int) -> bytearray:
+    free = bytearray(b"\1") * length
+    for claim in claims:
+        for index in claim.indices:
+            free[index] = 0
+    if free.count(0) != sum(len(claim.indices) for claim in claims):
+        raise ValueError("a filter claimed a line twice")
+    return free

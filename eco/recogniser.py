@@ -1,0 +1,54 @@
+"""The contract between a filter and the pipeline. A filter never saves, guards or counts."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from eco.budget import Budget
+from eco.command import Command
+from eco.intent import Intent
+
+
+class Output(Struct, frozen=True):
+    lines: Sequence[str]
+    """The normalised lines that no earlier filter claimed: stdout, then stderr."""
+    command: Command
+    exit_code: int
+    intent: Intent = Intent.OTHER
+    budget: Budget = Budget()
+
+
+class Rendering(Struct, frozen=True):
+    """Text for the model. It is also the simplest Shape."""
+
+    lines: Sequence[str] = ()
+    omitted: Sequence[str] = ()
+    """What was left out beyond ceremony, such as "41 passing tests". Any entry makes eco save and cite
+    the full output."""
+
+    def render(self, budget: Budget) -> "Rendering":
+        return self
+
+
+class Shape(Protocol):
+    def render(self, budget: Budget) -> Rendering: ...
+
+
+class Claim(Struct, frozen=True):
+    """`shape` replaces these lines, at the place of the first. Lines that nobody claims stay."""
+
+    indices: Sequence[int]
+    """Ascending indices into `Output.lines`; they need not be adjacent."""
+    shape: Shape
+    resumable: bool = False
+    """What precedes the claim is shown whole, so the reader can go on from its first line."""
+
+
+class Recogniser(Struct, frozen=True):
+    name: str
+    """The filter's name in results and statistics; recognisers of one family share it."""
+    recognise: Callable[[Output], Iterable[Claim]]
+    cues: tuple[str, ...] = ()
+    """If given, it runs only when the text holds one, so most calls never compile its patterns."""
+    intents: tuple[Intent, ...] = (Intent.OTHER, Intent.DIFF)

@@ -1,0 +1,91 @@
+"""Saved output: one private, numbered file for each result that left something out."""
+
+import os
+import shlex
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+SESSION_QUOTA_BYTES = 1 << 30
+VARIABLE = "ECO"
+
+
+def make_private_folder(folder: Path) -> None:
+    """Unlike `mkdir(parents=True)`, gives each folder it makes mode 0700."""
+    if not folder.is_dir():
+        make_private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def full_output_hint(path: str) -> str:
+    return f"[full output: {path}]"
+
+
+def remaining_hint(path: str, first_line: int) -> str:
+    return f"[see remaining: tail -n +{first_line} {path}]"
+
+
+class OutputStore:
+    """One session's saved outputs. With `short_paths`, they are cited as `$ECO/7`."""
+
+    def __init__(self, folder: Path, *, short_paths: bool, quota: int = SESSION_QUOTA_BYTES) -> None:
+        self.folder = folder
+        self._lock = threading.Lock()
+        earlier = [file for file in folder.glob("*") if file.name.isdigit()] if os.path.isdir(folder) else []
+        self._last_number = max((int(file.name) for file in earlier), default=0)
+        self._room = quota - sum(file.stat().st_size for file in earlier)
+        quoted = shlex.quote(str(folder))
+        variable = f"${VARIABLE}" if quoted == str(folder) else f'"${VARIABLE}"'
+        self.prefix = variable if short_paths else quoted
+
+    def reserve(self, chunks: Sequence[bytes]) -> "Slot":
+        """A path for one call's output. Nothing is written yet."""
+        with self._lock:
+            self._last_number += 1
+            return Slot(self, self._last_number, chunks)
+
+    def write(self, number: int, chunks: Sequence[bytes]) -> None:
+        size = sum(map(len, chunks))
+        with self._lock:
+            if size > self._room:
+                raise OSError("this session's saved output is at its quota")
+            self._room -= size
+        make_private_folder(self.folder)
+        path = self.folder / str(number)
+        # O_EXCL: should another process share the folder, neither overwrites the other.
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        try:
+            with open(descriptor, "wb") as file:
+                file.writelines(chunks)
+        except OSError:
+            self.delete(number, size)
+            raise
+
+    def delete(self, number: int, size: int) -> None:
+        with suppress(OSError):
+            (self.folder / str(number)).unlink()
+        with self._lock:
+            self._room += size
+
+
+class Slot:
+    """Where one call's output goes if the text sent cites it."""
+
+    def __init__(self, store: OutputStore, number: int, chunks: Sequence[bytes]) -> None:
+        self.number = number
+        self.path = f"{store.prefix}/{number}"
+        self.saved = False
+        self._store = store
+        self._chunks = chunks
+
+    def save(self) -> None:
+        """Raises OSError, and leaves no file, if the whole cannot be written."""
+        if not self.saved:
+            self._store.write(self.number, self._chunks)
+            self.saved = True
+
+    def discard(self) -> None:
+        if self.saved:
+            self._store.delete(self.number, sum(map(len, self._chunks)))
+            self.saved = False

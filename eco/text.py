@@ -1,0 +1,29 @@
+"""Output bytes as text that is safe to show, and the cap on how much of it is shown."""
+
+MAX_SHOWN_CHARACTERS = 30_000
+
+
+def readable(data: bytes) -> str:
+    """Invalid UTF-8 and NUL become U+FFFD."""
+    return data.decode(errors="replace").replace("\0", "\ufffd")
+
+
+def trimmed(text: str) -> str:
+    """Without leading blank lines or trailing space. The first line keeps its indentation."""
+    text = text.rstrip()
+    return text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :]
+
+
+def both_ends(text: str, mark: str, limit: int = MAX_SHOWN_CHARACTERS) -> str:
+    """At most `limit` characters, with `mark` for the middle. Cuts at line ends that are near."""
+    if len(text) <= limit:
+        return text
+    half = (limit - len(mark) - 2) // 2
+    head, tail = text[:half], text[len(text) - half :]
+    if (end := head.rfind("\n", half // 2)) >= 0:
+        head = head[:end]
+    return f"{head}\n{mark}\n{tail[tail.find(chr(10), 0, half // 2) + 1 :]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + ("" if count == 1 else "s")

@@ -1,0 +1,131 @@
+"""From a command's raw output to the text that a model is given."""
+
+from contextlib import suppress
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from eco.engine import MAX_FILTERED_BYTES, Call, Compressed, Engine
+from eco.guard import estimate_tokens
+from eco.tee import Slot, full_output_hint
+from eco.text import MAX_SHOWN_CHARACTERS, both_ends, readable, trimmed
+from tools.base import ToolResult
+
+_OVERSIZED_END_BYTES = 1 << 20
+
+
+class Printed(Struct, frozen=True):
+    """What a command printed. `dropped` bytes are missing from the middle, where a mark says so."""
+
+    stdout: bytes = b""
+    stderr: bytes = b""
+    dropped: int = 0
+
+    @property
+    def size(self) -> int:
+        return len(self.stdout) + len(self.stderr) + self.dropped
+
+    @property
+    def chunks(self) -> tuple[bytes, ...]:
+        unfinished_line = self.stdout and self.stderr and not self.stdout.endswith(b"\n")
+        return self.stdout, b"\n" if unfinished_line else b"", self.stderr
+
+
+class BashResult(Struct, frozen=True):
+    stdout: str
+    stderr: str
+    exit_code: int | None
+    """None while the command is still running."""
+    interrupted: bool = False
+    note: str = ""
+    """A last line from the server, such as why the command was stopped."""
+    size: int = 0
+    dropped: int = 0
+    saved_path: str | None = None
+    """Set if the body is too long to show whole and the whole was saved."""
+    eco: Compressed | None = None
+
+    @property
+    def body(self) -> str:
+        return _assemble_bash_body(self.stdout, self.stderr, self.saved_path, self.size, self.dropped)
+
+
+def finished(command: str, exit_code: int, printed: Printed, engine: Engine) -> BashResult:
+    """The success path: the command ran to its end, whatever its exit code."""
+    slot = engine.store.reserve(printed.chunks)
+    return _maybe_apply_eco(command, raw_result(printed, exit_code, slot), slot, engine)
+
+
+def raw_result(printed: Printed, exit_code: int | None, slot: Slot) -> BashResult:
+    stdout, stderr = _text_of(printed.stdout), _text_of(printed.stderr)
+    if printed.size > MAX_SHOWN_CHARACTERS and _is_cut(_joined(stdout, stderr), printed.size):
+        with suppress(OSError):  # The body then says that it could not be saved.
+            slot.save()
+    saved_path = slot.path if slot.saved else None
+    return BashResult(
+        stdout, stderr, exit_code, size=printed.size, dropped=printed.dropped, saved_path=saved_path
+    )
+
+
+def _text_of(stream: bytes) -> str:
+    if len(stream) <= MAX_FILTERED_BYTES:
+        return readable(stream)
+    return readable(stream[:_OVERSIZED_END_BYTES] + b"\n[...]\n" + stream[-_OVERSIZED_END_BYTES:])
+
+
+def _joined(stdout: str, stderr: str) -> str:
+    return "\n".join(stream for stream in (trimmed(stdout), stderr.strip()) if stream)
+
+
+def _is_cut(body: str, size: int) -> bool:
+    return len(body) > MAX_SHOWN_CHARACTERS or size > MAX_FILTERED_BYTES
+
+
+def _assemble_bash_body(
+    stdout: str, stderr: str, saved_path: str | None = None, size: int = 0, dropped: int = 0
+) -> str:
+    """The mapper's body and the guard's baseline."""
+    body = _joined(stdout, stderr)
+    if not _is_cut(body, size):
+        return body
+    lines = [both_ends(body, f"[... middle omitted; {size} bytes in all ...]")]
+    if dropped and saved_path:
+        lines.append(f"[too long to save whole: the middle {dropped} bytes were dropped]")
+    return "\n".join(
+        [*lines, full_output_hint(saved_path) if saved_path else "[the full output could not be saved]"]
+    )
+
+
+def _maybe_apply_eco(command: str, result: BashResult, slot: Slot, engine: Engine) -> BashResult:
+    assert result.exit_code is not None
+    unfinished_line = result.stdout and result.stderr and not result.stdout.endswith("\n")
+    text = result.stdout + ("\n" if unfinished_line else "") + result.stderr
+    eco = engine.compress(Call(command, result.exit_code, text, result.size, result.body, slot))
+    if eco and not eco.cites_saved:
+        slot.discard()
+    return replace(result, eco=eco)
+
+
+def _bash_map_result_to_api(result: BashResult) -> ToolResult:
+    body = result.body
+    output: dict[str, Any] = {
+        "stdout": both_ends(result.stdout, "[...]"),
+        "stderr": both_ends(result.stderr, "[...]"),
+        "exitCode": result.exit_code,
+        "interrupted": result.interrupted,
+    }
+    if eco := result.eco:
+        saved = estimate_tokens(body) - estimate_tokens(eco.content)
+        output |= {
+            "ecoContent": eco.content,
+            "ecoFilter": eco.filter,
+            "ecoSavedTokens": saved,
+            "ecoLevel": eco.level,
+        }
+    lines = (
+        eco.content if eco else body,
+        result.note,
+        f"Exit code {result.exit_code}" if result.exit_code else "",
+    )
+    return ToolResult("\n".join(filter(None, lines)), result.interrupted or bool(result.exit_code), output)

@@ -1,0 +1,27 @@
+"""The state that one agent's tool calls share."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from eco.engine import Engine
+from eco.tee import VARIABLE
+
+
+@dataclass
+class ToolContext:
+    cwd: Path
+    """Follows the agent's `cd`."""
+    engine: Engine
+    may_read: Callable[[Path], bool] = lambda path: True
+    """False for a file that a deny rule hides, which a search must then leave out."""
+    file_versions: dict[Path, str] = field(default_factory=dict)
+    """For each file that this agent has read or written, a digest of what it held then."""
+
+    def path_of(self, text: str) -> Path:
+        """The absolute path that a tool's argument names, with symlinks resolved."""
+        for prefix in (f"${VARIABLE}/", f'"${VARIABLE}"/'):
+            if text.startswith(prefix):
+                text = f"{self.engine.store.folder}/{text.removeprefix(prefix)}"
+        return Path(os.path.realpath(self.cwd / os.path.expanduser(text)))
