@@ -14,6 +14,7 @@ from eco.settings import EcoSettings
 from eco.state import EcoState
 from eco.tee import OutputStore
 from tools.bash.result import Printed, _bash_map_result_to_api, finished
+from tools.context import ToolContext
 
 CORPUS = Path(__file__).parent / "corpus"
 
@@ -73,7 +74,9 @@ def show(command: str, stdout: str, stderr: str = "", exit_code: int = 0, **sett
 
     with tempfile.TemporaryDirectory() as folder:
         engine = Engine(EcoState(EcoSettings(**settings)), OutputStore(Path(folder), short_paths=True), fail)
-        result = finished(command, exit_code, Printed(stdout.encode(), stderr.encode()), engine)
+        result = finished(
+            command, exit_code, Printed(stdout.encode(), stderr.encode()), ToolContext(Path("/"), engine)
+        )
         saved = next((file.read_bytes() for file in Path(folder).iterdir()), None)
     baseline = "\n".join(filter(None, (result.body, f"Exit code {exit_code}" if exit_code else "")))
     return Shown(_bash_map_result_to_api(result).text, baseline, result.eco and result.eco.filter, saved)

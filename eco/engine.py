@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -26,6 +27,7 @@ class Call(Struct, frozen=True):
     """A command that ran to its end."""
 
     command: str
+    cwd: Path
     exit_code: int
     text: str
     """What `slot` would save, as text. Past MAX_FILTERED_BYTES, its two ends are enough."""

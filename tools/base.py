@@ -9,22 +9,13 @@ import msgspec
 from msgspec import Struct
 
 from tools.context import ToolContext
-from tools.images import Image
+from tools.result import ToolResult as ToolResult
 
 InputT = TypeVar("InputT")
 
 
 class ToolError(Exception):
     """The call failed. The message is for the model: it names the cause and, if there is one, the way out."""
-
-
-class ToolResult(Struct, frozen=True):
-    text: str
-    """Exactly what the model is given."""
-    is_error: bool = False
-    output: Any = None
-    """The raw result, for the frontend."""
-    images: tuple[Image, ...] = ()
 
 
 class ReadsPath(Struct, frozen=True):

@@ -1,12 +1,13 @@
 """The state that one agent's tool calls share."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from eco.engine import Engine
 from eco.tee import VARIABLE
+from tools.result import ToolResult
 
 
 @dataclass
@@ -18,6 +19,13 @@ class ToolContext:
     """False for a file that a deny rule hides, which a search must then leave out."""
     file_versions: dict[Path, str] = field(default_factory=dict)
     """For each file that this agent has read or written, a digest of what it held then."""
+
+    # Each call gets a copy of its agent's context, with these for itself.
+    call_id: str = ""
+    on_output: Callable[[str], Awaitable[None]] | None = None
+    """Takes the latest output of a call that is still running."""
+    partial_result: ToolResult | None = None
+    """Left by a cancelled call: what it had so far."""
 
     def path_of(self, text: str) -> Path:
         """The absolute path that a tool's argument names, with symlinks resolved."""

@@ -10,7 +10,8 @@ from eco.engine import MAX_FILTERED_BYTES, Call, Compressed, Engine
 from eco.guard import estimate_tokens
 from eco.tee import Slot, full_output_hint
 from eco.text import MAX_SHOWN_CHARACTERS, both_ends, readable, trimmed
-from tools.base import ToolResult
+from tools.context import ToolContext
+from tools.result import ToolResult
 
 _OVERSIZED_END_BYTES = 1 << 20
 
@@ -51,13 +52,18 @@ class BashResult(Struct, frozen=True):
         return _assemble_bash_body(self.stdout, self.stderr, self.saved_path, self.size, self.dropped)
 
 
-def finished(command: str, exit_code: int, printed: Printed, engine: Engine) -> BashResult:
+def finished(command: str, exit_code: int, printed: Printed, context: ToolContext) -> BashResult:
     """The success path: the command ran to its end, whatever its exit code."""
-    slot = engine.store.reserve(printed.chunks)
-    return _maybe_apply_eco(command, raw_result(printed, exit_code, slot), slot, engine)
+    slot = context.engine.store.reserve(printed.chunks)
+    return _maybe_apply_eco(command, _raw_result(printed, exit_code, slot), slot, context)
 
 
-def raw_result(printed: Printed, exit_code: int | None, slot: Slot) -> BashResult:
+def unfinished(printed: Printed, exit_code: int | None, engine: Engine) -> BashResult:
+    """Every other path, which eco leaves alone."""
+    return _raw_result(printed, exit_code, engine.store.reserve(printed.chunks))
+
+
+def _raw_result(printed: Printed, exit_code: int | None, slot: Slot) -> BashResult:
     stdout, stderr = _text_of(printed.stdout), _text_of(printed.stderr)
     if printed.size > MAX_SHOWN_CHARACTERS and _is_cut(_joined(stdout, stderr), printed.size):
         with suppress(OSError):  # The body then says that it could not be saved.
@@ -97,11 +103,12 @@ def _assemble_bash_body(
     )
 
 
-def _maybe_apply_eco(command: str, result: BashResult, slot: Slot, engine: Engine) -> BashResult:
+def _maybe_apply_eco(command: str, result: BashResult, slot: Slot, context: ToolContext) -> BashResult:
     assert result.exit_code is not None
     unfinished_line = result.stdout and result.stderr and not result.stdout.endswith("\n")
     text = result.stdout + ("\n" if unfinished_line else "") + result.stderr
-    eco = engine.compress(Call(command, result.exit_code, text, result.size, result.body, slot))
+    call = Call(command, context.cwd, result.exit_code, text, result.size, result.body, slot)
+    eco = context.engine.compress(call)
     if eco and not eco.cites_saved:
         slot.discard()
     return replace(result, eco=eco)

@@ -1,0 +1,103 @@
+"""The Bash tool: runs a command to its end, or hands it to the background."""
+
+import binascii
+from typing import Annotated
+
+import anyio
+import anyio.to_thread
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from eco.text import readable
+from tools.base import RunsCommand, Tool, ToolResult
+from tools.bash.background import Background, Milliseconds
+from tools.bash.job import Job
+from tools.bash.result import Printed, _bash_map_result_to_api, finished, unfinished
+from tools.bash.shell import Shell
+from tools.context import ToolContext
+from tools.images import Image, as_image
+
+DEFAULT_TIMEOUT_MS = 120_000
+_INLINE_BYTES = 32_000
+_PROGRESS_SECONDS = 0.5
+_PROGRESS_BYTES = 4_000
+
+_DESCRIPTION = """Run a bash command. The directory persists; variables do not. No stdin.
+Output is compressed, so skip `| tail` and quiet flags. Marks: `[×N]` repeats; `[+N ...]` left out; \
+`[eco: ...]` text you were shown earlier, unchanged. If you need more, do not rerun: \
+`[full output: PATH]` and `[see remaining: ...]` give the raw text to grep or read."""
+
+
+class BashInput(Struct, frozen=True):
+    command: str
+    timeout: Annotated[Milliseconds, Meta(description="ms, default 120000")] | None = None
+    run_in_background: bool = False
+
+
+def bash_tool(shell: Shell, background: Background) -> Tool[BashInput]:
+    async def run(call: BashInput, context: ToolContext) -> ToolResult:
+        if call.run_in_background:
+            return await background.start(call.command, call.timeout, context)
+        return await run_command(shell, call.command, call.timeout or DEFAULT_TIMEOUT_MS, context)
+
+    return Tool("Bash", _DESCRIPTION, BashInput, run, lambda call, _: RunsCommand(call.command))
+
+
+async def run_command(shell: Shell, command: str, timeout_ms: float, context: ToolContext) -> ToolResult:
+    with anyio.CancelScope(shield=True):  # Once started, only `stop` may end it.
+        job = await shell.start(command, context)
+    try:
+        with anyio.move_on_after(timeout_ms / 1000):
+            await _wait(job, context)
+    except anyio.get_cancelled_exc_class():
+        context.partial_result = await _stop(job, "Interrupted", context)
+        raise
+    if job.exit_code is None:
+        return await _stop(job, f"Timed out after {timeout_ms:.0f} ms", context)
+    context.cwd = job.cwd
+    printed = job.take_output(last=True)
+    if job.exit_code == 0 and (image := _image_in(printed.stdout)):
+        result = unfinished(replace(printed, stdout=b""), 0, context.engine)
+        mapped = _bash_map_result_to_api(result)
+        shown = {"stdout": readable(printed.stdout[:30_000]), "isImage": True}
+        return replace(mapped, images=(image,), output=mapped.output | shown)
+    return await present(command, job.exit_code, printed, context)
+
+
+async def present(command: str, exit_code: int, printed: Printed, context: ToolContext) -> ToolResult:
+    """The result of a command that ran to its end. A large one must not hold up the event loop."""
+
+    def result() -> ToolResult:
+        return _bash_map_result_to_api(finished(command, exit_code, printed, context))
+
+    if printed.size <= _INLINE_BYTES:
+        return result()
+    with anyio.CancelScope(shield=True):  # The command has run, so its result is owed.
+        mapped = await anyio.to_thread.run_sync(result)
+    return mapped
+
+
+async def _wait(job: Job, context: ToolContext) -> None:
+    reported = b""
+    while not job.finished.is_set():
+        with anyio.move_on_after(_PROGRESS_SECONDS):
+            await job.finished.wait()
+            return
+        if context.on_output and (latest := job.latest_output(_PROGRESS_BYTES)) != reported:
+            await context.on_output(readable(reported := latest))
+
+
+async def _stop(job: Job, note: str, context: ToolContext) -> ToolResult:
+    await job.stop()
+    result = unfinished(job.take_output(last=True), job.exit_code, context.engine)
+    return _bash_map_result_to_api(replace(result, interrupted=True, note=note))
+
+
+def _image_in(stdout: bytes) -> Image | None:
+    if not stdout[:64].lstrip().startswith(b"data:image/"):
+        return None
+    try:
+        encoded = b"".join(stdout.partition(b";base64,")[2].split())
+        return as_image(binascii.a2b_base64(encoded, strict_mode=True))
+    except binascii.Error:
+        return None

@@ -1,0 +1,61 @@
+"""Sees to it that no child outlives the server, even one killed with SIGKILL."""
+
+import subprocess
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import anyio
+import anyio.to_thread
+
+from tools import terminate
+
+# Keeps the latest list of sessions. Its input ends when the server does, however that comes about.
+_WATCHDOG = 'while read -r line; do left=$line; done; [ -z "$left" ] || exec "$0" -I "$1" $left'
+
+
+class Reaper:
+    def __init__(self) -> None:
+        self._sessions: set[int] = set()
+        self._watchdog: subprocess.Popen[bytes] | None = None
+
+    @asynccontextmanager
+    async def owning(self, pid: int) -> AsyncIterator[None]:
+        """For a child started with `start_new_session`. On leaving, it and its descendants are ended."""
+        self._sessions.add(pid)
+        try:
+            self._tell_watchdog()
+            yield
+        finally:
+            if terminate.members({pid}):
+                await end_session(pid)
+            self._sessions.discard(pid)
+            self._tell_watchdog()
+
+    def _tell_watchdog(self) -> None:
+        self._watchdog = self._watchdog or subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG, sys.executable, terminate.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            cwd="/",
+            env={},
+            start_new_session=True,
+        )
+        assert self._watchdog.stdin
+        try:
+            self._watchdog.stdin.write(f"{' '.join(map(str, self._sessions))}\n".encode())
+        except BrokenPipeError:  # A command killed it; the next change starts another.
+            self.close()
+
+    def close(self) -> None:
+        if watchdog := self._watchdog:
+            self._watchdog = None
+            with suppress(BrokenPipeError):
+                watchdog.communicate()
+
+
+async def end_session(pid: int) -> None:
+    with anyio.CancelScope(shield=True):
+        await anyio.to_thread.run_sync(terminate.terminate, {pid}, limiter=anyio.CapacityLimiter(1))

@@ -1,0 +1,16 @@
+"""What a tool call gives back."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from tools.images import Image
+
+
+class ToolResult(Struct, frozen=True):
+    text: str
+    """Exactly what the model is given."""
+    is_error: bool = False
+    output: Any = None
+    """The raw result, for the frontend."""
+    images: tuple[Image, ...] = ()
