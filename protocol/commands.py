@@ -1,0 +1,107 @@
+"""What a session can be told. A dialect makes these; `id` is its own, and comes back in the reply."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from protocol.messages import Image, Text
+
+
+class Mode(StrEnum):
+    DEFAULT = "default"
+    ACCEPT_EDITS = "acceptEdits"
+    PLAN = "plan"
+    DONT_ASK = "dontAsk"
+    BYPASS = "bypassPermissions"
+
+
+class Prompt(Struct, frozen=True):
+    """Ends in exactly one TurnEnded."""
+
+    content: tuple[Text | Image, ...]
+    id: Any = None
+    verbatim: bool = False
+    """Even if it looks like a slash command, it is for the model."""
+    problem: str = ""
+    """Why it could not be read. It fails in its turn, so that results stay in the order of prompts."""
+
+
+class _Request(Struct, frozen=True, kw_only=True):
+    """Ends in exactly one Done or Failed."""
+
+    id: Any = None
+
+
+class Interrupt(_Request, frozen=True):
+    pass
+
+
+class Eco(_Request, frozen=True):
+    arg: str = ""
+
+
+class CallTool(_Request, frozen=True):
+    name: str
+    input: dict[str, Any] = {}
+
+
+class Compress(_Request, frozen=True):
+    command: str
+    exit_code: int = 0
+    stdout: str = ""
+    stderr: str = ""
+
+
+class SetMode(_Request, frozen=True):
+    mode: Mode
+
+
+class SetModel(_Request, frozen=True):
+    model: str | None = None
+
+
+class GetContextUsage(_Request, frozen=True):
+    pass
+
+
+class GetMcpStatus(_Request, frozen=True):
+    pass
+
+
+class Hook(Struct, frozen=True):
+    event: str
+    matcher: str
+    callback_id: str
+    timeout_seconds: float
+    blocks_on_failure: bool
+
+
+class Initialize(_Request, frozen=True):
+    hooks: tuple[Hook, ...] = ()
+
+
+class Allow(Struct, frozen=True):
+    updated_input: dict[str, Any] | None = None
+    allow_rules: tuple[str, ...] = ()
+    """Like the rest, for the remainder of the session."""
+    deny_rules: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+    mode: Mode | None = None
+
+
+class Deny(Struct, frozen=True):
+    message: str = ""
+    interrupt: bool = False
+
+
+class Answer(Struct, frozen=True):
+    """To an Asked event: Allow or Deny for a permission, otherwise a JSON object. Or else an `error`."""
+
+    question_id: str
+    value: Allow | Deny | dict[str, Any] | None = None
+    error: str = ""
+
+
+Request = Initialize | Eco | CallTool | Compress | SetMode | SetModel | GetContextUsage | GetMcpStatus
+Command = Prompt | Interrupt | Answer | Request
