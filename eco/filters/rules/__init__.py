@@ -1,10 +1,25 @@
-from collections.abc import Sequence
+"""Declarative line rules: the built-in ones for ceremony, and the user's own."""
 
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from eco.filters.rules.apply import apply_built_in, apply_user_rule
 from eco.filters.rules.rule import LineRule
+from eco.intent import Intent
 from eco.recogniser import Recogniser
 
-RECOGNISERS: tuple[Recogniser, ...] = ()
+CEREMONY = Path(__file__).with_name("ceremony.toml")
+
+RECOGNISERS = (Recogniser("noise-strip", partial(apply_built_in, CEREMONY, ceremony=True)),)
 
 
 def user_recognisers(rules: Sequence[LineRule]) -> tuple[Recogniser, ...]:
-    return ()
+    return tuple(
+        Recogniser(rule.name, partial(apply_user_rule, rule), rule.cues, _intents(rule)) for rule in rules
+    )
+
+
+def _intents(rule: LineRule) -> tuple[Intent, ...]:
+    """A search hit may quote any cue, so only a rule that names the command touches it."""
+    return (Intent.OTHER, Intent.DIFF, Intent.SEARCH) if rule.commands else (Intent.OTHER, Intent.DIFF)
