@@ -1,0 +1,38 @@
+"""Models write LF, whatever the file has. These functions put the file's own line ends back."""
+
+import io
+from collections import defaultdict
+
+LF, CRLF = b"\n", b"\r\n"
+
+
+def lines_of(data: bytes) -> list[bytes]:
+    """With their ends. Unlike for `splitlines`, a lone CR ends no line."""
+    return io.BytesIO(data).readlines()
+
+
+def with_lf(data: bytes) -> bytes:
+    return data.replace(CRLF, LF)
+
+
+def end_of(line: bytes) -> bytes:
+    return CRLF if line.endswith(CRLF) else LF
+
+
+def with_ends_of(old: bytes, new: bytes, default: bytes = LF) -> bytes:
+    """A line that `old` has too ends as it did there. Any other ends like the line whose place it takes."""
+    new = with_lf(new)
+    if LF not in old:
+        return new.replace(LF, default)
+    if old.count(CRLF) == old.count(LF):
+        return new.replace(LF, CRLF)
+    old_lines = lines_of(old[: old.rfind(LF) + 1])
+    places: defaultdict[bytes, list[int]] = defaultdict(list)
+    for place in reversed(range(len(old_lines))):
+        places[with_lf(old_lines[place])].append(place)
+    result, place = [], -1
+    for line in lines_of(new):
+        same = places.get(line)
+        place = same.pop() if same else min(place + 1, len(old_lines) - 1)
+        result.append(line.replace(LF, end_of(old_lines[place])))
+    return b"".join(result)

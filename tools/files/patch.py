@@ -1,0 +1,102 @@
+"""The diff that a frontend shows, in time linear in the size of the file."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from eco.text import readable
+from tools.files.line_ends import LF, lines_of
+
+CONTEXT_LINES = 3
+# Fewer equal lines, such as a blank one and a brace, are often equal by chance.
+ANCHOR_LINES = 4
+# difflib is quadratic at best, so it only refines stretches of up to this many lines.
+MAX_REFINED_LINES = 400
+# The patch travels in one frame, and clients refuse frames over 1 MiB.
+MAX_PATCH_BYTES = 150_000
+
+
+class Change(NamedTuple):
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+def patch_fields(before: bytes, after: bytes) -> dict[str, object]:
+    """Hunks that do not fit are left off, whole, and `patchTruncated` says so."""
+    old, new = lines_of(before), lines_of(after)
+    hunks: list[dict[str, object]] = []
+    changes: list[Change] = []
+    room = MAX_PATCH_BYTES
+    for change in _changes(old, new):
+        if changes and change.old_start - changes[-1].old_end > 2 * CONTEXT_LINES:
+            hunks.append(_hunk(changes, old, new))
+            changes = []
+        changes.append(change)
+        nearby = old[max(change.old_start - CONTEXT_LINES, 0) : change.old_end + CONTEXT_LINES]
+        lines = nearby + new[change.new_start : change.new_end]
+        room -= sum(map(len, lines)) + len(lines)
+        if room < 0:
+            return {"structuredPatch": hunks, "patchTruncated": True}
+    return {"structuredPatch": [*hunks, _hunk(changes, old, new)] if changes else []}
+
+
+def _changes(old: list[bytes], new: list[bytes]) -> Iterator[Change]:
+    i = j = 0
+    while True:
+        while i < len(old) and j < len(new) and old[i] == new[j]:
+            i, j = i + 1, j + 1
+        if i == len(old) and j == len(new):
+            return
+        old_end, new_end = _next_anchor(old, new, i, j)
+        if max(old_end - i, new_end - j) > MAX_REFINED_LINES:
+            yield Change(i, old_end, j, new_end)
+        else:
+            for tag, a, b, c, d in SequenceMatcher(None, old[i:old_end], new[j:new_end]).get_opcodes():
+                if tag != "equal":
+                    yield Change(i + a, i + b, j + c, j + d)
+        i, j = old_end, new_end
+
+
+def _next_anchor(old: list[bytes], new: list[bytes], i: int, j: int) -> tuple[int, int]:
+    """The nearest places from which the two agree again. Gives up once no patch could hold the change."""
+    seen_old: dict[tuple[bytes, ...], int] = {}
+    seen_new: dict[tuple[bytes, ...], int] = {}
+    for step in range(min(max(len(old) - i, len(new) - j), MAX_PATCH_BYTES)):
+        a, b = min(i + step, len(old)), min(j + step, len(new))
+        old_run, new_run = tuple(old[a : a + ANCHOR_LINES]), tuple(new[b : b + ANCHOR_LINES])
+        seen_old.setdefault(old_run, a)
+        seen_new.setdefault(new_run, b)
+        if old_run in seen_new:
+            return a, seen_new[old_run]
+        if new_run in seen_old:
+            return seen_old[new_run], b
+    return len(old), len(new)
+
+
+def _hunk(changes: list[Change], old: list[bytes], new: list[bytes]) -> dict[str, object]:
+    first, last = changes[0], changes[-1]
+    lead, trail = min(first.old_start, CONTEXT_LINES), min(len(old) - last.old_end, CONTEXT_LINES)
+    lines: list[str] = []
+    at = first.old_start - lead
+    for change in changes:
+        lines += _marked(" ", old[at : change.old_start])
+        lines += _marked("-", old[change.old_start : change.old_end])
+        lines += _marked("+", new[change.new_start : change.new_end])
+        at = change.old_end
+    lines += _marked(" ", old[at : at + trail])
+    return {
+        "oldStart": first.old_start - lead + 1,
+        "oldLines": lead + last.old_end - first.old_start + trail,
+        "newStart": first.new_start - lead + 1,
+        "newLines": lead + last.new_end - first.new_start + trail,
+        "lines": lines,
+    }
+
+
+def _marked(mark: str, lines: list[bytes]) -> Iterator[str]:
+    for line in lines:
+        yield mark + readable(line.removesuffix(LF))
+        if not line.endswith(LF):
+            yield "\\ No newline at end of file"

@@ -1,0 +1,95 @@
+"""Matching lines with their context, as Grep shows them."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, islice
+from typing import NamedTuple
+
+from eco.text import readable
+from tools.search.paging import PAGE_CHARACTERS
+from tools.search.ripgrep import Ripgrep
+
+MAX_COLUMNS = 500
+# With MAX_COLUMNS, keeps one match and its context from filling memory.
+MAX_CONTEXT_LINES = 1000
+FILES_PER_RUN = 100
+LINE = re.compile(rb"([^\0]+)\0(\d+)([:-])(.*?)\r?\n")
+FORMAT = (
+    "--threads=1",
+    "--text",
+    "--with-filename",
+    "--no-heading",
+    "--line-number",
+    "--no-context-separator",
+    f"--max-columns={MAX_COLUMNS}",
+    "--max-columns-preview",
+)
+
+
+class Line(NamedTuple):
+    name: bytes
+    number: int
+    matches: bool
+    text: bytes
+
+
+def lines_in(names: Iterable[bytes], options: Sequence[str], ripgrep: Ripgrep) -> Iterator[Line]:
+    """In the order of `names`."""
+    remaining = map(os.fsdecode, names)
+    while batch := list(islice(remaining, FILES_PER_RUN)):
+        for record in ripgrep.records([*FORMAT, *options, "--", *batch], LINE):
+            yield Line(record[1], int(record[2]), record[3] == b":", record[4])
+
+
+def with_context(lines: Iterable[Line], before: int, after: int) -> Iterator[list[Line]]:
+    """Each match between the context lines that lead up to it and those that follow it."""
+    recent: deque[Line] = deque(maxlen=before)
+    group: list[Line] = []
+    match = None
+    for line in lines:
+        if line.matches:
+            if group:
+                yield group
+            group, match = [*(early for early in recent if _within(before, early, line)), line], line
+            recent.clear()
+            continue
+        recent.append(line)
+        if match and _within(after, match, line):
+            group.append(line)
+    if group:
+        yield group
+
+
+def rendered(
+    groups: Iterable[list[Line]], heading: Callable[[bytes], str], *, numbered: bool, gaps: bool
+) -> Iterator[str]:
+    """One entry for each match. A path comes once, and so does a line that two matches share as context."""
+    name, number = b"", 0
+    for group in groups:
+        rows, near = [], _fitting(group)
+        for line in near:
+            if line.name != name:
+                rows.append(("\n" if name else "") + heading(line.name))
+            elif line.number <= number:
+                continue
+            elif gaps and line.number > number + 1:
+                rows.append("--")
+            name, number = line.name, line.number
+            prefix = f"{number}{':' if line.matches else '-'}" if numbered else ""
+            rows.append(prefix + readable(line.text))
+        yield "\n".join(rows) + ("" if len(near) == len(group) else "\n[context cut: Read shows the rest]")
+
+
+def _within(distance: int, earlier: Line, later: Line) -> bool:
+    return earlier.name == later.name and later.number - earlier.number <= distance
+
+
+def _fitting(group: list[Line]) -> list[Line]:
+    """The match, and as much of its nearest context as a page holds."""
+    centre = next(line.number for line in group if line.matches)
+    nearest = sorted(group, key=lambda line: abs(line.number - centre))
+    sizes = accumulate(len(line.text) + len(str(line.number)) + 2 for line in nearest)
+    room = PAGE_CHARACTERS - 1000
+    return sorted(line for line, size in zip(nearest, sizes, strict=True) if size <= room)

@@ -1,0 +1,62 @@
+"""One page of a search's results, in path order and in bounded memory."""
+
+from collections.abc import Iterable, Iterator
+from heapq import nsmallest
+from typing import NamedTuple
+
+from eco.text import MAX_SHOWN_CHARACTERS
+from tools.base import ToolResult
+
+DEFAULT_LIMIT = 100
+# Leaves room for the closing notes.
+PAGE_CHARACTERS = MAX_SHOWN_CHARACTERS - 1500
+
+
+class Hit(NamedTuple):
+    name: bytes
+    lines: int
+
+
+class Page:
+    def __init__(self, offset: int | None, limit: int | None) -> None:
+        self.offset = offset or 0
+        # A limit of 0 asks for as much as fits.
+        self.limit = DEFAULT_LIMIT if limit is None else min(limit or PAGE_CHARACTERS, PAGE_CHARACTERS)
+        self.total_files = 0
+        self.total_lines = 0
+
+    def first_files(self, hits: Iterable[Hit]) -> list[Hit]:
+        """Counts them all, and keeps those that this page or an earlier one may need."""
+        return nsmallest(self.offset + self.limit, self._counting(hits))
+
+    def _counting(self, hits: Iterable[Hit]) -> Iterator[Hit]:
+        for hit in hits:
+            self.total_files += 1
+            self.total_lines += hit.lines
+            yield hit
+
+    def result(self, entries: Iterable[str], total: int, noun: str, complaint: str) -> ToolResult:
+        """`entries` start at the offset."""
+        kept: list[str] = []
+        room = PAGE_CHARACTERS
+        for entry in entries:
+            room -= len(entry) + 1
+            if room < 0 and kept:
+                break
+            kept.append(entry)
+            if len(kept) == self.limit:
+                break
+        end = self.offset + len(kept)
+        if not total:
+            kept.append(
+                f"No {noun} found. Ignored files are searched only if path names them or their folder."
+            )
+        elif not kept:
+            kept.append(f"Offset {self.offset} is past the last of {total} {noun}.")
+        elif end < total:
+            kept.append(
+                f"[{total - end} more of {total} {noun}: narrow the search, or go on with offset={end}]"
+            )
+        if complaint:
+            kept.append(f"[Not everything could be searched: {complaint}]")
+        return ToolResult("\n".join(kept))

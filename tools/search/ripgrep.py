@@ -1,0 +1,90 @@
+"""Runs ripgrep from a worker thread, and reads its output a piece at a time."""
+
+import os
+import re
+import selectors
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from anyio.from_thread import check_cancelled
+
+from eco.text import readable
+from tools.base import ToolError
+
+TIMEOUT_SECONDS = 60
+KEPT_ERROR_BYTES = 1000
+NOT_INSTALLED = (
+    "ripgrep (rg) is not installed. The user can install it with `apt install ripgrep` or "
+    "`brew install ripgrep`. Meanwhile use grep or find in Bash."
+)
+
+
+class Ripgrep(ExitStack):
+    """The runs of one tool call. Leaving the `with` block ends any that is still going."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        program = shutil.which("rg") or shutil.which("rg", path=os.path.dirname(sys.executable))
+        if not program:
+            raise ToolError(NOT_INSTALLED)
+        self._program = os.path.abspath(program)
+        self._folder = folder
+        self._deadline = time.monotonic() + TIMEOUT_SECONDS
+        self.complaint = ""
+        """What went wrong without stopping the search, such as a folder that cannot be read."""
+
+    def records(self, arguments: Sequence[str], record: re.Pattern[bytes]) -> Iterator[re.Match[bytes]]:
+        rest = b""
+        for chunk in self.enter_context(closing(self._output(arguments))):
+            rest, at = rest + chunk, 0
+            while match := record.match(rest, at):
+                yield match
+                at = match.end()
+            rest = rest[at:]
+
+    def check(self, options: Sequence[str]) -> None:
+        """Raises for a bad pattern or type. A search exits with the same code for one unreadable file."""
+        self.complaint = ""
+        if not any(self._output([*options, "--", os.devnull])) and self.complaint:
+            raise ToolError(self.complaint)
+
+    def _output(self, arguments: Sequence[str]) -> Generator[bytes, None, None]:
+        with subprocess.Popen(
+            [self._program, "--no-config", "--color=never", "--null", *arguments],
+            cwd=self._folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        ) as process:
+            try:
+                errors = yield from self._drain(process)
+                if process.wait() < 0:
+                    raise ToolError(f"ripgrep was killed by signal {-process.returncode}.")
+            finally:
+                process.kill()
+        if process.returncode > 1:
+            self.complaint = readable(errors).strip()
+
+    def _drain(self, process: subprocess.Popen[bytes]) -> Generator[bytes, None, bytes]:
+        """Yields stdout, and returns the start of stderr."""
+        errors = b""
+        with selectors.DefaultSelector() as selector:
+            for pipe in filter(None, (process.stdout, process.stderr)):
+                selector.register(pipe, selectors.EVENT_READ)
+            while selector.get_map():
+                check_cancelled()
+                if time.monotonic() > self._deadline:
+                    raise ToolError(f"The search took over {TIMEOUT_SECONDS} seconds. Give a narrower path.")
+                for key, _ in selector.select(timeout=0.05):
+                    if not (chunk := os.read(key.fd, 1 << 16)):
+                        selector.unregister(key.fileobj)
+                    elif key.fileobj is process.stdout:
+                        yield chunk
+                    else:
+                        errors = (errors + chunk)[:KEPT_ERROR_BYTES]
+        return errors
