@@ -1,3 +1,20 @@
+"""Stack traces, wherever they occur."""
+
+from eco.filters.traces.layouts import LAYOUTS
+from eco.filters.traces.memory import shadow_bytes, valgrind
+from eco.filters.traces.reports import fold_traces, trace_claims
 from eco.recogniser import Recogniser
 
-RECOGNISERS: tuple[Recogniser, ...] = ()
+__all__ = ["RECOGNISERS", "fold_traces"]
+
+_NAME = "stack-trace"
+
+RECOGNISERS = (
+    Recogniser(_NAME, shadow_bytes, ("Shadow bytes around",)),
+    Recogniser(_NAME, valgrind, ("==    at 0x", "== ERROR SUMMARY")),
+    Recogniser(
+        _NAME,
+        lambda output: trace_claims(output.lines),
+        tuple(cue for layout in LAYOUTS for cue in layout.cues),
+    ),
+)

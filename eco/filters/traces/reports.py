@@ -1,0 +1,95 @@
+"""Joins neighbouring stacks and the text around them into traces."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from eco.budget import Budget
+from eco.filters.traces.stacks import Found, find_stacks
+from eco.pattern import Pattern
+from eco.recogniser import Claim, Rendering
+from eco.shapes.stack_trace import Stack, StackTrace
+
+_MARGIN_LINES = 6
+
+# Each is removed from the text next to a stack.
+_CEREMONY = Pattern(
+    r"(?m)^(?:={18}|={65}|Node\.js v[\d.]++|stack backtrace:|==\d++==ABORTING|AddressSanitizer:DEADLYSIGNAL"
+    r"|note: Some details are omitted, run with `RUST_BACKTRACE=full`.*+"
+    r"|node:[\w/]++:\d++\n.*+\n *+\^++\n"  # Where Node itself rethrew.
+    r")\n"
+    r"|^ *+\^++\n\n"
+    r"|^\n(?=The above exception was|During handling of the above|Node\.js v)"
+    r"|(?<=(?:following exception|exception occurred):\n)\nTraceback \(most recent call last\):\n"
+    r"|^==\d++==(?=[A-Z])| (?:at |\()pc 0x\w++ bp 0x\w++ sp 0x\w++(?: T\d++\))?"
+    r"|^file://(?=/\S+:\d++$)"
+)
+_GOROUTINE = Pattern(r"goroutine (\d++) (?:gp=.*? )?(\[.*\]):")
+
+
+def fold_traces(lines: Sequence[str], budget: Budget) -> Rendering:
+    """The lines, with any stack traces or bare runs of frames in them folded."""
+    shown: list[str] = []
+    omitted: list[str] = []
+    at = 0
+    for claim in trace_claims(lines):
+        rendering = claim.shape.render(budget)
+        shown += [*lines[at : claim.indices[0]], *rendering.lines]
+        omitted += rendering.omitted
+        at = claim.indices[-1] + 1
+    return Rendering([*shown, *lines[at:]], omitted)
+
+
+def trace_claims(lines: Sequence[str]) -> Iterator[Claim]:
+    for group in _neighbours(find_stacks(lines)):
+        start = max(group[0].start - _MARGIN_LINES, 0)
+        before, lead = _untouched_start(lines[start : group[0].start])
+        parts: list[str | Stack] = [*lead]
+        for found, following in zip(group, [*group[1:], None], strict=True):
+            end = following.start if following else min(found.end + _MARGIN_LINES, len(lines))
+            parts += [found.stack, *filter(None, [found.after]), *_tidy(lines[found.end : end])]
+        while end > group[-1].end and parts[-1] == lines[end - 1]:  # Other filters may know these.
+            parts.pop()
+            end -= 1
+        parts, omitted = _merge_goroutines(parts)
+        if any(found.had_arguments for found in group):
+            omitted.append("argument words")
+        yield Claim(range(start + before, end), StackTrace(parts, omitted))
+
+
+def _neighbours(stacks: list[Found]) -> list[list[Found]]:
+    groups: list[list[Found]] = []
+    for found in stacks:
+        if groups and found.start - groups[-1][-1].end <= 2 * _MARGIN_LINES:
+            groups[-1].append(found)
+        else:
+            groups.append([found])
+    return groups
+
+
+def _tidy(lines: Sequence[str]) -> list[str]:
+    return _CEREMONY.sub("", "".join(f"{line}\n" for line in lines)).split("\n")[:-1]
+
+
+def _untouched_start(lines: Sequence[str]) -> tuple[int, list[str]]:
+    """How many leading lines need not be claimed, and the rest tidied. The last is the stack's title."""
+    tidy = _tidy(lines)
+    same = 0
+    while same < len(tidy) - 1 and tidy[same] == lines[same]:
+        same += 1
+    return same, tidy[same:]
+
+
+def _merge_goroutines(parts: list[str | Stack]) -> tuple[list[str | Stack], list[str]]:
+    """Goroutines in one state with one stack are shown once, and counted."""
+    alike: dict[tuple[str, Stack], list[int]] = {}
+    for at, (title, stack) in enumerate(pairwise(parts)):
+        is_title = isinstance(title, str) and title.startswith("goroutine ")
+        if is_title and isinstance(stack, Stack) and (match := _GOROUTINE.fullmatch(title)):
+            alike.setdefault((match[2], stack), []).append(at)
+    dropped = set()
+    for first, *others in alike.values():
+        if others:
+            parts[first] = f"{parts[first]} [+{len(others)} more with this stack]"
+            dropped |= {at + step for at in others for step in (0, 1)}
+            dropped |= {at - 1 for at in others if parts[at - 1] == ""}
+    return [part for at, part in enumerate(parts) if at not in dropped], ["goroutine ids"] * bool(dropped)
