@@ -1,0 +1,1 @@
+"""The tools of MCP servers: child processes, and those that live in the frontend."""

@@ -1,0 +1,96 @@
+"""Input schemas that both model APIs accept. One that they refuse would fail every request.
+
+Repairs only loosen a schema. The server still checks the arguments.
+"""
+
+import re
+from typing import Any
+
+import msgspec
+
+from protocol.jsonrpc import Json
+
+_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
+_COMBINERS = ("allOf", "anyOf", "oneOf")
+_SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
+_SCHEMA_LISTS = (*_COMBINERS, "prefixItems")
+_SUBSCHEMAS = ("items", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else")
+_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
+_TEXTS = ("title", "description", "pattern", "format", "$ref")
+_KINDS: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(_SCHEMA_MAPS, (dict,)),
+    **dict.fromkeys((*_SCHEMA_LISTS, "required", "enum", "examples"), (list,)),
+    **dict.fromkeys(_SUBSCHEMAS, (dict, bool)),
+    **dict.fromkeys(_NUMBERS, (int, float)),
+    **dict.fromkeys(_COUNTS, (int,)),
+    **dict.fromkeys(_TEXTS, (str,)),
+    "$schema": (),
+}
+_REFUSED_AT_THE_TOP = (*_COMBINERS, "enum", "const", "not", "$ref")
+_PROPERTY_NAME = r"[a-zA-Z0-9_.-]{1,64}"
+
+
+def repaired(given: object) -> Json:
+    root = _valid(given)
+    schema = {key: value for key, value in root.items() if key not in _REFUSED_AT_THE_TOP}
+    parts = [_followed(part, root) for part in (root, *root.get("allOf", ()))]
+    choices = [_followed(part, root) for key in ("anyOf", "oneOf") for part in root.get(key, ())]
+    properties = _merged_properties(parts + choices)
+    # The Messages API refuses other names, so those are described instead of declared.
+    odd = {name: field for name, field in properties.items() if not re.fullmatch(_PROPERTY_NAME, name)}
+    if odd:
+        note = f"Also takes these properties: {msgspec.json.encode(odd).decode()}"
+        schema["description"] = f"{schema.get('description', '')} {note}".lstrip()
+        schema.pop("additionalProperties", None)
+    required = dict.fromkeys(name for part in parts for name in part.get("required", ()))
+    declared = {name: field for name, field in properties.items() if name not in odd}
+    return (
+        schema | {"type": "object", "properties": declared} | ({"required": [*required]} if required else {})
+    )
+
+
+def _followed(schema: Json, root: Json) -> Json:
+    match schema.get("$ref", "").split("/"):
+        case ["#", "$defs" | "definitions" as place, name]:
+            return {**root.get(place, {}).get(name, {}), **schema}
+    return schema
+
+
+def _merged_properties(parts: list[Json]) -> Json:
+    forms: dict[str, dict[bytes, Json]] = {}
+    for part in parts:
+        for name, field in part.get("properties", {}).items():
+            forms.setdefault(name, {})[msgspec.json.encode(field)] = field
+    listed = {name: list(fields.values()) for name, fields in forms.items()}
+    return {name: fields[0] if len(fields) == 1 else {"anyOf": fields} for name, fields in listed.items()}
+
+
+def _valid(given: object) -> Json:
+    """Without the keywords that JSON Schema 2020-12 would refuse, such as the forms of older drafts."""
+    if not isinstance(given, dict):
+        return {}
+    schema = {key: _keyword(key, value) for key, value in given.items() if _is_well_formed(key, value)}
+    if "array" in _listed(schema.get("type")):
+        schema.setdefault("items", {})  # Chat completions refuses an array without it.
+    return schema
+
+
+def _is_well_formed(key: str, value: Any) -> bool:
+    if key == "type":
+        return value != [] and all(name in _TYPES for name in _listed(value))
+    return type(value) in _KINDS.get(key, (type(value),)) and not (key in _SCHEMA_LISTS and not value)
+
+
+def _keyword(key: str, value: Any) -> Any:
+    if key in _SCHEMA_MAPS:
+        return {name: _valid(field) for name, field in value.items()}
+    if key in _SCHEMA_LISTS:
+        return [_valid(part) for part in value]
+    if key == "required":
+        return list(dict.fromkeys(name for name in value if isinstance(name, str)))
+    return _valid(value) if key in _SUBSCHEMAS and isinstance(value, dict) else value
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

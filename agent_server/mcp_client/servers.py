@@ -1,0 +1,105 @@
+"""A session's MCP servers, and their tools."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import anyio
+from anyio.abc import TaskGroup
+
+from agent_server.mcp_client.client import ListedTool
+from agent_server.mcp_client.config import McpServerConfig
+from agent_server.mcp_client.frontend import relay
+from agent_server.mcp_client.names import ToolNames
+from agent_server.mcp_client.results import tool_result
+from agent_server.mcp_client.schemas import repaired
+from agent_server.mcp_client.server import Notify, Server, Transport
+from agent_server.mcp_client.stdio import run_process
+from eco.text import both_ends
+from protocol.jsonrpc import Json
+from tools.base import Tool, ToolResult, Unknown
+from tools.context import ToolContext
+from tools.reaper import Reaper
+
+START_WAIT_SECONDS = 5.0
+MAX_DESCRIPTION_CHARACTERS = 8000
+
+
+class McpServers:
+    def __init__(
+        self,
+        configs: Mapping[str, McpServerConfig],
+        *,
+        cwd: Path,
+        environment: Mapping[str, str],
+        reaper: Reaper,
+        ask_frontend: Callable[[str, Json], Awaitable[Json]],
+        notify: Notify,
+    ) -> None:
+        def transport(name: str, config: McpServerConfig) -> Transport:
+            if config.type == "sdk":
+                return partial(relay, partial(ask_frontend, name))
+            return partial(run_process, config, cwd, environment, reaper)
+
+        self._configs = configs
+        self._servers = [
+            Server(name, transport(name, config), config.timeout, notify) for name, config in configs.items()
+        ]
+        self._notify = notify
+        self._names = ToolNames()
+        self._first_use = anyio.Event()
+        self._waited = False
+
+    def start(self, tasks: TaskGroup) -> None:
+        """Returns at once. Cancelling `tasks` ends the servers."""
+        for server in self._servers:
+            # A frontend may not be ready for questions until it has sent a prompt.
+            tasks.start_soon(
+                server.run, self._first_use if self._configs[server.name].type == "sdk" else None
+            )
+
+    async def ready(self) -> None:
+        """Call before each turn. Only the first call waits for servers that are starting."""
+        self._first_use.set()
+        if not self._waited:
+            await self._wait_for_starts()
+        async with anyio.create_task_group() as tasks:
+            for server in self._servers:
+                tasks.start_soon(server.catch_up)
+
+    @property
+    def tools(self) -> list[Tool[Any]]:
+        return [self._tool(server, listed) for server in self._servers for listed in server.tools]
+
+    @property
+    def status(self) -> list[Json]:
+        return [
+            {"name": server.name, "status": server.state} | ({"error": server.error} if server.error else {})
+            for server in self._servers
+        ]
+
+    async def _wait_for_starts(self) -> None:
+        with anyio.move_on_after(START_WAIT_SECONDS):
+            for server in self._servers:
+                await server.settled.wait()
+        self._waited = True
+        for server in self._servers:
+            if not server.settled.is_set():
+                await self._notify(
+                    f'MCP server "{server.name}" is still starting. Its tools will join later.'
+                )
+
+    def _tool(self, server: Server, listed: ListedTool) -> Tool[Json]:
+        async def run(arguments: Json, context: ToolContext) -> ToolResult:
+            return await tool_result(await server.call(listed.name, arguments), context.engine.store)
+
+        return Tool(
+            name=self._names.of(server.name, listed.name),
+            description=both_ends(listed.description or listed.name, "[...]", MAX_DESCRIPTION_CHARACTERS),
+            input_type=dict,
+            run=run,
+            access=lambda arguments, context: Unknown(),
+            parallel=(listed.annotations or {}).get("readOnlyHint") is True,
+            given_schema=repaired(listed.input_schema),
+        )

@@ -1,0 +1,105 @@
+"""Carries a connection's messages to and from a child process."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+import anyio
+import msgspec
+from anyio.abc import ByteReceiveStream, ByteSendStream, Process
+
+from agent_server.mcp_client.config import McpServerConfig
+from agent_server.mcp_client.connection import Connection, ServerFault
+from eco.text import readable
+from protocol import jsonrpc
+from protocol.framing import LineSplitter, Oversized
+from tools.reaper import Reaper
+
+_GRACE_SECONDS = 0.5
+
+
+async def run_process(
+    config: McpServerConfig, cwd: Path, environment: Mapping[str, str], reaper: Reaper, connection: Connection
+) -> NoReturn:
+    """Runs until it is cancelled or the server is gone, which raises ServerFault."""
+    try:
+        with anyio.CancelScope(shield=True):  # A child must not be left without an owner.
+            process = await anyio.open_process(
+                [config.command, *config.args],
+                cwd=cwd,
+                env={**environment, **config.env},
+                start_new_session=True,
+            )
+    except (OSError, ValueError) as error:
+        raise ServerFault(f"could not be started: {error}") from error
+    assert process.stdin
+    async with process, reaper.owning(process.pid):
+        try:
+            await _exchange(process, connection)
+            code = process.returncode
+        finally:
+            # The end of its input is how MCP asks a server to leave. Signals come after.
+            with anyio.move_on_after(_GRACE_SECONDS, shield=True):
+                await process.stdin.aclose()
+                await process.wait()
+    if code is None:
+        raise ServerFault("closed its input or output")
+    raise ServerFault(f"was killed by signal {-code}" if code < 0 else f"exited with code {code}")
+
+
+async def _exchange(process: Process, connection: Connection) -> None:
+    assert process.stdin
+    assert process.stdout
+    assert process.stderr
+    ending = anyio.Event()
+    async with anyio.create_task_group() as writing:
+        writing.start_soon(_write, process.stdin, connection, ending)
+        async with anyio.create_task_group() as reading:
+            reading.start_soon(_read_messages, process.stdout, connection, ending)
+            reading.start_soon(_read_log, process.stderr, connection)
+            reading.start_soon(_await_exit, process, ending)
+            await ending.wait()
+            # Its last words may still be in the pipes, which a descendant may hold open for ever.
+            reading.cancel_scope.deadline = anyio.current_time() + _GRACE_SECONDS
+        writing.cancel_scope.cancel()
+
+
+async def _await_exit(process: Process, ending: anyio.Event) -> None:
+    await process.wait()
+    ending.set()
+
+
+async def _write(stdin: ByteSendStream, connection: Connection, ending: anyio.Event) -> None:
+    with suppress(OSError, anyio.BrokenResourceError, anyio.ClosedResourceError):
+        async for message in connection.outbox:
+            await stdin.send(msgspec.json.encode(message) + b"\n")
+    ending.set()
+
+
+async def _read_log(stderr: ByteReceiveStream, connection: Connection) -> None:
+    async for data in stderr:
+        connection.log(data)
+        await anyio.lowlevel.checkpoint()
+
+
+async def _read_messages(stdout: ByteReceiveStream, connection: Connection, ending: anyio.Event) -> None:
+    splitter = LineSplitter()
+    async for data in stdout:
+        for line in splitter.feed(data):
+            _take(line, connection)
+        await anyio.lowlevel.checkpoint()
+    for line in splitter.feed(b""):
+        _take(line, connection)
+    ending.set()
+
+
+def _take(line: bytes | Oversized, connection: Connection) -> None:
+    """Many servers print banners and logs among their messages. Those count as stderr."""
+    if isinstance(line, Oversized):
+        if line.opening.startswith(b"{"):
+            connection.receive(jsonrpc.parse(line))
+    elif line.startswith(b"{") and b'"jsonrpc"' in line:
+        connection.receive(jsonrpc.parse(readable(line).encode()))
+    else:
+        connection.log(line + b"\n")
