@@ -39,7 +39,8 @@ def in_thread(
 
 def shown(path: Path | str, context: ToolContext) -> str:
     """Relative to the working directory if it is inside it."""
-    return readable(os.fsencode(path).removeprefix(os.fsencode(context.cwd).rstrip(b"/") + b"/"))
+    prefix = os.path.join(context.cwd.resolve(), "")
+    return readable(os.fsencode(str(path).removeprefix(prefix)))
 
 
 def missing(path: Path, context: ToolContext) -> ToolError:

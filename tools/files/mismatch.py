@@ -63,4 +63,4 @@ def _similar_line(lines: list[bytes], wanted: bytes) -> int | None:
     likely = nlargest(20, islice(lines, SEARCHED_LINES), key=lambda line: sum(map(line.__contains__, words)))
     by_start = {line.strip()[:COMPARED_BYTES]: line for line in likely}
     close = get_close_matches(wanted, by_start, n=1)
-    return lines.index(by_start[close[0]]) if close else None
+    return lines.index(by_start[close[0]]) if close and wanted else None

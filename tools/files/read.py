@@ -37,13 +37,13 @@ def _read(arguments: ReadInput, context: ToolContext) -> ToolResult:
         file.seek(0)
         head = file.read(SNIFFED_BYTES)
         file.seek(0)
-        if media_type_of(head):
-            result = _image(file, path, context)
-        elif b"\0" in head:
-            raise ToolError(f"{shown(path, context)} is binary or UTF-16. Use file, xxd or iconv in Bash.")
-        else:
+        if b"\0" not in head:
             file.seek(len(BOM_UTF8) if head.startswith(BOM_UTF8) else 0)
             result = ToolResult(_page(file, arguments, total))
+        elif media_type_of(head):
+            result = _image(file, path, context)
+        else:
+            raise ToolError(f"{shown(path, context)} is binary or UTF-16. Use file, xxd or iconv in Bash.")
     context.file_versions[path] = version
     return result
 

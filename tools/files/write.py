@@ -6,7 +6,7 @@ from eco.text import counted
 from tools.base import Tool, ToolError, ToolResult, WritesPath
 from tools.context import ToolContext
 from tools.files.change import change_file, check_size
-from tools.files.disk import Argument, in_thread, is_utf8
+from tools.files.disk import Argument, in_thread, is_utf8, shown
 from tools.files.line_ends import CRLF, lines_of, with_ends_of
 
 
@@ -20,7 +20,10 @@ def _write(arguments: WriteInput, context: ToolContext) -> ToolResult:
         raise ToolError("file_path ends in a slash, so it names a folder.")
     path, content = context.path_of(arguments.file_path), arguments.content.encode()
     check_size(len(content))
-    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except FileExistsError:
+        raise ToolError(f"{shown(path.parent, context)} is not a folder.") from None
     return change_file(path, context, lambda old: _revised(old, content))
 
 

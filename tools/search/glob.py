@@ -27,7 +27,7 @@ def _glob(arguments: GlobInput, context: ToolContext) -> ToolResult:
         raise ToolError(f"{shown(root, context)} is a file, and path must be a folder.")
     scope, page = Scope(root, [pattern], context), Page(arguments.offset, None)
     with Ripgrep(scope.folder) as ripgrep:
-        records = ripgrep.records(["--files", *scope.arguments()], NAME)
+        records = ripgrep.records(["--files", *scope.options()], [scope.target], NAME)
         hits = page.first_files(Hit(record[1], 0) for record in records if scope.covers(record[1]))
     entries = (scope.shown(hit.name) for hit in hits[page.offset :])
     return page.result(entries, page.total_files, "files", ripgrep.complaint)

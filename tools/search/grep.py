@@ -49,15 +49,12 @@ def _grep(arguments: GrepInput, context: ToolContext) -> ToolResult:
     page = Page(arguments.offset, arguments.head_limit)
     with Ripgrep(scope.folder) as ripgrep:
         hits = page.first_files(_hits(arguments, scope, ripgrep))
-        complaint = ripgrep.complaint
-        if complaint and not hits:
-            ripgrep.check(_matching_options(arguments))
         if arguments.output_mode in (None, "content"):
             entries = _content(arguments, hits, scope, ripgrep)
-            return page.result(entries, page.total_lines, "matching lines", complaint)
+            return page.result(entries, page.total_lines, "matching lines", ripgrep.complaint)
     form = "{}:{}" if arguments.output_mode == "count" else "{}"
     entries = (form.format(scope.shown(hit.name), hit.lines) for hit in hits[page.offset :])
-    return page.result(entries, page.total_files, "files", complaint)
+    return page.result(entries, page.total_files, "files", ripgrep.complaint)
 
 
 def _globs_in(text: str) -> list[str]:
@@ -67,7 +64,13 @@ def _globs_in(text: str) -> list[str]:
 
 
 def _matching_options(arguments: GrepInput) -> list[str]:
-    options = ["--crlf", "--engine=auto", "--regexp", arguments.pattern]
+    options = ["--regexp", arguments.pattern]
+    # So that `$` matches before CRLF. It would keep a pattern from finding CR itself.
+    if not re.search(r"\r|\\r|\\x0[dD]", arguments.pattern):
+        options.append("--crlf")
+    # Only PCRE2 has look-around and backreferences, but the default engine explains mistakes better.
+    if re.search(r"\(\?<?[=!]|\\[1-9]", arguments.pattern):
+        options.append("--engine=auto")
     if arguments.ignore_case:
         options.append("--ignore-case")
     if arguments.multiline:
@@ -79,9 +82,8 @@ def _matching_options(arguments: GrepInput) -> list[str]:
 
 def _hits(arguments: GrepInput, scope: Scope, ripgrep: Ripgrep) -> Iterator[Hit]:
     options = _matching_options(arguments)
-    records = ripgrep.records(
-        ["--count", "--with-filename", *options, *scope.arguments(arguments.type)], COUNT
-    )
+    counting = ["--count", "--with-filename", *options, *scope.options(arguments.type)]
+    records = ripgrep.records(counting, [scope.target], COUNT)
     hits = (Hit(record[1], int(record[2])) for record in records if scope.covers(record[1]))
     if not arguments.multiline or arguments.output_mode not in (None, "content"):
         return hits

@@ -39,7 +39,7 @@ def lines_in(names: Iterable[bytes], options: Sequence[str], ripgrep: Ripgrep) -
     """In the order of `names`."""
     remaining = map(os.fsdecode, names)
     while batch := list(islice(remaining, FILES_PER_RUN)):
-        for record in ripgrep.records([*FORMAT, *options, "--", *batch], LINE):
+        for record in ripgrep.records([*FORMAT, *options], batch, LINE):
             yield Line(record[1], int(record[2]), record[3] == b":", record[4])
 
 

@@ -38,20 +38,23 @@ class Ripgrep(ExitStack):
         self.complaint = ""
         """What went wrong without stopping the search, such as a folder that cannot be read."""
 
-    def records(self, arguments: Sequence[str], record: re.Pattern[bytes]) -> Iterator[re.Match[bytes]]:
+    def records(
+        self, options: Sequence[str], paths: Sequence[str], record: re.Pattern[bytes]
+    ) -> Iterator[re.Match[bytes]]:
         rest = b""
-        for chunk in self.enter_context(closing(self._output(arguments))):
+        for chunk in self.enter_context(closing(self._output([*options, "--", *paths]))):
             rest, at = rest + chunk, 0
             while match := record.match(rest, at):
                 yield match
                 at = match.end()
             rest = rest[at:]
-
-    def check(self, options: Sequence[str]) -> None:
-        """Raises for a bad pattern or type. A search exits with the same code for one unreadable file."""
-        self.complaint = ""
-        if not any(self._output([*options, "--", os.devnull])) and self.complaint:
-            raise ToolError(self.complaint)
+        if complaint := self.complaint:
+            # A bad pattern and an unreadable file exit alike. Only the first also fails on empty input.
+            self.complaint = ""
+            list(self._output([*options, "--", os.devnull]))
+            if self.complaint:
+                raise ToolError(self.complaint)
+            self.complaint = complaint
 
     def _output(self, arguments: Sequence[str]) -> Generator[bytes, None, None]:
         with subprocess.Popen(

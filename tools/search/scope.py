@@ -30,15 +30,15 @@ class Scope:
         if any(".." in glob.split("/") for glob in globs):
             raise ToolError("A glob can have `..` only at its start. Give the folder as path.")
         self.folder = root if root.is_dir() else root.parent
-        self._target = "." if root.is_dir() else f"./{root.name}"
+        self.target = "." if root.is_dir() else f"./{root.name}"
         self._context = context
         self._excluded = [glob for glob in globs if glob.startswith("!")]
         self._included = [glob for glob in globs if glob and not glob.startswith("!")]
         # ripgrep's own --glob would bring back the ignored files that it matches.
         self._matches = _matcher(self._included, f"{shown(root, context)}/") if self._included else bool
 
-    def arguments(self, file_type: str | None = None) -> list[str]:
-        """To come last. Without --follow, ripgrep enters no symlink."""
+    def options(self, file_type: str | None = None) -> list[str]:
+        """Without --follow, ripgrep enters no symlink."""
         options = ["--hidden", *(f"--glob={glob}" for glob in ("!.git", *self._excluded))]
         # Inside a repository, this option would also apply the .gitignore files above its root.
         if not any((folder / ".git").exists() for folder in (self.folder, *self.folder.parents)):
@@ -48,7 +48,7 @@ class Scope:
             # Only for speed: spares ripgrep the files that the globs would reject.
             options += [f"--type-add=wanted:*{suffix[0]}" for suffix in suffixes if suffix]
             options.append("--type=wanted")
-        return [*options, "--", self._target]
+        return options
 
     def covers(self, name: bytes) -> bool:
         relative = os.fsdecode(name[2:])
