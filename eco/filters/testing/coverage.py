@@ -1,0 +1,36 @@
+"""The coverage tables that coverage.py and Istanbul print after a run."""
+
+from eco.filters.testing.scan import Scan
+from eco.pattern import Pattern
+from eco.recogniser import Rendering
+
+_HEADER = Pattern(r"Name +Stmts +Miss |File +\| % Stmts ")
+_RULER = Pattern(r"-[-|]{9,}")
+_ROW = Pattern(r"\S++(?: ++\d++){2,4} ++[\d.]++%.*|[^|]*+(?:\|[^|]*+){5}")
+_COVERED = Pattern(r"(?!TOTAL)\S+ [\d ]+ 100(?:\.0+)?%| \S+\.\w+(?:\|100){4}\|")
+_EMPTY_FILE = Pattern(r"\S+ 0 0 (?:0 0 )?100")
+_PADDING = Pattern(r" *+\| *+|(?<=\S) ++")
+
+
+def take_coverage(scan: Scan) -> None:
+    for index in [at for at, line in enumerate(scan.lines) if "Stmts" in line and _HEADER.match(line)]:
+        if not scan.taken[index]:
+            _take_table(scan, index)
+
+
+def _take_table(scan: Scan, header: int) -> None:
+    lines, end = scan.lines, header + 1
+    while end < len(lines) and (_RULER.fullmatch(lines[end]) or _ROW.fullmatch(lines[end])):
+        end += 1
+    rows = [_squeezed(line) for line in lines[header:end] if not _RULER.fullmatch(line)]
+    rows = [row for row in rows if not _EMPTY_FILE.match(row)]
+    gaps = [row for row in rows if not _COVERED.fullmatch(row)]
+    table = Rendering(rows)
+    if len(rows) - len(gaps) > scan.output.budget.limit(8, floor=2):
+        note = f"{len(rows) - len(gaps)} files at 100%"
+        table = Rendering([*gaps, f"[+{note}]"], [note])
+    scan.show(range(header - bool(header and _RULER.fullmatch(lines[header - 1])), end), table)
+
+
+def _squeezed(row: str) -> str:
+    return _PADDING.sub(lambda gap: gap[0].strip() or " ", row.rstrip())

@@ -1,0 +1,120 @@
+"""One block of pytest's FAILURES or ERRORS, in any traceback style."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+
+from msgspec.structs import replace
+
+from eco.budget import Budget
+from eco.filters.testing.failure import LIBRARY, failure_of, places_in
+from eco.filters.testing.scan import filled
+from eco.filters.traces import fold_traces
+from eco.pattern import Pattern
+from eco.recogniser import Rendering
+from eco.shapes.test_report import Failure
+from eco.text import counted
+
+_CAPTURED = Pattern(r"-+ (Captured \w+(?: \w+)?) -+")
+_LOCATION = Pattern(r"(?:<[^>]++>|[^\s:]++):\d++:(?: (?P<short>in \S+)| [\w.]+)?")
+_CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
+_CEREMONY = Pattern(
+    r"(?:_ )++_?|\s++[~^]++|E|Traceback:|\[gw\d+\] \w+ -- Python .*|Hint: make sure your test modules.*"
+    r"|ImportError while importing test module .*|> +use 'pytest --fixtures.*"
+    r"|E +(?:Use -v+ to get (?:more|the full) diff|Full diff:)"
+)
+_ARGUMENT = Pattern(r"(?:^|, )(\w+) = ")
+_OPAQUE = Pattern(r"<[^=]* at 0x\w+>|<class .*|\(\)|\{\}")
+_STATEMENT_LINES = 6
+_ARGUMENT_CHARACTERS = 160
+
+
+def pytest_failure(name: str, heading: str, block: Sequence[str], budget: Budget) -> Failure:
+    lines = filled(block)
+    cuts = [at for at, line in enumerate(lines) if line[0] == "-" and _CAPTURED.fullmatch(line)]
+    body = [line for line in lines[: cuts[0] if cuts else None] if not _CEREMONY.fullmatch(line)]
+    errors = [line for line in body if line.startswith("E ")]
+    if errors:
+        frames = list(_frames(body))
+        places = places_in(line for line in reversed(body) if _LOCATION.fullmatch(line))
+        kept = list(_fold(frames, "\n".join(errors[:20])))
+        omitted = ["source context"] if kept != body else []
+        failure = Failure(name, heading, kept, tuple(errors), places, omitted=omitted)
+    else:
+        failure = failure_of(name, heading, body, budget)
+    captured = _captured([lines[start:end] for start, end in pairwise([*cuts, len(lines)])], budget)
+    return replace(failure, captured=captured.lines, omitted=[*failure.omitted, *captured.omitted])
+
+
+def _captured(sections: list[list[str]], budget: Budget) -> Rendering:
+    lines = [line for title, *rest in sections if rest for line in (f"{title.strip('- ')}:", *rest)]
+    return fold_traces(lines, budget) if lines else Rendering()
+
+
+def _frames(body: list[str]) -> Iterator[list[str]]:
+    """A short entry starts with its location, and a long one ends with it."""
+    frame: list[str] = []
+    short = False
+    for line in body:
+        location = _LOCATION.fullmatch(line)
+        opens = bool(location and location["short"])
+        # A long entry after a short one starts with arguments, or with a second line of source.
+        follows = short and not line.startswith(("E ", " ")) and not location
+        if frame and (opens or follows or line.startswith(_CHAINED) or (short and _is_header(line, frame))):
+            yield frame
+            frame, short = [], False
+        frame.append(line)
+        short |= opens
+        if line.startswith(_CHAINED) or (location and not opens):
+            yield frame
+            frame, short = [], False
+    if frame:
+        yield frame
+
+
+def _is_header(line: str, frame: list[str]) -> bool:
+    return len(frame) > 1 and line.startswith(("    def ", "    async def ", "    @"))
+
+
+def _fold(frames: list[list[str]], errors: str) -> Iterator[str]:
+    def is_foldable(frame: list[str]) -> bool:
+        return _in_library(frame) and not any(line.startswith("E ") for line in frame)
+
+    for foldable, group in groupby(frames, is_foldable):
+        if foldable:
+            yield f"[+{counted(len(list(group)), 'library frame')}]"
+            continue
+        for lines, repeats in groupby(_essence(frame, errors) for frame in group):
+            yield from lines
+            if more := len(list(repeats)) - 1:
+                yield f"[+{counted(more, 'repeated frame')}]"
+
+
+def _in_library(frame: list[str]) -> bool:
+    return any(_LOCATION.fullmatch(line) and LIBRARY.search(line) for line in (frame[0], frame[-1]))
+
+
+def _essence(frame: list[str], errors: str) -> list[str]:
+    """Without the source that leads up to the failing statement, or arguments that tell nothing."""
+    marked = next((at for at, line in enumerate(frame) if line.startswith("> ")), None)
+    if marked is None or not _LOCATION.fullmatch(frame[-1]):
+        return frame
+    lead = [line for line in frame[:marked] if not line.startswith(" ")]
+    arguments = [] if _in_library(frame) else [text for line in lead for text in _telling(line, errors)]
+    end = next((at for at in range(marked + 1, len(frame)) if not frame[at].startswith(" ")), len(frame))
+    statement = frame[marked:end]
+    if len(statement) > _STATEMENT_LINES + 1:
+        statement[_STATEMENT_LINES:] = [f"[+{len(statement) - _STATEMENT_LINES} lines]"]
+    return [*arguments, *statement, *frame[end:]]
+
+
+def _telling(line: str, errors: str) -> list[str]:
+    before, *pairs = _ARGUMENT.split(line)
+    if before:
+        return [line]
+    arguments = [
+        f"{name} = {value}"
+        for name, value in zip(pairs[::2], pairs[1::2], strict=True)
+        if name not in ("self", "cls") and len(value) <= _ARGUMENT_CHARACTERS and not _OPAQUE.fullmatch(value)
+        if len(value) < 20 or value not in errors
+    ]
+    return [", ".join(arguments)] if arguments else []
