@@ -13,7 +13,8 @@ from eco.shapes.log import fold_repeats
 from eco.text import counted
 
 _LINE_CHARACTERS = 600
-_NAMES_CHARACTERS = 400
+_NAMES_CHARACTERS = 800
+_NAMED_PARAMETERS = 4
 _NUMBER = Pattern(r"0x[0-9a-f]+|\d+")
 _EXCEPTION = Pattern(r"\b[A-Z]\w{0,60}(?:Error|Exception)\b")
 _TELLING = Pattern(r"(?:E|\s*\|)?\s*[-+?>]|.{0,200}?\.\w+(?::|\", line )\d")
@@ -122,15 +123,15 @@ def _named(failures: list[Failure], sharing: str = "") -> Rendering:
     if not failures:
         return Rendering()
     names: list[str] = []
-    previous = ""
-    for failure in failures:
-        # A parametrised test's name is said once.
-        test, bracket, parameters = failure.name.partition("[")
-        names.append(bracket + parameters if bracket and test == previous else failure.name)
-        previous = test
-        if len(names) > 1 and sum(map(len, names)) > _NAMES_CHARACTERS:
-            names[-1] = "..."
+    for test, cases in groupby((failure.name for failure in failures), lambda name: name.partition("[")[0]):
+        if sum(map(len, names)) > _NAMES_CHARACTERS:
+            names.append("...")
             break
+        first, *others = cases
+        parameters = [name.removeprefix(test) or name for name in others]
+        if len(parameters) > _NAMED_PARAMETERS:
+            parameters[_NAMED_PARAMETERS - 1 :] = ["..."]
+        names += map(_clipped, [first, *parameters])
     count = counted(len(failures), "more failure")
     return Rendering([f"[+{count}{sharing}: {', '.join(names)}]"], [count])
 

@@ -1,6 +1,6 @@
 """pytest's report: a header and progress, then sections under `=== title ===`."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -13,7 +13,8 @@ from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.test_report import Failure, Notes
 from eco.text import counted
 
-CUES = ("test session starts", "= FAILURES =", "= ERRORS =", "short test summary", "%]", " passed", " failed")
+_COUNTS = (" passed in ", " passed, ", " failed in ", " failed, ")
+CUES = ("test session starts", "= FAILURES =", "= ERRORS =", "short test summary", "%]", *_COUNTS)
 
 _START = "test session starts"
 _SHORT_SUMMARY = "short test summary info"
@@ -23,21 +24,22 @@ _KNOWN_TITLE = Pattern(
     r"|slowest .*durations|Interrupted: .*|stopping after .*|KeyboardInterrupt|.*snapshot report.*"
 )
 _SUMMARY = Pattern(
-    r"(?:=++ )?((?:\d+ (?:subtests )?[a-z]+(?:, \d+ (?:subtests )?[a-z]+)*+|no tests ran) in [\d.]+(?:s| seconds)"
-    r"(?: \([\d:]+\))?)(?: =++)?"
+    r"(?:=++ )?((?:\d+ (?:subtests )?[a-z]+(?:, \d+ (?:subtests )?[a-z]+)*+|no tests ran)"
+    r" in [\d.]+(?:s| seconds)(?: \([\d:]+\))?)(?: =++)?"
 )
 _OUTCOME = Pattern(r"\d (?:x?passed|x?failed|errors?|skipped|deselected|warnings?)\b|no tests ran")
 _NOT_GREEN = Pattern(r"\d (?:subtests )?(?:failed|error)|^(?!.*\d x?(?:passed|failed|skipped))")
 _PERCENT = r"\[ *+\d++(?:%|/\d++)\]"
 _TEST_ID = r"[^\s\[]++(?:\[.*?\])?"
 _PROGRESS = Pattern(
-    rf"(?P<dots>(?:\S+\.\w++ )?[.FEsxXRu,]*+ *+{_PERCENT}|(?:\S+\.py )?[.FEsxX]++ *+|\S+\.py *+)"
+    rf"(?P<dots>(?:\S+\.\w++ )?[.FEsxXRu,]*+ *+{_PERCENT}|(?:\S+\.py )?[.FEsxX]++ *+)"
     r"|(?P<header>platform \w+ -- Python .*|(?:cachedir|rootdir|configfile|testpaths|plugins|asyncio|django"
-    r"|benchmark|metadata|timeout(?: method| func_only)?|base tempdir|libraries): .*|hypothesis profile .*"
+    r"|benchmark|metadata|timeout (?:method|func_only)|base tempdir|libraries): .*"
+    r"|hypothesis profile .*|timeout: [\d.]+s"
     r"|(?:collecting \.\.\. ?)?(?:collected \d+ items?(?: / \d+ \w+)*)?|created: \d+/\d+ workers?"
     r"|\d+ workers? \[\d+ items?\]|scheduling tests via \w+|bringing up nodes\.\.\.|gw\d+ [I\[].*"
     rf"|\[gw\d+\] .*Python \d.*|PASSED *+(?:{_PERCENT})?)"
-    rf"|(?P<id>{_TEST_ID})(?<=::.*)(?: <- \S+)?"
+    rf"|(?P<id>{_TEST_ID})(?<=\.\w+::.*)(?: <- \S+)?"
     rf"(?: (?P<outcome>PASSED|FAILED|ERROR|SKIPPED|XFAIL)(?: \(.*\))?)? *+(?:{_PERCENT})?"
     rf"|\[gw\d+\] (?:{_PERCENT} )?(?P<outcome>PASSED|FAILED|ERROR|SKIPPED|XFAIL) (?P<id>.*\S) *"
 )
@@ -98,6 +100,8 @@ def _take_run(scan: Scan, run: list[tuple[str, range]]) -> None:
             _take_progress(scan, span, finished=span.stop < len(scan.lines))
         if title in ("", _SHORT_SUMMARY):
             verdicts += _take_short_summary(scan, span)
+        elif title == "FAILURES" and span:
+            _take_one_liners(scan, span)
         elif title in ("PASSES", "XPASSES", "XFAILURES"):
             _take_passes(scan, span)
         elif title.startswith("warnings summary"):
@@ -109,7 +113,8 @@ def _take_run(scan: Scan, run: list[tuple[str, range]]) -> None:
 
 def _take_progress(scan: Scan, span: range, *, finished: bool) -> None:
     found = [(at, match) for at in span if scan.lines[at] and (match := _PROGRESS.fullmatch(scan.lines[at]))]
-    listing = not any(match["outcome"] for _, match in found)
+    # xdist announces each test. Otherwise a bare id is a listing, or says whose output follows.
+    announced = any(match[0].startswith("[gw") for _, match in found)
     if not finished:
         # The run hung, crashed or was cut off: its last lines say where, and dots are all there is.
         found = [(at, match) for at, match in found[:-2] if not match["dots"]]
@@ -119,7 +124,7 @@ def _take_progress(scan: Scan, span: range, *, finished: bool) -> None:
             scan.mention(index, match["id"])
         elif not match["id"]:
             scan.drop([index])
-        elif not listing:
+        elif match["outcome"] or announced:
             passed.append(index)
     if not finished and passed:
         note = counted(len(passed), "line") + " of tests that did not fail"
@@ -134,6 +139,13 @@ def _take_short_summary(scan: Scan, span: range) -> list[int]:
         scan.show(skips, Notes([scan.lines[at] for at in skips]))
     named = (at for at in span if scan.lines[at].startswith(("FAILED ", "ERROR ")))
     return [at for at in named if (match := _VERDICT.fullmatch(scan.lines[at])) and "." in match[2]]
+
+
+def _take_one_liners(scan: Scan, span: range) -> None:
+    """--tb=line has no blocks."""
+    counts = Counter(filled(scan.lines[span.start : span.stop]))
+    lines = [f"{line} [×{count}]" if count > 1 else line for line, count in counts.items()]
+    scan.show(span, Rendering(lines, ["the order of repeated lines"] if counts.total() > len(counts) else ()))
 
 
 def _take_passes(scan: Scan, span: range) -> None:
