@@ -63,8 +63,11 @@ def _step(name: str, claim: Claim, output: Output, positions: Sequence[int]) -> 
 def _unclaimed(claims: list[Claim], length: int) -> bytearray:
     free = bytearray(b"\1") * length
     for claim in claims:
-        for index in claim.indices:
-            free[index] = 0
+        if isinstance(span := claim.indices, range):
+            free[span.start : span.stop : span.step] = bytes(len(span))
+        else:
+            for index in span:
+                free[index] = 0
     if free.count(0) != sum(len(claim.indices) for claim in claims):
         raise ValueError("a filter claimed a line twice")
     return free

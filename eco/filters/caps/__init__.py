@@ -1,3 +1,90 @@
-from eco.recogniser import Recogniser
+"""What is done with lines that no other filter recognised."""
 
-RECOGNISERS: tuple[Recogniser, ...] = ()
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from eco.filters.logs.outlines import grouped, outlines
+from eco.filters.logs.templates import templates_of
+from eco.intent import Intent
+from eco.recogniser import Claim, Output, Recogniser
+from eco.severity import severity_of, suspects
+from eco.shapes.excerpt import MAX_EXCERPT_ERRORS, SUMMARY_TAIL, Excerpt, Summary
+from eco.shapes.log import Template, find_repeats
+
+_TAIL = 5
+_LEAST_FOLDED_CHARACTERS = 100
+
+
+def _cap(output: Output) -> int:
+    return output.budget.limit(400, floor=120)
+
+
+def _head(output: Output) -> int:
+    return output.budget.limit(60, floor=20)
+
+
+def _is_summarised(output: Output) -> bool:
+    threshold = output.budget.limit(output.budget.summarize_threshold_lines, floor=120)
+    return output.intent is Intent.OTHER and len(output.lines) > max(threshold, 2 * SUMMARY_TAIL)
+
+
+def _trouble(lines: Sequence[str], span: range) -> list[Template]:
+    """The errors and warnings among these lines, merged as in a log."""
+    indices = [span[at] for at in suspects(lines[span.start : span.stop])]
+    if not indices:
+        return []
+    texts = [lines[index] for index in indices]
+    groups = {
+        key: positions
+        for key, positions in grouped(outlines(texts)).items()
+        if any(map(severity_of, {texts[position] for position in positions}))
+    }
+    return [
+        replace(template, positions=[indices[position] for position in template.positions])
+        for template in templates_of(texts, groups)
+        if template.severity
+    ]
+
+
+def _repeats(output: Output) -> Iterator[Claim]:
+    lines = output.lines
+    is_long = len(lines) > _cap(output)
+    if len(set(lines)) > min(len(lines) - 4, _cap(output)):
+        return
+    repeats = [
+        repeat
+        for repeat in find_repeats(lines)
+        if (len(repeat.indices) // len(repeat.block) - 1) * len("\n".join(repeat.block) + "\n")
+        >= _LEAST_FOLDED_CHARACTERS
+    ]
+    left = len(lines) - sum(len(repeat.indices) - len(repeat.block) for repeat in repeats)
+    if not is_long or left <= _cap(output):  # Otherwise the folds would only be in the way of a cap.
+        yield from (Claim(repeat.indices, repeat) for repeat in repeats)
+
+
+def _head_cap(output: Output) -> Iterator[Claim]:
+    if output.exit_code or len(output.lines) <= _cap(output):
+        return
+    span = range(_head(output), len(output.lines) - _TAIL)
+    # In a search, an error is one more hit.
+    trouble = _trouble(output.lines, span) if output.intent is Intent.OTHER else []
+    excerpt = Excerpt(output.lines, span, trouble)
+    if len(excerpt.errors) <= MAX_EXCERPT_ERRORS or not _is_summarised(output):
+        yield Claim(span, excerpt, resumable=True)
+
+
+def _summary(output: Output) -> Iterator[Claim]:
+    if not _is_summarised(output):
+        return
+    span = range(len(output.lines) - SUMMARY_TAIL)
+    summary = Summary(output.lines, span, _trouble(output.lines, span))
+    if output.exit_code or summary.errors:
+        yield Claim(span, summary)
+
+
+RECOGNISERS = (
+    Recogniser("repeats", _repeats, intents=(Intent.OTHER,)),
+    Recogniser("head-cap", _head_cap, intents=(Intent.OTHER, Intent.SEARCH)),
+    Recogniser("summary", _summary, intents=(Intent.OTHER,)),
+)

@@ -1,3 +1,37 @@
-from eco.recogniser import Recogniser
+"""Logs of any format."""
 
-RECOGNISERS: tuple[Recogniser, ...] = ()
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from eco.budget import Budget
+from eco.filters.logs.records import read_records
+from eco.filters.logs.templates import templates_of
+from eco.filters.traces import fold_traces
+from eco.intent import Intent
+from eco.recogniser import Claim, Output, Recogniser, Rendering
+from eco.shapes.log import Log
+
+
+class _LogWithTraces(Struct, frozen=True):
+    log: Log
+
+    def render(self, budget: Budget) -> Rendering:
+        rendering = self.log.render(budget)
+        return replace(rendering, lines=fold_traces(rendering.lines, budget).lines)
+
+
+def _recognise(output: Output) -> Iterator[Claim]:
+    least = output.budget.limit(200 if output.intent is Intent.SEARCH else 80, floor=30)
+    if len(output.lines) < least:
+        return
+    records = read_records(output.lines, timestamped=output.intent is Intent.LOG_FOLDER)
+    if not records or len(records.span) < least * 0.75:
+        return
+    templates = templates_of(records.texts, records.groups)
+    if len(templates) <= len(records.texts) * 0.6:
+        yield Claim(records.span, _LogWithTraces(Log(records.texts, templates)))
+
+
+RECOGNISERS = (Recogniser("log-dedup", _recognise, intents=(Intent.OTHER, Intent.SEARCH, Intent.LOG_FOLDER)),)

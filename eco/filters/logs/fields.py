@@ -1,0 +1,131 @@
+"""The words at one place in many records: whether they tell records apart, and how to show them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import groupby, repeat
+
+from eco.pattern import Pattern
+from eco.severity import Severity
+
+ANY = "*"
+FEW = 8
+
+_SAMPLES = 48
+_LISTED_NUMBERS = 4
+_MOST_CODES = 40
+
+_CLOCK = Pattern(r"\d:\d\d:\d\d|^\W*(?:time|ts|t|timestamp)\W+\d|^\[?\d+\.\d{6}\]")
+_CALENDAR = Pattern(r"\[?(?:\d{4}[-/]\d\d[-/]\d\d|[+-]\d{4}\]|UTC)$")
+_HASH = Pattern(r"(?<![\da-fA-F])(?=\d*+[a-fA-F])(?=[a-fA-F]*+\d)[\da-fA-F]{7}|[\da-fA-F]{8}-[\da-fA-F]{4}-")
+# These two see the word before, a space, and the word.
+_ID_OR_DURATION = Pattern(
+    r"(?i:(?:\b|_)(?:[pt]?id|worker|thread|exec|req|request|job|task|attempt|took|duration|elapsed|latency)"
+    r"(?:_?ms)?|(?-i:[a-z]Id))[\"=:#\0 -]++\w*\d\S*$|\[\d++\]\S*$|\d(?:[mµun]?s)\W*$|"
+    r"\.\d++:\d{5}\W*$| \d++#\d++:$"
+)
+_CODE = Pattern(
+    r"(?i:status|code|errno|exit|signal|level|err(?:ors?)?|fail(?:ed|ures)|\brc)[\"=: ]++[(\[]?-?\d++\W*$"
+    r"|(?:HTTP/[\d.]++\"?|^/\S*+|->) [1-5]\d\d\W*$|\b[A-Z]{1,8}-?\d{3,5}[\]:]$"
+)
+_PREFIX = Pattern(r"(?s).*(?:[^\w.-]|[^\W\d][_-])")
+_SUFFIX = Pattern(r"(?s)(?:[^\w.]|(?<![^\W\d])(?:[mµun]?s|[kKMG]i?B)\b|\.(?!\d)).*")
+_NUMBER = Pattern(r"(?:-?\d{1,15}(?:\.\d++)?(?:e[+-]?\d\d?)?\n)++")
+
+
+class Field:
+    def __init__(self, values: list[str], label: str) -> None:
+        """`label` is the word before, in the first record."""
+        self.values = values
+        self.label = label
+        self.sample = list(dict.fromkeys(values[:: len(values) // _SAMPLES | 1]))
+
+    def only(self, rows: Sequence[int]) -> "Field":
+        values = self.values[:1] if self.is_constant else list(map(self.values.__getitem__, rows))
+        return Field(values, self.label)
+
+    @cached_property
+    def is_constant(self) -> bool:
+        return len(self.sample) == 1 and self.values.count(self.values[0]) == len(self.values)
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        return list(dict.fromkeys(self.values))
+
+    @cached_property
+    def is_time(self) -> bool:
+        return bool(_CLOCK.search(self.values[0]))
+
+    def at_most(self, count: int) -> bool:
+        return len(self.sample) <= count and len(self.distinct) <= count
+
+    def telling_values(self, *, severe: bool) -> Sequence[str] | None:
+        """If records that differ here must stay apart, a key for each record."""
+        if self.is_constant or self.is_time or _CALENDAR.match(self.values[0]):
+            return None
+        labelled = f"{self.label} {self.values[0]}"
+        if _CODE.search(labelled) and self.at_most(_MOST_CODES):
+            return self.values
+        if _HASH.search(self.values[0]) or _ID_OR_DURATION.search(labelled) or not self.at_most(FEW):
+            return None
+        if severe:
+            return self.values
+        usual = max(Counter(self.values).values())
+        return self.values if usual >= len(self.values) * 0.9 else None
+
+    def shown(self, severity: Severity) -> str:
+        """`status=200`, `status={200|304}`, `took={3..950}ms` or `id=*`."""
+        if self.is_constant:
+            return self.values[0]
+        prefix, suffix = self._affixes()
+        return prefix + self._middle(slice(len(prefix), -len(suffix) or None), severity) + suffix
+
+    def _middle(self, part: slice, severity: Severity) -> str:
+        first = self.values[0][part]
+        if self.is_time:
+            return f"{{{first}..{self.values[-1][part]}}}" if severity is Severity.ERROR else ANY
+        if self.at_most(_LISTED_NUMBERS if any(map(str.isdigit, first)) else FEW):
+            return "{" + "|".join(value[part] for value in self.distinct) + "}"
+        if _NUMBER.fullmatch(f"{first}\n") and not _is_address(self.values[0][: part.start]):
+            numbers = [value[part] for value in self.distinct]
+            if _NUMBER.fullmatch("\n".join(numbers) + "\n"):
+                return f"{{{min(numbers, key=float)}..{max(numbers, key=float)}}}"
+        if severity is Severity.ERROR and not any(map(_HASH.search, self.sample[:3])):
+            return "{" + "|".join(value[part] for value in self.distinct[:3]) + "|…}"
+        return ANY
+
+    def _affixes(self) -> tuple[str, str]:
+        """The whole words and punctuation that every value starts and ends with."""
+        sample = [*self.sample, self.values[-1]] if len(self.sample) > 1 else self.distinct
+        start = _common_start(sample)
+        if self.is_time:  # Only a key or a bracket: half a time says little.
+            start = start[: next((at for at, letter in enumerate(start) if letter.isdigit()), None)]
+        prefix = found[0] if (found := _PREFIX.match(start)) else ""
+        end = _common_start([value[len(prefix) :][::-1] for value in sample])[::-1]
+        suffix = found[0] if (found := _SUFFIX.search(end)) else ""
+        if prefix and not all(map(str.startswith, self.values, repeat(prefix))):
+            prefix = ""
+        if suffix and not all(map(str.endswith, self.values, repeat(suffix), repeat(len(prefix)))):
+            suffix = ""
+        return prefix, suffix
+
+
+def _common_start(texts: Sequence[str]) -> str:
+    low, high = min(texts), max(texts)
+    return low[: next((at for at, letter in enumerate(low) if letter != high[at]), None)]
+
+
+def _is_address(prefix: str) -> bool:
+    """The range of the numbers in a path or a port means nothing."""
+    return prefix.endswith(("/", ":")) and not prefix.endswith('":')
+
+
+def describe(fields: Sequence[Field], severity: Severity) -> Iterator[str]:
+    """The template's words. Where the time is left out, so are the date and zone beside it."""
+    for is_moment, run in groupby(
+        fields, lambda field: field.is_time or bool(_CALENDAR.match(field.values[0]))
+    ):
+        words = [field.shown(severity) for field in run]
+        if is_moment and ANY in words and not any("[" in word or "]" in word for word in words):
+            words = [ANY]
+        yield from words

@@ -1,0 +1,89 @@
+"""Finds a log's records: each is a line that opens like a log line, and the lines that continue it."""
+
+from collections.abc import Sequence
+from itertools import chain, pairwise
+
+from msgspec import Struct
+
+from eco.filters.logs.outlines import Groups, grouped, outlines
+from eco.pattern import Pattern
+from eco.severity import Severity, severity_of
+
+_SAMPLES = 40
+_OPENING_CHARACTERS = 300
+
+_LEVEL = r"(?:TRACE|DEBUG|DBG|INFO|INF|NOTICE|WARN(?:ING)?|WRN|ERROR|ERR|SEVERE|CRITICAL|FATAL|PANIC)"
+_DATE = (
+    r"(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[T _]|\d\d-\d\d |[IWEF]\d{4} |\d\d?[ /-][A-Z][a-z]{2}[ /-]\d{4}[ :]"
+    r"|(?:[A-Z][a-z]{2},? ){1,2} ?\d\d?,? (?:\d{4} )?)"
+)
+_TIME = rf"{_DATE}?\d\d?:\d\d:\d\d(?:[.,:]\d++)?+(?:Z| ?[+-]\d\d:?\d\d)?+"
+# What grep, Compose, kubectl, Redis and Ruby put first.
+_SOURCE = r"(?:[\w./-]++:(?:\d++:)?|[\w.-]++ ++\| |\[[\w./-]++\] |\d++:[A-Z] |[A-Z], )??"
+_TIMESTAMPED = Pattern(
+    rf"{_SOURCE}(?:"
+    # A time that is followed by a column separator or by figures alone opens a row of data.
+    rf"(?:\[?{_LEVEL}\]?:? ++)?\[?{_TIME}"
+    rf"(?:[\s|,;\]]++\[?(?i:{_LEVEL}|log)\b|[\]:]?+ (?!\|)(?! \S++  ).*?[A-Za-z]{{2}})"
+    rf"|\S++ \S++ \S++ \[{_TIME}\]|\[ *+\d++\.\d{{6}}\] |(?:time|ts|t|timestamp)=\"?\d"
+    r"|\{(?=.*?\"(?:@?timestamp|time|ts|t|asctime)\":)(?=.*?\"(?:level|levelname|severity|msg|message)\":)"
+    r")"
+)
+_UNTIMED = Pattern(
+    rf"{_SOURCE}(?:\[?{_LEVEL}[\]: \[]|\[(?i:{_LEVEL}) *+\]|(?:info|debug|warn): |(?:level|lvl)="
+    r"|\{.*?\"(?:level|levelname|severity)\": ?(?:\"(?i:" + _LEVEL + r")\"|[1-6]0\b)"
+    r"|(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) /\S*+ \d{3} "
+    r"|(?i:\W{0,2}(?:train\w*+:? )?(?:epoch|step|iter(?:ation)?|batch)\b\W{1,8}\d.*?loss|\{'loss': ))"
+)
+_DETAIL = Pattern(r" (?:DETAIL|HINT|STATEMENT|CONTEXT|QUERY):  ")
+_BUILD_TOOL = Pattern(r"\[INFO\] (?:BUILD [SF]|--- \S+:|Scanning for projects)")
+_STATED_LEVEL = Pattern(rf"\b({_LEVEL})\b|(?:level\"?[=:] ?\"?|\[)((?i:{_LEVEL}))\b")
+_CODED_SEVERITY = Pattern(
+    r"(?:HTTP/[\d.]++\"? |status(?:_?[cC]ode)?\"?[=: ] ?\"?|\b[A-Z]{3,7} /\S*+ (?:-> )?)"
+    r"(?:(?<error>5)|4)\d\d\b|\"level\": ?(?:(?<error>[56])|4)0\b|^(?:(?<error>[EF])|W)\d{4} "
+)
+
+
+class Records(Struct, frozen=True):
+    span: range
+    """The lines from the first record to the opening line of the last."""
+    texts: Sequence[str]
+    groups: Groups
+
+
+def read_records(lines: Sequence[str], *, timestamped: bool) -> Records | None:
+    """None unless the lines are mostly a log."""
+
+    def opens(line: str) -> bool:
+        start = line[:_OPENING_CHARACTERS]
+        found = _TIMESTAMPED.match(start) or (not timestamped and _UNTIMED.match(start))
+        return bool(found) and not _DETAIL.search(start)
+
+    sample = [line for line in lines[:: len(lines) // _SAMPLES | 1] if line[:1].strip()]
+    if sum(map(opens, sample)) * 4 <= len(sample):
+        return None
+    keys = outlines(lines)
+    groups = grouped(keys)
+    openers = [positions for positions in groups.values() if opens(lines[positions[0]])]
+    if not openers or any(_BUILD_TOOL.match(lines[positions[0]]) for positions in openers):
+        return None
+    if len(openers) == len(groups):
+        return Records(range(len(lines)), lines, groups)
+    starts = sorted(chain.from_iterable(openers))
+    bounds = list(pairwise([*starts, starts[-1] + 1]))
+    return Records(
+        range(starts[0], starts[-1] + 1),
+        [lines[a] if b - a == 1 else "\n".join(lines[a:b]) for a, b in bounds],
+        grouped([keys[a] if b - a == 1 else b"\n".join(keys[a:b]) for a, b in bounds]),
+    )
+
+
+def record_severity(record: str) -> Severity:
+    """By its words or status code. A line that calls itself less than an error is at most a warning."""
+    first, _, rest = record.partition("\n")
+    severity = severity_of(first)
+    if severity is Severity.ERROR and (level := _STATED_LEVEL.search(first[:_OPENING_CHARACTERS])):
+        severity = max(severity_of(level[level.lastindex or 0].upper()), Severity.WARNING)
+    if coded := _CODED_SEVERITY.search(first):
+        severity = max(severity, Severity.ERROR if coded["error"] else Severity.WARNING)
+    return max(severity, *map(severity_of, rest.split("\n"))) if rest else severity

@@ -1,0 +1,104 @@
+"""What stands for a long stretch of output that nothing recognised: its trouble, with the gaps counted."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from eco.budget import Budget
+from eco.pattern import Pattern
+from eco.recogniser import Rendering
+from eco.severity import Severity
+from eco.shapes.log import Template, by_kind, more
+from eco.text import counted
+
+MAX_EXCERPT_ERRORS = 100
+SUMMARY_TAIL = 20
+# Of 40 lines, the rest are the tail, the hint and the exit code.
+_SUMMARY_ROOM = 40 - SUMMARY_TAIL - 2
+_ERRORS_WITH_CONTEXT = 5
+_TOP_FILES = 5
+_SUMMARY_HEAD = 3
+
+_FILE = Pattern(r"(?<![\w./-])[\w./-]*?[\w-]\.[A-Za-z]{1,5}(?=[:(]\d|\", line|[:'\"]?(?:\s|$))")
+_TEST_SUMMARY = Pattern(
+    r"(?im)\d (?:tests? )?(?:passed|passing|failing)\b|\d (?:tests|examples|specs|runs), \d|^Ran \d++ test"
+    r"|Tests run: \d"
+)
+
+
+class Excerpt(Struct, frozen=True):
+    """Stands for `lines[span]`, in their order."""
+
+    lines: Sequence[str]
+    span: range
+    trouble: Sequence[Template]
+
+    @property
+    def errors(self) -> list[Template]:
+        return by_kind([template for template in self.trouble if template.severity is Severity.ERROR])
+
+    @property
+    def warnings(self) -> list[Template]:
+        return by_kind([template for template in self.trouble if template.severity is Severity.WARNING])
+
+    def render(self, budget: Budget) -> Rendering:
+        errors, warnings, room = self.errors, self.warnings, budget.limit(10, floor=3)
+        placed = self._context(errors) | _placed([*errors[:MAX_EXCERPT_ERRORS], *warnings[:room]])
+        lines, following = [], self.span.start
+        for position in sorted(placed):
+            lines += [*_gap(position - following), placed[position]]
+            following = position + 1
+        lines += _gap(self.span.stop - following)
+        lines += more(errors[MAX_EXCERPT_ERRORS:], "error") + more(warnings[room:], "warning")
+        return Rendering(lines, [counted(len(self.span) - len(placed), "line")])
+
+    def _context(self, errors: Sequence[Template]) -> dict[int, str]:
+        """With few errors, the line on each side of each."""
+        if len(errors) > _ERRORS_WITH_CONTEXT:
+            return {}
+        around = (error.positions[0] + step for error in errors for step in (-1, 1))
+        return {at: self.lines[at] for at in around if at in self.span and self.lines[at].strip()}
+
+
+class Summary(Excerpt, frozen=True):
+    """Stands for all but the tail, in a fixed number of lines. Only the gap before the tail is marked."""
+
+    def render(self, budget: Budget) -> Rendering:
+        errors = self.errors
+        placed, notes = self._test_summary(), self._top_files()
+        room = _SUMMARY_ROOM - len(placed) - len(notes) - 1
+        if len(errors) > room:
+            notes = more(errors[room - 1 :], "error") + notes
+            errors = errors[: room - 1]
+        placed |= _placed(errors)
+        head = {at: self.lines[at] for at in self.span[:_SUMMARY_HEAD]}
+        for extra in (self._context(errors), _placed(self.warnings), head):
+            fresh = [(at, line) for at, line in extra.items() if at not in placed]
+            placed.update(fresh[: _SUMMARY_ROOM - len(placed) - len(notes) - 1])
+        omitted = counted(len(self.span) - len(placed), "line")
+        gap = f"[+{omitted} around those above; the last {SUMMARY_TAIL} follow]"
+        return Rendering([*(placed[at] for at in sorted(placed)), *notes, gap], [omitted])
+
+    def _test_summary(self) -> dict[int, str]:
+        text = "\n".join(self.lines[: self.span.stop])
+        starts = [found.start() for found in _TEST_SUMMARY.finditer(text)]
+        return {at: self.lines[at] for at in (text.count("\n", 0, start) for start in starts[-2:])}
+
+    def _top_files(self) -> list[str]:
+        counts = Counter(
+            found[0]
+            for error in self.errors
+            for at in error.positions
+            if (found := _FILE.search(self.lines[at][:300]))
+        )
+        named = ", ".join(f"{file} ({count})" for file, count in counts.most_common(_TOP_FILES))
+        return [f"[files in errors: {named}]"] if counts.total() > 1 else []
+
+
+def _placed(templates: Sequence[Template]) -> dict[int, str]:
+    return {template.positions[0]: template.lines[0] for template in templates}
+
+
+def _gap(count: int) -> list[str]:
+    return [f"[+{counted(count, 'line')}]"] if count else []
