@@ -13,8 +13,7 @@ MAX_ERRORS = 100
 _LONGEST_BLOCK = 12
 _LEAST_REPEATS = 3
 _COMMONEST = 10
-_ERRORS_WITH_CONTEXT = 3
-_END_RECORDS = 5
+_ERRORS_WITH_CONTEXT = 2
 _END_CHARACTERS = 200
 
 
@@ -57,10 +56,12 @@ class Log(Struct, frozen=True):
         return Rendering([*lines, *marks, *last], [f"the detail of {counted(end, 'log record')}"])
 
     def _end(self) -> int:
-        """Where the records that are shown as they stand begin."""
-        size = len(self.records)
-        starts = range(max(size - _END_RECORDS, 0), size)
-        return next((at for at in starts if sum(map(len, self.records[at:])) <= _END_CHARACTERS), size - 1)
+        """Where the records that are shown as they stand begin. No two of them are alike."""
+        latest = {template.positions[-1] for template in self.templates}
+        start = len(self.records) - 1
+        while start - 1 in latest and sum(map(len, self.records[start - 1 :])) <= _END_CHARACTERS:
+            start -= 1
+        return start
 
     def _context(self, errors: Sequence[Template]) -> dict[int, list[str]]:
         """What came just before an error that happened once often names its subject."""

@@ -59,7 +59,7 @@ class Field:
     def at_most(self, count: int) -> bool:
         return len(self.sample) <= count and len(self.distinct) <= count
 
-    def telling_values(self, *, severe: bool) -> Sequence[str] | None:
+    def telling_values(self, severity: Severity) -> Sequence[str] | None:
         """If records that differ here must stay apart, a key for each record."""
         if self.is_constant or self.is_time or _CALENDAR.match(self.values[0]):
             return None
@@ -68,7 +68,7 @@ class Field:
             return self.values
         if _HASH.search(self.values[0]) or _ID_OR_DURATION.search(labelled) or not self.at_most(FEW):
             return None
-        if severe:
+        if severity is Severity.ERROR:
             return self.values
         usual = max(Counter(self.values).values())
         return self.values if usual >= len(self.values) * 0.9 else None

@@ -10,13 +10,29 @@ from typing import TypeAlias
 Groups: TypeAlias = dict[bytes, list[int]]
 """The positions of the texts that have each outline."""
 
-
-def outline(text: str) -> bytes:
-    return text.encode().translate(None, b"0123456789abcdef")
+# Parts the JSON members that no space parts. Output never holds NUL.
+_JOINT = "\0 "
 
 
 def outlines(lines: Sequence[str]) -> list[bytes]:
-    return outline("\n".join(lines)).split(b"\n")
+    return _jointed("\n".join(lines)).encode().translate(None, b"0123456789abcdef").split(b"\n")
+
+
+def words_of(text: str) -> list[str]:
+    """Texts with one outline have the same number of words, as has the outline."""
+    return _jointed(text).replace("\n", " \n ").split(" ")
+
+
+def words_of_outline(outline: bytes) -> list[str]:
+    return outline.decode().replace("\n", " \n ").split(" ")
+
+
+def text_of(words: Iterable[str]) -> str:
+    return " ".join(words).replace(" \n ", "\n").replace(_JOINT, "")
+
+
+def _jointed(text: str) -> str:
+    return text.replace(',"', f',{_JOINT}"') if '"' in text else text
 
 
 def grouped(keys: Iterable[bytes]) -> Groups:

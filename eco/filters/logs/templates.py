@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from eco.filters.logs.fields import FEW, Field, describe
-from eco.filters.logs.outlines import Groups
+from eco.filters.logs.outlines import Groups, text_of, words_of, words_of_outline
 from eco.filters.logs.records import record_severity
 from eco.severity import Severity
 from eco.shapes.log import Template
@@ -17,8 +17,6 @@ _Item = TypeVar("_Item")
 
 # With more words than this in one place, the place holds a name or a path and not the message.
 _VOCABULARY = {Severity.ROUTINE: 12, Severity.WARNING: 12, Severity.ERROR: 24}
-# Parts JSON members that no space parts. Output never holds NUL.
-_JOINT = "\0 "
 
 
 class _Group(Struct, frozen=True):
@@ -33,27 +31,19 @@ class _Group(Struct, frozen=True):
 def templates_of(records: Sequence[str], groups: Groups) -> list[Template]:
     kinds = defaultdict(list)
     for key, positions in groups.items():
-        first, is_json = records[positions[0]], b'":' in key
-        group = _Group(_words(key.decode(), is_json), _words(first, is_json), positions)
-        kinds[len(group.words), is_json, record_severity(first)].append(group)
+        first = records[positions[0]]
+        group = _Group(words_of_outline(key), words_of(first), positions)
+        kinds[len(group.words), record_severity(first)].append(group)
     templates = []
-    for (_, is_json, severity), alike in kinds.items():
+    for (_, severity), alike in kinds.items():
         found = [
             variant
             for cluster in _clusters(alike, severity)
-            for variant in _variants(records, cluster, is_json, severity)
+            for variant in _variants(records, cluster, severity)
         ]
         found.sort(key=lambda variant: variant[1][0])
         templates += [Template(*variant, rank) for rank, variant in enumerate(found)]
     return templates
-
-
-def _words(text: str, is_json: bool) -> list[str]:
-    return (text.replace(",", f",{_JOINT}") if is_json else text).replace("\n", " \n ").split(" ")
-
-
-def _text(words: Iterable[str]) -> str:
-    return " ".join(words).replace(" \n ", "\n").replace(_JOINT, "").replace("\0", "")
 
 
 def _clusters(groups: list[_Group], severity: Severity) -> Iterator[list[int]]:
@@ -92,22 +82,26 @@ def _is_choice(groups: list[_Group], place: int) -> bool:
 
 
 def _variants(
-    records: Sequence[str], positions: list[int], is_json: bool, severity: Severity
+    records: Sequence[str], positions: list[int], severity: Severity
 ) -> Iterator[tuple[str, list[int], Severity]]:
     """One message's records, parted by status codes and other telling values."""
     if len(positions) == 1:
         yield records[positions[0]], positions, severity
         return
-    words = _words(" ".join(map(records.__getitem__, positions)), is_json)
+    words = words_of(" ".join(map(records.__getitem__, positions)))
     width = len(words) // len(positions)
     fields = [Field(words[place::width], words[place - 1] if place else "") for place in range(width)]
-    telling = [keys for field in fields if (keys := field.telling_values(severe=bool(severity)))]
+    telling = [keys for field in fields if (keys := field.telling_values(severity))]
     if not telling:
-        yield _text(describe(fields, severity)), positions, severity
+        yield text_of(describe(fields, severity)), positions, severity
         return
     for rows in _split(range(len(positions)), zip(*telling, strict=True)):
         own = record_severity(records[positions[rows[0]]])
-        yield _text(describe([field.only(rows) for field in fields], own)), [positions[r] for r in rows], own
+        yield (
+            text_of(describe([field.only(rows) for field in fields], own)),
+            [positions[r] for r in rows],
+            own,
+        )
 
 
 def _split(items: Iterable[_Item], keys: Iterable[Hashable]) -> Iterable[list[_Item]]:
