@@ -42,8 +42,6 @@ class Connection:
         self.tools_changed = False
 
     async def request(self, method: str, params: Json, timeout: float) -> Any:
-        if self._closed_because:
-            raise ServerFault(self._closed_because)
         id = self.post_request(method, params)
         waiter = self._waiters[id] = _Waiter()
         try:
@@ -61,11 +59,16 @@ class Connection:
 
     def post_request(self, method: str, params: Json) -> int:
         id = next(self._ids)
-        self.post(jsonrpc.request(id, method, params))
+        try:
+            self._sender.send_nowait(jsonrpc.request(id, method, params))
+        except anyio.WouldBlock:
+            raise ServerFault("is not reading its input") from None
+        except anyio.ClosedResourceError:
+            raise ServerFault(self._closed_because) from None
         return id
 
     def post(self, message: Json) -> None:
-        """Never waits. A server that has stopped reading loses messages, and its calls time out."""
+        """Never waits. A server that has stopped reading loses replies and notifications."""
         with suppress(anyio.WouldBlock, anyio.ClosedResourceError):
             self._sender.send_nowait(message)
 
@@ -80,8 +83,7 @@ class Connection:
             case Notification():
                 self.tools_changed |= message.method == "notifications/tools/list_changed"
             case Invalid():
-                # There is no telling whose answer it was.
-                self._fail_waiters(f"sent a message that cannot be read: {message.reason}")
+                self.log(f"[an invalid message: {message.reason}]\n".encode())
             case _:
                 assert_never(message)
 
@@ -90,9 +92,13 @@ class Connection:
             waiter.outcome = outcome
             waiter.done.set()
 
+    def fail_requests(self, cause: str) -> None:
+        for id in list(self._waiters):
+            self.settle(id, cause)
+
     def close(self, cause: str) -> None:
         self._closed_because = self._closed_because or cause
-        self._fail_waiters(self._closed_because)
+        self.fail_requests(self._closed_because)
         self._sender.close()
         self.outbox.close()
 
@@ -102,10 +108,6 @@ class Connection:
     @property
     def last_output(self) -> str:
         return "\n".join(readable(self._log).strip().splitlines()[-_LOG_LINES:])
-
-    def _fail_waiters(self, cause: str) -> None:
-        for id in list(self._waiters):
-            self.settle(id, cause)
 
 
 def _clean(value: Any) -> Any:

@@ -4,19 +4,19 @@ import base64
 from collections.abc import Iterator
 from typing import Any
 
-import anyio.to_thread
 import msgspec
 
 from agent_server.mcp_client.client import CallResult
 from eco.tee import OutputStore, full_output_hint
 from eco.text import MAX_SHOWN_CHARACTERS, both_ends, counted
-from tools.images import Image, as_image
+from tools.images import Image, ImageRefused, load_image
 from tools.result import ToolResult
 
 MAX_IMAGES = 20
 
 
-async def tool_result(result: CallResult, store: OutputStore) -> ToolResult:
+def tool_result(result: CallResult, store: OutputStore) -> ToolResult:
+    """May decode images and write a file, so it belongs in a worker thread."""
     parts = list(_parts(result))
     images = [part for part in parts if isinstance(part, Image)]
     texts = [part for part in parts if isinstance(part, str) and part.strip()]
@@ -24,7 +24,7 @@ async def tool_result(result: CallResult, store: OutputStore) -> ToolResult:
         texts.append(f"[{counted(len(images) - MAX_IMAGES, 'more image')} not shown]")
     text = "\n".join(texts) or (f"[{counted(len(images), 'image')}]" if images else "(no output)")
     if len(text) > MAX_SHOWN_CHARACTERS:
-        text = await anyio.to_thread.run_sync(_shortened, text, store)
+        text = _shortened(text, store)
     return ToolResult(text, bool(result.is_error), msgspec.to_builtins(result), tuple(images[:MAX_IMAGES]))
 
 
@@ -45,11 +45,11 @@ def _part(block: Any) -> str | Image:
         case {"type": "text", "text": str(text)}:
             return text
         case {"type": "image", "data": str(data)}:
-            return _image(data) or "[an image not shown: too large, or not PNG, JPEG, GIF or WebP]"
+            return _image(data, "image")
         case {"type": "resource", "resource": {"uri": uri, "text": str(text)}}:
             return f"[resource {uri}]\n{text}"
         case {"type": "resource", "resource": {"uri": uri, "blob": str(data)}}:
-            return _image(data) or f"[binary resource {uri} not shown]"
+            return _image(data, f"binary resource {uri}")
         case {"type": "resource_link", "uri": uri}:
             return f"[resource {uri}] {block.get('description') or block.get('name') or ''}".rstrip()
         case {"type": "audio"}:
@@ -57,11 +57,13 @@ def _part(block: Any) -> str | Image:
     return msgspec.json.encode(block).decode()
 
 
-def _image(data: str) -> Image | None:
+def _image(data: str, label: str) -> Image | str:
     try:
-        return as_image(base64.b64decode(data))
+        return load_image(base64.b64decode(data))[0]
     except ValueError:
-        return None
+        return f"[{label} not shown: it is not base64]"
+    except ImageRefused as reason:
+        return f"[{label} not shown: {reason}]"
 
 
 def _shortened(text: str, store: OutputStore) -> str:

@@ -23,7 +23,6 @@ _KINDS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys((*_SCHEMA_LISTS, "required", "enum", "examples"), (list,)),
     **dict.fromkeys(_SUBSCHEMAS, (dict, bool)),
     **dict.fromkeys(_NUMBERS, (int, float)),
-    **dict.fromkeys(_COUNTS, (int,)),
     **dict.fromkeys(_TEXTS, (str,)),
     "$schema": (),
 }
@@ -79,6 +78,8 @@ def _valid(given: object) -> Json:
 def _is_well_formed(key: str, value: Any) -> bool:
     if key == "type":
         return value != [] and all(name in _TYPES for name in _listed(value))
+    if key in _COUNTS:
+        return type(value) is int and value >= 0
     return type(value) in _KINDS.get(key, (type(value),)) and not (key in _SCHEMA_LISTS and not value)
 
 

@@ -47,7 +47,7 @@ class Server:
         except* ServerFault as faults:
             await self._fail(str(faults.exceptions[0]))
         finally:
-            self._tasks = None
+            self.state = "failed"
             self._connection.close("was stopped")
             self.settled.set()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import anyio
+import anyio.to_thread
 from anyio.abc import TaskGroup
 
 from agent_server.mcp_client.client import ListedTool
@@ -92,7 +93,10 @@ class McpServers:
 
     def _tool(self, server: Server, listed: ListedTool) -> Tool[Json]:
         async def run(arguments: Json, context: ToolContext) -> ToolResult:
-            return await tool_result(await server.call(listed.name, arguments), context.engine.store)
+            result = await server.call(listed.name, arguments)
+            return await anyio.to_thread.run_sync(
+                tool_result, result, context.engine.store, abandon_on_cancel=True
+            )
 
         return Tool(
             name=self._names.of(server.name, listed.name),

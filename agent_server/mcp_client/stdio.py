@@ -13,7 +13,7 @@ from agent_server.mcp_client.config import McpServerConfig
 from agent_server.mcp_client.connection import Connection, ServerFault
 from eco.text import readable
 from protocol import jsonrpc
-from protocol.framing import LineSplitter, Oversized
+from protocol.framing import MAX_LINE_BYTES, FrameError, LineSplitter, Oversized, decode_json
 from tools.reaper import Reaper
 
 _GRACE_SECONDS = 0.5
@@ -88,7 +88,7 @@ async def _read_messages(stdout: ByteReceiveStream, connection: Connection, endi
     async for data in stdout:
         for line in splitter.feed(data):
             _take(line, connection)
-        await anyio.lowlevel.checkpoint()
+            await anyio.lowlevel.checkpoint()  # A flood of short lines must not hold up the session.
     for line in splitter.feed(b""):
         _take(line, connection)
     ending.set()
@@ -98,8 +98,15 @@ def _take(line: bytes | Oversized, connection: Connection) -> None:
     """Many servers print banners and logs among their messages. Those count as stderr."""
     if isinstance(line, Oversized):
         if line.opening.startswith(b"{"):
-            connection.receive(jsonrpc.parse(line))
-    elif line.startswith(b"{") and b'"jsonrpc"' in line:
-        connection.receive(jsonrpc.parse(readable(line).encode()))
+            connection.fail_requests(f"sent a message of over {MAX_LINE_BYTES >> 20} MiB")
+        return
+    try:
+        value = decode_json(readable(line).encode()) if line.startswith(b"{") else {}
+    except FrameError as error:
+        value = {}
+        if b'"jsonrpc"' in line:  # There is no telling whose answer it was.
+            connection.fail_requests(f"sent a message that cannot be read: {error}")
+    if "jsonrpc" in value:
+        connection.receive(jsonrpc.from_value(value))
     else:
         connection.log(line + b"\n")

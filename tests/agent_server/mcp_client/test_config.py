@@ -1,0 +1,55 @@
+import json
+import tomllib
+
+import msgspec
+import pytest
+
+from agent_server.mcp_client.config import McpServerConfig, load_mcp_config
+
+SERVERS = {"db": {"command": "db", "args": ["-v"], "env": {"A": "1"}}, "app": {"type": "sdk", "name": "app"}}
+EXPECTED = {
+    "db": McpServerConfig(command="db", args=("-v",), env={"A": "1"}),
+    "app": McpServerConfig(type="sdk", name="app"),
+}
+
+
+def test_inline_json():
+    assert load_mcp_config(json.dumps({"mcpServers": SERVERS})) == EXPECTED
+
+
+def test_a_file_with_a_bom_and_crlf(tmp_path):
+    path = tmp_path / "mcp.json"
+    path.write_text(json.dumps({"mcpServers": SERVERS}, indent=1), "utf-8-sig", newline="\r\n")
+    assert load_mcp_config(str(path)) == EXPECTED
+
+
+def test_a_settings_table():
+    config = msgspec.convert(tomllib.loads('command = "db"\ntimeout = 5'), McpServerConfig)
+    assert config == McpServerConfig(command="db", timeout=5)
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ({"type": "http", "url": "http://example.test", "headers": {}}, 'type "http" is not supported'),
+        ({"type": "sse", "url": "http://example.test"}, 'type "sse" is not supported'),
+        ({"url": "http://example.test"}, "`url` and `headers` are not supported"),
+        ({}, "needs a `command`"),
+        ({"command": "db", "disabled": True}, "unknown field `disabled`"),
+        ({"command": "db", "args": "-v"}, "args"),
+        ({"command": "db", "timeout": 0}, "timeout"),
+        ("db", "Expected `object`"),
+    ],
+)
+def test_a_bad_server_is_named_with_the_cause(entry, cause):
+    with pytest.raises(ValueError, match=f'^MCP server "db": .*{cause}'):
+        load_mcp_config(json.dumps({"mcpServers": {"db": entry}}))
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [("{", "truncated"), ('{"servers": {}}', "`mcpServers`"), ("missing.json", "missing.json: No such file")],
+)
+def test_a_bad_config_names_the_cause(given, cause):
+    with pytest.raises(ValueError, match=f"^MCP config.*{cause}"):
+        load_mcp_config(given)
