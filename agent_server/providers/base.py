@@ -25,6 +25,8 @@ class ModelRequest(Struct, frozen=True):
     thinking: str | int | None = None
     """"adaptive", "disabled", a budget in tokens, or None for the model's default."""
     effort: str | None = None
+    max_tokens: int | None = None
+    """The longest reply, or None for the provider's default."""
 
 
 class Fault(StrEnum):

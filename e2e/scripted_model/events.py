@@ -59,7 +59,7 @@ def _block_events(block):
     deltas = [{"type": f"{kind}_delta", kind: half} for half in _halves(block[kind])]
     if kind == "thinking":
         deltas.append({"type": "signature_delta", "signature": block["signature"]})
-    return {key: "" for key in block} | {"type": kind}, deltas
+    return dict.fromkeys(block, "") | {"type": kind}, deltas
 
 
 def _chat_api(blocks, model, stop_reason, usage):

@@ -1,0 +1,96 @@
+"""Why a request failed, whether to try again, and what the user can do about it."""
+
+import re
+from typing import Any
+
+from agent_server.providers.base import Fault
+
+CHECK_URL = "Check the base URL (--base-url or {url_variable}) and --provider."
+CHECK_KEY = "Set {key_variable} to a valid key for this endpoint."
+TRY_LATER = "Try again later."
+
+_QUOTA = re.compile(r"insufficient_quota|billing_error|credit balance|usage limits|spend limit", re.I)
+_OVERFLOW = re.compile(
+    r"context[ _](length|size|window|limit)|(prompt|input) is too long|maximum model length"
+    r"|exceeds the maximum number of tokens",
+    re.I,
+)
+_NO_MODEL = re.compile(
+    r"model_not_found|(invalid|unknown|not a valid) model|model\b.{0,200}(not found|not exist)", re.I
+)
+# An error inside a stream has no status of its own.
+_STATUS_OF_TYPE = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+}
+
+
+class Failure(Exception):
+    """One attempt failed. `fix` may name the vendor's fields in braces."""
+
+    def __init__(self, fault: Fault, cause: str, fix: str, *, retry: bool = False) -> None:
+        super().__init__(cause)
+        self.fault = fault
+        self.cause = cause
+        self.fix = fix
+        self.retry = retry
+        self.retry_after: float | None = None
+
+
+def malformed(why: object) -> Failure:
+    return Failure(Fault.SERVER, f"The model's stream is malformed: {why}", CHECK_URL, retry=True)
+
+
+def oversized(limit: str) -> Failure:
+    return Failure(Fault.SERVER, f"The model's reply is over the limit of {limit}", "Check the model server.")
+
+
+def refusal(status: int | None, body: Any, model: str) -> Failure:
+    """Sorts an error body, decoded if it was JSON. `status` is None for one inside a stream."""
+    error = _error_object(body)
+    said = f"{f'HTTP {status}' if status else 'error in the stream'}: {error['message']}"
+    status = status or _implied_status(error)
+    clues = f"{error.get('type')} {error.get('code')} {error['message']}"
+    if status == 402 or _QUOTA.search(clues):
+        fix = "Add credit or raise the account's limit."
+        return Failure(Fault.RATE_LIMIT, f"The account's quota is used up ({said})", fix)
+    if status == 429:
+        return Failure(Fault.RATE_LIMIT, f"The rate limit was reached ({said})", TRY_LATER, retry=True)
+    if status == 413 or _OVERFLOW.search(clues):
+        fix = "Use /compact or /clear, or a model with a larger window."
+        return Failure(Fault.OVERFLOW, f"The conversation is too long for the model ({said})", fix)
+    if status >= 500 or status in (408, 409):
+        return Failure(Fault.SERVER, f"The model server failed ({said})", TRY_LATER, retry=True)
+    if _NO_MODEL.search(clues) or (status == 404 and re.search(r"\bmodel\b", clues, re.I)):
+        fix = "Choose one that it serves with --model."
+        return Failure(Fault.UNKNOWN_MODEL, f"The endpoint has no model {model!r} ({said})", fix)
+    if status in (401, 403):
+        return Failure(Fault.AUTHENTICATION, f"The API key was refused ({said})", CHECK_KEY)
+    if status < 400 or status in (404, 405):
+        return Failure(Fault.INVALID_REQUEST, f"No model API streams at this address ({said})", CHECK_URL)
+    fix = "Check the model and its options, or start afresh with /clear."
+    return Failure(Fault.INVALID_REQUEST, f"The request was refused ({said})", fix)
+
+
+def _implied_status(error: dict[str, Any]) -> int:
+    code = error.get("code")
+    if isinstance(code, int) and 400 <= code < 600:
+        return code
+    return _STATUS_OF_TYPE.get(str(error.get("type")), 500)
+
+
+def _error_object(body: Any) -> dict[str, Any]:
+    match body:
+        case [first, *_]:
+            return _error_object(first)
+        case {"error": dict(error)}:
+            return _error_object(error)
+        case {"message": message, "metadata": {"raw": str(upstream)}}:
+            return {**body, "message": f"{message}: {upstream}"}
+        case {"message": message} | {"error": message} | {"detail": message}:
+            return {**body, "message": message}
+    return {"message": body or "no details"}

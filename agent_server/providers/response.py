@@ -1,0 +1,98 @@
+"""Reads one HTTP response into a Reply or a Failure, holding a bounded amount of it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+import anyio
+import httpx2
+import msgspec
+
+from agent_server.providers.api import Translator
+from agent_server.providers.base import Fault, ModelRequest, OnStream
+from agent_server.providers.failures import TRY_LATER, Failure, malformed, oversized, refusal
+from agent_server.providers.reply import MAX_REPLY_BYTES, ReplyBuilder, read_json
+from protocol.framing import FrameError
+from protocol.messages import Reply
+from protocol.stream import StreamEvent
+
+# Chat completions spend some 300 bytes on each token.
+MAX_STREAM_CHARACTERS = 64 << 20
+_MAX_ERROR_CHARACTERS = 64 << 10
+_DRAIN_SECONDS = 0.5
+
+
+async def read_reply(
+    response: httpx2.Response, request: ModelRequest, translator: Translator, on_stream: OnStream
+) -> Reply:
+    response.encoding = "utf-8-sig"
+    content_type = response.headers.get("content-type", "").lower()
+    if not (response.is_success and content_type.startswith("text/event-stream")):
+        raise await _failure(response, request.model)
+    reader = _Reader(request, translator)
+    events = aiter(httpx2.EventSource(response, MAX_REPLY_BYTES))
+    while not reader.builder.done:
+        for event in reader.read(await anext(events, None)):
+            await on_stream(event)
+    # Only a response that was read to its end leaves a connection that can be used again.
+    with anyio.move_on_after(_DRAIN_SECONDS), suppress(httpx2.HTTPError):
+        async for _ in events:
+            pass
+    return reader.builder.reply()
+
+
+class _Reader:
+    def __init__(self, request: ModelRequest, translator: Translator) -> None:
+        self.builder = ReplyBuilder(request)
+        self._model = request.model
+        self._translator = translator
+        self._characters = 0
+
+    def read(self, sent: httpx2.ServerSentEvent | None) -> Iterator[StreamEvent]:
+        """None is the end of the response."""
+        try:
+            if sent is None or sent.data.strip() == "[DONE]":
+                yield from map(self.builder.add, self._translator.finish(said_done=sent is not None))
+                if not self.builder.done:
+                    raise Failure(Fault.SERVER, "The model's stream ended early", TRY_LATER, retry=True)
+            elif sent.data.strip():
+                yield from map(self.builder.add, self._translator.feed(self._decode(sent)))
+        except (FrameError, msgspec.ValidationError) as error:
+            raise malformed(error) from None
+
+    def _decode(self, sent: httpx2.ServerSentEvent) -> dict[str, Any]:
+        self._characters += len(sent.data)
+        if self._characters > MAX_STREAM_CHARACTERS:
+            raise oversized(f"{MAX_STREAM_CHARACTERS >> 20} MiB of events")
+        event = msgspec.convert(read_json(sent.data), dict[str, Any])
+        if sent.event == "error" or event.get("error"):
+            raise refusal(None, event, self._model)
+        return event
+
+
+async def _failure(response: httpx2.Response, model: str) -> Failure:
+    text = ""
+    # The status says enough if the body breaks off.
+    with suppress(httpx2.HTTPError):
+        async for piece in response.aiter_text():
+            text += piece
+            if len(text) > _MAX_ERROR_CHARACTERS:
+                break
+    try:
+        body = read_json(text)
+    except FrameError:
+        body = text
+    failure = refusal(response.status_code, body, model)
+    failure.retry = failure.retry and response.headers.get("x-should-retry") != "false"
+    failure.retry_after = _retry_after(response.headers.get("retry-after", ""))
+    return failure
+
+
+def _retry_after(header: str) -> float | None:
+    """Seconds or a date."""
+    with suppress(ValueError, OverflowError):
+        date = parsedate_tz(header)
+        return max(0.0, mktime_tz(date) - time.time() if date else float(header))
+    return None

@@ -1,0 +1,164 @@
+"""Sends a request to either API, and sends it again when that may help."""
+
+import random
+import re
+from typing import Annotated
+
+import anyio
+import httpx2
+import msgspec
+from msgspec import Meta, Struct
+
+from agent_server import __version__
+from agent_server.providers.api import Api
+from agent_server.providers.base import Fault, ModelRequest, OnStream, ProviderError
+from agent_server.providers.endpoint import KEY_VARIABLES, Endpoint
+from agent_server.providers.failures import CHECK_KEY, CHECK_URL, TRY_LATER, Failure, malformed
+from agent_server.providers.lessons import Lessons
+from agent_server.providers.response import read_reply
+from protocol.messages import Reply
+from protocol.stream import Retrying
+
+_CONNECT_SECONDS = 5
+_FIRST_DELAY_SECONDS = 0.5
+_MOST_DOUBLINGS = 6
+_LONGEST_WAIT_SECONDS = 120
+# Each timeout has already cost a long wait.
+_MOST_TIMEOUTS = 3
+_MAX_CAUSE_CHARACTERS = 600
+
+
+class _Limits(Struct, frozen=True, rename=lambda name: f"AGENT_SERVER_{name.upper()}"):
+    max_retries: Annotated[int, Meta(ge=0)] = 5
+    # A reasoning model, or a local one reading a long prompt, can be silent for minutes.
+    stall_seconds: Annotated[float, Meta(gt=0)] = 300
+
+
+class _Timeout(Failure):
+    pass
+
+
+class HttpProvider:
+    def __init__(self, endpoint: Endpoint, api: Api) -> None:
+        self._endpoint = endpoint
+        self._api = api
+        self._lessons = Lessons()
+        self._client: httpx2.AsyncClient | None = None
+
+    async def complete(self, request: ModelRequest, on_stream: OnStream) -> Reply:
+        try:
+            return await self._persist(request, on_stream, _limits(self._endpoint))
+        except Failure as failure:
+            fix = failure.fix.format(**msgspec.structs.asdict(self._endpoint.vendor))
+            raise ProviderError(failure.fault, f"{self._printable(failure.cause)}. {fix}") from None
+
+    async def aclose(self) -> None:
+        if self._client:
+            await self._client.aclose()
+
+    async def _persist(self, request: ModelRequest, on_stream: OnStream, limits: _Limits) -> Reply:
+        attempt = timeouts = 0
+        while True:
+            attempt += 1
+            sent = self._lessons.apply(request)
+            try:
+                return await self._attempt(sent, on_stream, limits.stall_seconds)
+            except Failure as failure:
+                timeouts += isinstance(failure, _Timeout)
+                if failure.fault in (Fault.INVALID_REQUEST, Fault.SERVER):
+                    self._lessons.learn(sent, failure.cause)
+                if attempt > limits.max_retries or timeouts == _MOST_TIMEOUTS:
+                    raise
+                delay = 0 if self._lessons.apply(request) != sent else _delay(failure, attempt)
+                await on_stream(Retrying(attempt, limits.max_retries, delay, self._printable(failure.cause)))
+            await anyio.sleep(delay)
+
+    async def _attempt(self, request: ModelRequest, on_stream: OnStream, stall_seconds: float) -> Reply:
+        base = _base_url(self._endpoint)
+        url = base.copy_with(path=self._api.path(base.path.rstrip("/")))
+        headers = self._api.headers(_api_key(self._endpoint))
+        body = msgspec.json.encode(self._api.body(request))
+        timeout = httpx2.Timeout(stall_seconds, connect=_CONNECT_SECONDS)
+        self._client = self._client or _new_client()
+        try:
+            async with self._client.stream(
+                "POST", url, headers=headers, content=body, timeout=timeout
+            ) as response:
+                return await read_reply(response, request, self._api.translator(), on_stream)
+        except httpx2.HTTPError as error:
+            raise _network_failure(error, url.netloc.decode(), stall_seconds) from None
+
+    def _printable(self, cause: str) -> str:
+        """An endpoint's words may echo the key, run to pages, or hold terminal escapes."""
+        # A stand-in key such as "x" is no secret, and hiding it would garble the text.
+        if len(self._endpoint.api_key) > 3:
+            cause = cause.replace(self._endpoint.api_key, "[key]")
+        cause = re.sub(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+", " ", cause)
+        return cause if len(cause) <= _MAX_CAUSE_CHARACTERS else f"{cause[:_MAX_CAUSE_CHARACTERS]} [...]"
+
+
+def _delay(failure: Failure, attempt: int) -> float:
+    """Raises when waiting will not help."""
+    if not failure.retry:
+        raise failure
+    if failure.retry_after is None:
+        longest = _FIRST_DELAY_SECONDS * 2.0 ** min(attempt - 1, _MOST_DOUBLINGS)
+        return round(longest * random.uniform(0.75, 1), 2)
+    if failure.retry_after > _LONGEST_WAIT_SECONDS:
+        raise Failure(failure.fault, failure.cause, f"Try again in {failure.retry_after:.0f} s.")
+    return failure.retry_after
+
+
+def _network_failure(error: httpx2.HTTPError, host: str, stall_seconds: float) -> Failure:
+    why = str(error) or type(error).__name__
+    match error:
+        case httpx2.ConnectError() | httpx2.ConnectTimeout() | httpx2.ProxyError():
+            kind = _Timeout if isinstance(error, httpx2.ConnectTimeout) else Failure
+            return kind(Fault.SERVER, f"Cannot connect to {host} ({why})", CHECK_URL, retry=True)
+        case httpx2.TimeoutException():
+            cause = f"The model server at {host} stalled for {stall_seconds:g} s"
+            fix = "If the model is just slow, raise AGENT_SERVER_STALL_SECONDS."
+            return _Timeout(Fault.SERVER, cause, fix, retry=True)
+        case httpx2.SSEError() | httpx2.DecodingError():
+            return malformed(why)
+    return Failure(Fault.SERVER, f"The connection to {host} was lost ({why})", TRY_LATER, retry=True)
+
+
+def _limits(endpoint: Endpoint) -> _Limits:
+    try:
+        return msgspec.convert(endpoint.limits, _Limits, strict=False)
+    except msgspec.ValidationError as error:
+        cause = f"A variable has a bad value ({str(error).replace('$.', '')})"
+        raise Failure(Fault.INVALID_REQUEST, cause, "Correct it or unset it.") from None
+
+
+def _base_url(endpoint: Endpoint) -> httpx2.URL:
+    # The URL may hold a password, so it is not quoted.
+    cause = "The base URL is not of the form http(s)://HOST[:PORT][/PATH]"
+    try:
+        url = httpx2.URL(endpoint.base_url)
+    except (httpx2.InvalidURL, UnicodeError):
+        raise Failure(Fault.INVALID_REQUEST, cause, CHECK_URL) from None
+    if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 65536:
+        raise Failure(Fault.INVALID_REQUEST, cause, CHECK_URL)
+    return url
+
+
+def _api_key(endpoint: Endpoint) -> str:
+    if not endpoint.api_key and endpoint.base_url == endpoint.vendor.base_url:
+        fix = f"Set {' or '.join(KEY_VARIABLES)}, or name a local model server with --base-url."
+        raise Failure(Fault.AUTHENTICATION, f"No API key is set for the {endpoint.provider} provider", fix)
+    if not (endpoint.api_key.isascii() and endpoint.api_key.isprintable()):
+        raise Failure(Fault.AUTHENTICATION, "The API key holds a character that no key has", CHECK_KEY)
+    return endpoint.api_key
+
+
+def _new_client() -> httpx2.AsyncClient:
+    headers = {"content-type": "application/json", "user-agent": f"agent-server/{__version__}"}
+    try:
+        return httpx2.AsyncClient(headers=headers, limits=httpx2.Limits(max_keepalive_connections=20))
+    except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
+        # The error's own text may quote a proxy's password.
+        cause = f"The HTTP client cannot start ({type(error).__name__})"
+        fix = "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE. A SOCKS proxy needs httpx2[socks]."
+        raise Failure(Fault.INVALID_REQUEST, cause, fix) from None
