@@ -33,7 +33,9 @@ class MessagesApi:
         return f"{base_path.removesuffix('/v1')}/v1/messages"
 
     def headers(self, api_key: str) -> dict[str, str]:
-        return {"anthropic-version": "2023-06-01"} | ({"x-api-key": api_key} if api_key else {})
+        # The official SDK sends a bearer token. Many gateways still read only the older header.
+        credentials = {"authorization": f"Bearer {api_key}", "x-api-key": api_key} if api_key else {}
+        return {"anthropic-version": "2023-06-01", **credentials}
 
     def body(self, request: ModelRequest) -> Json:
         body: Json = {"model": request.model, "stream": True, **_output_options(request)}

@@ -29,7 +29,7 @@ from protocol.stream import (
 
 # Several times what any model can write in one reply.
 MAX_REPLY_BYTES = 4 << 20
-MAX_BLOCKS = 4096
+MAX_BLOCKS = 1024
 
 # An escaped backslash is matched too, so that the tail of `\\u0000` is not taken for a NUL.
 _NUL = re.compile(r"(\\\\)|\\u0000|\x00")
