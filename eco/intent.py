@@ -1,18 +1,22 @@
 """What a command asks for, which decides what may be done to its output."""
 
 from enum import Enum, auto
-from pathlib import PurePosixPath
 
+from eco.arguments import arguments_of, tool_of
 from eco.command import Command, Part
 from eco.pattern import Pattern
+from eco.reads import READERS, edits_in_place, files_read, is_log
+from eco.searches import by_xargs, search_of
 
-_READERS = {"cat", "head", "tail", "less", "more", "bat", "batcat", "nl", "tac", "zcat", "sed", "awk"}
-_DUMPERS = {"od", "xxd", "hexdump"}
-_SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag", "ack", "find", "fd", "ls", "tree"}
-_SILENT = {"cd", "pushd", "popd", "echo", "printf", "true", "pwd", "export", "set", "source", "."}
-_TAKES_VALUE = {"head": "-n -c", "tail": "-n -c", "nl": "-b -w -s -v -n", "awk": "-F -v", "bat": "-r -l"}
-_LOG_NAME = Pattern(r"(?i).*\.log(?:\.\d+)?(?:\.gz)?")
-_LOG_FOLDERS = {"log", "logs"}
+_QUIET = {
+    *("cd", "pushd", "popd", "echo", "printf", "true", "pwd", "export", "set", "source", "."),
+    *("mkdir", "touch", "rm", "cp", "mv", "chmod", "sleep", "test"),
+}
+_SIFTERS = READERS | {"grep", "rg", "tr", "wc", "tee"}
+_IN_LOG_FOLDER = Pattern(r"(?i)(?:.*/)?logs?/(?:.*/)?[^./]+(?:\.(?:txt|out|err|jsonl?|ndjson|gz|[\d-]+))*")
+_CAPTURE_NAME = Pattern(
+    r"(?i).*\.(?:out|err)|(?:.*/)?[\w-]*(?:out|err|log|result|test|build)[\w-]*(?:\.txt)?"
+)
 
 
 class Intent(Enum):
@@ -27,58 +31,38 @@ class Intent(Enum):
 
 
 def intent_of(command: Command) -> Intent:
+    captures = _captures(command)
+    if files := [file for file in files_read(command) if file not in captures and not is_log(file)]:
+        return Intent.LOG_FOLDER if all(map(_IN_LOG_FOLDER.fullmatch, files)) else Intent.READ
     printing = [part for part in command.parts if part.prints]
-    if any(map(_prints_unnamed_files, printing)):
-        return Intent.READ
-    # `make > out.txt; tail out.txt` is a pipe by another name.
-    outputs = {
-        redirect.target.text
-        for part in command.parts
-        if part.program not in _READERS | _SILENT and not part.runs("git")
-        for redirect in part.redirects
-        if redirect.writes
-    }
-    files = [file for part in printing for file in files_read(part) if file not in outputs]
-    if others := [file for file in files if not _LOG_NAME.fullmatch(file)]:
-        in_log_folder = all(_LOG_FOLDERS & set(PurePosixPath(file.lower()).parts[:-1]) for file in others)
-        return Intent.LOG_FOLDER if in_log_folder else Intent.READ
     if any(map(_prints_diff, printing)):
         return Intent.DIFF
-    sources = [part for part in printing if not part.fed and part.program not in _SILENT]
-    return Intent.SEARCH if sources and all(map(_searches, sources)) else Intent.OTHER
+    sources = [part for part in printing if search_of(part) or not _adds_nothing(part)]
+    return Intent.SEARCH if sources and all(map(search_of, sources)) else Intent.OTHER
 
 
-def files_read(part: Part) -> list[str]:
-    """The files whose text this part prints."""
-    if part.program not in _READERS or (part.program == "sed" and any(a[:2] == "-i" for a in part.argv)):
-        return []
-    operands, arguments = [], iter(part.argv[1:])
-    for argument in arguments:
-        if argument in _TAKES_VALUE.get(part.program, "").split():
-            next(arguments, None)
-        elif not argument.startswith("-"):
-            operands.append(argument)
-    scripts = max(part.argv.count("-e"), 1) if part.program in ("sed", "awk") else 0
-    return operands[scripts:] + [redirect.target.text for redirect in part.redirects if not redirect.writes]
-
-
-def _prints_unnamed_files(part: Part) -> bool:
-    if part.runs("git", "show"):
-        return any(":" in operand for operand in part.operands)
-    if part.runs("find") or part.runs("docker", "exec", "run") or part.runs("kubectl", "exec"):
-        return bool(_READERS.intersection(part.argv))
-    by_xargs = part.program in _READERS and part.words[0].text == "xargs"
-    return by_xargs or part.program in _DUMPERS or part.runs("git", "cat-file", "blame")
+def _captures(command: Command) -> set[str]:
+    """`make > out.txt; tail out.txt` is a pipe by another name, unlike `generate > a.py; cat a.py`."""
+    return {
+        redirect.target.text
+        for part in command.parts
+        if tool_of(part) not in _SIFTERS | _QUIET and not part.runs("git")
+        for redirect in part.redirects
+        if redirect.writes and _CAPTURE_NAME.fullmatch(redirect.target.text)
+    }
 
 
 def _prints_diff(part: Part) -> bool:
-    if part.runs("git", "log", "stash"):
-        return bool({"-p", "-u", "--patch"}.intersection(part.argv))
-    return part.runs("git", "diff", "show", "format-patch", "range-diff") or part.program in (
-        "diff",
-        "colordiff",
+    if part.runs("git", "log", "stash", "reflog"):
+        return arguments_of(part).has("-p", "-u", "-U", "-L", "--patch", "--unified")
+    return (
+        part.runs("git", "diff", "show", "format-patch", "range-diff", "diff-tree", "diff-index")
+        or part.program in ("diff", "colordiff", "sdiff", "diff3")
+        or (part.program in ("gh", "hg", "svn", "jj") and "diff" in part.argv[1:3])
+        or "--diff" in part.argv
     )
 
 
-def _searches(part: Part) -> bool:
-    return part.program in _SEARCHERS or part.runs("git", "grep", "ls-files")
+def _adds_nothing(part: Part) -> bool:
+    sifts = part.fed and tool_of(part) in _SIFTERS and not by_xargs(part)
+    return sifts or part.program in _QUIET or edits_in_place(part)

@@ -1,0 +1,54 @@
+"""Search hits, with each file named once. Past a limit, the first of them and counts by file."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from msgspec import Struct
+
+from eco.budget import Budget
+from eco.recogniser import Rendering
+from eco.shapes.blobs import LONG_LINE, fold_line
+from eco.shapes.listing import counts_by_folder, most_results, shared_root
+
+
+class Hit(Struct, frozen=True):
+    """A line of a search's output. One with no path is shown as it came."""
+
+    text: str
+    path: str = ""
+    number: str = ""
+    matched: bool = True
+    """False for context and separators."""
+
+
+class Hits(Struct, frozen=True):
+    hits: Sequence[Hit]
+    words: Sequence[str] = ()
+    """What was searched for, which a folded line keeps."""
+
+    def render(self, budget: Budget) -> Rendering:
+        matches = [at for at, hit in enumerate(self.hits) if hit.matched]
+        end = matches[budget.limit(40, floor=10)] if len(matches) > most_results(budget) else len(self.hits)
+        shown, rest = self.hits[:end], [hit.path for hit in self.hits[end:] if hit.matched]
+        files = [list(group) for _, group in groupby(shown, lambda hit: hit.path)]
+        root, lines = shared_root([file[0].path for file in files])
+        lines += [line for file in files for line in self._file(file, root)]
+        omitted = ["parts of long lines"] if any(len(hit.text) > LONG_LINE for hit in shown) else []
+        if rest:
+            omitted.append(f"{len(rest)} hits")
+            lines += counts_by_folder(rest, "hits", budget) if rest[0] else [f"[+{len(rest)} more lines]"]
+        return Rendering(lines, omitted)
+
+    def _file(self, hits: list[Hit], root: str) -> Iterator[str]:
+        path = " " * bool(root) + hits[0].path.removeprefix(root)
+        if not path or len(hits) == 1:
+            for hit in hits:
+                yield ":".join(filter(None, (path, hit.number, fold_line(hit.text, self.words))))
+            return
+        yield f"{path}:"
+        in_context = not all(hit.matched for hit in hits)
+        for hit, same in groupby(hits):
+            mark = ":" if in_context and hit.matched and hit.number else ""
+            line = f"{hit.number}{mark}\t{fold_line(hit.text, self.words)}" if hit.text else hit.number + mark
+            count = len(list(same))
+            yield from [f"{line} [×{count}]"] if count > 1 and not in_context else [line] * count

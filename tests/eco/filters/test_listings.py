@@ -1,0 +1,111 @@
+"""The samples here are written by hand or generated; real output is in the fixtures."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.cases import CORPUS, load_case, show
+from eco.budget import Budget, Level
+from eco.command import parse_command
+from eco.filters.listings import RECOGNISERS
+from eco.intent import intent_of
+from eco.pipeline import condense
+from eco.recogniser import Output
+from eco.shapes.listing import Entry, Listing, counts_by_folder
+
+names = st.text("abc", min_size=1, max_size=2)
+paths = st.lists(names, min_size=1, max_size=4).map("/".join)
+
+
+def draft(command, lines):
+    parsed = parse_command(command)
+    return condense(Output(lines, parsed, 0, intent_of(parsed)), RECOGNISERS)
+
+
+def test_find_over_3000_files_saves_nine_tenths():
+    flat = "".join(f"./data/{n}.txt\n" for n in range(3000))
+    nested = "".join(f"./src/pkg{n % 30}/module_{n}.py\n" for n in range(3000))
+    assert show("find . -type f", flat).saving >= 0.9
+    assert show("find . -type f", nested).saving >= 0.9
+    assert load_case(CORPUS / "find-3000-paths").show().saving >= 0.9
+
+
+@given(st.lists(paths, min_size=1, max_size=300), st.sampled_from(Level))
+def test_counts_account_for_every_path_once(found, level):
+    marks = counts_by_folder(found, "entries", Budget(level))
+    assert sum(int(re.match(r"\[\+(\d+)", mark)[1]) for mark in marks) == len(found)
+
+
+@given(st.lists(st.tuples(paths, names), min_size=1, max_size=60), st.booleans())
+def test_a_listing_can_be_read_back(files, ordered):
+    entries = [Entry(f"a/long/way/down/{folder}/", name) for folder, name in files]
+    root, read = "", []
+    for line in Listing(entries, ordered).render(Budget()).lines:
+        if line.startswith("under "):
+            root = line.removeprefix("under ")
+        else:
+            folder, _, rest = line.strip().rpartition(": ")
+            read += [root + folder + name for name in rest.split()]
+    expected = [entry.folder + entry.name for entry in entries]
+    assert read == expected if ordered else sorted(read) == sorted(expected)
+
+
+@given(st.lists(st.tuples(st.text(" \t:-1ab./", min_size=1), st.booleans()), min_size=2, max_size=20))
+def test_hits_keep_their_number_and_exact_text(source):
+    source = [("match", True), *source]
+    lines = [f"my-1-a.py{':-'[not hit]}{n}{':-'[not hit]}{text}" for n, (text, hit) in enumerate(source, 1)]
+    heading, *shown = draft("grep -rn -C9 x .. my-1-a.py", lines).lines
+    assert heading == "my-1-a.py:"
+    assert [re.sub(r"^(\d+):?\t", r"\1 ", line) for line in shown] == [
+        f"{n} {text}" for n, (text, _) in enumerate(source, 1)
+    ]
+
+
+@pytest.mark.parametrize("command", ["grep -rn total . ; make", "make 2>&1 | grep total", "ls; make"])
+def test_diagnostics_and_log_lines_are_not_hits(command):
+    lines = [
+        "./src/cart.c:12:5: error: 'total' undeclared",
+        "./src/cart.py:3: note: total is defined here",
+        "./tests/test_cart.py:9: in test_total",
+        "./cart.rb:4:in `total'",
+        "2027-01-02T10:15:00 INFO total=3",
+        "10:15:00 INFO total=3",
+    ]
+    assert draft(command, lines).steps == []
+
+
+def test_hits_beside_another_tool_are_claimed():
+    lines = ["12:    raise ValueError('total')", "13-    pass", "1 passed in 0.01s"]
+    assert [step.claimed_lines for step in draft("grep -n -A1 total a.py; pytest -q", lines).steps] == [2]
+
+
+def test_keys_in_one_file_are_not_paths():
+    lines = ["image: web", "image: db", "image: cache"]
+    assert draft("grep image compose.yml", lines).lines == lines
+
+
+def test_many_hits_in_a_log_are_left_alone():
+    assert draft("grep -n GET access.log", [f"{n}:GET /{n}" for n in range(1, 900)]).steps == []
+
+
+def test_two_hundred_hits_are_all_kept_whatever_their_context():
+    lines = [f"src/a.py{':-'[n % 3 > 0]}{n}{':-'[n % 3 > 0]}x = {n}" for n in range(1, 601)]
+    result = draft("grep -rn -C1 x src", lines)
+    assert (len(result.lines), result.omitted) == (601, [])
+
+
+def test_a_sorted_listing_keeps_its_order():
+    lines = ["a/new.py", "b/next.py", "a/old.py", "a/oldest.py"]
+    assert draft("ls -t */*.py", lines).lines == ["a/new.py", "b/next.py", "a/: old.py oldest.py"]
+
+
+def test_names_whose_heading_was_filtered_out_join_no_folder():
+    lines = ["src:", "a", "b", "c", "d", "", "x.pyc"]
+    assert draft("ls -R src | grep -v cache", lines).lines == ["src/: a b c d", "", "x.pyc"]
+
+
+def test_a_tree_that_lost_its_top_stays():
+    lines = ["│   ├── a", "│   └── b", "└── c"]
+    assert draft("tree | tail -3", lines).lines == lines
