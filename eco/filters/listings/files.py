@@ -19,7 +19,7 @@ _FEWEST_LONG = 8
 _ORDERING = {"ls": ("-t", "-S", "--sort"), "sort": ("-n", "-k", "-h"), "rg": ("--sort", "--sortr")}
 _LAYOUT = Entry("", "")
 _PATH = Pattern(r"[^\s:]{1,1000}+(?::\d*)?")
-_SPACED_PATH = Pattern(r"(?:[^\s:/]*+/|(?!\d+ )[\w.](?!.*/))[^\s:]*+(?: [^\s:]++){1,30}")
+_SPACED_PATH = Pattern(r"(?:[^\s:/]*+/|(?!\d+ )[\w.](?!.*/.))[^\s:]*+(?: [^\s:]++){1,30}")
 _TOTAL = Pattern(r"total [\d.,]+[KMGT]?")
 _LONG = Pattern(
     r"(?P<mode>[-dlps][-rwxsStT]{9}[.+@]?) ++(?P<links>\d++) (?P<owner>\S++(?: ++\S++)??) ++"
@@ -68,7 +68,8 @@ class _Reader:
                 entry = _LAYOUT if folder and (not self._line(at + 1) or self._is_heading(at + 1)) else None
             elif line[-1] == ":" and self._is_heading(at):
                 folder = line[:-1].rstrip("/") + "/"
-                entry = Entry(folder, "")
+                after = self._line(at + 1)
+                entry = Entry(folder, "") if not after or self._entry(folder, after) else None
             else:
                 entry = None if line in self.echoed else self._entry(folder, line)
             if entry is None and not is_complaint(line):
@@ -84,7 +85,7 @@ class _Reader:
         if _PATH.fullmatch(line) or (self.alone and _SPACED_PATH.fullmatch(line)):
             start = line.rfind("/", 0, -1) + 1
             if self.alone or folder or (start and line.startswith(self.roots)):
-                return Entry(folder + line[:start], line[start:])
+                return Entry(line[:start] or folder, line[start:])
         return None
 
     def _is_heading(self, at: int) -> bool:

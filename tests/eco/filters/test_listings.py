@@ -109,3 +109,8 @@ def test_names_whose_heading_was_filtered_out_join_no_folder():
 def test_a_tree_that_lost_its_top_stays():
     lines = ["│   ├── a", "│   └── b", "└── c"]
     assert draft("tree | tail -3", lines).lines == lines
+
+
+def test_paths_after_a_recursive_listing_do_not_join_its_last_folder():
+    lines = ["a:", "My Drafts/", "x", "y", "b/z"]
+    assert draft("ls -RF a; find b", lines).lines == ['a/: "My Drafts/" x y', "b/z"]
