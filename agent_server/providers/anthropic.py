@@ -35,7 +35,7 @@ class MessagesApi:
     def headers(self, api_key: str) -> dict[str, str]:
         # The official SDK sends a bearer token. Many gateways still read only the older header.
         credentials = {"authorization": f"Bearer {api_key}", "x-api-key": api_key} if api_key else {}
-        return {"anthropic-version": "2023-06-01", **credentials}
+        return {"anthropic-version": "2026-10-21", **credentials}
 
     def body(self, request: ModelRequest) -> Json:
         body: Json = {"model": request.model, "stream": True, **_output_options(request)}

@@ -26,7 +26,7 @@ KEY_VARIABLES = tuple(vendor.key_variable for vendor in VENDORS.values())
 _LIMIT_VARIABLES = ("AGENT_SERVER_MAX_RETRIES", "AGENT_SERVER_STALL_SECONDS")
 # The most input each family takes; the first match counts.
 _WINDOWS = (
-    (r"claude-(opus|sonnet|fable|mythos)-(4[-.][6-9]|[5-9])", 1_000_000),
+    (r"claude-[a-z]+-(4[-.][6-9]|[5-9])", 1_000_000),
     (r"claude|\bo[134]\b", 200_000),
     (r"gpt-4\.1", 1_000_000),
     (r"gpt-[5-9](?!.*chat)", 272_000),

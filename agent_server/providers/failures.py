@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import httpx2
+
 from agent_server.providers.base import Fault
 
 CHECK_URL = "Check the base URL (--base-url or {url_variable}) and --provider."
@@ -41,12 +43,31 @@ class Failure(Exception):
         self.retry_after: float | None = None
 
 
+class Timeout(Failure):
+    """A failure that has already cost a long wait."""
+
+
 def malformed(why: object) -> Failure:
     return Failure(Fault.SERVER, f"The model's stream is malformed: {why}", CHECK_URL, retry=True)
 
 
 def oversized(limit: str) -> Failure:
     return Failure(Fault.SERVER, f"The model's reply is over the limit of {limit}", "Check the model server.")
+
+
+def network_failure(error: httpx2.HTTPError, host: str, stall_seconds: float) -> Failure:
+    why = str(error) or type(error).__name__
+    match error:
+        case httpx2.ConnectError() | httpx2.ConnectTimeout() | httpx2.ProxyError():
+            kind = Timeout if isinstance(error, httpx2.ConnectTimeout) else Failure
+            return kind(Fault.SERVER, f"Cannot connect to {host} ({why})", CHECK_URL, retry=True)
+        case httpx2.TimeoutException():
+            cause = f"The model server at {host} stalled for {stall_seconds:g} s"
+            fix = "If the model is just slow, raise AGENT_SERVER_STALL_SECONDS."
+            return Timeout(Fault.SERVER, cause, fix, retry=True)
+        case httpx2.SSEError() | httpx2.DecodingError():
+            return malformed(why)
+    return Failure(Fault.SERVER, f"The connection to {host} was lost ({why})", TRY_LATER, retry=True)
 
 
 def refusal(status: int | None, body: Any, model: str) -> Failure:

@@ -117,7 +117,8 @@ class ReplyBuilder:
             case Text(text):
                 return Text(text + joined(TextDelta))
             case Thinking(thinking, signature):
-                return Thinking(thinking + joined(ThinkingDelta), signature + joined(SignatureDelta))
+                latest = [signature, *self._pieces[index, SignatureDelta]][-1]
+                return Thinking(thinking + joined(ThinkingDelta), latest)
             case ToolUse():
                 try:
                     return replace(block, input=self._arguments(index, joined(InputDelta)) or block.input)

@@ -2,6 +2,7 @@
 
 import random
 import re
+from contextlib import aclosing, suppress
 from typing import Annotated
 
 import anyio
@@ -13,7 +14,7 @@ from agent_server import __version__
 from agent_server.providers.api import Api
 from agent_server.providers.base import Fault, ModelRequest, OnStream, ProviderError
 from agent_server.providers.endpoint import KEY_VARIABLES, Endpoint
-from agent_server.providers.failures import CHECK_KEY, CHECK_URL, TRY_LATER, Failure, malformed
+from agent_server.providers.failures import CHECK_KEY, CHECK_URL, Failure, Timeout, network_failure
 from agent_server.providers.lessons import Lessons
 from agent_server.providers.response import read_reply
 from protocol.messages import Reply
@@ -23,7 +24,6 @@ _CONNECT_SECONDS = 5
 _FIRST_DELAY_SECONDS = 0.5
 _MOST_DOUBLINGS = 6
 _LONGEST_WAIT_SECONDS = 120
-# Each timeout has already cost a long wait.
 _MOST_TIMEOUTS = 3
 _MAX_CAUSE_CHARACTERS = 600
 
@@ -34,16 +34,13 @@ class _Limits(Struct, frozen=True, rename=lambda name: f"AGENT_SERVER_{name.uppe
     stall_seconds: Annotated[float, Meta(gt=0)] = 300
 
 
-class _Timeout(Failure):
-    pass
-
-
 class HttpProvider:
     def __init__(self, endpoint: Endpoint, api: Api) -> None:
         self._endpoint = endpoint
         self._api = api
         self._lessons = Lessons()
         self._client: httpx2.AsyncClient | None = None
+        self._has_connected = False
 
     async def complete(self, request: ModelRequest, on_stream: OnStream) -> Reply:
         try:
@@ -64,7 +61,7 @@ class HttpProvider:
             try:
                 return await self._attempt(sent, on_stream, limits.stall_seconds)
             except Failure as failure:
-                timeouts += isinstance(failure, _Timeout)
+                timeouts += isinstance(failure, Timeout)
                 if failure.fault in (Fault.INVALID_REQUEST, Fault.SERVER):
                     self._lessons.learn(sent, failure.cause)
                 if attempt > limits.max_retries or timeouts == _MOST_TIMEOUTS:
@@ -80,13 +77,21 @@ class HttpProvider:
         body = msgspec.json.encode(self._api.body(request))
         timeout = httpx2.Timeout(stall_seconds, connect=_CONNECT_SECONDS)
         self._client = self._client or _new_client()
+        post = self._client.build_request("POST", url, headers=headers, content=body, timeout=timeout)
         try:
-            async with self._client.stream(
-                "POST", url, headers=headers, content=body, timeout=timeout
-            ) as response:
+            async with aclosing(await self._send(self._client, post)) as response:
                 return await read_reply(response, request, self._api.translator(), on_stream)
         except httpx2.HTTPError as error:
-            raise _network_failure(error, url.netloc.decode(), stall_seconds) from None
+            raise network_failure(error, url.netloc.decode(), stall_seconds) from None
+
+    async def _send(self, client: httpx2.AsyncClient, post: httpx2.Request) -> httpx2.Response:
+        if self._has_connected:
+            # A server may close a kept connection just as it is reused; llama.cpp does after each stream.
+            with suppress(httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError):
+                return await client.send(post, stream=True)
+        response = await client.send(post, stream=True)
+        self._has_connected = True
+        return response
 
     def _printable(self, cause: str) -> str:
         """An endpoint's words may echo the key, run to pages, or hold terminal escapes."""
@@ -107,21 +112,6 @@ def _delay(failure: Failure, attempt: int) -> float:
     if failure.retry_after > _LONGEST_WAIT_SECONDS:
         raise Failure(failure.fault, failure.cause, f"Try again in {failure.retry_after:.0f} s.")
     return failure.retry_after
-
-
-def _network_failure(error: httpx2.HTTPError, host: str, stall_seconds: float) -> Failure:
-    why = str(error) or type(error).__name__
-    match error:
-        case httpx2.ConnectError() | httpx2.ConnectTimeout() | httpx2.ProxyError():
-            kind = _Timeout if isinstance(error, httpx2.ConnectTimeout) else Failure
-            return kind(Fault.SERVER, f"Cannot connect to {host} ({why})", CHECK_URL, retry=True)
-        case httpx2.TimeoutException():
-            cause = f"The model server at {host} stalled for {stall_seconds:g} s"
-            fix = "If the model is just slow, raise AGENT_SERVER_STALL_SECONDS."
-            return _Timeout(Fault.SERVER, cause, fix, retry=True)
-        case httpx2.SSEError() | httpx2.DecodingError():
-            return malformed(why)
-    return Failure(Fault.SERVER, f"The connection to {host} was lost ({why})", TRY_LATER, retry=True)
 
 
 def _limits(endpoint: Endpoint) -> _Limits:

@@ -150,6 +150,15 @@ async def test_one_connection_serves_a_conversation(serve):
     assert len(client.model.connections) == 1
 
 
+async def test_a_kept_connection_that_was_closed_is_replaced_quietly(serve):
+    def hang_up(request):
+        raise ConnectionAbortedError
+
+    client = serve("one", hang_up, "two")
+    assert [(await client.ask()).message.text for _ in range(2)] == ["one", "two"]
+    assert client.retries == []
+
+
 async def test_fifty_requests_are_in_flight_at_once(serve):
     everyone = threading.Barrier(50, timeout=30)
     client = serve(*[lambda request: (everyone.wait(), request.first_prompt)[1]] * 50)

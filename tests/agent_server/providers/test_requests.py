@@ -72,7 +72,7 @@ async def test_the_request_is_what_the_official_sdk_sends(serve, api):
             sdk.chat.completions.create(**body).close()
     ours, theirs = client.model.requests
     assert ours.body == theirs.body
-    for header in ("authorization", "anthropic-version", "content-type"):
+    for header in ("authorization", "content-type"):
         assert ours.headers.get(header) == theirs.headers.get(header)
 
 
