@@ -1,4 +1,15 @@
+"""git's own reports, and diffs from any program."""
+
+from eco.filters.git import changes, status
+from eco.filters.git.diff import recognise_asked_diffs, recognise_diffs
+from eco.filters.git.log import recognise_log
+from eco.intent import Intent
 from eco.recogniser import Recogniser
 
-ASKED_DIFFS: tuple[Recogniser, ...] = ()
-RECOGNISERS: tuple[Recogniser, ...] = ()
+ASKED_DIFFS = (Recogniser("diff", recognise_asked_diffs, intents=(Intent.DIFF,)),)
+RECOGNISERS = (
+    Recogniser("diff", recognise_diffs, ("\n@@ -", "\n@@@ -")),
+    Recogniser("git", status.recognise_status, ('(use "git ', *status.HEADINGS)),
+    Recogniser("git", recognise_log, ("\nAuthor: ",)),
+    Recogniser("git", changes.recognise_changes, changes.CUES),
+)

@@ -1,0 +1,55 @@
+"""The lists of files and refs that commit, merge, pull and fetch print."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby, takewhile
+
+from eco.filters.git.names import Names, quoted
+from eco.pattern import Pattern
+from eco.recogniser import Claim, Output, Rendering
+
+MOST_NAMES = 30
+CUES = (" create mode ", " delete mode ", "Auto-merging ", " * [new ", "Fast-forward\n", "Merge made by ")
+
+_ENTRY = Pattern(
+    r"(?|( (?:create|delete) mode \d{6}) (.+)"
+    r"|(Auto-merging) (.+)"
+    r"|( \* \[new (?:branch|tag)\]) +(\S+) +-> (?<local>(?:\S+/)?\2))$"
+)
+_STARTS = (" create ", " delete ", "Auto-merging ", " * [new ")
+_CONFLICT = Pattern(r"CONFLICT \([\w/]+\): Merge conflict in (.+)")
+_STAT = Pattern(r"( \S[^|]*+)\| ++(\d++|Bin.*)")
+
+
+def recognise_changes(output: Output) -> Iterator[Claim]:
+    lines = output.lines
+    yield from _merged_files(output)
+    # A rename or a conflict may stand inside a list, but any other line ends it.
+    in_list = [line.startswith((*_STARTS, " rename ", " mode change ", "CONFLICT (")) for line in lines]
+    for listed, run in groupby(range(len(lines)), in_list.__getitem__):
+        if listed:
+            yield from _regrouped({index: lines[index] for index in run})
+
+
+def _regrouped(run: dict[int, str]) -> Iterator[Claim]:
+    conflicted = {found[1] for line in run.values() if (found := _CONFLICT.match(line))}
+    entries = {index: found for index, line in run.items() if (found := _ENTRY.match(line))}
+    if len(entries) < 2 and not conflicted:
+        return
+    groups = defaultdict(list)
+    for entry in entries.values():
+        if entry[2] not in conflicted:
+            groups[entry[1].removesuffix(" mode 100644")].append(quoted(entry["local"] or entry[2]))
+    yield Claim(list(entries), Names(groups, MOST_NAMES))
+
+
+def _merged_files(output: Output) -> Iterator[Claim]:
+    """The table of files after a merge, which nobody asked for: no padding or bars, and only its head."""
+    lines, most = output.lines, output.budget.limit(MOST_NAMES, floor=10)
+    for index, line in enumerate(lines):
+        if line == "Fast-forward" or line.startswith("Merge made by "):
+            rows = list(takewhile(bool, (_STAT.match(lines[at]) for at in range(index + 1, len(lines)))))
+            shown = [f"{row[1].rstrip()} | {row[2]}" for row in rows[:most] if row]
+            notes = [f"{len(rows) - most} more files"] if len(rows) > most else []
+            rendering = Rendering([*shown, *(f"[+{note}]" for note in notes)], notes)
+            yield Claim(range(index + 1, index + 1 + len(rows)), rendering)

@@ -1,0 +1,86 @@
+"""The default form of `git log`, as a line for each commit."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from eco.intent import Intent
+from eco.pattern import Pattern
+from eco.recogniser import Claim, Output, Rendering
+from eco.text import counted
+
+MOST_COMMITS = 100
+MOST_COMMITS_IN_DETAIL = 10
+
+_HEADER = Pattern(
+    r"commit (?<hash>[0-9a-f]{7,64})(?<refs> \(.*\))?\n(?:Merge: (?<parents>.*)\n)?"
+    r"Author: (?<author>[^<\n]*) <.*>\nDate: +(?<date>.*)"
+)
+_DATE = Pattern(r"\w{3} (\w{3}) (\d\d?) (\d\d:\d\d):\d\d (\d{4})( [+-]\d{4})$")
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_NOTABLE = ("BREAKING", "This reverts commit")
+
+
+class _Commit(Struct, frozen=True):
+    indices: range
+    fields: dict[str, str]
+    subject: str
+    body: list[str]
+
+
+def recognise_log(output: Output) -> Iterator[Claim]:
+    commits = list(_commits(output.lines))
+    if len(commits) < 2:
+        return
+    searches_messages = "--grep" in output.command.text
+    in_detail = len(commits) <= output.budget.limit(MOST_COMMITS_IN_DETAIL, floor=3) or searches_messages
+    most = output.budget.limit(MOST_COMMITS, floor=30)
+    if len(commits) > most + 2 and output.intent is not Intent.DIFF:
+        *commits, last = commits
+        yield _more_commits(output.lines, commits[most:], last.indices.start)
+        commits[most:] = [last]
+    for commit in commits:
+        yield Claim(commit.indices, _rendering(commit, in_detail=in_detail))
+
+
+def _commits(lines: Sequence[str]) -> Iterator[_Commit]:
+    for start, line in enumerate(lines):
+        if line.startswith("commit ") and (header := _HEADER.match("\n".join(lines[start : start + 4]))):
+            first = end = start + header[0].count("\n") + 2
+            while end < len(lines) and lines[end].startswith("    "):
+                end += 1
+            if end > first and not lines[first - 1]:
+                subject, *body = (line[4:] for line in lines[first:end])
+                end += end < len(lines) and not lines[end]
+                yield _Commit(range(start, end), header.groupdict(""), subject, list(filter(str.strip, body)))
+
+
+def _more_commits(lines: Sequence[str], commits: list[_Commit], end: int) -> Claim:
+    """The commits, with the `--stat` lines between them."""
+    own = {index for commit in commits for index in commit.indices}
+    span = range(commits[0].indices.start, end)
+    note = f"{len(commits)} more commits"
+    return Claim([at for at in span if at in own or lines[at][:1] in " "], Rendering([f"[+{note}]"], [note]))
+
+
+def _rendering(commit: _Commit, *, in_detail: bool) -> Rendering:
+    fields = commit.fields
+    date = _date(fields["date"], with_time=in_detail)
+    line = f"{fields['hash'][:7]}{fields['refs']} {date} {fields['author']}: {commit.subject}"
+    if fields["parents"]:
+        line += f" (Merge: {fields['parents']})"
+    body = [text for text in commit.body if in_detail or any(word in text for word in _NOTABLE)]
+    omitted = ["full hashes, addresses and exact times"]
+    if hidden := len(commit.body) - len(body):
+        line += f" [+{counted(hidden, 'line')}]"
+        omitted.append("message bodies")
+    return Rendering([line, *(f"  {text}" for text in body)], omitted)
+
+
+def _date(text: str, *, with_time: bool) -> str:
+    """Any form but the default was asked for."""
+    if not (found := _DATE.match(text)) or found[1] not in _MONTHS:
+        return text
+    month, day, time, year, zone = found.groups()
+    date = f"{year}-{_MONTHS.index(month) + 1:02}-{day:0>2}"
+    return f"{date} {time}{zone.removesuffix(' +0000')}" if with_time else date
