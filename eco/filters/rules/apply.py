@@ -13,7 +13,7 @@ from eco.pattern import TIMEOUT_SECONDS
 from eco.recogniser import Claim, Output, Rendering
 
 # Below this, the mark and the pointer to the saved copy cost what the lines did.
-_LEAST_OMITTED_CHARACTERS = 120
+_LEAST_OMITTED_CHARACTERS = 90
 
 
 class _BuiltIn(LineRule, frozen=True):
@@ -34,7 +34,9 @@ def apply_built_in(file: Path, output: Output, *, ceremony: bool) -> Iterator[Cl
         if rule.covers(output.command) and (not rule.cues or any(cue in text for cue in rule.cues)):
             free = free or dict(enumerate(output.lines))
             dropped, trimmed = _changes(rule, free)
-            if not ceremony and sum(len(free[index]) for index in dropped) < _LEAST_OMITTED_CHARACTERS:
+            if ceremony:
+                dropped = sorted({*dropped, *(at + 1 for at in dropped if free.get(at + 1) == "")})
+            elif sum(len(free[index]) for index in dropped) < _LEAST_OMITTED_CHARACTERS:
                 dropped = []
             yield from _claims(rule, dropped, trimmed, ceremony=ceremony)
             for index in (*dropped, *trimmed):

@@ -1,0 +1,59 @@
+"""The commands that make and its like echo."""
+
+from collections.abc import Iterator
+
+from eco.pattern import Pattern
+from eco.recogniser import Claim, Output, Rendering
+from eco.text import counted
+
+CUES = (" -c ", ".o ", ": Entering directory ")
+
+_TOOL = Pattern(
+    r" *+(?:\[\d+/\d+\] )?"
+    r"(?:cd \S++ && |: && |libtool: \w+: ++|\S*ccache |/bin/\w+ \S*libtool (?:--\S++ ++)*+)?"
+    r"(?:\S{0,200}[/-])?(?:cc|gcc|[cg]\+\+|clang(?:\+\+)?|gfortran|nvcc|ar)(?:-[\d.]++)? "
+)
+_FAILED_TARGET = Pattern(r"(?:\S+: \*\*\* \[(?:\S+: )?|FAILED: (?:\[code=\d+\] )?)([^\s\]]++)")
+_OBJECTS = Pattern(r"(?<!-o)(?: ++[^\s-]\S*+(?<=\.o|\.lo)){6,}+")
+_DIRECTORY = Pattern(r"g?make(?:\[\d+\])?: (Entering|Leaving) directory (.*)")
+_DRY_RUN = {"-n", "--dry-run", "--just-print", "-nB", "-Bn", "commands"}
+_VERBOSE = ("VERBOSE=1", "V=1", "--verbose", " -v")
+
+
+def recognise_make(output: Output) -> Iterator[Claim]:
+    builders = (part for part in output.command.parts if part.program in ("make", "gmake", "ninja"))
+    if not any(_DRY_RUN.intersection(part.argv) for part in builders):
+        yield from _commands(output)
+        yield _directories(output)
+
+
+def _commands(output: Output) -> Iterator[Claim]:
+    """The command that failed stays, and so does the first if commands were asked for."""
+    lines = output.lines
+    failures = (line for line in lines if "*** [" in line or line.startswith("FAILED: "))
+    failed = {found[1] for line in failures if (found := _FAILED_TARGET.match(line))}
+    compiles = []
+    for index, line in enumerate(lines):
+        if (" -c " in line or ".o " in line) and _TOOL.match(line) and failed.isdisjoint(line.split()):
+            if " -c " in line:
+                compiles.append(index)
+            elif objects := _OBJECTS.search(line):
+                note = counted(len(objects[0].split()), "object file")
+                folded = f"{line[: objects.start()]} [+{note}]{line[objects.end() :]}"
+                yield Claim([index], Rendering([folded], [note]))
+    if any(option in output.command.text for option in _VERBOSE):
+        del compiles[:1]
+    if len(compiles) > 1:
+        note = f"{len(compiles)} compile commands"
+        yield Claim(compiles, Rendering([f"[+{note}]"], [note]))
+
+
+def _directories(output: Output) -> Claim:
+    """Each folder is named once, since messages give paths relative to it."""
+    seen, repeats = set(), []
+    for index, line in enumerate(output.lines):
+        if "ing directory " in line and (found := _DIRECTORY.match(line)):
+            if found[2] in seen:
+                repeats.append(index)
+            seen.add(found[2])
+    return Claim(repeats, Rendering(omitted=["changes of directory"] if len(seen) > 1 else []))
