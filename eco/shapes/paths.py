@@ -26,5 +26,9 @@ class Paths:
         name = posixpath.basename(path)
         if path in self._said and self._namesakes[name] == 1 and "." in name:
             return name
+        return self.say(path)
+
+    def say(self, path: str) -> str:
+        """In full, but for the common folder."""
         self._said.add(path)
         return path.removeprefix(self._folder)

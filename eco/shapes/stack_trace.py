@@ -69,8 +69,11 @@ class StackTrace(Struct, frozen=True):
 
     def _rows(self, budget: Budget, omitted: list[str]) -> list[Row]:
         stacks = dict.fromkeys(part for part in self.parts if isinstance(part, Stack))
-        has_own = any(frame.origin is Origin.OWN for stack in stacks for frame in stack.frames)
-        folded = {stack: _folded(stack, 1 if has_own else 3, budget, omitted) for stack in stacks}
+        # With no frame of the project's, source lines or full method names are all there is to go on.
+        frames = {frame for stack in stacks for frame in stack.frames}
+        has_own = any(frame.origin is Origin.OWN for frame in frames)
+        raisers = 3 if not has_own and any(frame.source or not frame.path for frame in frames) else 1
+        folded = {stack: _folded(stack, raisers, budget, omitted) for stack in stacks}
         rows: list[Row] = []
         seen = set()
         for part in self.parts:

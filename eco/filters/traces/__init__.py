@@ -2,7 +2,7 @@
 
 from eco.filters.traces.layouts import LAYOUTS
 from eco.filters.traces.memory import shadow_bytes, valgrind
-from eco.filters.traces.reports import fold_traces, trace_claims
+from eco.filters.traces.reports import fold_traces, recognise_traces
 from eco.recogniser import Recogniser
 
 __all__ = ["RECOGNISERS", "fold_traces"]
@@ -12,9 +12,5 @@ _NAME = "stack-trace"
 RECOGNISERS = (
     Recogniser(_NAME, shadow_bytes, ("Shadow bytes around",)),
     Recogniser(_NAME, valgrind, ("==    at 0x", "== ERROR SUMMARY")),
-    Recogniser(
-        _NAME,
-        lambda output: trace_claims(output.lines),
-        tuple(cue for layout in LAYOUTS for cue in layout.cues),
-    ),
+    Recogniser(_NAME, recognise_traces, tuple(cue for layout in LAYOUTS for cue in layout.cues)),
 )

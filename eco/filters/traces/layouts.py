@@ -7,9 +7,9 @@ from eco.pattern import Pattern
 
 class Layout(Struct, frozen=True):
     cues: tuple[str, ...]
-    frame: Pattern
-    """Matches whole lines. Besides the groups of `template`, it may have `path`, `source` and `after`,
-    which is text that ends the frame's line without being part of it."""
+    pattern: Pattern
+    """Matches the whole lines of one frame. Besides the groups of `template`, it may have `source` (with its
+    `margin`), `arguments`, and `after`: text that ends the frame's line without being part of it."""
     template: str
     library: Pattern
     plumbing: Pattern
@@ -21,12 +21,16 @@ _PYTHON_LIBRARY = Pattern(
     r'-packages/|/lib(?:64)?/(?:python|pypy)\d|File "<(?!string>|stdin>|console>|doctest|ipython)'
 )
 _PYTHON_PLUMBING = Pattern(r"<frozen |/importlib/|/runpy\.py|/unittest/case\.py|/_pytest/|/pluggy/")
+_NATIVE_NAME = r"(?:0x\w++:? (?:in )?|#\d++ )"
 _NATIVE_LIBRARY = Pattern(
-    r"[ (]/(?:usr/)?(?:local/)?(?:lib|include)|/include/c\+\+/|sanitizer|compiler-rt|vg_replace|vgpreload"
-    r"|\b(?:__interceptor_|__[almt]san|operator (?:new|delete)|std::)|sysdeps/|\(lib[\w+]++\.so"
-    r"|\b(?:malloc|calloc|realloc|free|mem(?:cpy|set|move)|str(?:cpy|len|cat|dup)) \(/"
+    r"[ (]/(?:usr/)?(?:local/)?(?:lib|include)|/include/c\+\+/|libsanitizer/|compiler-rt|vg_replace|vgpreload"
+    rf"|sysdeps/|\(lib[\w+]++\.so|{_NATIVE_NAME}(?:__interceptor_|__[almt]san|operator (?:new|delete)"
+    r"|(?:void )?(?:std|__gnu_cxx)::|(?:[mc]alloc|realloc|free"
+    r"|mem(?:cpy|set|move)|str(?:cpy|len|cat|dup)) \()"
 )
-_NATIVE_PLUMBING = Pattern(r"\b(?:__libc_start\w*|_start|start_thread|_*clone3?)\b|\(below main\)")
+_NATIVE_PLUMBING = Pattern(
+    rf"{_NATIVE_NAME}(?:__libc_start\w*|_start|start_thread|_*clone3?|\(below main\)) "
+)
 _GO_STANDARD = (
     "bufio|bytes|context|crypto|database|encoding|fmt|html|internal|io|log|math|net|os|reflect|regexp"
     "|slices|sort|strconv|strings|sync|syscall|text|time"
@@ -92,21 +96,23 @@ LAYOUTS = (
             r"[ \t]++(?P<path>\S+?\.(?:go|s)):(?P<line>\d++)(?: \+0x\w++)?(?: fp=.*+)?$"
         ),
         "{lead}{name} {path}:{line}",
-        Pattern(rf"/pkg/mod/|/vendor/|^\s*+(?:created by )?({_GO_STANDARD})[./].*+\n.*/src/\1/"),
+        Pattern(rf"/pkg/mod/|/vendor/|^\s*+(?:created by )?({_GO_STANDARD})[./].*+\n(?:.*/src/|\s++)\1/"),
         Pattern(r"^\s*+(?:created by )?(?:runtime[./]|testing\.|panic\()|_testmain\.go|/src/runtime/"),
     ),
     Layout(  # Rust
         ("ack backtrace:", "at /rustc/"),
         Pattern(
-            r"(?m)^ *+\d++: ++(?:0x\w++ - )?(?P<name>.++(?=\n ++at \S++$)|<.*>(?:::\S++)?"
-            r"|\w++::\S++|_\w++|main"
-            r"|rust_begin_unwind|<unknown>)(?:\n ++at(?P<space> )(?P<path>[^\s:]++)(?P<line>[:\d]++))?$"
+            r"(?m)^ *+\d++: ++(?:0x\w++ - )?(?P<name>.+(?=::h[0-9a-f]{16}$)|.++(?=\n ++at \S++$)|"
+            r"<.*>(?:::\S++)?"
+            r"|[\w\[\]]++::.++|_\w++|main"
+            r"|rust_begin_unwind|<unknown>)(?:::h\w++)?"
+            r"(?:\n ++at(?P<space> )(?P<path>[^\s:]++)(?P<line>[:\d]++))?$"
         ),
         "{name}{space}{path}{line}",
         Pattern(r"/\.cargo/(?:registry|git)/"),
         Pattern(
-            r"/rustc/|/rustlib/|sysdeps/"
-            r"|(?:: +|- )(?:<?(?:std|core|alloc|test)::.*|_.*|main|rust_begin_unwind|<unknown>)$"
+            r"/rustc/|/rustlib/|sysdeps/|__libc_start"
+            r"|(?:: +|- )(?:<?(?:std|core|alloc|test)(?:\[\w++\])?::.*|_.*|main|rust_begin_unwind|<unknown>)$"
         ),
     ),
     Layout(  # Ruby, and RSpec's comments
@@ -123,7 +129,7 @@ LAYOUTS = (
         ("  #0 ",),
         Pattern(
             r"(?m)^ ++#\d++ (?:0x\w++ ++(?:in )?)?(?P<name>.*?)"
-            r"(?:(?P<path>[^\s():]++)(?P<line>:\d++(?::\d++)?)"
+            r"(?<= )(?:(?P<path>[^\s():]++)(?P<line>:\d++(?::\d++)?)"
             r"(?: \(\S+\+0x\w++\))?|(?P<module>\(\S+\+0x\w++\)))"
             r"(?: \(BuildId: \w++\))?$"
         ),

@@ -6,6 +6,7 @@ from itertools import groupby
 from eco.filters.traces.reports import fold_traces
 from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
+from eco.scanning import MAX_SCANNED_CHARACTERS
 
 _SHADOW = Pattern(
     r"Shadow byte.*:|(?:  |=>)0x[0-9a-f]++:[ \[\]0-9a-f]++|  [A-Z][A-Za-z ]++: ++(?:[0-9a-f]{2} ?)++"
@@ -28,6 +29,8 @@ def shadow_bytes(output: Output) -> Iterator[Claim]:
 
 
 def valgrind(output: Output) -> Iterator[Claim]:
+    if sum(map(len, output.lines)) > MAX_SCANNED_CHARACTERS:
+        return
     marked = {
         at: m for at, line in enumerate(output.lines) if line[:2] == "==" and (m := _VALGRIND.match(line))
     }

@@ -6,10 +6,10 @@ from itertools import pairwise
 from eco.budget import Budget
 from eco.filters.traces.stacks import Found, find_stacks
 from eco.pattern import Pattern
-from eco.recogniser import Claim, Rendering
+from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.stack_trace import Stack, StackTrace
 
-_MARGIN_LINES = 6
+_MARGIN_LINES = 10
 
 # Each is removed from the text next to a stack.
 _CEREMONY = Pattern(
@@ -31,7 +31,7 @@ def fold_traces(lines: Sequence[str], budget: Budget) -> Rendering:
     shown: list[str] = []
     omitted: list[str] = []
     at = 0
-    for claim in trace_claims(lines):
+    for claim in _claims(lines):
         rendering = claim.shape.render(budget)
         shown += [*lines[at : claim.indices[0]], *rendering.lines]
         omitted += rendering.omitted
@@ -39,7 +39,15 @@ def fold_traces(lines: Sequence[str], budget: Budget) -> Rendering:
     return Rendering([*shown, *lines[at:]], omitted)
 
 
-def trace_claims(lines: Sequence[str]) -> Iterator[Claim]:
+def recognise_traces(output: Output) -> Iterator[Claim]:
+    """What is still too long when folded is left whole, for the filters that cap."""
+    for claim in _claims(output.lines):
+        rendering = claim.shape.render(output.budget)
+        if len(rendering.lines) <= output.budget.summarize_threshold_lines:
+            yield Claim(claim.indices, rendering)
+
+
+def _claims(lines: Sequence[str]) -> Iterator[Claim]:
     for group in _neighbours(find_stacks(lines)):
         start = max(group[0].start - _MARGIN_LINES, 0)
         before, lead = _untouched_start(lines[start : group[0].start])
@@ -56,7 +64,7 @@ def trace_claims(lines: Sequence[str]) -> Iterator[Claim]:
         yield Claim(range(start + before, end), StackTrace(parts, omitted))
 
 
-def _neighbours(stacks: list[Found]) -> list[list[Found]]:
+def _neighbours(stacks: Iterator[Found]) -> list[list[Found]]:
     groups: list[list[Found]] = []
     for found in stacks:
         if groups and found.start - groups[-1][-1].end <= 2 * _MARGIN_LINES:

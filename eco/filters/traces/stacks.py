@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from eco.filters.traces.layouts import LAYOUTS, Layout
 from eco.pattern import Match
+from eco.scanning import scan
 from eco.shapes.stack_trace import Frame, Origin, Stack
 
 
@@ -18,39 +19,26 @@ class Found(Struct, frozen=True):
     had_arguments: bool
 
 
-def find_stacks(lines: Sequence[str]) -> list[Found]:
-    """In order, and never overlapping."""
-    text = "\n".join(lines)
-    cued = [layout for layout in LAYOUTS if any(cue in text for cue in layout.cues)]
-    found: list[Found] = []
-    for each in sorted((each for layout in cued for each in _stacks(text, layout)), key=lambda f: f.start):
-        if not found or each.start >= found[-1].end:
-            found.append(each)
-    return found
-
-
-def _stacks(text: str, layout: Layout) -> Iterator[Found]:
+def find_stacks(lines: Sequence[str]) -> Iterator[Found]:
     known: dict[str, Frame] = {}
-    offset = line = 0
-    for run in _runs(list(layout.frame.finditer(text))):
-        start = line + text.count("\n", offset, run[0].start())
-        offset = run[-1].end()
-        line = start + text.count("\n", run[0].start(), offset)
-        distinct = {match[0]: match for match in run}
+    for run in _runs(lines):
+        (first, layout, _), (last, _, closing) = run[0], run[-1]
+        distinct = {match[0]: match for _, _, match in run}
         known |= {raw: _frame(match, layout) for raw, match in distinct.items() if raw not in known}
-        frames = tuple(known[match[0]] for match in (run[::-1] if layout.innermost_last else run))
+        frames = tuple(known[match[0]] for _, _, match in (run[::-1] if layout.innermost_last else run))
         had_arguments = any(_group(match, "arguments") for match in distinct.values())
         stack = Stack(frames, layout.innermost_last)
-        yield Found(start, line + 1, stack, _group(run[-1], "after"), had_arguments)
+        yield Found(first.start, last.stop, stack, _group(closing, "after"), had_arguments)
 
 
-def _runs(matches: list[Match]) -> list[list[Match]]:
-    runs: list[list[Match]] = []
-    for match in matches:
-        if runs and runs[-1][-1].end() + 1 == match.start() and not _group(runs[-1][-1], "after"):
-            runs[-1].append(match)
-        else:
-            runs.append([match])
+def _runs(lines: Sequence[str]) -> list[list[tuple[range, Layout, Match]]]:
+    runs: list[list[tuple[range, Layout, Match]]] = []
+    continuation = None
+    for span, layout, match in scan(lines, LAYOUTS):
+        if continuation != (span.start, layout):
+            runs.append([])
+        runs[-1].append((span, layout, match))
+        continuation = None if _group(match, "after") else (span.stop, layout)
     return runs
 
 

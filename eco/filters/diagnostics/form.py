@@ -1,0 +1,19 @@
+"""What a way of printing diagnostics must provide."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from eco.pattern import Match, Pattern
+from eco.shapes.diagnostics import Problem
+
+PATH = r"(?:/[^\n:()]*+|[^\s:()\[\"']++)(?<=[^\s.]\.[A-Za-z][\w+]{0,9}|file|/\w+)"
+"""A file's name as a tool prints it. Only an absolute one may hold spaces, as a log line's prefix does."""
+
+
+class Form(Struct, frozen=True):
+    cues: tuple[str, ...]
+    pattern: Pattern
+    """Matches the whole lines that open a diagnostic."""
+    read: Callable[[Match, Sequence[str]], tuple[list[Problem], int]]
+    """Given the header and the lines up to the next one: the problems, and how many lines they took."""

@@ -1,0 +1,159 @@
+"""Problems that a compiler or linter found: each message once, with all its places."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from eco.budget import Budget
+from eco.pattern import Pattern
+from eco.recogniser import Rendering
+from eco.shapes.paths import Paths
+from eco.text import counted
+
+_MOST_MESSAGES = 150
+_MOST_PROBLEMS_WITH_COLUMNS = 6
+_MOST_FILES_NAMED = 20
+_EXCERPT_CHARACTERS = 200
+
+_ERROR = Pattern(r"(?i)(?:\w++ )?(?:error|fatal)\b|[EF]\d{4}:|undefined reference|multiple definition")
+_PARTICULARS = Pattern(r"""'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’‘]*+’|\b\d++""")
+
+
+class Problem(Struct, frozen=True):
+    path: str
+    line: str
+    column: str
+    message: str
+    """With its severity and code."""
+    details: tuple[str, ...] = ()
+    """The rest of the message, and its labels, notes and help."""
+    excerpt: str = ""
+    """The code at fault. Problems that differ only in this are the same."""
+    omitted: tuple[str, ...] = ()
+
+
+Group = list[Problem]
+
+
+def is_error(message: str) -> bool:
+    return bool(_ERROR.match(message))
+
+
+class Diagnostics(Struct, frozen=True):
+    problems: Sequence[Problem]
+
+    def render(self, budget: Budget) -> Rendering:
+        omitted = [note for problem in self.problems for note in problem.omitted]
+        groups, rest = _within_budget(_grouped(_without_needless_columns(self.problems, omitted)), budget)
+        files = {problem.path for group in groups for problem in group}
+        writer = _Writer(Paths(files, files), budget, omitted)
+        lines = [*writer.paths.heading, *(line for block in _blocks(groups) for line in writer.block(block))]
+        if rest:
+            lines.append(f"[+{counted(len(rest), 'more problem')}: {_tally(rest)}]")
+            omitted.append(counted(len(rest), "problem"))
+        return Rendering(lines, list(dict.fromkeys(omitted)))
+
+
+def _without_needless_columns(problems: Sequence[Problem], omitted: list[str]) -> Sequence[Problem]:
+    """In a long report, a column stays where it tells the problems on one line apart."""
+    if len(problems) <= _MOST_PROBLEMS_WITH_COLUMNS or not any(problem.column for problem in problems):
+        return problems
+    columns = Counter(place[:2] for place in {(p.path, p.line, p.column) for p in problems})
+    omitted.append("columns")
+    return [p if columns[p.path, p.line] > 1 else replace(p, column="") for p in problems]
+
+
+def _grouped(problems: Sequence[Problem]) -> list[Group]:
+    """Problems that say the same, one for each place."""
+    groups: dict[tuple[str, tuple[str, ...]], dict[tuple[str, str, str], Problem]] = {}
+    for problem in problems:
+        places = groups.setdefault((problem.message, problem.details), {})
+        places.setdefault((problem.path, problem.line, problem.column), problem)
+    return [list(places.values()) for places in groups.values()]
+
+
+def _within_budget(groups: list[Group], budget: Budget) -> tuple[list[Group], list[Problem]]:
+    """Errors go first, and one of each kind before a second of any."""
+    limit = budget.limit(_MOST_MESSAGES, floor=40)
+    if len(groups) <= limit:
+        return groups, []
+    seen: Counter[str] = Counter()
+    ranks = []
+    for at, group in enumerate(groups):
+        kind = _PARTICULARS.sub("", group[0].message)
+        seen[kind] += 1
+        ranks.append((not is_error(kind), seen[kind], at))
+    errors = sum(not is_mild for is_mild, _, _ in ranks)
+    kept = {at for _, _, at in sorted(ranks)[: max(limit, min(errors, _MOST_MESSAGES))]}
+    rest = [problem for at, group in enumerate(groups) if at not in kept for problem in group]
+    return [groups[at] for at in sorted(kept)], rest
+
+
+def _tally(problems: Sequence[Problem]) -> str:
+    files = Counter(problem.path for problem in problems)
+    named = [f"{count} in {path}" for path, count in files.most_common(_MOST_FILES_NAMED)]
+    return ", ".join(named + ["..."] * (len(files) > _MOST_FILES_NAMED))
+
+
+def _blocks(groups: list[Group]) -> list[list[Group]]:
+    """Groups that lie in one file share a block. Any other is a block of its own."""
+    blocks: dict[str | int, list[Group]] = {}
+    for at, group in enumerate(groups):
+        in_one_file = all(problem.path == group[0].path for problem in group)
+        blocks.setdefault(group[0].path if in_one_file else at, []).append(group)
+    return list(blocks.values())
+
+
+class _Writer:
+    def __init__(self, paths: Paths, budget: Budget, omitted: list[str]) -> None:
+        self.paths = paths
+        self._omitted = omitted
+        self._most_places = budget.limit(100, floor=30)
+        self._most_details = budget.limit(24, floor=10)
+        self._excerpts_left = budget.limit(6, floor=2)
+
+    def block(self, groups: list[Group]) -> Iterator[str]:
+        headed = len(groups) > 1
+        if headed:
+            yield self.paths.say(groups[0][0].path) + ":"
+        for group in groups:
+            yield f"{self._places(group, headed)} {group[0].message}"
+            yield from (f" {line}" for line in (*self._excerpt(group), *self._details(group[0].details)))
+
+    def _places(self, group: Group, headed: bool) -> str:
+        shown, rest = group[: self._most_places], group[self._most_places :]
+        files: dict[str, list[str]] = {}
+        for problem in shown:
+            files.setdefault(problem.path, []).append(_joined(problem.line, problem.column))
+        text = " ".join(
+            _joined("" if headed else self.paths.shorten(path), ",".join(places))
+            for path, places in files.items()
+        )
+        if rest:
+            self._omitted.append(counted(len(rest), "place"))
+            text += f" [+{counted(len(rest), 'more place')}: {_tally(rest)}]"
+        return text if headed else f"{text}:"
+
+    def _excerpt(self, group: Group) -> list[str]:
+        excerpts = {problem.excerpt for problem in group}
+        if excerpts == {""}:
+            return []
+        if len(excerpts) > 1 or not self._excerpts_left or len(group[0].excerpt) > _EXCERPT_CHARACTERS:
+            self._omitted.append("source excerpts")
+            return []
+        self._excerpts_left -= 1
+        return [f"| {group[0].excerpt}"]
+
+    def _details(self, details: tuple[str, ...]) -> Sequence[str]:
+        """A long explanation ends in its cause or its fix, so both ends stay."""
+        if (extra := len(details) - self._most_details) <= 1:
+            return details
+        self._omitted.append("lines of long messages")
+        half = self._most_details // 2
+        return [*details[:half], f"[+{extra} more lines]", *details[half + extra :]]
+
+
+def _joined(*parts: str) -> str:
+    return ":".join(filter(None, parts))

@@ -1,0 +1,121 @@
+"""The samples here are hand-written in each tool's layout; the fixtures hold captured ones."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.cases import load_cases
+from eco.budget import Budget, Level
+from eco.command import parse_command
+from eco.filters.diagnostics import RECOGNISERS
+from eco.normalise import normalise
+from eco.pipeline import condense
+from eco.recogniser import Output
+
+
+def condensed(lines, command="make check", level=Level.LITE):
+    return condense(Output(lines, parse_command(command), 1, budget=Budget(level)), RECOGNISERS)
+
+
+@pytest.mark.parametrize("level", Level)
+@pytest.mark.parametrize(
+    "case", load_cases(Path(__file__).parents[1] / "fixtures/diagnostics"), ids=lambda case: case.name
+)
+def test_no_fact_is_lost_even_where_the_guard_would_decline(case, level):
+    lines, _ = normalise(case.stdout + case.stderr)
+    assert case.lost("\n".join(condensed(lines, level=level).lines)) == []
+
+
+def test_a_message_that_mypy_wrapped_is_joined():
+    lines = ["a.py:3: error: Name is not", "defined  [name-defined]", "    x", "    ^", "Found 1 error"]
+    assert condensed(lines).lines == [
+        "a.py:3: error: Name is not defined [name-defined]",
+        " | x",
+        "Found 1 error",
+    ]
+
+
+def test_one_message_is_said_once_with_every_place():
+    draft = condensed([f"{place}: error: bad [x]" for place in ("a.py:1", "a.py:7", "b.py:2")])
+    assert draft.lines == ["a.py:1,7 b.py:2: error: bad [x]"]
+    assert draft.omitted == []
+
+
+def test_messages_that_differ_in_their_details_stay_apart():
+    lines = [
+        "A.java:1: error: cannot find symbol",
+        "  symbol: a",
+        "A.java:2: error: cannot find symbol",
+        "  symbol: b",
+    ]
+    assert condensed(lines).lines == [
+        "A.java:",
+        "1 error: cannot find symbol",
+        " symbol: a",
+        "2 error: cannot find symbol",
+        " symbol: b",
+    ]
+
+
+@pytest.mark.parametrize("between", ["Found 1 error", "after the fix"])
+def test_two_runs_of_a_linter_are_not_merged(between):
+    lines = ["a.py:1: error: bad", between, "a.py:1: error: bad"]
+    assert condensed(lines).lines == lines
+
+
+def test_a_builds_warnings_are_gathered_across_its_steps():
+    lines = ["a.c:1:2: warning: odd", "cc -c b.c", "b.c:3:4: warning: odd"]
+    assert condensed(lines).lines == ["a.c:1:2 b.c:3:4: warning: odd", "cc -c b.c"]
+
+
+@pytest.mark.parametrize("level", Level)
+def test_an_error_outlasts_any_number_of_warnings(level):
+    warnings = [f"a.c:{n}:1: warning: unused ‘v{n}’" for n in range(1, 400)]
+    draft = condensed([*warnings, "b.c:5:1: warning: rare", "b.c:9:1: error: fatal flaw"], level=level)
+    assert draft.lines[-4:-1] == ["b.c:", "5 warning: rare", "9 error: fatal flaw"]
+    hidden = 401 - (len(draft.lines) - 3)
+    assert draft.lines[-1] == f"[+{hidden} more problems: {hidden} in a.c]"
+
+
+def test_webpacks_search_for_a_module_is_dropped():
+    lines = [
+        "ERROR in ./a.js 1:0-9",
+        "Can't resolve 'x'",
+        "resolve 'x' in '/app'",
+        "  Parsed request is a module",
+    ]
+    draft = condensed(lines)
+    assert draft.lines == ["./a.js:1:0-9: ERROR Can't resolve 'x'"]
+    assert draft.omitted
+
+
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [
+        ("make find", "src/a.py:12:    raise Error"),
+        ("make find", "src/a.py:12: x = 1"),
+        ("make find", "src/a.py:12:5:def f():"),
+        ("make && grep -rn error .", "conf.yml:3: error: true"),
+        ("./serve", "12:30:45: error: timed out"),
+        ("./serve", "INFO main.go:12: error: timed out"),
+        ("./serve", "10.0.0.1:80:3: refused"),
+    ],
+)
+def test_search_hits_and_log_lines_are_not_claimed(command, line):
+    assert condensed([line, line], command).steps == []
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 30), st.sampled_from("xyz")), max_size=40))
+def test_regrouping_can_be_undone(problems):
+    read, current = set(), ""
+    for line in condensed([f"{file}.py:{n}: error: {text}" for file, n, text in problems]).lines:
+        places, _, text = line.partition(" error: ")
+        for place in places.rstrip(":").split():
+            for piece in place.split(":"):
+                if piece.endswith(".py"):
+                    current = piece.removesuffix(".py")
+                else:
+                    read |= {(current, int(n), text) for n in piece.split(",")}
+    assert read == set(problems)

@@ -1,0 +1,95 @@
+"""The samples here are hand-written in each runtime's layout; the fixtures hold captured ones."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.cases import show
+from eco.budget import Budget, Level
+from eco.filters.traces import fold_traces
+from eco.scanning import MAX_SCANNED_CHARACTERS
+
+every_level = pytest.mark.parametrize("level", Level)
+
+
+def folded(text, level=Level.LITE):
+    return fold_traces(text.split("\n"), Budget(level))
+
+
+def python_frame(path, line, name="run"):
+    return f'  File "{path}", line {line}, in {name}\n    step_{line}()\n'
+
+
+def test_a_bare_run_of_frames_keeps_the_projects_own():
+    rendering = folded(
+        "\tat org.junit.Assert.fail(Assert.java:89)\n"
+        "\tat shop.CartTest.adds(CartTest.java:18)\n"
+        "\tat java.base/java.lang.reflect.Method.invoke(Method.java:569)"
+    )
+    assert rendering.lines == [" at shop.CartTest.adds(CartTest.java:18)"]
+    assert rendering.omitted
+
+
+def test_library_frames_between_the_caller_and_the_raiser_are_counted():
+    library = "".join(python_frame("/venv/lib/python3.12/site-packages/orm/db.py", n) for n in range(1, 6))
+    assert folded(python_frame("app.py", 9) + library + "KeyError: 1").lines == [
+        " app.py:9 in run: step_9()",
+        " [+4 library frames]",
+        " /venv/lib/python3.12/site-packages/orm/db.py:5 in run: step_5()",
+        "KeyError: 1",
+    ]
+
+
+def test_files_that_share_a_name_keep_their_paths():
+    paths = ["a/models.py", "b/models.py", "a/models.py"]
+    lines = folded("".join(python_frame(path, n) for n, path in enumerate(paths))).lines
+    assert [line.split(":")[0].strip() for line in lines[:3]] == paths
+
+
+@every_level
+def test_a_deep_stack_keeps_both_ends_and_counts_the_rest(level):
+    lines = folded("".join(python_frame("app.py", n) for n in range(100)) + "OSError", level).lines
+    assert lines[0] == " app.py:0 in run: step_0()"
+    assert lines[-2:] == [" app.py:99 in run: step_99()", "OSError"]
+    assert f" [+{100 - (len(lines) - 2)} more frames]" in lines
+
+
+@pytest.mark.parametrize(
+    "name", ["greet(std::string const&)", "Shape::clone() const", "run_sanitizer", "pool_free"]
+)
+def test_a_native_function_is_not_taken_for_a_librarys_by_part_of_its_name(name):
+    text = f"    #0 0x1 in top src/a.cc:1\n    #1 0x2 in main src/a.cc:2\n    #2 0x3 in {name} src/b.cc:3"
+    assert folded(text).lines[-1] == f" {name} src/b.cc:3"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "  at 12:30:45\n  at noon (see below)",
+        "Stack backtrace:\nCaused by:\n    0: cannot open config\n    1: No such file",
+        'File "a.txt", line 3 is too long',
+        "main.go:12: fetched\n  #0 of 3 done",
+    ],
+)
+def test_prose_is_left_alone(text):
+    assert "\n".join(folded(text).lines) == text
+
+
+def test_many_different_traces_are_left_for_the_cap():
+    text = "".join(f"Error: job {n}\n    at run{n} (/app/job.js:{n}:1)\n" for n in range(2000))
+    assert show("node jobs.js", text).filter != "stack-trace"
+
+
+def test_output_past_the_limit_is_not_scanned():
+    lines = ["    at run (/app/job.js:1:1)"] * (MAX_SCANNED_CHARACTERS // 20)
+    assert fold_traces(lines, Budget()).lines == lines
+
+
+FRAMES = ["    at run (/app/a.js:1:2)", "    at x (/app/node_modules/x/i.js:3:4)", "\tat a.B.c(B.java:1)"]
+
+
+@given(st.lists(st.sampled_from([*FRAMES, python_frame("a.py", 1).rstrip(), "", None]), max_size=60))
+def test_text_between_frames_survives_in_order(pieces):
+    pieces = [f"message {at}" if piece is None else piece for at, piece in enumerate(pieces)]
+    messages = [line for line in folded("\n".join(pieces)).lines if line.startswith("message")]
+    assert messages == [piece for piece in pieces if piece.startswith("message")]
