@@ -1,8 +1,10 @@
 """The coverage tables that coverage.py and Istanbul print after a run."""
 
-from eco.filters.testing.scan import Scan
+from collections.abc import Iterator, Sequence
+
+from eco.budget import Budget
 from eco.pattern import Pattern
-from eco.recogniser import Rendering
+from eco.recogniser import Claim, Rendering
 
 _HEADER = Pattern(r"Name +Stmts +Miss |File +\| % Stmts ")
 _RULER = Pattern(r"-[-|]{9,}")
@@ -12,24 +14,27 @@ _EMPTY_FILE = Pattern(r"\S+ 0 0 (?:0 0 )?100")
 _PADDING = Pattern(r" *+\| *+|(?<=\S) ++")
 
 
-def take_coverage(scan: Scan) -> None:
-    for index in [at for at, line in enumerate(scan.lines) if "Stmts" in line and _HEADER.match(line)]:
-        if not scan.taken[index]:
-            _take_table(scan, index)
+def coverage_tables(lines: Sequence[str], budget: Budget) -> Iterator[Claim]:
+    end = 0
+    for header in [at for at, line in enumerate(lines) if "Stmts" in line and _HEADER.match(line)]:
+        if header >= end:
+            table = _table(lines, header, budget)
+            end = table.indices[-1] + 1
+            yield table
 
 
-def _take_table(scan: Scan, header: int) -> None:
-    lines, end = scan.lines, header + 1
+def _table(lines: Sequence[str], header: int, budget: Budget) -> Claim:
+    end = header + 1
     while end < len(lines) and (_RULER.fullmatch(lines[end]) or _ROW.fullmatch(lines[end])):
         end += 1
     rows = [_squeezed(line) for line in lines[header:end] if not _RULER.fullmatch(line)]
     rows = [row for row in rows if not _EMPTY_FILE.match(row)]
     gaps = [row for row in rows if not _COVERED.fullmatch(row)]
     table = Rendering(rows)
-    if len(rows) - len(gaps) > scan.output.budget.limit(8, floor=2):
+    if len(rows) - len(gaps) > budget.limit(8, floor=2):
         note = f"{len(rows) - len(gaps)} files at 100%"
         table = Rendering([*gaps, f"[+{note}]"], [note])
-    scan.show(range(header - bool(header and _RULER.fullmatch(lines[header - 1])), end), table)
+    return Claim(range(header - bool(header and _RULER.fullmatch(lines[header - 1])), end), table)
 
 
 def _squeezed(row: str) -> str:

@@ -31,9 +31,10 @@ _ARGUMENT_CHARACTERS = 160
 def pytest_failure(name: str, heading: str, block: Sequence[str], budget: Budget) -> Failure:
     lines = filled(block)
     cuts = [at for at, line in enumerate(lines) if line[0] == "-" and _CAPTURED.fullmatch(line)]
-    body = [line for line in lines[: cuts[0] if cuts else None] if not _CEREMONY.fullmatch(line)]
+    body = [line for line in lines[: cuts[0] if cuts else None] if not _CEREMONY.fullmatch(line.rstrip())]
+    body = [line if line.startswith("E ") else line.rstrip() for line in body]
     errors = [line for line in body if line.startswith("E ")]
-    if errors:
+    if errors or any(line.startswith(">   ") for line in body):
         frames = list(_frames(body))
         places = places_in(line for line in reversed(body) if _LOCATION.fullmatch(line))
         kept = list(_fold(frames, "\n".join(errors[:20])))

@@ -1,11 +1,14 @@
 """What a runner's parser makes of each line, and the claims that follow from it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
+from eco.filters.testing.coverage import coverage_tables
 from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering, Shape
 from eco.severity import is_error, suspects
 from eco.shapes.test_report import Failure, Failures
+from eco.text import counted
 
 # These repeat the exit code without giving a reason for it.
 _RELAYED_EXIT = Pattern(r"g?make(?:\[\d+\])?: \*\*\*|npm (?:error|ERR!)|error Command failed| ?ELIFECYCLE")
@@ -26,7 +29,9 @@ class Scan:
         self._omitted: dict[str, None] = {}
         self._failures: list[Failure] = []
         self._failure_indices: list[int] = []
-        self._mentions: list[tuple[int, str]] = []
+        self._mentions: list[tuple[Sequence[int], Sequence[str]]] = []
+        self._reported: set[str] = set()
+        self._passed: list[Sequence[int]] = []
 
     def drop(self, indices: Iterable[int], omitted: str = "") -> None:
         """Without a note of what is `omitted`, the lines are ceremony."""
@@ -38,32 +43,55 @@ class Scan:
     def show(self, indices: Iterable[int], shape: Shape) -> None:
         self._claims.append(Claim(self._take(indices), shape))
 
-    def summary(self, index: int, text: str, *, failed: bool) -> None:
-        self.show([index], Rendering([text]))
+    def summary(self, indices: Iterable[int], text: str, *, failed: bool) -> None:
+        self.show(indices, Rendering([text]))
         self.red |= failed
         self.green |= not failed
 
-    def fail(self, indices: Iterable[int], failure: Failure) -> None:
-        self._failures.append(failure)
-        self._failure_indices += self._take(indices)
+    def passed(self, indices: Sequence[int]) -> None:
+        """The lines of one test that did not fail."""
+        self._passed.append(indices)
+
+    def fail(self, indices: Sequence[int], failure: Failure, *aliases: str) -> None:
+        if indices[-1] == len(self.lines) - 1 and failure.lines:
+            # Nothing closed it, so it may hold another command's output: it must not be merged away.
+            self.show(indices, Failures([failure]))
+        else:
+            self._failures.append(failure)
+            self._failure_indices += self._take(indices)
+        words = failure.name.split(" ")
+        self._reported.update(aliases, (" ".join(words[at:]) for at in range(min(len(words), 40))))
         self.red = True
 
-    def mention(self, index: int, name: str) -> None:
-        """A line that only names a failure. It goes if the failure is reported elsewhere in the run."""
-        self._mentions.append((index, name))
+    def mention(self, indices: Sequence[int], *names: str) -> None:
+        """Lines that only name failures. They go if each name is the last words of a failure's."""
+        self._mentions.append((indices, names))
         self.red = True
 
-    def end_run(self) -> None:
-        reported = "\n".join(failure.heading for failure in self._failures)
-        names = {failure.name for failure in self._failures}
-        searchable = len(reported) * len(self._mentions) < 10**8
-        self.drop(at for at, name in self._mentions if name in names or (searchable and name in reported))
+    def end_run(self, *, summarised: bool = True) -> None:
+        if not summarised:
+            # The run hung, crashed or was cut off: no count covers these tests, and the last says where.
+            self._passed = self._passed[:-1]
+            if self._passed:
+                note = counted(len(self._passed), "result") + " without a failure"
+                self.show(chain(*self._passed), Rendering([f"[+{note}]"], [note]))
+        self.drop(chain(*self._passed), "names of tests that did not fail")
         if self._failures:
             self._claims.append(Claim(sorted(self._failure_indices), Failures(self._failures)))
-        self._failures, self._failure_indices, self._mentions = [], [], []
+        self._failures, self._failure_indices, self._passed = [], [], []
 
     def claims(self) -> list[Claim]:
-        self.end_run()
+        self.end_run(summarised=False)
+        if any(part.fed and part.program in ("grep", "egrep", "rg") for part in self.output.command.parts):
+            return []  # The lines were picked by hand.
+        for indices, names in self._mentions:
+            if self._reported.issuperset(names):
+                self.drop(indices, "second mentions of failures")
+        if 1 not in self.taken:
+            return []
+        for table in coverage_tables(self.lines, self.output.budget):
+            if not self.taken[table.indices[-1]]:
+                self.show(table.indices, table.shape)
         if self.output.exit_code and self.green and not self.red and not self._shows_a_reason():
             return []
         self.drop(list(self._padding()))
@@ -77,7 +105,8 @@ class Scan:
 
     def _shows_a_reason(self) -> bool:
         rest = [line for line, taken in zip(self.lines, self.taken, strict=True) if not taken]
-        return any(is_error(rest[at]) and not _RELAYED_EXIT.match(rest[at]) for at in suspects(rest))
+        errors = (rest[at] for at in suspects(rest) if is_error(rest[at]) or "threshold" in rest[at])
+        return any(not _RELAYED_EXIT.match(line) for line in errors)
 
     def _padding(self) -> Iterator[int]:
         """Blank lines next to claimed ones."""
@@ -90,4 +119,4 @@ class Scan:
 
 
 def filled(lines: Sequence[str]) -> list[str]:
-    return [line.rstrip() for line in lines if line.strip()]
+    return [line for line in lines if line.strip()]

@@ -1,0 +1,145 @@
+"""go test, plain, -v and -json. Panics and race reports are left to the stack-trace filter."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from textwrap import dedent
+
+import msgspec
+from msgspec.structs import replace
+
+from eco.filters.testing.failure import failure_of
+from eco.filters.testing.scan import Scan, filled
+from eco.filters.traces import fold_traces
+from eco.pattern import Pattern
+from eco.pipeline import condense
+from eco.recogniser import Claim, Output, Recogniser, Rendering
+from eco.shapes.test_report import Notes
+
+CUES = ("--- FAIL: ", "--- PASS: ", "=== RUN ", "ok  \t", "FAIL\t")
+JSON_CUES = ('"Action":"output"',)
+
+_LINE = Pattern(
+    r"=== (?P<event>RUN|PAUSE|CONT|NAME) *+(?P<name>\S*)"
+    r"| *+(?P<result>--- (?P<event>PASS|FAIL|SKIP): (?P<name>\S++)) \([\d.]+s\)"
+    r"|(?P<event>ok  |FAIL)\t\S++[\t ].*"
+    r"|(?P<event>\?)   \t\S++\t\[no test files\]"
+    r"|(?P<ceremony>PASS|FAIL|exit status 1)"
+)
+_CRASH = ("panic: ", "fatal error: ", "==================", "runtime: ", "SIG", "signal: ")
+
+
+class _Event(msgspec.Struct, rename="pascal"):
+    action: str
+    output: str = ""
+    package: str = ""
+    test: str = ""
+
+
+class _Package:
+    """With -v a test's output comes before its result, and parallel tests take turns."""
+
+    def __init__(self) -> None:
+        self.markers: defaultdict[str, list[int]] = defaultdict(list)
+        self.output: defaultdict[str, list[int]] = defaultdict(list)
+        self.states: dict[str, str] = {}
+        self.current = ""
+
+    def mark(self, index: int, name: str, event: str) -> None:
+        self.markers[name].append(index)
+        # With -count, one failure among passes is a failure.
+        if name not in self.states or (event != "NAME" and self.states[name] != "FAIL"):
+            self.states[name] = event
+        self.current = "" if event == "PAUSE" else name
+
+    def offer(self, index: int, line: str) -> None:
+        if not self.current:
+            return
+        running = self.states[self.current] in ("RUN", "CONT", "NAME") or self.current.startswith("Example")
+        if line.startswith("    ") or (running and not line.startswith(_CRASH)):
+            self.output[self.current].append(index)
+        else:
+            self.current = ""
+
+    def hand_to(self, scan: Scan) -> None:
+        parents = {name.rpartition("/")[0] for name, state in self.states.items() if state == "FAIL"}
+        logged, notes = [], []
+        for name, state in self.states.items():
+            indices = sorted(self.markers[name] + self.output[name])
+            lines = filled(dedent("\n".join(scan.lines[at] for at in self.output[name])).split("\n"))
+            heading = f"--- {state}: {name}"
+            if state == "FAIL" and (lines or name not in parents):
+                failure = failure_of(name, heading, lines, scan.output.budget)
+                # Log lines have places too; the failure is the last.
+                scan.fail(indices, replace(failure, places=failure.places[::-1]))
+            elif state in ("FAIL", "PAUSE") or not name:
+                scan.drop(self.markers[name])
+            elif state in ("PASS", "SKIP") and lines:
+                logged += indices
+                notes += [heading, *lines]
+            elif state in ("PASS", "SKIP"):
+                scan.passed(indices)
+        scan.show(sorted(logged), Notes(notes))
+
+
+def recognise(output: Output) -> list[Claim]:
+    scan, package = Scan(output), _Package()
+    ceremony, passing = [], []
+    for index, line in enumerate(output.lines):
+        match = _LINE.fullmatch(line) if line else None
+        if not match:
+            package.offer(index, line)
+        elif match["name"] is not None:
+            package.mark(index, match["name"], match["event"])
+        elif match["ceremony"] or match["event"] == "?":
+            ceremony.append(index)
+            package.current = ""
+        else:
+            package.hand_to(scan)
+            scan.end_run()
+            package = _Package()
+            if match["event"] == "FAIL":
+                scan.summary([index], line, failed=True)
+            else:
+                passing.append(index)
+    package.hand_to(scan)
+    _take_passing_packages(scan, passing)
+    if scan.red or scan.green:
+        scan.drop(ceremony)
+    return scan.claims()
+
+
+def _take_passing_packages(scan: Scan, indices: list[int]) -> None:
+    plain = [at for at in indices if "coverage:" not in scan.lines[at]]
+    limit = scan.output.budget.limit(10, floor=3)
+    if len(plain) > limit + 2:
+        note = f"{len(plain) - limit} more packages ok"
+        scan.show(plain[limit:], Rendering([f"[+{note}]"], [note]))
+    for index in indices:
+        scan.summary([index], scan.lines[index], failed=False)
+
+
+def _as_verbose(events: list[_Event]) -> Iterator[str]:
+    for test, turn in groupby((event for event in events if event.output), lambda event: event.test):
+        text = "".join(event.output for event in turn)
+        yield f"=== NAME {test}\n{text}" if test and not text.startswith("===") else text
+
+
+def recognise_json(output: Output) -> list[Claim]:
+    """The events hold the text of `go test -v`, with packages interleaved."""
+    indices = []
+    events: defaultdict[str, list[_Event]] = defaultdict(list)
+    for index, line in enumerate(output.lines):
+        if line.startswith(('{"Time":', '{"Action":', '{"ImportPath":')):
+            try:
+                event = msgspec.json.decode(line, type=_Event)
+            except msgspec.DecodeError:
+                continue
+            indices.append(index)
+            events[event.package].append(event)
+    lines = "".join(text for package in events.values() for text in _as_verbose(package)).split("\n")
+    draft = condense(replace(output, lines=lines), [Recogniser("", recognise)])
+    if not draft.steps:
+        return []
+    folded = fold_traces(filled(draft.lines), output.budget)
+    return [Claim(indices, Rendering(folded.lines, ["JSON events", *draft.omitted, *folded.omitted]))]

@@ -1,0 +1,165 @@
+"""One parser for every runner whose report a list of patterns can describe."""
+
+from collections import Counter
+from collections.abc import Iterator
+from enum import Enum, auto
+from textwrap import dedent
+from typing import assert_never
+
+from msgspec.structs import replace
+
+from eco.filters.testing.failure import failure_of
+from eco.filters.testing.scan import Scan, filled
+from eco.pattern import Match, Pattern
+from eco.recogniser import Claim, Output, Rendering
+from eco.shapes.test_report import Notes
+
+
+class Kind(Enum):
+    """What a rule's lines are. Groups may repeat; their captures are joined."""
+
+    CEREMONY = auto()
+    PASSED = auto()
+    SKIPPED = auto()
+    """Kept only if nothing else ran."""
+    MENTION = auto()
+    """Only names failures, each in a `name`."""
+    FAILURE = auto()
+    """`head` is shown above `body`. Mentions give the end of `name`, or `alias`."""
+    FILE = auto()
+    """Says in `name` where the failures that follow belong."""
+    TITLE = auto()
+    """The same, but it says nothing unless one follows."""
+    RECAP = auto()
+    """Earlier failures are about to be repeated."""
+    NOTE = auto()
+    """Its `keep` lines join the side notes."""
+    SHORTEN = auto()
+    """Becomes its `keep`."""
+    SUMMARY = auto()
+    """The same, and it ends a run."""
+    LEAVE = auto()
+
+
+def until(end: str) -> str:
+    """A pattern for a failure's body: the lines before one that starts with `end`."""
+    return rf"(?P<body>(?:\n(?!{end}).*+)*+)"
+
+
+class Layout:
+    """Each rule matches whole lines, and the first to match at a line takes them.
+
+    Rules apply only if `signature` is found. `failed` is searched for in summaries, and `noise` is removed
+    from the bodies of failures.
+    """
+
+    def __init__(
+        self,
+        *rules: tuple[Kind, str],
+        cues: tuple[str, ...],
+        signature: str,
+        failed: str,
+        noise: str = "(?!)",
+    ) -> None:
+        self.cues = cues
+        self.kinds = {f"rule{number}": kind for number, (kind, _) in enumerate(rules)}
+        choices = (f"(?P<rule{number}>{source})" for number, (_, source) in enumerate(rules))
+        self.rules = Pattern(f"(?m)(?:{'|'.join(choices)})$")
+        self.signature = Pattern(f"(?m)^(?:{signature})")
+        self.failed = Pattern(failed)
+        self.noise = Pattern(f"(?m){noise}")
+
+    def recognise(self, output: Output) -> list[Claim]:
+        text = "\n".join(output.lines)
+        if not self.signature.search(text):
+            return []
+        reader = _Reader(self, Scan(output))
+        for indices, match in self._matches(output, text):
+            kind = next(kind for group, kind in self.kinds.items() if match.start(group) >= 0)
+            reader.read(kind, indices, match)
+        return reader.claims()
+
+    def _matches(self, output: Output, text: str) -> Iterator[tuple[range, Match]]:
+        offset = end = 0
+        for index, line in enumerate(output.lines):
+            if line and index >= end and (match := self.rules.match(text, offset)):
+                end = index + 1 + text.count("\n", offset, match.end())
+                yield range(index, end), match
+            offset += len(line) + 1
+
+
+class _Reader:
+    def __init__(self, layout: Layout, scan: Scan) -> None:
+        self.layout = layout
+        self.scan = scan
+        self.ran = False
+        self.skipped: list[int] = []
+        self.notes: list[str] = []
+        self.note_indices: list[int] = []
+        self.owner: tuple[range, Match] | None = None
+        self.recapping = False
+        self.unrepeated: Counter[tuple[str, tuple[str, ...]]] = Counter()
+
+    def read(self, kind: Kind, indices: range, match: Match) -> None:
+        match kind:
+            case Kind.CEREMONY | Kind.RECAP:
+                self.scan.drop(indices)
+                self.recapping |= kind is Kind.RECAP
+            case Kind.PASSED:
+                self.scan.passed(indices)
+                self.ran = True
+            case Kind.SKIPPED:
+                self.skipped += indices
+            case Kind.MENTION:
+                self.scan.mention(indices, *match.captures("name"))
+            case Kind.FAILURE:
+                self._fail(indices, match)
+            case Kind.FILE | Kind.TITLE:
+                self.owner = indices, match
+                self.scan.drop(indices if kind is Kind.TITLE else (), "titles")
+            case Kind.NOTE:
+                self.notes += filled("\n".join(match.captures("keep")).split("\n"))
+                self.note_indices += indices
+            case Kind.SHORTEN:
+                self.scan.show(indices, Rendering([_joined(match, "keep")]))
+            case Kind.SUMMARY:
+                text = _joined(match, "keep", "\n")
+                self.scan.summary(indices, text, failed=bool(self.layout.failed.search(text)))
+                self.scan.end_run()
+                self.owner, self.recapping = None, False
+            case Kind.LEAVE:
+                pass
+            case _:
+                assert_never(kind)
+
+    def claims(self) -> list[Claim]:
+        if self.ran or self.scan.red:
+            self.scan.drop(self.skipped, "skipped tests")
+        self.scan.show(self.note_indices, Notes(self.notes))
+        return self.scan.claims()
+
+    def _fail(self, indices: range, match: Match) -> None:
+        body = match["body"] or ""
+        tidy = self.layout.noise.sub("", f"{body}\n")
+        lines = filled(dedent(tidy).split("\n"))
+        name, heading = _joined(match, "name"), _joined(match, "head")
+        whole_name = name
+        if self.owner:
+            place, owner = self.owner
+            if not self.scan.taken[place.start] or owner["name"] not in body:
+                heading = f"{_joined(owner, 'head')} {heading}"
+                whole_name = f"{owner['name']} {name}"
+            self.scan.drop(place)
+        failure = failure_of(whole_name, heading, lines, self.scan.output.budget)
+        if len(tidy) <= len(body):
+            failure = replace(failure, omitted=[*failure.omitted, "context of failures"])
+        if self.recapping and self.unrepeated[name, failure.message]:
+            self.unrepeated[name, failure.message] -= 1
+            self.scan.drop(indices)
+        else:
+            self.unrepeated[name, failure.message] += not self.recapping
+            self.scan.fail(indices, failure, *match.capturesdict().get("alias", ()))
+
+
+def _joined(match: Match, group: str, separator: str = " ") -> str:
+    return separator.join(filter(None, map(str.strip, match.captures(group))))
