@@ -25,6 +25,9 @@ class Lessons:
         self._without_reasoning: set[str] = set()
 
     def learn(self, request: ModelRequest, complaint: str) -> None:
+        # A proxy's HTML error page may mention anything.
+        if "</" in complaint:
+            return
         if _BAD_THOUGHT.search(complaint):
             self._refused |= {hash(block) for block in _blocks(request) if isinstance(block, THOUGHTS)}
         elif _BAD_IMAGE.search(complaint):

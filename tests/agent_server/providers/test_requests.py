@@ -174,6 +174,12 @@ async def test_a_refusal_that_would_recur_is_worked_round_for_good(serve, compla
     assert complaint in client.retries[0].reason
 
 
+async def test_an_error_page_changes_nothing(serve):
+    client = serve(http_error(502, body=b'<html><link type="image/png"></html>'), "ok")
+    await client.ask(*HISTORY)
+    assert client.model.requests[0].raw == client.model.requests[1].raw
+
+
 @pytest.mark.parametrize("api", ["openai"])
 async def test_a_chosen_effort_is_not_overridden(serve):
     with pytest.raises(ProviderError, match="reasoning_effort"):
