@@ -13,12 +13,16 @@ from eco.wrappers import unwrap
 MAX_DEPTH = 200
 
 _SHELLS = {"bash", "sh", "zsh", "dash"}
+_INCIDENTAL = {"cd", "echo", "printf", "export", "set", "source", "."}
+_PROGRAM_NAME = Pattern(r"[\w.+-]{1,24}")
 _SIMPLE = {"command", "declaration_command", "unset_command"}
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
 _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
-# Anything else (arithmetic, functions, loops that assign, `${x@P}`) can run code that no part shows.
+# Anything else (arithmetic, functions, `[[ ]]`, `${x@P}`) can run code that no part shows.
 _TRANSPARENT = {
     *("program", "list", "subshell", "compound_statement", "negated_command", "comment"),
+    *("case_statement", "case_item", "extglob_pattern", "brace_expression"),
+    *("unary_expression", "binary_expression", "test_operator"),
     *("if_statement", "elif_clause", "else_clause", "while_statement", "do_group"),
     *("command_name", "word", "number", "string", "string_content", "raw_string", "ansi_c_string"),
     *("concatenation", "simple_expansion", "expansion", "variable_name", "special_variable_name"),
@@ -26,8 +30,8 @@ _TRANSPARENT = {
 }
 _PLAIN_EXPANSION = Pattern(r"\$\{\w+\}")
 _HIDDEN_CODE = Pattern(r"`|\$[({\[]")
-# The grammar splits words at these, and bash does not.
-_MISREAD = Pattern(r"\S\\\n|[\r\v\f]|(?:^|\s)\\[ \t]")
+# The grammar splits words at the first three, and bash does not. Builtins run code in a subscript.
+_MISREAD = Pattern(r"\S\\\n|[\r\v\f]|(?:^|\s)\\[ \t]|\w\[[^\]\[\n]*(?:\$\(|`)")
 _ESCAPE = Pattern(r"(?s)\\(.)")
 _QUOTED_ESCAPE = Pattern(r'\\(?:\n|([$`"\\]))')
 _GLOB = Pattern(r"[*?\[{~$`]")
@@ -111,6 +115,13 @@ class Command(Struct, frozen=True):
     def runs_any(self, *programs: str) -> bool:
         return any(part.program in programs for part in self.parts)
 
+    @property
+    def main_program(self) -> str:
+        """The name to file it under in statistics."""
+        names = [part.program for part in self.parts if part.prints and not part.fed] or [""]
+        name = next((name for name in names if name not in _INCIDENTAL), names[0])
+        return name if _PROGRAM_NAME.fullmatch(name) else "other"
+
 
 @lru_cache(maxsize=16)
 def parse_command(text: str) -> Command:
@@ -146,6 +157,14 @@ class _Walk:
             self.redirected(node, around, depth)
         elif node.type == "variable_assignment":
             self.parts.append(replace(around, assignments=(_text(node),)))
+            self.children(node, around, depth)
+        elif node.type == "for_statement":
+            self.parts.append(Part(assignments=(f"{_text(node.named_children[0])}=",)))
+            self.children(node, around, depth)
+        elif node.type == "test_command" and not _text(node).startswith("[["):
+            # The grammar takes `[ a > f ]` for a comparison; bash writes to f.
+            self.understood &= not {"<", ">"} & set(_text(node))
+            self.parts.append(replace(around, words=(Word("["),), argv=("[",)))
             self.children(node, around, depth)
         elif node.type == "pipeline":
             stages = node.named_children

@@ -1,48 +1,50 @@
 """Enforces eco's promises around the filters: never worse, nothing unrecoverable, never in the way."""
 
-import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from eco.budget import Budget, Level
 from eco.command import Command, parse_command
+from eco.context.memory import Memory
+from eco.context.recall import as_repeat, as_runs, asks_again, changes_only_exit_code
+from eco.context.receipt import Receipt
+from eco.context.references import LEAST_LINES
 from eco.filters import recognisers
 from eco.guard import estimate_tokens, is_cheaper
 from eco.intent import Intent, intent_of
-from eco.normalise import normalise
-from eco.pipeline import Step, condense
-from eco.recogniser import Output
-from eco.state import EcoState, Tally
+from eco.pipeline import Step
+from eco.readback import files_named
+from eco.rendering import Candidate, ends_only, filtered
+from eco.state import EcoState, Entry
 from eco.tee import OutputStore, Slot, full_output_hint, remaining_hint
-from eco.text import MAX_SHOWN_CHARACTERS, both_ends, trimmed
+from eco.text import MAX_FILTERED_BYTES, SMALL_CHARACTERS
 
-MAX_FILTERED_BYTES = 10 << 20
-SMALL_CHARACTERS = 120
-OVERSIZED_SHOWN_CHARACTERS = 6_000
+_REPEAT = "identical"
 
 
 class Call(Struct, frozen=True):
-    """A command that ran to its end."""
+    """A command that ran to its end, or another tool's exact text."""
 
-    command: str
+    receipt: Receipt
     cwd: Path
-    exit_code: int
     text: str
     """What `slot` would save, as text. Past MAX_FILTERED_BYTES, its two ends are enough."""
-    size: int
-    """The bytes that the command printed."""
     baseline: str
     """What is sent if eco declines."""
     slot: Slot
+    size: int = 0
+    dropped: int = 0
 
 
 class Compressed(Struct, frozen=True):
     content: str
     filter: str
-    cites_saved: bool
     level: Level
+    saved_tokens: int
+    receipt: Receipt
     steps: Sequence[Step] = ()
 
 
@@ -53,53 +55,90 @@ class Engine:
         self._on_fault = on_fault
         self._recognisers = recognisers(state.settings.rules)
 
-    def compress(self, call: Call) -> Compressed | None:
-        """None means that the baseline is to be sent."""
-        if not self.state.enabled or len(call.baseline) < SMALL_CHARACTERS:
-            return None
+    def compress(self, call: Call, memory: Memory | None) -> Compressed | None:
+        """None means that the baseline is to be sent. Without a memory, it never refers back."""
         try:
-            result = self._candidate(call)
-            if not result or not is_cheaper(result.content, call.baseline):
-                return None
-            if result.cites_saved:
-                call.slot.save()
+            return self._compress(call, memory)
         except Exception as error:
             self._on_fault(error)
             return None
-        self.state.record(
-            result.filter, Tally(1, estimate_tokens(call.baseline), estimate_tokens(result.content))
+
+    def note_level(self, memory: Memory) -> None:
+        """Status reports the level of the conversation that changed last."""
+        self.state.level = memory.level(self.state.settings)
+
+    def _compress(self, call: Call, memory: Memory | None) -> Compressed | None:
+        if not self.state.enabled:
+            return None
+        is_bash = call.receipt.tool == "Bash"
+        command = parse_command(call.receipt.subject) if is_bash else None
+        program = command.main_program if command else call.receipt.tool
+        tokens = estimate_tokens(call.baseline)
+        named = files_named(command, self.store.folder, call.cwd) if command else [Path(call.receipt.subject)]
+        read_back = next(filter(None, map(self.store.identify, named)), "")
+        exempt = (
+            read_back
+            or len(call.baseline) < SMALL_CHARACTERS
+            or (command and self.state.settings.exempts(command))
         )
-        return result
-
-    def _candidate(self, call: Call) -> Compressed | None:
-        command = parse_command(call.command)
-        intent = intent_of(command)
-        if intent is Intent.READ or self._is_exempt(command):
+        level = memory.level(self.state.settings) if memory else Level.LITE
+        if exempt or not (best := self._best(call, command, memory, level)):
+            self.state.record(Entry("", program, tokens, tokens, read_back=read_back))
             return None
-        budget = Budget(Level.LITE, self.state.settings.summarize_threshold_lines)
+
+        content = _with_hint(best, call.slot, level)
+        if best.lossy:
+            call.slot.save()
+        else:
+            call.slot.discard()
+        saved_as = self.store.name_of(call.slot.number) if best.lossy else ""
+        self.state.record(
+            entry := Entry(best.filter, program, tokens, estimate_tokens(content), saved_as=saved_as)
+        )
+        receipt = replace(call.receipt, refers_to=best.refers_to, is_repeat=best.filter == _REPEAT)
+        return Compressed(content, best.filter, level, tokens - entry.eco_tokens, receipt, best.steps)
+
+    def _best(
+        self, call: Call, command: Command | None, memory: Memory | None, level: Level
+    ) -> Candidate | None:
+        """Each stage has to beat the one before it, hints counted."""
+        intent = intent_of(command) if command else Intent.READ
+        best: Candidate | None = None
+
+        def consider(candidate: Candidate | None) -> None:
+            nonlocal best
+            rival = _with_hint(best, call.slot, level) if best else call.baseline
+            if candidate and is_cheaper(_with_hint(candidate, call.slot, level), rival):
+                best = candidate
+
         if call.size > MAX_FILTERED_BYTES:
-            ends = both_ends(call.baseline, f"[... {call.size} bytes in all ...]", OVERSIZED_SHOWN_CHARACTERS)
-            return Compressed(f"{ends}\n{full_output_hint(call.slot.path)}", "head-cap", True, budget.level)
+            consider(ends_only(call.text, call.size, call.dropped))
+        elif command and intent is not Intent.READ:
+            budget = Budget(level, self.state.settings.summarize_threshold_lines)
+            consider(filtered(call.text, command, call.receipt.exit_code, intent, budget, self._recognisers))
+        if memory and (memory.owned or intent not in (Intent.READ, Intent.LOG_FOLDER)):
+            unhinted = call.baseline.removesuffix(f"\n{full_output_hint(call.slot.path)}")
+            consider(self._recalled(call, best or Candidate(unhinted, "", lossy=False), memory))
+        return best
 
-        lines, numbers = normalise(call.text)
-        draft = condense(Output(lines, command, call.exit_code, intent, budget), self._recognisers)
-        if not draft.steps and intent is Intent.LOG_FOLDER:
+    def _recalled(self, call: Call, shown: Candidate, memory: Memory) -> Candidate | None:
+        receipt, settings = call.receipt, self.state.settings
+        if asks_again(receipt, memory) or changes_only_exit_code(receipt, memory):
             return None
-        content = trimmed("\n".join(draft.lines))
-        lossy = [step for step in draft.steps if step.rendering.omitted]
-        too_long = len(content) > MAX_SHOWN_CHARACTERS
-        if not content or (too_long and not draft.steps):
-            return None
-        if too_long or lossy:
-            resumes = not too_long and len(lossy) == 1 and lossy[0].resumable
-            path = call.slot.path
-            hint = remaining_hint(path, numbers[lossy[0].position]) if resumes else full_output_hint(path)
-            content = f"{both_ends(content, '[... middle omitted ...]')}\n{hint}"
-        best = max(draft.steps, key=lambda step: step.saved_characters, default=None)
-        name = best.filter if best else "noise-strip"
-        return Compressed(content, name, too_long or bool(lossy), budget.level, draft.steps)
+        may_repeat = settings.redundancy_cache_enabled and call.text.strip().count("\n") + 1 >= LEAST_LINES
+        if may_repeat and (repeat := as_repeat(receipt, shown.text, memory, call.slot.matches_saved)):
+            return Candidate(repeat.text, _REPEAT, lossy=True, refers_to=repeat.refers_to)
+        if settings.context_cache_enabled and (runs := as_runs(shown.text, memory)):
+            return Candidate(runs.text, "already-shown", True, steps=shown.steps, refers_to=runs.refers_to)
+        return None
 
-    def _is_exempt(self, command: Command) -> bool:
-        prefixes = [tuple(shlex.split(entry)) for entry in self.state.settings.never_compress]
-        forms = [form for part in command.parts for form in (part.argv, tuple(w.text for w in part.words))]
-        return any(form[: len(prefix)] == prefix for prefix in prefixes for form in forms)
+
+def _with_hint(candidate: Candidate, slot: Slot, level: Level) -> str:
+    if not candidate.lossy:
+        return candidate.text
+    hint = (
+        remaining_hint(slot.path, candidate.resume_at) if candidate.resume_at else full_output_hint(slot.path)
+    )
+    was_cut = level is not Level.LITE and any(step.rendering.omitted for step in candidate.steps)
+    separator = " " if candidate.refers_to and "\n" not in candidate.text else "\n"
+    return candidate.text + separator + (f"[adaptive: {level}] " if was_cut else "") + hint

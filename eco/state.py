@@ -1,44 +1,75 @@
 """The eco switch and the savings. One per process, shared by every session and subagent."""
 
 import threading
+from collections.abc import Callable
 
-from msgspec import Struct, field
+from msgspec import Struct
 
+from eco.budget import Level
 from eco.settings import EcoSettings
 
 
-class Tally(Struct):
-    """Token figures are estimates."""
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """One thing that eco did, or declined to do. Token figures are estimates. It never holds arguments."""
 
+    filter: str = ""
+    program: str = ""
+    baseline_tokens: int = 0
+    eco_tokens: int = 0
+    masked_tokens: int = 0
+    saved_as: str = ""
+    read_back: str = ""
+    """The `saved_as` of the entry whose output was read, at a cost of `baseline_tokens`."""
+
+
+class Tally(Struct):
     commands: int = 0
     baseline_tokens: int = 0
     eco_tokens: int = 0
     recovered_tokens: int = 0
     read_backs: int = 0
+    masked_tokens: int = 0
 
     @property
     def saved_tokens(self) -> int:
         return self.baseline_tokens - self.eco_tokens - self.recovered_tokens
 
-    def add(self, other: "Tally") -> None:
-        for name in Tally.__struct_fields__:
-            setattr(self, name, getattr(self, name) + getattr(other, name))
 
+class Savings:
+    def __init__(self, filter_of_saved: dict[str, str] | None = None) -> None:
+        self.total = Tally()
+        """Over the results that eco changed."""
+        self.passed = Tally()
+        self.by_filter: dict[str, Tally] = {}
+        self._filter_of_saved = {} if filter_of_saved is None else filter_of_saved
 
-class Savings(Tally):
-    """The totals over the commands that eco compressed."""
-
-    by_filter: dict[str, Tally] = field(default_factory=dict)
+    def add(self, entry: Entry) -> None:
+        if entry.saved_as:
+            self._filter_of_saved[entry.saved_as] = entry.filter
+        # Reading what the plain cap cut is no cost of eco's, so it counts as any other command.
+        name = entry.filter or self._filter_of_saved.get(entry.read_back)
+        for tally in (self.total, self.by_filter.setdefault(name, Tally())) if name else (self.passed,):
+            if name and entry.read_back:
+                tally.read_backs += 1
+                tally.recovered_tokens += entry.baseline_tokens
+            else:
+                tally.commands += not entry.masked_tokens
+                tally.baseline_tokens += entry.baseline_tokens
+                tally.eco_tokens += entry.eco_tokens
+                tally.masked_tokens += entry.masked_tokens
 
 
 class EcoState:
-    def __init__(self, settings: EcoSettings) -> None:
+    def __init__(self, settings: EcoSettings, on_entry: Callable[[Entry], None] = lambda entry: None) -> None:
         self.settings = settings
         self.enabled = settings.enabled
         self.savings = Savings()
-        self._lock = threading.Lock()
+        self.level = Level.LITE
+        """Of the conversation that last received a tool result."""
+        self.lock = threading.Lock()
+        self._on_entry = on_entry
 
-    def record(self, filter_name: str, tally: Tally) -> None:
-        with self._lock:
-            self.savings.add(tally)
-            self.savings.by_filter.setdefault(filter_name, Tally()).add(tally)
+    def record(self, entry: Entry) -> None:
+        with self.lock:
+            self.savings.add(entry)
+            self._on_entry(entry)

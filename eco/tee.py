@@ -30,7 +30,8 @@ class OutputStore:
     """One session's saved outputs. With `short_paths`, they are cited as `$ECO/7`."""
 
     def __init__(self, folder: Path, *, short_paths: bool, quota: int = SESSION_QUOTA_BYTES) -> None:
-        self.folder = folder
+        self.folder = folder = Path(os.path.realpath(folder))
+        self._short_paths = short_paths
         self._lock = threading.Lock()
         earlier = [file for file in folder.glob("*") if file.name.isdigit()] if os.path.isdir(folder) else []
         self._last_number = max((int(file.name) for file in earlier), default=0)
@@ -38,6 +39,19 @@ class OutputStore:
         quoted = shlex.quote(str(folder))
         variable = f"${VARIABLE}" if quoted == str(folder) else f'"${VARIABLE}"'
         self.prefix = variable if short_paths else quoted
+
+    def name_of(self, number: int) -> str:
+        """An opaque name for one saved output, unique across sessions."""
+        return f"{self.folder.parent.name}/{number}"
+
+    def has(self, number: int | None) -> bool:
+        return number is not None and os.path.exists(self.folder / str(number))
+
+    def identify(self, path: Path) -> str | None:
+        """The name of the saved output at `path`. Real paths get read in later runs, so those count too."""
+        sibling = not self._short_paths and path.match(f"*/{self.folder.name}/*")
+        ours = path.parent == self.folder or (sibling and path.parents[2] == self.folder.parents[1])
+        return f"{path.parent.parent.name}/{path.name}" if ours else None
 
     def reserve(self, chunks: Sequence[bytes]) -> "Slot":
         """A path for one call's output. Nothing is written yet."""
@@ -84,6 +98,14 @@ class Slot:
         if not self.saved:
             self._store.write(self.number, self._chunks)
             self.saved = True
+
+    def matches_saved(self, number: int) -> bool:
+        """Whether an earlier saved output has the very same bytes."""
+        try:
+            with (self._store.folder / str(number)).open("rb") as file:
+                return all(file.read(len(chunk)) == chunk for chunk in self._chunks) and not file.read(1)
+        except OSError:
+            return False
 
     def discard(self) -> None:
         if self.saved:

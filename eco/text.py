@@ -1,6 +1,9 @@
-"""Output bytes as text that is safe to show, and the cap on how much of it is shown."""
+"""Output bytes as text that is safe to show, and the limits on its size."""
 
 MAX_SHOWN_CHARACTERS = 30_000
+MAX_FILTERED_BYTES = 10 << 20
+SMALL_CHARACTERS = 120
+"""Shorter output is left alone."""
 
 
 def readable(data: bytes) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from eco.context.memory import Memory
 from eco.engine import Engine
 from eco.tee import VARIABLE
 from tools.result import ToolResult
@@ -15,6 +16,8 @@ class ToolContext:
     cwd: Path
     """Follows the agent's `cd`."""
     engine: Engine
+    memory: Memory | None = None
+    """What this agent's model still has, if that is known."""
     may_read: Callable[[Path], bool] = lambda path: True
     """False for a file that a deny rule hides, which a search must then leave out."""
     file_versions: dict[Path, str] = field(default_factory=dict)

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from eco.context.receipt import Receipt
 from tools.images import Image
 
 
@@ -14,3 +15,4 @@ class ToolResult(Struct, frozen=True):
     output: Any = None
     """The raw result, for the frontend."""
     images: tuple[Image, ...] = ()
+    receipt: Receipt | None = None

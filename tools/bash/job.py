@@ -82,7 +82,7 @@ class Job:
                 with script:  # Until it is closed, the shell waits.
                     async with reaper.owning(process.pid), anyio.create_task_group() as tasks:
                         task_status.started()
-                        tasks.start_soon(_send, script, self.command.encode() + b"\1.")
+                        tasks.start_soon(_send, script, os.fsencode(self.command) + b"\1.")
                         await self._watch(process, (stdout, stderr), where, tasks)
                         await self._outlast_stragglers()
                         tasks.cancel_scope.cancel()

@@ -6,11 +6,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eco.engine import MAX_FILTERED_BYTES, Call, Compressed, Engine
-from eco.guard import estimate_tokens
+from eco.context.receipt import Receipt, digest_of
+from eco.engine import Call, Compressed, Engine
 from eco.tee import Slot, full_output_hint
-from eco.text import MAX_SHOWN_CHARACTERS, both_ends, readable, trimmed
+from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, readable, trimmed
 from tools.context import ToolContext
+from tools.recall import eco_fields
 from tools.result import ToolResult
 
 _OVERSIZED_END_BYTES = 1 << 20
@@ -46,6 +47,7 @@ class BashResult(Struct, frozen=True):
     saved_path: str | None = None
     """Set if the body is too long to show whole and the whole was saved."""
     eco: Compressed | None = None
+    receipt: Receipt | None = None
 
     @property
     def body(self) -> str:
@@ -55,7 +57,8 @@ class BashResult(Struct, frozen=True):
 def finished(command: str, exit_code: int, printed: Printed, context: ToolContext) -> BashResult:
     """The success path: the command ran to its end, whatever its exit code."""
     slot = context.engine.store.reserve(printed.chunks)
-    return _maybe_apply_eco(command, _raw_result(printed, exit_code, slot), slot, context)
+    receipt = Receipt("Bash", command, exit_code, digest_of(printed.chunks))
+    return _maybe_apply_eco(_raw_result(printed, exit_code, slot), receipt, slot, context)
 
 
 def unfinished(printed: Printed, exit_code: int | None, engine: Engine) -> BashResult:
@@ -103,36 +106,24 @@ def _assemble_bash_body(
     )
 
 
-def _maybe_apply_eco(command: str, result: BashResult, slot: Slot, context: ToolContext) -> BashResult:
-    assert result.exit_code is not None
+def _maybe_apply_eco(result: BashResult, receipt: Receipt, slot: Slot, context: ToolContext) -> BashResult:
     unfinished_line = result.stdout and result.stderr and not result.stdout.endswith("\n")
     text = result.stdout + ("\n" if unfinished_line else "") + result.stderr
-    call = Call(command, context.cwd, result.exit_code, text, result.size, result.body, slot)
-    eco = context.engine.compress(call)
-    if eco and not eco.cites_saved:
-        slot.discard()
-    return replace(result, eco=eco)
+    call = Call(receipt, context.cwd, text, result.body, slot, result.size, result.dropped)
+    eco = context.engine.compress(call, context.memory)
+    saved = slot.number if slot.saved else None
+    return replace(result, eco=eco, receipt=replace(eco.receipt if eco else receipt, saved=saved))
 
 
 def _bash_map_result_to_api(result: BashResult) -> ToolResult:
-    body = result.body
     output: dict[str, Any] = {
         "stdout": both_ends(result.stdout, "[...]"),
         "stderr": both_ends(result.stderr, "[...]"),
         "exitCode": result.exit_code,
         "interrupted": result.interrupted,
-    }
-    if eco := result.eco:
-        saved = estimate_tokens(body) - estimate_tokens(eco.content)
-        output |= {
-            "ecoContent": eco.content,
-            "ecoFilter": eco.filter,
-            "ecoSavedTokens": saved,
-            "ecoLevel": eco.level,
-        }
-    lines = (
-        eco.content if eco else body,
-        result.note,
-        f"Exit code {result.exit_code}" if result.exit_code else "",
+    } | eco_fields(result.eco)
+    exit_line = f"Exit code {result.exit_code}" if result.exit_code else ""
+    text = "\n".join(
+        filter(None, (result.eco.content if result.eco else result.body, result.note, exit_line))
     )
-    return ToolResult("\n".join(filter(None, lines)), result.interrupted or bool(result.exit_code), output)
+    return ToolResult(text, result.interrupted or bool(result.exit_code), output, receipt=result.receipt)

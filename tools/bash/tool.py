@@ -12,7 +12,7 @@ from eco.text import readable
 from tools.base import RunsCommand, Tool, ToolResult
 from tools.bash.background import Background, Milliseconds
 from tools.bash.job import Job
-from tools.bash.result import Printed, _bash_map_result_to_api, finished, unfinished
+from tools.bash.result import BashResult, Printed, _bash_map_result_to_api, finished, unfinished
 from tools.bash.shell import Shell
 from tools.context import ToolContext
 from tools.images import Image, as_image
@@ -56,25 +56,28 @@ async def run_command(shell: Shell, command: str, timeout_ms: float, context: To
         return await _stop(job, f"Timed out after {timeout_ms:.0f} ms", context)
     context.cwd = job.cwd
     printed = job.take_output(last=True)
-    if job.exit_code == 0 and (image := _image_in(printed.stdout)):
+    is_data_uri = job.exit_code == 0 and printed.stdout[:64].lstrip().startswith(b"data:image/")
+    if is_data_uri and (image := await anyio.to_thread.run_sync(_image_in, printed.stdout)):
         result = unfinished(replace(printed, stdout=b""), 0, context.engine)
         mapped = _bash_map_result_to_api(result)
         shown = {"stdout": readable(printed.stdout[:30_000]), "isImage": True}
         return replace(mapped, images=(image,), output=mapped.output | shown)
-    return await present(command, job.exit_code, printed, context)
+    _, mapped = await present(command, job.exit_code, printed, context)
+    return mapped
 
 
-async def present(command: str, exit_code: int, printed: Printed, context: ToolContext) -> ToolResult:
+async def present(
+    command: str, exit_code: int, printed: Printed, context: ToolContext
+) -> tuple[BashResult, ToolResult]:
     """The result of a command that ran to its end. A large one must not hold up the event loop."""
 
-    def result() -> ToolResult:
-        return _bash_map_result_to_api(finished(command, exit_code, printed, context))
+    def result() -> tuple[BashResult, ToolResult]:
+        raw = finished(command, exit_code, printed, context)
+        return raw, _bash_map_result_to_api(raw)
 
     if printed.size <= _INLINE_BYTES:
         return result()
-    with anyio.CancelScope(shield=True):  # The command has run, so its result is owed.
-        mapped = await anyio.to_thread.run_sync(result)
-    return mapped
+    return await anyio.to_thread.run_sync(result)
 
 
 async def _wait(job: Job, context: ToolContext) -> None:
@@ -94,8 +97,6 @@ async def _stop(job: Job, note: str, context: ToolContext) -> ToolResult:
 
 
 def _image_in(stdout: bytes) -> Image | None:
-    if not stdout[:64].lstrip().startswith(b"data:image/"):
-        return None
     try:
         encoded = b"".join(stdout.partition(b";base64,")[2].split())
         return as_image(binascii.a2b_base64(encoded, strict_mode=True))

@@ -1,0 +1,49 @@
+"""The results that one conversation still has, and how full it is."""
+
+from collections import Counter, deque
+
+from eco.budget import Level
+from eco.context.index import LineIndex
+from eco.context.receipt import Receipt, Shown
+from eco.guard import estimate_tokens
+from eco.settings import EcoSettings
+
+RECENT_CALLS = 8
+_BUDGET_PER_THRESHOLD = 1.25
+_FULL_FROM, _ULTRA_FROM = 0.5, 0.8
+
+
+class Memory:
+    def __init__(self, window: int | None = None, *, owned: bool = True) -> None:
+        self.window = window
+        self.owned = owned
+        """False if another program holds the conversation, and may drop parts of it unseen."""
+        self.clear()
+
+    def clear(self) -> None:
+        self.used_tokens = 0
+        self.counts: Counter[str] = Counter()
+        self.recent: deque[Shown] = deque(maxlen=RECENT_CALLS)
+        self.index = LineIndex()
+
+    def remember(self, receipt: Receipt, text: str) -> Shown:
+        """Call it with the very text that the model gets, once that is certain."""
+        self.counts[receipt.tool] += 1
+        shown = Shown(f"{receipt.tool.lower()}#{self.counts[receipt.tool]}", receipt, text)
+        self.recent.append(shown)
+        self.used_tokens += estimate_tokens(text)
+        if receipt.digest and self.owned:
+            self.index.add(shown)
+        return shown
+
+    def forget(self, label: str) -> None:
+        self.index.remove(label)
+        kept = [shown for shown in self.recent if label not in (shown.label, *shown.receipt.refers_to)]
+        self.recent = deque(kept, RECENT_CALLS)
+
+    def level(self, settings: EcoSettings) -> Level:
+        budget = settings.compact_threshold_tokens * _BUDGET_PER_THRESHOLD
+        share = self.used_tokens / min(budget, self.window or budget)
+        if not settings.adaptive_intensity or share < _FULL_FROM:
+            return Level.LITE
+        return Level.FULL if share < _ULTRA_FROM else Level.ULTRA

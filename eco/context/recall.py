@@ -1,0 +1,45 @@
+"""Decides whether a result may point at earlier ones."""
+
+from collections.abc import Callable
+
+from eco.context.memory import Memory
+from eco.context.receipt import Receipt, Shown
+from eco.context.references import LEAST_LINES, Referred, refer_to_runs, repeat_mark
+
+
+def asks_again(receipt: Receipt, memory: Memory) -> bool:
+    """Straight after a reference, the same request means that the reference was not enough."""
+    if not memory.recent or not (last := memory.recent[-1].receipt).refers_to:
+        return False
+    return not memory.owned or last.subject == receipt.subject or last.digest == receipt.digest
+
+
+def changes_only_exit_code(receipt: Receipt, memory: Memory) -> bool:
+    earlier = [shown.receipt for shown in memory.recent if shown.receipt.digest == receipt.digest]
+    return bool(earlier) and earlier[-1].exit_code != receipt.exit_code
+
+
+def as_repeat(
+    receipt: Receipt, text: str, memory: Memory, same_as_saved: Callable[[int], bool]
+) -> Referred | None:
+    """`text` is what would be shown, less any hint."""
+
+    def is_original(shown: Shown) -> bool:
+        earlier = shown.receipt
+        same_call = (earlier.tool, earlier.subject) == (receipt.tool, receipt.subject)
+        if earlier.is_repeat or (earlier.digest, earlier.exit_code) != (receipt.digest, receipt.exit_code):
+            return False
+        # Another command may ask for the exact text of what was shown in part.
+        shown_alike = shown.text.startswith(text)
+        if not (same_call or (shown_alike and memory.owned)):
+            return False
+        return shown_alike if earlier.saved is None else same_as_saved(earlier.saved)
+
+    for calls_ago, shown in enumerate(reversed(memory.recent), 1):
+        if is_original(shown):
+            return Referred(repeat_mark(shown, calls_ago), (shown.label,))
+    return None
+
+
+def as_runs(text: str, memory: Memory) -> Referred | None:
+    return refer_to_runs(text, memory.index) if memory.owned and text.count("\n") + 1 >= LEAST_LINES else None

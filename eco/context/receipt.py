@@ -1,0 +1,48 @@
+"""What is remembered about a tool result besides its text."""
+
+import hashlib
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+_SUBJECT_CHARACTERS = 48
+
+
+class Receipt(Struct, frozen=True, omit_defaults=True):
+    tool: str
+    subject: str = ""
+    """The command, path or pattern."""
+    exit_code: int = 0
+    digest: str = ""
+    """Of the raw output. Empty for a result that nothing may repeat."""
+    saved: int | None = None
+    """The number of its saved output."""
+    refers_to: tuple[str, ...] = ()
+    """The labels of the results that its text points at."""
+    is_repeat: bool = False
+
+
+class Shown(Struct, frozen=True):
+    """A result that the model still has."""
+
+    label: str
+    """Such as `bash#4`."""
+    receipt: Receipt
+    text: str
+
+    @property
+    def name(self) -> str:
+        """The label means little to a model that has not been counting, so the call is quoted too."""
+        subject = self.receipt.subject.strip().partition("\n")[0]
+        if subject.startswith("cd "):
+            subject = subject.partition(" && ")[2] or subject
+        if len(subject) > _SUBJECT_CHARACTERS:
+            subject = f"{subject[:20]}…{subject[20 - _SUBJECT_CHARACTERS :]}"
+        return f"{self.label} `{subject}`"
+
+
+def digest_of(chunks: Iterable[bytes]) -> str:
+    digest = hashlib.sha1(usedforsecurity=False)
+    for chunk in chunks:
+        digest.update(chunk)
+    return digest.hexdigest()[:6]

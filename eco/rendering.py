@@ -1,0 +1,60 @@
+"""From one output to the shortest text that the filters can make of it. Pure."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from eco.budget import Budget
+from eco.command import Command
+from eco.intent import Intent
+from eco.normalise import normalise
+from eco.pipeline import Step, condense
+from eco.recogniser import Output, Recogniser
+from eco.text import MAX_SHOWN_CHARACTERS, both_ends, trimmed
+
+_OVERSIZED_SHOWN_CHARACTERS = 6_000
+
+
+class Candidate(Struct, frozen=True):
+    """Text that might be sent, still without its hint."""
+
+    text: str
+    filter: str
+    lossy: bool
+    resume_at: int | None = None
+    """The line of the saved output from which the reader can go on, if the gap is all that is missing."""
+    steps: Sequence[Step] = ()
+    refers_to: tuple[str, ...] = ()
+
+
+def filtered(
+    text: str,
+    command: Command,
+    exit_code: int,
+    intent: Intent,
+    budget: Budget,
+    recognisers: Sequence[Recogniser],
+) -> Candidate | None:
+    lines, numbers = normalise(text)
+    draft = condense(Output(lines, command, exit_code, intent, budget), recognisers)
+    shown = trimmed("\n".join(draft.lines))
+    too_long = len(shown) > MAX_SHOWN_CHARACTERS
+    if not shown or (not draft.steps and (too_long or intent is Intent.LOG_FOLDER)):
+        return None
+    lossy = [step for step in draft.steps if step.rendering.omitted]
+    resumes = not too_long and len(lossy) == 1 and lossy[0].resumable
+    best = max(draft.steps, key=lambda step: step.saved_characters, default=None)
+    return Candidate(
+        both_ends(shown, "[... middle omitted ...]"),
+        best.filter if best else "noise-strip",
+        too_long or bool(lossy),
+        numbers[lossy[0].position] if resumes else None,
+        draft.steps,
+    )
+
+
+def ends_only(text: str, size: int, dropped: int) -> Candidate:
+    """For output too large to filter."""
+    lost = f", of which {dropped} were dropped from the saved copy" if dropped else ""
+    mark = f"[... middle omitted; {size} bytes in all{lost} ...]"
+    return Candidate(both_ends(trimmed(text), mark, _OVERSIZED_SHOWN_CHARACTERS), "head-cap", lossy=True)
