@@ -82,14 +82,14 @@ class TurnEnded(Struct, frozen=True):
     id: Any
     outcome: Outcome
     text: str
-    usage: Usage
+    usage: Usage = Usage()
     """Of this turn, subagents included."""
-    requests: int
-    seconds: float
-    api_seconds: float
-    stop_reason: str | None
-    denials: tuple[ToolUse, ...]
-    local: bool
+    requests: int = 0
+    seconds: float = 0
+    api_seconds: float = 0
+    stop_reason: str | None = None
+    denials: tuple[ToolUse, ...] = ()
+    local: bool = False
     """A slash command: `text` came from no model, and no other event carried it."""
 
 

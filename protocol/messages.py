@@ -42,6 +42,12 @@ class ToolResult(_Block, frozen=True, tag="tool_result"):
     content: str | tuple[Text | Image, ...]
     is_error: bool = False
 
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, str):
+            return self.content
+        return "\n".join(block.text for block in self.content if isinstance(block, Text))
+
 
 Block = Text | Image | Thinking | RedactedThinking | ToolUse | ToolResult
 

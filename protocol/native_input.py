@@ -1,0 +1,170 @@
+"""The native dialect, from the frontend: stream-json lines become commands."""
+
+import re
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from protocol import commands
+from protocol.commands import Allow, Answer, Command, Deny, Hook, Mode, Prompt
+from protocol.events import Failed, HookQuestion, McpQuestion, Question
+from protocol.framing import MAX_LINE_BYTES, FrameError, Oversized, decode_json
+from protocol.messages import Image, Text
+
+_REQUESTS: dict[str, Any] = {
+    "interrupt": commands.Interrupt,
+    "eco": commands.Eco,
+    "call_tool": commands.CallTool,
+    "eco_compress": commands.Compress,
+    "set_permission_mode": commands.SetMode,
+    "set_model": commands.SetModel,
+    "get_context_usage": commands.GetContextUsage,
+    "mcp_status": commands.GetMcpStatus,
+}
+# Subagents' text is always forwarded.
+_INITIALIZE_FIELDS = {"subtype", "hooks", "forwardSubagentText"}
+
+
+class _PromptMessage(Struct):
+    content: str | tuple[Text | Image, ...]
+
+
+class _PromptFrame(Struct):
+    message: _PromptMessage
+    uuid: str | None = None
+    client_composed: bool = False
+
+
+class _Matcher(Struct, rename="camel"):
+    hook_callback_ids: list[str]
+    matcher: str | None = None
+    timeout: float = 60
+    on_failure: Literal["continue", "block"] = "continue"
+
+
+class _Rule(Struct, rename="camel"):
+    tool_name: str
+    rule_content: str | None = None
+
+
+class _Update(Struct):
+    type: Literal["addRules", "setMode", "addDirectories"]
+    rules: list[_Rule] = []
+    behavior: Literal["allow", "deny"] = "allow"
+    mode: Mode | None = None
+    directories: list[str] = []
+    destination: Literal["session", "cliArg"] = "session"
+
+
+class _Permission(Struct, rename="camel"):
+    behavior: Literal["allow", "deny"]
+    updated_input: dict[str, Any] | None = None
+    updated_permissions: list[_Update] | None = None
+    message: str | None = None
+    interrupt: bool | None = None
+
+
+def read_line(line: bytes | Oversized, questions: dict[str, Question]) -> Command | Failed | None:
+    """A Failed is the reply to a line that never reaches the session. Its id is None if none was found."""
+    if isinstance(line, Oversized):
+        return _unreadable(line.opening, f"the line is over the limit of {MAX_LINE_BYTES >> 20} MiB")
+    try:
+        frame = decode_json(line)
+    except FrameError as error:
+        return _unreadable(line[:1024], str(error))
+    match frame:
+        case {"type": "user"}:
+            return _prompt(frame)
+        case {"type": "control_request", "request_id": str() | int() as request_id}:
+            return _request(request_id, frame.get("request"))
+        case {"type": "control_response", "response": {"request_id": str(question_id)} as reply}:
+            question = questions.pop(question_id, None)
+            return _answer(question_id, question, reply) if question else None
+        case {"type": "keep_alive" | "control_cancel_request"}:
+            return None
+        case {"type": "control_request" | "control_response" as kind}:
+            return Failed(None, f"a {kind} needs a request_id")
+        case {"type": str(kind)}:
+            return Failed(None, f"unknown message type {kind[:80]!r}")
+    return Failed(None, 'a message is a JSON object with a "type"')
+
+
+def _unreadable(opening: bytes, problem: str) -> Failed | Answer | Prompt:
+    """Whoever waits on this line is told, if its opening says who that is."""
+    kind = re.search(rb'"type":\s*"(\w+)"', opening)
+    found = re.search(rb'"request_id":\s*"([\w.-]+)"', opening)
+    request_id = found[1].decode() if found else None
+    if kind and kind[1] == b"control_response" and request_id:
+        return Answer(request_id, error=f"its answer was unreadable: {problem}")
+    return Failed(request_id, problem)
+
+
+def _prompt(frame: dict[str, Any]) -> Prompt:
+    try:
+        parsed = msgspec.convert(frame, _PromptFrame)
+    except msgspec.ValidationError as error:
+        return Prompt((), problem=f"Invalid user message: {error}")
+    content = parsed.message.content
+    return Prompt(
+        (Text(content),) if isinstance(content, str) else content, parsed.uuid, parsed.client_composed
+    )
+
+
+def _request(request_id: str | int, request: Any) -> Command | Failed:
+    subtype = request.get("subtype") if isinstance(request, dict) else None
+    try:
+        if subtype == "initialize":
+            return _initialize(request_id, request)
+        if not isinstance(subtype, str) or subtype not in _REQUESTS:
+            known = ", ".join(["initialize", *_REQUESTS])
+            return Failed(
+                request_id, f"unsupported control request {str(subtype)[:80]!r}; these are: {known}"
+            )
+        fields = {name: value for name, value in request.items() if value is not None}
+        command: Command = msgspec.convert(fields | {"id": request_id}, _REQUESTS[subtype])
+    except msgspec.ValidationError as error:
+        return Failed(request_id, f"invalid {subtype} request: {error}")
+    return command
+
+
+def _initialize(request_id: str | int, request: dict[str, Any]) -> commands.Initialize | Failed:
+    if unsupported := [name for name, value in request.items() if value and name not in _INITIALIZE_FIELDS]:
+        return Failed(request_id, f"agent-server does not support the option {', '.join(unsupported)}")
+    hooks = [
+        Hook(event, matcher.matcher or "", callback_id, matcher.timeout, matcher.on_failure == "block")
+        for event, matchers in msgspec.convert(request.get("hooks") or {}, dict[str, list[_Matcher]]).items()
+        for matcher in matchers
+        for callback_id in matcher.hook_callback_ids
+    ]
+    return commands.Initialize(tuple(hooks), id=request_id)
+
+
+def _answer(question_id: str, question: Question, reply: dict[str, Any]) -> Answer:
+    if reply.get("subtype") == "error":
+        return Answer(question_id, error=f"the frontend answered with an error: {reply.get('error')}")
+    try:
+        value = msgspec.convert(reply.get("response"), dict[str, Any])
+        if isinstance(question, HookQuestion):
+            return Answer(question_id, value)
+        if isinstance(question, McpQuestion):
+            return Answer(question_id, msgspec.convert(value.get("mcp_response"), dict[str, Any]))
+        return Answer(question_id, _permission(msgspec.convert(value, _Permission)))
+    except msgspec.ValidationError as error:
+        return Answer(question_id, error=f"the frontend's answer is invalid or unsupported: {error}")
+
+
+def _permission(answer: _Permission) -> Allow | Deny:
+    if answer.behavior == "deny":
+        return Deny(answer.message or "", bool(answer.interrupt))
+    updates = answer.updated_permissions or []
+
+    def rules(behavior: str) -> tuple[str, ...]:
+        chosen = (rule for update in updates if update.behavior == behavior for rule in update.rules)
+        return tuple(
+            rule.tool_name + (f"({rule.rule_content})" if rule.rule_content else "") for rule in chosen
+        )
+
+    folders = tuple(folder for update in updates for folder in update.directories)
+    mode = next((update.mode for update in reversed(updates) if update.mode), None)
+    return Allow(answer.updated_input, rules("allow"), rules("deny"), folders, mode)
