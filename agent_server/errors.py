@@ -1,0 +1,2 @@
+class UsageError(Exception):
+    """The options, settings or stored session cannot be used. The message names the cause."""

@@ -1,0 +1,117 @@
+"""The user's settings file. Nothing in the opened project is ever read as settings."""
+
+import difflib
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct, inspect
+
+from agent_server.errors import UsageError
+from agent_server.mcp_client.config import McpServerConfig
+from eco.settings import EcoSettings, Positive
+from protocol.commands import Mode
+
+MAX_SETTINGS_BYTES = 1 << 20
+
+
+class ModelSettings(Struct, frozen=True):
+    provider: Literal["anthropic", "openai"] | None = None
+    name: str | None = None
+    base_url: str | None = None
+    context_window: Positive | None = None
+
+
+class PermissionSettings(Struct, frozen=True):
+    mode: Mode = Mode.DEFAULT
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+
+
+class SessionSettings(Struct, frozen=True):
+    keep_days: Positive = 30
+
+
+class Settings(Struct, frozen=True):
+    model: ModelSettings = ModelSettings()
+    permissions: PermissionSettings = PermissionSettings()
+    sessions: SessionSettings = SessionSettings()
+    eco: EcoSettings = EcoSettings()
+    mcp_servers: dict[str, McpServerConfig] = {}
+
+
+def xdg_folder(variable: str, default: str) -> Path:
+    base = os.environ.get(variable, "")
+    return (Path(base) if os.path.isabs(base) else Path.home() / default) / "agent-server"
+
+
+def settings_path(given: str | None) -> Path:
+    return (
+        Path(given).expanduser().absolute()
+        if given
+        else xdg_folder("XDG_CONFIG_HOME", ".config") / "config.toml"
+    )
+
+
+def load_settings(given: str | None) -> Settings:
+    path = settings_path(given)
+    if not given and not os.path.exists(path):
+        return Settings()
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_SETTINGS_BYTES + 1)
+        if len(data) > MAX_SETTINGS_BYTES:
+            raise ValueError("it is over 1 MiB")
+        table = tomllib.loads(data.decode("utf-8-sig"))
+        return msgspec.convert(_respelled(table, inspect.type_info(Settings), ""), Settings)
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: save the file as UTF-8") from None
+    except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def _respelled(value: Any, expected: inspect.Type, place: str) -> Any:
+    """Keys and choices in their own spelling, whatever their case. One that is unknown is an error."""
+    match expected, value:
+        case inspect.UnionType(types=(first, *_)), _:
+            return _respelled(value, first, place)
+        case inspect.StructType(fields=fields), dict():
+            types = {field.encode_name: field.type for field in fields}
+            keys = {
+                key: spelled_as(key, list(types), f"{place or 'the top level'} has no key") for key in value
+            }
+            if len(set(keys.values())) < len(keys):
+                raise ValueError(f"{place or 'the top level'} has the same key twice, spelled two ways")
+            return {
+                name: _respelled(value[key], types[name], f"{place}.{name}".lstrip("."))
+                for key, name in keys.items()
+            }
+        case inspect.DictType(value_type=inner), dict():
+            return {key: _respelled(item, inner, f"{place}.{key}") for key, item in value.items()}
+        case inspect.VarTupleType(item_type=inner), list():
+            return [_respelled(item, inner, f"{place}[{_label(item, at)}]") for at, item in enumerate(value)]
+        case inspect.EnumType(cls=choices), str():
+            return spelled_as(value, [choice.value for choice in choices], f"{place} cannot be")
+        case inspect.LiteralType(values=choices), str():
+            return spelled_as(value, list(map(str, choices)), f"{place} cannot be")
+    return value
+
+
+def _label(item: Any, index: int) -> str:
+    return repr(item.get("name", index) if isinstance(item, dict) else index)
+
+
+def spelled_as(text: str, names: list[str], complaint: str) -> str:
+    folded = {_folded(name): name for name in names}
+    if name := folded.get(_folded(text)):
+        return name
+    nearest = difflib.get_close_matches(_folded(text), folded, n=1)
+    advice = f"did you mean {folded[nearest[0]]!r}?" if nearest else f"choose from {', '.join(names)}"
+    raise ValueError(f"{complaint} {text!r}; {advice}")
+
+
+def _folded(text: str) -> str:
+    return text.strip().lower().replace("-", "").replace("_", "")

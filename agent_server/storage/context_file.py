@@ -1,0 +1,41 @@
+"""context.json: what eco knows of a session. It only saves work, so a damaged one is dropped."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+
+from eco.context.facts import Facts
+from eco.context.receipt import Shown
+
+VERSION = 1
+
+
+class StoredContext(Struct, omit_defaults=True):
+    version: int
+    facts: Facts = field(default_factory=Facts)
+    # A session without a transcript, whose conversation is another program's, keeps its memory here too.
+    used_tokens: int = 0
+    counts: dict[str, int] = {}
+    recent: list[Shown] = []
+
+
+def load_context(path: Path) -> StoredContext | None:
+    with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        stored = msgspec.json.decode(path.read_bytes(), type=StoredContext)
+        return stored if stored.version == VERSION else None
+    return None
+
+
+def save_context(path: Path, context: StoredContext) -> None:
+    """The caller holds the session folder's lock."""
+    draft = path.with_suffix(".new")
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(msgspec.json.encode(context))
+        draft.replace(path)
+    except OSError:
+        with suppress(OSError):
+            draft.unlink()

@@ -1,0 +1,30 @@
+"""eco's entries from every process, one JSON Lines file a day."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from agent_server.storage.folders import state_folder
+from eco.state import Entry
+from eco.tee import make_private_folder
+
+
+def ledger_folder() -> Path:
+    """The format's version is in the name."""
+    return state_folder() / "stats-v1"
+
+
+def append_entry(entry: Entry) -> None:
+    """One appending write, so processes cannot interleave. Statistics are not worth failing a call for."""
+    with suppress(OSError):
+        make_private_folder(folder := ledger_folder())
+        descriptor = os.open(
+            folder / time.strftime("%Y-%m-%d.jsonl"), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600
+        )
+        try:
+            os.write(descriptor, msgspec.json.encode(entry) + b"\n")
+        finally:
+            os.close(descriptor)

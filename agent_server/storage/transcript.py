@@ -1,0 +1,151 @@
+"""A session's history as append-only JSON Lines. docs/sessions.md describes the format."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from agent_server.errors import UsageError
+from agent_server.storage.folders import SessionFolder, stored_sessions
+from eco.context.receipt import Receipt
+from eco.tee import make_private_folder
+from protocol.messages import Message, Usage
+
+VERSION = 1
+
+
+class _Record(Struct, frozen=True, tag_field="type", omit_defaults=True):
+    pass
+
+
+class Header(_Record, frozen=True, tag="session"):
+    version: int
+    cwd: str = ""
+
+
+class Said(_Record, frozen=True, tag="message"):
+    message: Message
+    usage: Usage | None = None
+    receipt: Receipt | None = None
+
+
+class Replaced(_Record, frozen=True, tag="replace"):
+    """From here on the model has only these messages: after compaction, or none after /clear."""
+
+    messages: tuple[Message, ...] = ()
+
+
+class Masked(_Record, frozen=True, tag="mask"):
+    """From here on the model has stubs for the results at these indices, and no thinking after the first."""
+
+    stubs: dict[int, str]
+
+
+class ThinkingDropped(_Record, frozen=True, tag="drop_thinking"):
+    pass
+
+
+class Moved(_Record, frozen=True, tag="cwd"):
+    cwd: str
+
+
+Record = Said | Replaced | Masked | ThinkingDropped | Moved
+
+
+class Transcript:
+    """The caller holds the session folder's lock."""
+
+    def __init__(self, path: Path, cwd: Path, on_problem: Callable[[str], None]) -> None:
+        self._path = path
+        self._on_problem = on_problem
+        self._header = _line(Header(VERSION, str(cwd)))
+        self._unwritten = bytearray()
+        self._failing = False
+
+    def read(self) -> list[Record]:
+        records, damaged = [], 0
+        try:
+            read_header(self._path)
+            for record in read_records(self._path):
+                records += [record] if record else []
+                damaged += record is None
+        except OSError as error:
+            raise UsageError(f"cannot read {self._path}: {error.strerror}") from None
+        if damaged:
+            self._on_problem(f"Skipped {damaged} torn or damaged line(s) in {self._path}.")
+        return records
+
+    def append(self, record: Record) -> None:
+        self._unwritten += _line(record)
+        self.flush()
+
+    def flush(self) -> None:
+        """What cannot be written now, as on a full disk, is tried again with the next record."""
+        try:
+            make_private_folder(self._path.parent)
+            descriptor = os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+            try:
+                self._write(descriptor)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            if not self._failing:
+                self._on_problem(
+                    f"Cannot write {self._path}: {error.strerror}. Resuming will lack what follows."
+                )
+            self._failing = True
+        else:
+            self._unwritten.clear()
+            self._failing = False
+
+    def _write(self, descriptor: int) -> None:
+        size = os.fstat(descriptor).st_size
+        # A line that a crash tore is closed off, not overwritten.
+        opening = self._header if not size else b"" if os.pread(descriptor, 1, size - 1) == b"\n" else b"\n"
+        data = opening + self._unwritten
+        try:
+            while data:
+                data = data[os.write(descriptor, data) :]
+        except OSError:
+            os.ftruncate(descriptor, size)
+            raise
+
+
+def _line(record: _Record) -> bytes:
+    return msgspec.json.encode(record) + b"\n"
+
+
+def read_header(path: Path) -> Header | None:
+    with path.open("rb") as file, suppress(msgspec.DecodeError, UnicodeDecodeError):
+        header = msgspec.json.decode(file.readline(), type=Header)
+        if header.version > VERSION:
+            raise UsageError(f"{path} has format {header.version}; upgrade agent-server to open it")
+        return header
+    return None
+
+
+def read_records(path: Path) -> Iterator[Record | None]:
+    """None stands for a line that cannot be read."""
+    decoder = msgspec.json.Decoder(Header | Record)
+    with path.open("rb") as file:
+        for line in file:
+            try:
+                if not isinstance(record := decoder.decode(line), Header):
+                    yield record
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                yield None
+
+
+def sessions_by_recency(cwd: Path | None) -> Iterator[tuple[SessionFolder, Header]]:
+    """Those with a transcript that were started in `cwd`, or anywhere. The latest comes first."""
+    dated = []
+    for folder in stored_sessions():
+        with suppress(OSError):
+            dated.append((folder.transcript.stat().st_mtime_ns, folder))
+    for _, folder in sorted(dated, key=lambda entry: -entry[0]):
+        with suppress(OSError, UsageError):
+            if (header := read_header(folder.transcript)) and cwd in (None, Path(header.cwd)):
+                yield folder, header
