@@ -1,0 +1,111 @@
+"""What a prompt does: a slash command runs here, and anything else goes to the model."""
+
+import binascii
+from collections.abc import Callable
+
+import anyio
+import anyio.to_thread
+from msgspec.structs import replace
+
+from agent_server.agent import Agent
+from agent_server.eco_control import control_eco
+from agent_server.errors import UsageError
+from agent_server.logs import log_fault
+from agent_server.providers.base import ProviderError
+from agent_server.storage.transcript import Replaced
+from agent_server.turn import Turn, TurnLimit
+from agent_server.workbench import Workbench
+from protocol.commands import Prompt
+from protocol.events import Outcome, SlashCommand, TurnEnded
+from protocol.messages import Image, ImageSource, Text
+from tools.images import ImageRefused, load_image
+
+SLASH_COMMANDS = (
+    SlashCommand("eco", "Toggle compression of tool output, or show its savings", "on|off|status"),
+    SlashCommand("compact", "Replace the conversation with a summary", "what to keep"),
+    SlashCommand("clear", "Start the conversation afresh"),
+)
+
+
+def slash_command(prompt: Prompt) -> tuple[str, str] | None:
+    """Its name and argument. Other text that starts with a slash, such as a path, is for the model."""
+    match prompt:
+        case Prompt(content=(Text(text),), verbatim=False) if text.lstrip().startswith("/"):
+            name, *argument = text.strip().split(maxsplit=1)
+            if any(name.lower() == f"/{command.name}" for command in SLASH_COMMANDS):
+                return name[1:].lower(), "".join(argument)
+    return None
+
+
+class Prompts:
+    def __init__(self, bench: Workbench, agent: Agent, on_clear: Callable[[], None]) -> None:
+        self._bench = bench
+        self._agent = agent
+        self._on_clear = on_clear
+
+    async def run(self, prompt: Prompt, scope: anyio.CancelScope) -> TurnEnded:
+        turn, slash = Turn(scope), slash_command(prompt)
+        outcome, text = Outcome.INTERRUPTED, "Interrupted."
+        with scope:
+            try:
+                if prompt.problem:
+                    raise UsageError(prompt.problem)
+                text = await (self._slash(*slash, turn) if slash else self._ask_model(prompt, turn))
+                outcome = Outcome.COMPLETED
+            except TurnLimit as error:
+                outcome, text = Outcome.MAX_TURNS, str(error)
+            except (ProviderError, UsageError) as error:
+                outcome, text = Outcome.FAILED, str(error)
+            except Exception as error:
+                log_fault("turn failed", error)
+                outcome, text = Outcome.FAILED, f"Internal error: {error!r}"
+        return turn.ended(prompt.id, outcome, text, local=bool(slash))
+
+    async def _slash(self, name: str, argument: str, turn: Turn) -> str:
+        conversation = self._agent.conversation
+        if name == "eco":
+            return control_eco(self._bench.engine.state, argument).text
+        if name == "clear":
+            if conversation.messages:
+                conversation.add(Replaced())
+            self._agent.context.file_versions.clear()
+            self._on_clear()
+            text = "Cleared the conversation."
+        elif conversation.messages:
+            await self._agent.compact(turn, "manual", focus=argument)
+            text = "Compacted the conversation."
+        else:
+            return "There is nothing to compact."
+        self._bench.engine.note_level(conversation.memory)
+        return text
+
+    async def _ask_model(self, prompt: Prompt, turn: Turn) -> str:
+        blocks = (block for block in prompt.content if isinstance(block, Image) or block.text.strip())
+        content = await anyio.to_thread.run_sync(lambda: list(map(_acceptable, blocks)))
+        if not content:
+            raise UsageError("The prompt is empty.")
+        hooks = self._bench.hooks
+        text = "\n".join(block.text for block in content if isinstance(block, Text))
+        submitted = await hooks.run("UserPromptSubmit", prompt=text)
+        if refusal := submitted.blocked or submitted.stop:
+            raise UsageError(f"A hook refused the prompt: {refusal}")
+        content += map(Text, submitted.notes)
+        await self._bench.mcp.ready()
+        continued = False
+        while True:
+            text = await self._agent.answer(content, turn)
+            stopping = await hooks.run("Stop", stop_hook_active=continued, last_assistant_message=text)
+            if turn.stopped_because or stopping.stop or not stopping.blocked:
+                return text
+            content, continued = [Text(stopping.blocked)], True
+
+
+def _acceptable(block: Text | Image) -> Text | Image:
+    """A block that the API refused would stay in the history and fail every later request."""
+    if isinstance(block, Text):
+        return replace(block, text=block.text.replace("\0", "\ufffd"))
+    try:
+        image, _ = load_image(binascii.a2b_base64(block.source.data))
+    except (ValueError, ImageRefused) as error:
+        raise UsageError(f"An image in the prompt cannot be used: {error}.") from None
+    return Image(ImageSource(image.media_type, image.base64))

@@ -1,0 +1,44 @@
+"""What all sessions of one process share."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import anyio
+
+from agent_server.environment import child_environment
+from agent_server.providers.base import Provider
+from agent_server.providers.endpoint import Endpoint, connect, context_window
+from agent_server.settings import Settings
+from agent_server.storage.ledger import append_entry
+from eco.state import EcoState
+from tools.reaper import Reaper
+
+
+class Runtime:
+    def __init__(self, settings: Settings, settings_file: Path, endpoint: Endpoint) -> None:
+        self.settings = settings
+        self.settings_file = settings_file
+        self.endpoint = endpoint
+        self.eco = EcoState(settings.eco, append_entry)
+        self.reaper = Reaper()
+        self.child_environment = child_environment()
+        self._provider: Provider | None = None
+
+    @property
+    def provider(self) -> Provider:
+        self._provider = self._provider or connect(self.endpoint)
+        return self._provider
+
+    def context_window(self, model: str) -> int:
+        return self.settings.model.context_window or context_window(model)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            self.reaper.close()
+            if self._provider:
+                with anyio.move_on_after(1, shield=True):
+                    await self._provider.aclose()

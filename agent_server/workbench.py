@@ -1,0 +1,38 @@
+"""What a session's agents share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agent_server.frontend import Frontend
+from agent_server.hooks import Hooks
+from agent_server.mcp_client.servers import McpServers
+from agent_server.options import SessionOptions
+from agent_server.permissions.policy import Policy
+from agent_server.runtime import Runtime
+from eco.engine import Engine
+from tools.base import Tool
+
+
+@dataclass
+class Workbench:
+    runtime: Runtime
+    options: SessionOptions
+    frontend: Frontend
+    policy: Policy
+    hooks: Hooks
+    engine: Engine
+    mcp: McpServers
+    builtin_tools: Sequence[Tool[Any]]
+    instructions: dict[Path, str]
+    model: str
+
+    @property
+    def window(self) -> int:
+        return self.runtime.context_window(self.model)
+
+    def offers(self, tool: str) -> bool:
+        """For a built-in tool."""
+        chosen = self.options.tools is None or tool in self.options.tools
+        return chosen and self.policy.offers(tool)
