@@ -1,0 +1,52 @@
+"""What every command's argument parser has."""
+
+import argparse
+from typing import NoReturn
+
+from msgspec.structs import replace
+
+from agent_server.errors import UsageError
+from agent_server.settings import Settings, load_settings
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(
+        self, command: str, description: str, usage: str | None = None, epilog: str | None = None
+    ) -> None:
+        super().__init__(
+            f"agent-server {command}".strip(),
+            usage,
+            description,
+            epilog,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        self.add_argument(
+            "--config", metavar="FILE", help="settings; default ~/.config/agent-server/config.toml"
+        )
+        self.add_argument(
+            "--eco", type=str.lower, choices=("on", "off"), help="compress tool output; default on"
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+def settings_from(arguments: argparse.Namespace) -> Settings:
+    settings = load_settings(arguments.config)
+    return (
+        replace(settings, eco=replace(settings.eco, enabled=arguments.eco == "on"))
+        if arguments.eco
+        else settings
+    )
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def valid_text(argument: str) -> str:
+    """Bytes that are not UTF-8 reach argv as lone surrogates."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")

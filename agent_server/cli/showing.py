@@ -1,0 +1,67 @@
+"""How `run` and `compress` print a result."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from agent_server import detached
+from agent_server.cli.parser import Parser
+from agent_server.settings import Settings
+from agent_server.storage.folders import expire_sessions
+from agent_server.storage.ledger import append_entry
+from eco.command import parse_command
+from eco.guard import estimate_tokens
+from eco.intent import Intent, intent_of
+from eco.state import EcoState
+from eco.text import SMALL_CHARACTERS, counted
+from tools.bash.result import BashResult, Printed, _bash_map_result_to_api
+
+
+def add_showing_options(parser: Parser) -> None:
+    parser.add_argument(
+        "--explain", action="store_true", help="name the filter and what it left out, on stderr"
+    )
+    parser.add_argument(
+        "--session", metavar="ID", help="names one conversation, so that repeats can be marked"
+    )
+
+
+def show_compressed(
+    arguments: argparse.Namespace, settings: Settings, command: str, exit_code: int, printed: Printed
+) -> None:
+    state = EcoState(settings.eco, append_entry)
+    result = detached.compress(state, arguments.session, Path.cwd(), command, exit_code, printed)
+    show(result)
+    if arguments.explain:
+        print(_explanation(result, state, command), file=sys.stderr)
+    expire_sessions(settings.sessions.keep_days)
+
+
+def show(result: BashResult) -> None:
+    if text := _bash_map_result_to_api(result).text:
+        sys.stdout.buffer.write(f"{text}\n".encode())
+        sys.stdout.buffer.flush()
+
+
+def _explanation(result: BashResult, state: EcoState, command: str) -> str:
+    if not (eco := result.eco):
+        return f"filter: none, because {_why_unchanged(state, command, result.body)}"
+    before = estimate_tokens(result.body)
+    lines = [f"filter: {eco.filter}; about {before:,} -> {before - eco.saved_tokens:,} tokens"]
+    for step in eco.steps:
+        if step.saved_characters or step.rendering.omitted:
+            change = f"{counted(step.claimed_lines, 'line')} -> {len(step.rendering.lines)}"
+            left_out = ", ".join(step.rendering.omitted) or "only ceremony"
+            lines.append(f"  {step.filter} at line {step.position + 1}: {change}; left out {left_out}")
+    return "\n".join(lines)
+
+
+def _why_unchanged(state: EcoState, text: str, body: str) -> str:
+    command = parse_command(text)
+    reasons = {
+        "eco is off": not state.enabled,
+        "the output is small": len(body) < SMALL_CHARACTERS,
+        "the command is in never_compress": state.settings.exempts(command),
+        "the command reads a file, which stays exact": intent_of(command) is Intent.READ,
+    }
+    return next((reason for reason, holds in reasons.items() if holds), "no filter made it safely shorter")

@@ -1,0 +1,1 @@
+"""Each module connects sessions to one kind of frontend."""

@@ -1,0 +1,44 @@
+"""Serves one session in the native dialect."""
+
+import sys
+
+import anyio
+
+from agent_server.errors import UsageError
+from agent_server.frontend import Frontend
+from agent_server.logs import log_warning
+from agent_server.opening import open_session
+from agent_server.options import SessionOptions
+from agent_server.runtime import Runtime
+from agent_server.wire import Wire
+from protocol.events import Event, Failed, Notice
+from protocol.native import NativeDialect, failed_start
+
+
+async def serve(runtime: Runtime, options: SessionOptions, dialect: NativeDialect, wire: Wire) -> int:
+    def emit(event: Event) -> None:
+        if isinstance(event, Notice):
+            log_warning(event.text)
+        if frame := dialect.frame_for(event):
+            wire.send(frame)
+
+    try:
+        async with (
+            runtime.running(),
+            open_session(runtime, options, Frontend(emit, wire.drain)) as session,
+            anyio.create_task_group() as tasks,
+        ):
+            await tasks.start(session.run)
+            async for line in wire.lines():
+                command = dialect.read(line)
+                if isinstance(command, Failed):
+                    emit(command)
+                    await wire.drain()
+                elif command:
+                    await session.submit(command)
+            session.end_input()
+    except UsageError as error:
+        print(f"agent-server: {error}", file=sys.stderr)
+        wire.send(failed_start(str(error)))
+        return 2
+    return 0

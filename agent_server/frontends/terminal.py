@@ -1,0 +1,167 @@
+"""`agent-server -p`: one prompt, with progress on stderr and the answer on stdout."""
+
+import os
+import re
+import signal
+import sys
+import termios
+from contextlib import suppress
+
+import anyio
+import anyio.lowlevel
+import msgspec
+from msgspec.structs import replace
+
+from agent_server.frontend import Frontend
+from agent_server.opening import open_session
+from agent_server.options import SessionOptions
+from agent_server.runtime import Runtime
+from agent_server.session import Session
+from eco.text import counted
+from protocol import events
+from protocol.commands import Allow, Answer, Deny, Interrupt, Prompt
+from protocol.describe import saving_of, subject_of
+from protocol.events import Event, Outcome, PermissionQuestion, TurnEnded
+from protocol.messages import Text, ToolUse
+from protocol.stream import BlockDelta, Retrying, TextDelta
+
+_DIM, _BOLD, _RED, _GREEN = "2", "1", "31", "32"
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LINE_CHARACTERS = 110
+
+
+def answer(runtime: Runtime, options: SessionOptions, prompt: str) -> int:
+    options = replace(options, can_ask=sys.stdin.isatty() and sys.stderr.isatty())
+    ended = anyio.run(_run, runtime, options, prompt)
+    return {Outcome.COMPLETED: 0, Outcome.INTERRUPTED: 130}.get(ended.outcome, 1)
+
+
+async def _run(runtime: Runtime, options: SessionOptions, prompt: str) -> TurnEnded:
+    emit, received = anyio.create_memory_object_stream[Event](float("inf"))
+    view = _View()
+
+    async def interrupt_on_signal() -> None:
+        async for _ in signals:
+            view.asking.cancel()
+            await session.submit(Interrupt())
+
+    frontend = Frontend(emit.send_nowait, anyio.lowlevel.checkpoint)
+    with emit, received, anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+        async with (
+            runtime.running(),
+            open_session(runtime, options, frontend) as session,
+            anyio.create_task_group() as tasks,
+        ):
+            await tasks.start(session.run)
+            tasks.start_soon(interrupt_on_signal)
+            await session.submit(Prompt((Text(prompt),)))
+            async for event in received:
+                if isinstance(event, TurnEnded):
+                    ended = event
+                    break
+                await view.show(event, session)
+            tasks.cancel_scope.cancel()
+    view.finish(ended, session.id, runtime.eco.savings.total.saved_tokens)
+    return ended
+
+
+class _View:
+    def __init__(self) -> None:
+        self.asking = anyio.CancelScope()
+        # When both go to the terminal, the streamed text is the answer.
+        self._live = sys.stdout.isatty() and sys.stderr.isatty()
+        self._colour = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
+        self._mid_line = False
+        self._last_reply = ""
+        self._calls: dict[str, ToolUse] = {}
+        self._last_announced = ""
+
+    async def show(self, event: Event, session: Session) -> None:
+        match event:
+            case events.Streamed(BlockDelta(delta=TextDelta(text)), None) if self._live:
+                print(_printable(text), end="", flush=True)
+                self._mid_line = not text.endswith("\n")
+            case events.Streamed(Retrying() as retry):
+                self._line(f"{retry.reason}; trying again in {retry.delay_seconds:.1f} s", _DIM)
+            case events.Replied(reply, parent):
+                self._calls |= {call.id: call for call in reply.message.tool_uses}
+                self._last_reply = self._last_reply if parent else reply.message.text
+                if reply.message.tool_uses and reply.message.text and not (self._live or parent):
+                    self._line(reply.message.text)
+            case events.ToolRunning(call_id, "", parent):
+                self._announce(call_id, parent)
+            case events.ToolFinished():
+                self._show_result(event)
+            case events.Compacted():
+                self._line("Compacted the conversation.", _DIM)
+            case events.Notice(text):
+                self._line(f"warning: {text}", _RED)
+            case events.Asked(question_id, PermissionQuestion() as question):
+                await session.submit(Answer(question_id, await self._ask(question)))
+            case events.Asked(question_id):
+                await session.submit(Answer(question_id, error="it needs an SDK frontend"))
+
+    def finish(self, turn: TurnEnded, session_id: str, saved_tokens: int) -> None:
+        if turn.outcome is not Outcome.COMPLETED:
+            self._line(turn.text, _RED)
+        elif not (self._live and turn.text == self._last_reply):
+            print(_printable(turn.text) if sys.stdout.isatty() else turn.text, flush=True)
+        if turn.requests:
+            read = turn.usage.context_tokens - turn.usage.output_tokens
+            figures = (
+                f"{counted(turn.requests, 'request')}, {read:,} tokens in, {turn.usage.output_tokens:,} out"
+            )
+            self._line(f"{figures}; eco saved about {saved_tokens:,}. Go on with --resume {session_id}", _DIM)
+
+    def _announce(self, call_id: str, parent: str | None) -> None:
+        call = self._calls[call_id]
+        self._line(f"{'  ' * bool(parent)}> {call.name} {_one_line(subject_of(call))}", _BOLD)
+        self._last_announced = call_id
+
+    def _show_result(self, event: events.ToolFinished) -> None:
+        result, indent = event.result, "  " * (1 + bool(event.parent))
+        if result.tool_use_id != self._last_announced:
+            self._announce(result.tool_use_id, event.parent)
+        lines = result.text.splitlines()
+        gist = _one_line(lines[-1]) if result.is_error and lines else counted(len(lines), "line")
+        saving = saving_of(event.output)
+        self._line(
+            f"{indent}{gist}{', ' * bool(saving)}{saving}",
+            _RED if result.is_error else _GREEN if saving else _DIM,
+        )
+        del self._calls[result.tool_use_id]
+
+    async def _ask(self, question: PermissionQuestion) -> Allow | Deny:
+        call, rules = question.call, question.suggested_rules
+        self._line(f"{call.name} needs permission: {_one_line(question.reason)}", _BOLD)
+        for name, value in call.input.items():
+            text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+            self._line(f"  {name}: " + text.replace("\n", "\n    "))
+        always = f", [a]lways {_one_line(', '.join(rules))}" if rules else ""
+        with suppress(termios.error):  # Keys typed earlier were not meant for this question.
+            termios.tcflush(0, termios.TCIFLUSH)
+        print(_printable(f"Allow? [y]es, [n]o{always}: "), end="", file=sys.stderr, flush=True)
+        typed = b""
+        with anyio.CancelScope() as self.asking:
+            await anyio.wait_readable(0)
+            typed = os.read(0, 1024).strip().lower()
+        if typed in (b"a", b"always"):
+            return Allow(allow_rules=rules)
+        return Allow() if typed in (b"y", b"yes") else Deny()
+
+    def _line(self, text: str, style: str = "") -> None:
+        if self._mid_line:
+            print(flush=True)
+            self._mid_line = False
+        text = _printable(text)
+        print(f"\x1b[{style}m{text}\x1b[0m" if self._colour and style else text, file=sys.stderr, flush=True)
+
+
+def _printable(text: str) -> str:
+    """A model's text must not drive the terminal, least of all in a permission question."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def _one_line(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _LINE_CHARACTERS else f"{text[:_LINE_CHARACTERS]}…"
