@@ -5,7 +5,7 @@ from importlib import import_module
 
 from agent_server.errors import UsageError
 
-_SUBCOMMANDS = ("run", "compress")
+_SUBCOMMANDS = ("acp", "mcp", "run", "compress", "hook", "stats")
 
 
 def dispatch(arguments: list[str]) -> int:

@@ -21,9 +21,13 @@ from protocol.framing import MAX_LINE_BYTES, encode_frame
 from protocol.native import NativeDialect, failed_start
 
 _USAGE = """agent-server --stdio [OPTIONS]       serve line-delimited JSON to an IDE or TUI
+       agent-server acp [OPTIONS]           serve the Agent Client Protocol to an editor
+       agent-server mcp [OPTIONS]           serve the Bash tool to another agent
        agent-server -p PROMPT [OPTIONS]     answer one prompt
        agent-server run -- PROGRAM ARG...   run a command and print what a model would be shown
-       agent-server compress --command TEXT the same for output on stdin"""
+       agent-server compress --command TEXT the same for output on stdin
+       agent-server hook                    the same as a Claude Code PostToolUse hook
+       agent-server stats [--json]          savings across sessions"""
 _DESCRIPTION = """A coding-agent server that compresses tool output before the model sees it.
 Models are reached with ANTHROPIC_API_KEY or OPENAI_API_KEY. Each command has its own --help."""
 _CLAUDE_SETTINGS = {
