@@ -33,12 +33,16 @@ def recognise(output: Output) -> Iterator[Claim]:
     if not any(search.lists for search in searches):
         return
     ordered = _is_ordered(output.command)
-    for run in runs(output.lines, _Reader(output, searches).entries()):
+    reader = _Reader(output, searches)
+    found = list(runs(output.lines, reader.entries()))
+    if reader.alone and len(searches) == 1 and sum(map(len, found)) > most_results(output.budget):
+        found = [_joined(found)]
+    for run in found:
         filled = {entry.folder for entry in run.values() if entry.name} | {""}
         entries = [entry for entry in run.values() if entry.name or entry.folder not in filled]
         if any(entry.attributes for entry in entries):
             entries = _dated(entries) if len(entries) >= _FEWEST_LONG else []
-        elif any(entry.folder and not entry.name for entry in run.values()):
+        elif _has_headings(run):
             entries = without_opened_folders(entries)
         elif len(entries) > most_results(output.budget):  # Of many counts, the zeros say least.
             entries.sort(key=lambda entry: entry.name.endswith(":0"))
@@ -50,6 +54,18 @@ def without_opened_folders(entries: list[Entry]) -> list[Entry]:
     """A folder that has a line of its own need not be named in its parent's."""
     opened = {entry.folder for entry in entries}
     return [entry for entry in entries if f"{entry.folder}{entry.name.rstrip('/')}/" not in opened]
+
+
+def _joined(pieces: list[dict[int, Entry]]) -> dict[int, Entry]:
+    """A few odd lines must not split a long listing into many that each pass the limit."""
+    whole = {at: entry for piece in pieces for at, entry in piece.items()}
+    if _has_headings(whole):
+        return {at: entry for at, entry in whole.items() if entry.folder or not entry.name}
+    return whole
+
+
+def _has_headings(run: dict[int, Entry]) -> bool:
+    return any(entry.folder and not entry.name for entry in run.values())
 
 
 class _Reader:

@@ -114,3 +114,10 @@ def test_a_tree_that_lost_its_top_stays():
 def test_paths_after_a_recursive_listing_do_not_join_its_last_folder():
     lines = ["a:", "My Drafts/", "x", "y", "b/z"]
     assert draft("ls -RF a; find b", lines).lines == ['a/: "My Drafts/" x y', "b/z"]
+
+
+def test_odd_lines_do_not_lift_the_limit():
+    lines = [f"./docs/{n}.md" if n % 100 else "./docs/odd:\tname" for n in range(1, 1000)]
+    result = draft("find .", lines)
+    assert result.lines.count("./docs/odd:\tname") == 9
+    assert len(result.lines) < 20

@@ -1,0 +1,35 @@
+"""Base64 and minified text."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from eco.pattern import Pattern
+from eco.recogniser import Claim, Output, Rendering
+from eco.shapes.blobs import LONG_LINE, fold_line
+from eco.text import MAX_SHOWN_CHARACTERS
+
+_CHARACTERS_PER_SPACE = 25
+_FEWEST_SYMBOLS = 16
+_WRAPPED_WIDTHS = (60, 64, 76)
+_FEWEST_WRAPPED = 40
+_BASE64 = Pattern(r"(?=.*[g-z])(?=.*[G-Z])[A-Za-z0-9+/]++")
+
+
+def recognise(output: Output) -> Iterator[Claim]:
+    for at, line in enumerate(output.lines):
+        if len(line) > LONG_LINE and _is_blob(line):
+            yield Claim([at], Rendering([fold_line(line, ("error", "exception"))], ["part of a long line"]))
+    at = 0
+    for width, group in groupby(output.lines, len):
+        lines = list(group)
+        if width in _WRAPPED_WIDTHS and len(lines) >= _FEWEST_WRAPPED and all(map(_BASE64.fullmatch, lines)):
+            note = f"{len(lines) - 1} lines of base64"
+            yield Claim(range(at, at + len(lines)), Rendering([lines[0], f"[+{note}]"], [note]))
+        at += len(lines)
+
+
+def _is_blob(line: str) -> bool:
+    """Not prose, test marks, a search path or data, all of which are meant to be read."""
+    if line.count(" ") * _CHARACTERS_PER_SPACE >= len(line) or len(set(line)) < _FEWEST_SYMBOLS:
+        return False
+    return len(line) > MAX_SHOWN_CHARACTERS or not ('":' in line[:LONG_LINE] or line.count(":/") > 5)

@@ -1,0 +1,113 @@
+"""The samples here are written by hand or generated; real output is in the fixtures."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eco.command import parse_command
+from eco.filters.data import RECOGNISERS
+from eco.pipeline import condense
+from eco.recogniser import Output
+from eco.shapes.blobs import fold_line
+
+scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
+documents = st.recursive(
+    scalars, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(), inner), max_leaves=12
+)
+BOXED = ["+----+------+", "| id | name |", "+----+------+", "|  1 | NULL |", "|  2 |      |", "+----+------+"]
+
+
+def draft(command, text):
+    lines = text.split("\n") if isinstance(text, str) else text
+    return condense(Output(lines, parse_command(command), 0), RECOGNISERS)
+
+
+@given(documents)
+def test_json_loses_only_its_layout(value):
+    shown = draft("curl api", json.dumps({"data": value}, indent=2)).lines
+    assert shown == [json.dumps({"data": value}, separators=(",", ":"))]
+
+
+@given(st.lists(st.tuples(scalars, scalars), min_size=3, max_size=7))
+def test_the_cells_of_like_objects_can_be_read_back(rows):
+    def value(cell):
+        try:
+            return json.loads(cell)
+        except ValueError:
+            return cell
+
+    text = json.dumps([{"a": first, "b": second} for first, second in rows], indent=1)
+    header, *shown, _ = draft("curl api", text).lines
+    read = [tuple(map(value, line.split(header[-2]))) for line in shown]
+    assert repr(read) == repr(rows)
+
+
+def test_spellings_repeated_keys_and_order_survive():
+    text = '{\n "z": 1.10,\n "a": 1E+400,\n "z": -0,\n "s": "\\u00e9  \\ud800"\n}'
+    assert draft("jq . x", text).lines == ['{"z":1.10,"a":1E+400,"z":-0,"s":"\\u00e9  \\ud800"}']
+
+
+@pytest.mark.parametrize(
+    "text", ['{\n "a": 1,\n}', '{\n "a": [\n', "[\n" + "[" * 5000 + "]" * 5000 + "\n]"], ids=len
+)
+def test_broken_or_very_deep_json_stays(text):
+    assert draft("curl api", text).steps == []
+
+
+@pytest.mark.parametrize("command", ["npx prettier a.json", "python reproduce.py", "node test_format.js"])
+def test_json_from_a_formatter_or_its_test_stays(command):
+    assert draft(command, json.dumps(list(range(50)), indent=4)).steps == []
+
+
+def test_a_table_is_compacted_only_for_a_program_that_prints_data():
+    assert draft("docker exec db mysql -t", BOXED).lines == ["id|name", "1|NULL", "2|"]
+    assert draft("python draw.py", BOXED).steps == draft("uv run draw.py", BOXED).steps == []
+
+
+def test_a_bar_inside_a_cell_leaves_the_table_alone():
+    assert draft("mysql -t", [*BOXED[:4], "|  2 | a|b  |", BOXED[-1]]).steps == []
+
+
+def test_an_empty_cell_keeps_its_column():
+    lines = [
+        "CONTAINER ID   STATUS       PORTS    NAMES",
+        "4c01db0b339c   Up 2 hours   80/tcp   web",
+        "d7886598dbe2   Exited (1)            db",
+        "a warning that is no row of the table above",
+    ]
+    assert draft("docker ps -a", lines).lines == [
+        "CONTAINER ID|STATUS|PORTS|NAMES",
+        "4c01db0b339c|Up 2 hours|80/tcp|web",
+        "d7886598dbe2|Exited (1)||db",
+        lines[-1],
+    ]
+
+
+def test_a_long_table_keeps_its_errors_and_counts_the_rest():
+    rows = [f" {n} | {'ERROR: disk full' if n == 300 else 'done'}" for n in range(900)]
+    result = draft("psql", [" id | state", "----+------", *rows])
+    assert result.lines[41:] == [
+        *("[+260 more rows]", "300|ERROR: disk full", "[+596 more rows]"),
+        *("897|done", "898|done", "899|done"),
+    ]
+    assert result.omitted
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["." * 900 + "F" + "." * 900, "gcc " + "-Iinclude/dir " * 200, ":".join(["/opt/some-tool/bin_64"] * 90)],
+    ids=len,
+)
+def test_a_long_line_that_is_meant_to_be_read_stays(line):
+    assert draft("make", line).steps == []
+
+
+@given(st.integers(0, 3000), st.integers(0, 3000))
+def test_a_folded_line_keeps_the_word_and_counts_what_went(before, after):
+    line = "x" * before + "Needle" + "y" * after
+    first, *rest = fold_line(line, ["needle"]).split("[+")
+    gaps = [piece.split(" characters]") for piece in rest]
+    assert "Needle" in fold_line(line, ["needle"])
+    assert len(first) + sum(int(count) + len(text) for count, text in gaps) == len(line)
