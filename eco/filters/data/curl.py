@@ -7,15 +7,16 @@ from eco.recogniser import Claim, Output, Rendering
 
 # The meter has no line end of its own, so curl's next line may follow it directly.
 _AMOUNT = r" *+[\d.]++[kMGT]?"
+_AMOUNT = r" *+[\d.]++[kMGT]?"
 _METER = Pattern(rf"(?:{_AMOUNT} ){{8}}(?: *+[-\d]++:[-\d]{{2}}:[-\d]{{2}} ){{3}}{_AMOUNT}")
 _CEREMONY = Pattern(
     r"  % Total    % Received .*| +Dload  Upload .*|[<>] ?|[{}] \[\d+ bytes data\]"
     r"|Note: Unnecessary use of -X .*|> User-Agent: curl/\S+|> Accept: \*/\*"
-    r"|\* (?:Connection #\d+ to host \S+ left intact|Closing connection(?: #?\d+)?|Request completely sent off"
-    r"|Mark bundle as not supporting multiuse|We are completely uploaded and fine|TCP_NODELAY set"
+    r"|\* (?:Connection #\d+ to host \S+ left intact|Closing connection(?: #?\d+)?|TCP_NODELAY set"
+    r"|Mark bundle as not supporting multiuse|We are completely uploaded and fine|Request completely sent off"
     r"|upload completely sent off: .*|old SSL session ID is stale, removing|using HTTP/\S+"
     r"|(?:h2(?:h3)?|\[HTTP/2\] \[\d+\]) \[.*\]|Using Stream ID: .*|ALPN[:,] (?:curl )?offer.*"
-    r"|(?:TLSv[\d.]+|\(\d+\)) \((?:IN|OUT)\), TLS (?:handshake|change cipher|header|app data), .*)"
+    r"|(?:TLSv[\d.]+|\(\d+\)) \((?:IN|OUT)\), TLS (?:handshake|change cipher|header|alert, close).*)"
 )
 _TRYING = Pattern(r"\* +Trying \S+")
 

@@ -15,6 +15,7 @@ from eco.shapes.table import Table
 
 MAX_CHARACTERS = 1 << 20
 
+_LEAST_COST = 100
 _MAX_DEPTH = 100
 _FEWEST_ROWS = 3
 _FEWEST_SCRIPTED_LINES = 30
@@ -56,8 +57,9 @@ def _neighbouring_documents(lines: Sequence[str]) -> Iterator[tuple[range, list[
     room = MAX_CHARACTERS
     for span in _candidates(lines):
         text = "\n".join(lines[span.start : span.stop])
-        room -= len(text)
-        if room < 0 or (value := _parse(text)) is None:
+        if (room := room - max(len(text), _LEAST_COST)) < 0:
+            break
+        if (value := _parse(text)) is None:
             continue
         if span.start != end and values:
             yield range(first, end), values

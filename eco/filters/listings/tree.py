@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from eco.filters.listings.files import without_opened_folders
-from eco.filters.listings.runs import runs
+from eco.filters.listings.runs import runs, searches_for
 from eco.pattern import Match, Pattern
 from eco.recogniser import Claim, Output
 from eco.shapes.listing import Entry, Listing
@@ -13,7 +13,7 @@ _BRANCH = Pattern(r"((?:[│| ][ \xa0]{3}){0,100}+)(?:[├└]──|[|`]--) (.+
 
 
 def recognise(output: Output) -> Iterator[Claim]:
-    if not output.command.runs("tree"):
+    if not any(search.tool == "tree" for search in searches_for(output)):
         return
     claimed = -1
     for run in runs(output.lines, map(_BRANCH.fullmatch, output.lines)):
