@@ -35,6 +35,7 @@ class Template(Struct, frozen=True):
 
 class Log(Struct, frozen=True):
     records: Sequence[str]
+    """One for each line: the record that it opens, or "" if it opens none."""
     templates: Sequence[Template]
 
     def render(self, budget: Budget) -> Rendering:
@@ -53,7 +54,7 @@ class Log(Struct, frozen=True):
         last = [line for position in range(end, len(self.records)) for line in self._verbatim(position)]
         if any(template.positions[-1] >= end for template in earlier):
             marks.append(f"[last {counted(len(last), 'line')}]")  # They are in the counts above as well.
-        return Rendering([*lines, *marks, *last], [f"the detail of {counted(end, 'log record')}"])
+        return Rendering([*lines, *marks, *last], [f"the detail of {counted(end, 'log line')}"])
 
     def _end(self) -> int:
         """Where the records that are shown as they stand begin. No two of them are alike."""
@@ -65,8 +66,10 @@ class Log(Struct, frozen=True):
 
     def _context(self, errors: Sequence[Template]) -> dict[int, list[str]]:
         """What came just before an error that happened once often names its subject."""
-        lone = [error.positions[0] for error in errors if len(error.positions) == 1 and error.positions[0]]
-        return {position - 1: self._verbatim(position - 1) for position in lone[:_ERRORS_WITH_CONTEXT]}
+        before = [error.positions[0] - 1 for error in errors if len(error.positions) == 1]
+        return {
+            at: self._verbatim(at) for at in before[:_ERRORS_WITH_CONTEXT] if at >= 0 and self.records[at]
+        }
 
     def _verbatim(self, position: int) -> list[str]:
         return Template(self.records[position], [position], Severity.ERROR, 0).lines

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from eco.filters.logs.outlines import grouped, outlines
+from eco.filters.logs.outlines import by_outline
 from eco.filters.logs.templates import templates_of
 from eco.intent import Intent
 from eco.recogniser import Claim, Output, Recogniser
@@ -37,7 +37,7 @@ def _trouble(lines: Sequence[str], span: range) -> list[Template]:
     texts = [lines[index] for index in indices]
     groups = {
         key: positions
-        for key, positions in grouped(outlines(texts)).items()
+        for key, positions in by_outline(texts).items()
         if any(map(severity_of, {texts[position] for position in positions}))
     }
     return [

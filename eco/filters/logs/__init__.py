@@ -1,6 +1,6 @@
 """Logs of any format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,6 +12,9 @@ from eco.filters.traces import fold_traces
 from eco.intent import Intent
 from eco.recogniser import Claim, Output, Recogniser, Rendering
 from eco.shapes.log import Log
+
+_BULK_LINES = 10_000
+_INTENTS = (Intent.OTHER, Intent.SEARCH, Intent.LOG_FOLDER)
 
 
 class _LogWithTraces(Struct, frozen=True):
@@ -30,8 +33,14 @@ def _recognise(output: Output) -> Iterator[Claim]:
     if not records or len(records.span) < least * 0.75:
         return
     templates = templates_of(records.texts, records.groups)
-    if len(templates) <= len(records.texts) * 0.6:
+    if len(templates) <= sum(map(len, records.groups.values())) * 0.6:
         yield Claim(records.span, _LogWithTraces(Log(records.texts, templates)))
 
 
-RECOGNISERS = (Recogniser("log-dedup", _recognise, intents=(Intent.OTHER, Intent.SEARCH, Intent.LOG_FOLDER)),)
+def _recognise_bulk(output: Output) -> Iterable[Claim]:
+    return _recognise(output) if len(output.lines) >= _BULK_LINES else ()
+
+
+RECOGNISERS = (Recogniser("log-dedup", _recognise, intents=_INTENTS),)
+# Offered the output early, this spares every other filter a scan of a very long log.
+BULK = (Recogniser("log-dedup", _recognise_bulk, intents=(Intent.OTHER, Intent.LOG_FOLDER)),)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import groupby, repeat
+from itertools import groupby
 
 from eco.pattern import Pattern
 from eco.severity import Severity
@@ -11,7 +11,7 @@ from eco.severity import Severity
 ANY = "*"
 FEW = 8
 
-_SAMPLES = 48
+_SAMPLE_CHARACTERS = 600
 _LISTED_NUMBERS = 4
 _MOST_CODES = 40
 
@@ -34,19 +34,22 @@ _NUMBER = Pattern(r"(?:-?\d{1,15}(?:\.\d++)?(?:e[+-]?\d\d?)?\n)++")
 
 
 class Field:
-    def __init__(self, values: list[str], label: str) -> None:
-        """`label` is the word before, in the first record."""
-        self.values = values
+    def __init__(self, column: str, label: str) -> None:
+        """`column` is the words, parted by spaces. `label` is the word before, in the first record."""
+        self.column = column
         self.label = label
-        self.sample = list(dict.fromkeys(values[:: len(values) // _SAMPLES | 1]))
+        self.size = column.count(" ") + 1
+        self.last = column[column.rfind(" ") + 1 :]
+        self.sample = list(dict.fromkeys([*column[:_SAMPLE_CHARACTERS].split(" ")[:-1], self.last]))
+        self.first = column[: column.find(" ")] if self.size > 1 else column
+        self.is_constant = self.first == self.last and f"{column} " == f"{self.first} " * self.size
 
     def only(self, rows: Sequence[int]) -> "Field":
-        values = self.values[:1] if self.is_constant else list(map(self.values.__getitem__, rows))
-        return Field(values, self.label)
+        return self if self.is_constant else Field(" ".join(map(self.values.__getitem__, rows)), self.label)
 
     @cached_property
-    def is_constant(self) -> bool:
-        return len(self.sample) == 1 and self.values.count(self.values[0]) == len(self.values)
+    def values(self) -> list[str]:
+        return self.column.split(" ")
 
     @cached_property
     def distinct(self) -> list[str]:
@@ -54,39 +57,39 @@ class Field:
 
     @cached_property
     def is_time(self) -> bool:
-        return bool(_CLOCK.search(self.values[0]))
+        return bool(_CLOCK.search(self.first))
 
     def at_most(self, count: int) -> bool:
         return len(self.sample) <= count and len(self.distinct) <= count
 
     def telling_values(self, severity: Severity) -> Sequence[str] | None:
         """If records that differ here must stay apart, a key for each record."""
-        if self.is_constant or self.is_time or _CALENDAR.match(self.values[0]):
+        if self.is_constant or self.is_time or _CALENDAR.match(self.first):
             return None
-        labelled = f"{self.label} {self.values[0]}"
+        labelled = f"{self.label} {self.first}"
         if _CODE.search(labelled) and self.at_most(_MOST_CODES):
             return self.values
-        if _HASH.search(self.values[0]) or _ID_OR_DURATION.search(labelled) or not self.at_most(FEW):
+        if _HASH.search(self.first) or _ID_OR_DURATION.search(labelled) or not self.at_most(FEW):
             return None
         if severity is Severity.ERROR:
             return self.values
         usual = max(Counter(self.values).values())
-        return self.values if usual >= len(self.values) * 0.9 else None
+        return self.values if usual >= self.size * 0.9 else None
 
     def shown(self, severity: Severity) -> str:
         """`status=200`, `status={200|304}`, `took={3..950}ms` or `id=*`."""
         if self.is_constant:
-            return self.values[0]
+            return self.first
         prefix, suffix = self._affixes()
         return prefix + self._middle(slice(len(prefix), -len(suffix) or None), severity) + suffix
 
     def _middle(self, part: slice, severity: Severity) -> str:
-        first = self.values[0][part]
+        first = self.first[part]
         if self.is_time:
-            return f"{{{first}..{self.values[-1][part]}}}" if severity is Severity.ERROR else ANY
+            return f"{{{first}..{self.last[part]}}}" if severity is Severity.ERROR else ANY
         if self.at_most(_LISTED_NUMBERS if any(map(str.isdigit, first)) else FEW):
             return "{" + "|".join(value[part] for value in self.distinct) + "}"
-        if _NUMBER.fullmatch(f"{first}\n") and not _is_address(self.values[0][: part.start]):
+        if _NUMBER.fullmatch(f"{first}\n") and not _is_address(self.first[: part.start]):
             numbers = [value[part] for value in self.distinct]
             if _NUMBER.fullmatch("\n".join(numbers) + "\n"):
                 return f"{{{min(numbers, key=float)}..{max(numbers, key=float)}}}"
@@ -96,16 +99,16 @@ class Field:
 
     def _affixes(self) -> tuple[str, str]:
         """The whole words and punctuation that every value starts and ends with."""
-        sample = [*self.sample, self.values[-1]] if len(self.sample) > 1 else self.distinct
+        sample = [self.first, *self.sample] if len(self.sample) > 1 else self.distinct
         start = _common_start(sample)
         if self.is_time:  # Only a key or a bracket: half a time says little.
             start = start[: next((at for at, letter in enumerate(start) if letter.isdigit()), None)]
         prefix = found[0] if (found := _PREFIX.match(start)) else ""
         end = _common_start([value[len(prefix) :][::-1] for value in sample])[::-1]
         suffix = found[0] if (found := _SUFFIX.search(end)) else ""
-        if prefix and not all(map(str.startswith, self.values, repeat(prefix))):
+        if prefix and self.column.count(f" {prefix}") < self.size - 1:
             prefix = ""
-        if suffix and not all(map(str.endswith, self.values, repeat(suffix), repeat(len(prefix)))):
+        if suffix and self.column.count(f"{suffix} ") < self.size - 1:
             suffix = ""
         return prefix, suffix
 
@@ -122,9 +125,7 @@ def _is_address(prefix: str) -> bool:
 
 def describe(fields: Sequence[Field], severity: Severity) -> Iterator[str]:
     """The template's words. Where the time is left out, so are the date and zone beside it."""
-    for is_moment, run in groupby(
-        fields, lambda field: field.is_time or bool(_CALENDAR.match(field.values[0]))
-    ):
+    for is_moment, run in groupby(fields, lambda field: field.is_time or bool(_CALENDAR.match(field.first))):
         words = [field.shown(severity) for field in run]
         if is_moment and ANY in words and not any("[" in word or "]" in word for word in words):
             words = [ANY]

@@ -1,11 +1,11 @@
 """Finds a log's records: each is a line that opens like a log line, and the lines that continue it."""
 
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import chain, filterfalse
 
 from msgspec import Struct
 
-from eco.filters.logs.outlines import Groups, grouped, outlines
+from eco.filters.logs.outlines import Groups, by_outline, outline_of
 from eco.pattern import Pattern
 from eco.severity import Severity, severity_of
 
@@ -48,6 +48,7 @@ class Records(Struct, frozen=True):
     span: range
     """The lines from the first record to the opening line of the last."""
     texts: Sequence[str]
+    """One for each line: the record that it opens, or "" if it opens none."""
     groups: Groups
 
 
@@ -62,20 +63,32 @@ def read_records(lines: Sequence[str], *, timestamped: bool) -> Records | None:
     sample = [line for line in lines[:: len(lines) // _SAMPLES | 1] if line[:1].strip()]
     if sum(map(opens, sample)) * 4 <= len(sample):
         return None
-    keys = outlines(lines)
-    groups = grouped(keys)
-    openers = [positions for positions in groups.values() if opens(lines[positions[0]])]
-    if not openers or any(_BUILD_TOOL.match(lines[positions[0]]) for positions in openers):
+    groups = by_outline(lines)
+    openers = {outline: found for outline, found in groups.items() if opens(lines[found[0]])}
+    if not openers or any(_BUILD_TOOL.match(lines[found[0]]) for found in openers.values()):
         return None
-    if len(openers) == len(groups):
-        return Records(range(len(lines)), lines, groups)
-    starts = sorted(chain.from_iterable(openers))
-    bounds = list(pairwise([*starts, starts[-1] + 1]))
-    return Records(
-        range(starts[0], starts[-1] + 1),
-        [lines[a] if b - a == 1 else "\n".join(lines[a:b]) for a, b in bounds],
-        grouped([keys[a] if b - a == 1 else b"\n".join(keys[a:b]) for a, b in bounds]),
+    span = range(
+        min(found[0] for found in openers.values()), max(found[-1] for found in openers.values()) + 1
     )
+    others = chain.from_iterable(found for outline, found in groups.items() if outline not in openers)
+    return _continued(lines, span, openers, sorted(filter(span.__contains__, others)))
+
+
+def _continued(lines: Sequence[str], span: range, groups: Groups, continuations: list[int]) -> Records:
+    """Joins each continuation to its record, which then has another outline."""
+    texts = list(lines[: span.stop])
+    texts[: span.start] = [""] * span.start
+    starts: dict[int, int] = {}  # Of the records of several lines, by their last line.
+    for position in continuations:
+        starts[position] = starts.pop(position - 1, position - 1)
+        texts[position] = ""
+    moved = set(starts.values())
+    for outline in {outline_of(lines[start]) for start in moved}:
+        groups[outline] = list(filterfalse(moved.__contains__, groups[outline]))
+    for last, start in starts.items():
+        texts[start] = "\n".join(lines[start : last + 1])
+        groups.setdefault(outline_of(texts[start]), []).append(start)
+    return Records(span, texts, {outline: found for outline, found in groups.items() if found})
 
 
 def record_severity(record: str) -> Severity:

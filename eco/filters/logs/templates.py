@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from eco.filters.logs.fields import FEW, Field, describe
-from eco.filters.logs.outlines import Groups, text_of, words_of, words_of_outline
+from eco.filters.logs.outlines import Groups, columns_of, text_of, words_of, words_of_outline
 from eco.filters.logs.records import record_severity
 from eco.severity import Severity
 from eco.shapes.log import Template
@@ -88,9 +88,8 @@ def _variants(
     if len(positions) == 1:
         yield records[positions[0]], positions, severity
         return
-    words = words_of(" ".join(map(records.__getitem__, positions)))
-    width = len(words) // len(positions)
-    fields = [Field(words[place::width], words[place - 1] if place else "") for place in range(width)]
+    columns = columns_of(list(map(records.__getitem__, positions)))
+    fields = list(map(Field, columns, ["", *words_of(records[positions[0]])]))
     telling = [keys for field in fields if (keys := field.telling_values(severity))]
     if not telling:
         yield text_of(describe(fields, severity)), positions, severity
