@@ -1,6 +1,7 @@
 """Offers an output to each filter in turn, and joins their renderings with the lines nobody claimed."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import compress
 
 from msgspec import Struct
@@ -30,9 +31,23 @@ class Draft(Struct, frozen=True):
         return [note for step in self.steps for note in step.rendering.omitted]
 
 
+class _Text:
+    """Lines, joined only once a cue is looked for."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._lines = lines
+
+    @cached_property
+    def _joined(self) -> str:
+        return "\n".join(self._lines)
+
+    def holds_any(self, cues: Iterable[str]) -> bool:
+        return any(map(self._joined.__contains__, cues))
+
+
 def condense(output: Output, recognisers: Iterable[Recogniser]) -> Draft:
     positions: Sequence[int] = range(len(output.lines))
-    text = "\n".join(output.lines)
+    text = _Text(output.lines)
     steps = []
     for recogniser in recognisers:
         if not output.lines or not _applies(recogniser, output, text):
@@ -42,16 +57,15 @@ def condense(output: Output, recognisers: Iterable[Recogniser]) -> Draft:
             unclaimed = _unclaimed(claims, len(positions))
             positions = list(compress(positions, unclaimed))
             output = replace(output, lines=list(compress(output.lines, unclaimed)))
-            text = "\n".join(output.lines)
+            text = _Text(output.lines)
     steps.sort(key=lambda step: step.position)
     placed: dict[int, Sequence[str]] = {at: (line,) for at, line in zip(positions, output.lines, strict=True)}
     placed |= {step.position: step.rendering.lines for step in steps}
     return Draft([line for position in sorted(placed) for line in placed[position]], steps)
 
 
-def _applies(recogniser: Recogniser, output: Output, text: str) -> bool:
-    cued = not recogniser.cues or any(cue in text for cue in recogniser.cues)
-    return output.intent in recogniser.intents and cued
+def _applies(recogniser: Recogniser, output: Output, text: _Text) -> bool:
+    return output.intent in recogniser.intents and (not recogniser.cues or text.holds_any(recogniser.cues))
 
 
 def _step(name: str, claim: Claim, output: Output, positions: Sequence[int]) -> Step:

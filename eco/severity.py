@@ -9,12 +9,13 @@ from eco.pattern import Pattern
 STEMS = (
     *("err", "fail", "fatal", "panic", "crit", "sever", "emerg", "exception", "traceback", "abort"),
     *("fault", "dumped", "killed", "denied", "refused", "not", "n't", "no such", "unable", "undefined"),
-    *("timed out", "out of", "no space", "nan", "warn", "wrn", "deprecat", "✗", "✘", "✖", "❌", "⚠"),
+    *("timed out", "out of", "no space", "nan", "exit", "warn", "wrn", "deprecat", "✗", "✘", "✖", "❌", "⚠"),
 )
 _ERROR = Pattern(
     r"(?<![\w/.-])(?:(?i:errors?|fail(?:s|ed|ures?|ing)?|fatal|panic(?:ked)?|exception|traceback|aborted"
     r"|segfault|segmentation fault|core dumped|killed|denied|refused|not found|not ok|cannot|can't|could not"
-    r"|couldn't|no such|unable to|undefined (?:reference|symbol)|timed out|out of memory|no space left|nan)"
+    r"|couldn't|no such|unable to|undefined (?:reference|symbol)|timed out|out of memory|no space left"
+    r"|loss\W{1,3}(?:is )?nan|exit(?:ed with)? (?:code|status):? [1-9]\d*)"
     r"|ERR|CRIT(?:ICAL)?|SEVERE|EMERG|(?<=\[)(?:crit|emerg))(?![\w/-]|\.\w)"
     r"|[a-zS](?:Error|Exception)(?=:|$| \[)|[✗✘✖❌]"
 )

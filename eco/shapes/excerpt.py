@@ -19,10 +19,11 @@ _SUMMARY_ROOM = 40 - SUMMARY_TAIL - 2
 _ERRORS_WITH_CONTEXT = 5
 _TOP_FILES = 5
 _SUMMARY_HEAD = 3
+_SEARCHED_LINES = 20_000
 
 _FILE = Pattern(r"(?<![\w./-])[\w./-]*?[\w-]\.[A-Za-z]{1,5}(?=[:(]\d|\", line|[:'\"]?(?:\s|$))")
 _TEST_SUMMARY = Pattern(
-    r"(?im)\d (?:tests? )?(?:passed|passing|failing)\b|\d (?:tests|examples|specs|runs), \d|^Ran \d++ test"
+    r"(?i)\d (?:tests? )?(?:passed|passing|failing)\b|\d (?:tests|examples|specs|runs), \d|^Ran \d++ test"
     r"|Tests run: \d"
 )
 
@@ -81,9 +82,8 @@ class Summary(Excerpt, frozen=True):
         return Rendering([*(placed[at] for at in sorted(placed)), *notes, gap], [omitted])
 
     def _test_summary(self) -> dict[int, str]:
-        text = "\n".join(self.lines[: self.span.stop])
-        starts = [found.start() for found in _TEST_SUMMARY.finditer(text)]
-        return {at: self.lines[at] for at in (text.count("\n", 0, start) for start in starts[-2:])}
+        found = [at for at in self.span[-_SEARCHED_LINES:] if _TEST_SUMMARY.search(self.lines[at][:300])]
+        return {at: self.lines[at] for at in found[-2:]}
 
     def _top_files(self) -> list[str]:
         counts = Counter(

@@ -13,6 +13,7 @@ MAX_ERRORS = 100
 _LONGEST_BLOCK = 12
 _LEAST_REPEATS = 3
 _COMMONEST = 10
+_CONTINUATION_LINES = 30
 _ERRORS_WITH_CONTEXT = 2
 _END_CHARACTERS = 200
 
@@ -30,6 +31,8 @@ class Template(Struct, frozen=True):
     def lines(self) -> list[str]:
         width = 2000 if self.severity else 500
         first, *rest = (_clipped(line, width) for line in self.text.split("\n"))
+        if not self.severity and len(rest) > _CONTINUATION_LINES + 1:
+            rest[_CONTINUATION_LINES:] = [f"[+{len(rest) - _CONTINUATION_LINES} lines]"]
         return [_times(first, len(self.positions)), *rest]
 
 

@@ -8,7 +8,7 @@ from eco.filters.logs.outlines import by_outline
 from eco.filters.logs.templates import templates_of
 from eco.intent import Intent
 from eco.recogniser import Claim, Output, Recogniser
-from eco.severity import severity_of, suspects
+from eco.severity import suspects
 from eco.shapes.excerpt import MAX_EXCERPT_ERRORS, SUMMARY_TAIL, Excerpt, Summary
 from eco.shapes.log import Template, find_repeats
 
@@ -32,17 +32,10 @@ def _is_summarised(output: Output) -> bool:
 def _trouble(lines: Sequence[str], span: range) -> list[Template]:
     """The errors and warnings among these lines, merged as in a log."""
     indices = [span[at] for at in suspects(lines[span.start : span.stop])]
-    if not indices:
-        return []
     texts = [lines[index] for index in indices]
-    groups = {
-        key: positions
-        for key, positions in by_outline(texts).items()
-        if any(map(severity_of, {texts[position] for position in positions}))
-    }
     return [
         replace(template, positions=[indices[position] for position in template.positions])
-        for template in templates_of(texts, groups)
+        for template in templates_of(texts, by_outline(texts))
         if template.severity
     ]
 

@@ -13,21 +13,24 @@ FEW = 8
 
 _SAMPLE_CHARACTERS = 600
 _LISTED_NUMBERS = 4
-_MOST_CODES = 40
+_MOST_CODES = 100
+_FEW_MEASUREMENTS = 12
+_WORD_CHARACTERS = 200
 
 _CLOCK = Pattern(r"\d:\d\d:\d\d|^\W*(?:time|ts|t|timestamp)\W+\d|^\[?\d+\.\d{6}\]")
 _CALENDAR = Pattern(r"\[?(?:\d{4}[-/]\d\d[-/]\d\d|[+-]\d{4}\]|UTC)$")
 _HASH = Pattern(r"(?<![\da-fA-F])(?=\d*+[a-fA-F])(?=[a-fA-F]*+\d)[\da-fA-F]{7}|[\da-fA-F]{8}-[\da-fA-F]{4}-")
 # These two see the word before, a space, and the word.
 _ID_OR_DURATION = Pattern(
-    r"(?i:(?:\b|_)(?:[pt]?id|worker|thread|exec|req|request|job|task|attempt|took|duration|elapsed|latency)"
+    r"(?i:(?:\b|_)(?:[pt]?id|worker|thread|exec|req|request|job|task|row|attempt|took|duration|elapsed|latency)"
     r"(?:_?ms)?|(?-i:[a-z]Id))[\"=:#\0 -]++\w*\d\S*$|\[\d++\]\S*$|\d(?:[mµun]?s)\W*$|"
-    r"\.\d++:\d{5}\W*$| \d++#\d++:$"
+    r"\.\d++:\d{5}\W*$| \d++#\d++:$| \*\d++$"
 )
 _CODE = Pattern(
     r"(?i:status|code|errno|exit|signal|level|err(?:ors?)?|fail(?:ed|ures)|\brc)[\"=: ]++[(\[]?-?\d++\W*$"
     r"|(?:HTTP/[\d.]++\"?|^/\S*+|->) [1-5]\d\d\W*$|\b[A-Z]{1,8}-?\d{3,5}[\]:]$"
 )
+_MEASUREMENT = Pattern(r"(?:^|[=:])\d++\.\d++[%,]?$")
 _PREFIX = Pattern(r"(?s).*(?:[^\w.-]|[^\W\d][_-])")
 _SUFFIX = Pattern(r"(?s)(?:[^\w.]|(?<![^\W\d])(?:[mµun]?s|[kKMG]i?B)\b|\.(?!\d)).*")
 _NUMBER = Pattern(r"(?:-?\d{1,15}(?:\.\d++)?(?:e[+-]?\d\d?)?\n)++")
@@ -59,6 +62,14 @@ class Field:
     def is_time(self) -> bool:
         return bool(_CLOCK.search(self.first))
 
+    @property
+    def _labelled(self) -> str:
+        return f"{self.label[-_WORD_CHARACTERS:]} {self.first[:_WORD_CHARACTERS]}"
+
+    @property
+    def _is_id(self) -> bool:
+        return any(map(_HASH.search, self.sample[:3])) or bool(_ID_OR_DURATION.search(self._labelled))
+
     def at_most(self, count: int) -> bool:
         return len(self.sample) <= count and len(self.distinct) <= count
 
@@ -66,10 +77,13 @@ class Field:
         """If records that differ here must stay apart, a key for each record."""
         if self.is_constant or self.is_time or _CALENDAR.match(self.first):
             return None
-        labelled = f"{self.label} {self.first}"
-        if _CODE.search(labelled) and self.at_most(_MOST_CODES):
+        if _CODE.search(self._labelled) and self.at_most(_MOST_CODES):
             return self.values
-        if _HASH.search(self.first) or _ID_OR_DURATION.search(labelled) or not self.at_most(FEW):
+        if self._is_id:
+            return None
+        if self.size <= _FEW_MEASUREMENTS and _MEASUREMENT.search(self.first):
+            return self.values
+        if not self.at_most(FEW):
             return None
         if severity is Severity.ERROR:
             return self.values
@@ -87,13 +101,13 @@ class Field:
         first = self.first[part]
         if self.is_time:
             return f"{{{first}..{self.last[part]}}}" if severity is Severity.ERROR else ANY
-        if self.at_most(_LISTED_NUMBERS if any(map(str.isdigit, first)) else FEW):
+        if self.at_most(_LISTED_NUMBERS if has_digit(first) else FEW):
             return "{" + "|".join(value[part] for value in self.distinct) + "}"
         if _NUMBER.fullmatch(f"{first}\n") and not _is_address(self.first[: part.start]):
             numbers = [value[part] for value in self.distinct]
             if _NUMBER.fullmatch("\n".join(numbers) + "\n"):
                 return f"{{{min(numbers, key=float)}..{max(numbers, key=float)}}}"
-        if severity is Severity.ERROR and not any(map(_HASH.search, self.sample[:3])):
+        if severity and not self._is_id:
             return "{" + "|".join(value[part] for value in self.distinct[:3]) + "|…}"
         return ANY
 
@@ -111,6 +125,10 @@ class Field:
         if suffix and self.column.count(f"{suffix} ") < self.size - 1:
             suffix = ""
         return prefix, suffix
+
+
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def _common_start(texts: Sequence[str]) -> str:
