@@ -17,7 +17,7 @@ _ERROR = Pattern(
     r"|couldn't|no such|unable to|undefined (?:reference|symbol)|timed out|out of memory|no space left"
     r"|loss\W{1,3}(?:is )?nan|exit(?:ed with)? (?:code|status):? [1-9]\d*)"
     r"|ERR|CRIT(?:ICAL)?|SEVERE|EMERG|(?<=\[)(?:crit|emerg))(?![\w/-]|\.\w)"
-    r"|[a-zS](?:Error|Exception)(?=:|$| \[)|[✗✘✖❌]"
+    r"|[A-Za-z](?:Error|Exception)(?=:|$| \[)|\w\.[Ee]rror: |[✗✘✖❌]"
 )
 _WARNING = Pattern(r"(?<![\w/.-])(?i:warn(?:ings?)?|wrn|deprecated)(?![\w/-]|\.\w)|[a-z]Warning:|⚠")
 _ALL_CLEAR = Pattern(

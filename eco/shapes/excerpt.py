@@ -14,6 +14,7 @@ from eco.text import counted
 
 MAX_EXCERPT_ERRORS = 100
 SUMMARY_TAIL = 20
+SUMMARY_ERRORS = 14
 # Of 40 lines, the rest are the tail, the hint and the exit code.
 _SUMMARY_ROOM = 40 - SUMMARY_TAIL - 2
 _ERRORS_WITH_CONTEXT = 5

@@ -24,7 +24,7 @@ class Template(Struct, frozen=True):
     text: str
     positions: Sequence[int]
     severity: Severity
-    variant: int
+    variant: int = 0
     """How many look-alikes come before it. Under a cap each kind is shown once before any is shown twice."""
 
     @property
@@ -75,7 +75,7 @@ class Log(Struct, frozen=True):
         }
 
     def _verbatim(self, position: int) -> list[str]:
-        return Template(self.records[position], [position], Severity.ERROR, 0).lines
+        return Template(self.records[position], [position], Severity.ERROR).lines
 
 
 def by_kind(templates: Sequence[Template]) -> list[Template]:

@@ -1,18 +1,15 @@
 """What is done with lines that no other filter recognised."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from eco.filters.logs.outlines import by_outline
-from eco.filters.logs.templates import templates_of
+from eco.filters.caps.trouble import trouble_in
 from eco.intent import Intent
 from eco.recogniser import Claim, Output, Recogniser
-from eco.severity import suspects
-from eco.shapes.excerpt import MAX_EXCERPT_ERRORS, SUMMARY_TAIL, Excerpt, Summary
-from eco.shapes.log import Template, find_repeats
+from eco.shapes.excerpt import MAX_EXCERPT_ERRORS, SUMMARY_ERRORS, SUMMARY_TAIL, Excerpt, Summary
+from eco.shapes.log import find_repeats
 
 _TAIL = 5
+_VERBATIM_ERRORS = 40
 _LEAST_FOLDED_CHARACTERS = 100
 
 
@@ -29,17 +26,6 @@ def _is_summarised(output: Output) -> bool:
     return output.intent is Intent.OTHER and len(output.lines) > max(threshold, 2 * SUMMARY_TAIL)
 
 
-def _trouble(lines: Sequence[str], span: range) -> list[Template]:
-    """The errors and warnings among these lines, merged as in a log."""
-    indices = [span[at] for at in suspects(lines[span.start : span.stop])]
-    texts = [lines[index] for index in indices]
-    return [
-        replace(template, positions=[indices[position] for position in template.positions])
-        for template in templates_of(texts, by_outline(texts))
-        if template.severity
-    ]
-
-
 def _repeats(output: Output) -> Iterator[Claim]:
     lines = output.lines
     is_long = len(lines) > _cap(output)
@@ -52,7 +38,7 @@ def _repeats(output: Output) -> Iterator[Claim]:
         >= _LEAST_FOLDED_CHARACTERS
     ]
     left = len(lines) - sum(len(repeat.indices) - len(repeat.block) for repeat in repeats)
-    if not is_long or left <= _cap(output):  # Otherwise the folds would only be in the way of a cap.
+    if not is_long or left <= SUMMARY_TAIL:  # Otherwise the folds would only be in the way of a cap.
         yield from (Claim(repeat.indices, repeat) for repeat in repeats)
 
 
@@ -61,7 +47,7 @@ def _head_cap(output: Output) -> Iterator[Claim]:
         return
     span = range(_head(output), len(output.lines) - _TAIL)
     # In a search, an error is one more hit.
-    trouble = _trouble(output.lines, span) if output.intent is Intent.OTHER else []
+    trouble = trouble_in(output.lines, span, _VERBATIM_ERRORS) if output.intent is Intent.OTHER else []
     excerpt = Excerpt(output.lines, span, trouble)
     if len(excerpt.errors) <= MAX_EXCERPT_ERRORS or not _is_summarised(output):
         yield Claim(span, excerpt, resumable=True)
@@ -71,7 +57,7 @@ def _summary(output: Output) -> Iterator[Claim]:
     if not _is_summarised(output):
         return
     span = range(len(output.lines) - SUMMARY_TAIL)
-    summary = Summary(output.lines, span, _trouble(output.lines, span))
+    summary = Summary(output.lines, span, trouble_in(output.lines, span, SUMMARY_ERRORS))
     if output.exit_code or summary.errors:
         yield Claim(span, summary)
 

@@ -13,6 +13,7 @@ FEW = 8
 
 _SAMPLE_CHARACTERS = 600
 _LISTED_NUMBERS = 4
+_LISTED_IN_ERRORS = 24
 _MOST_CODES = 100
 _FEW_MEASUREMENTS = 12
 _WORD_CHARACTERS = 200
@@ -101,7 +102,8 @@ class Field:
         first = self.first[part]
         if self.is_time:
             return f"{{{first}..{self.last[part]}}}" if severity is Severity.ERROR else ANY
-        if self.at_most(_LISTED_NUMBERS if has_digit(first) else FEW):
+        listed = _LISTED_NUMBERS if has_digit(first) else FEW
+        if self.at_most(_LISTED_IN_ERRORS if severity is Severity.ERROR and not self._is_id else listed):
             return "{" + "|".join(value[part] for value in self.distinct) + "}"
         if _NUMBER.fullmatch(f"{first}\n") and not _is_address(self.first[: part.start]):
             numbers = [value[part] for value in self.distinct]

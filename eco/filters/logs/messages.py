@@ -14,7 +14,7 @@ _Item = TypeVar("_Item")
 
 # With more words than this in one place, the place holds a name and not the message.
 _VOCABULARY = 12
-_ERROR_VOCABULARY = 24
+_ERROR_VOCABULARY = 50
 _RARE_WORDS = 5
 
 

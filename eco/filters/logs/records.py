@@ -7,9 +7,10 @@ from msgspec import Struct
 
 from eco.filters.logs.outlines import Groups, by_outline, outline_of
 from eco.pattern import Pattern
-from eco.severity import Severity, severity_of
+from eco.severity import Severity, severity_of, suspects
 
 _SAMPLES = 40
+_CODED_CHARACTERS = 2000
 _OPENING_CHARACTERS = 300
 
 _LEVEL = r"(?:TRACE|DEBUG|DBG|INFO|INF|NOTICE|WARN(?:ING)?|WRN|ERROR|ERR|SEVERE|CRITICAL|FATAL|PANIC)"
@@ -39,7 +40,7 @@ _DETAIL = Pattern(r" (?:DETAIL|HINT|STATEMENT|CONTEXT|QUERY):  ")
 _BUILD_TOOL = Pattern(r"\[INFO\] (?:BUILD [SF]|--- \S+:|Scanning for projects)")
 _STATED_LEVEL = Pattern(rf"\b({_LEVEL})\b|(?:level\"?[=:] ?\"?|\[)((?i:{_LEVEL}))\b")
 _CODED_SEVERITY = Pattern(
-    r"(?:HTTP/[\d.]++\"? |status(?:_?[cC]ode)?\"?[=: ] ?\"?|\b[A-Z]{3,7} /\S*+ (?:-> )?)"
+    r"(?:HTTP/[\d.]++\"? |status(?:_?[cC]ode)?\"?[=: ] ?\"?|(?:GET|POST|PUT|PATCH|DELETE) /\S*+ (?:-> )?)"
     r"(?:(?<error>5)|4)\d\d\b|\"level\": ?(?:(?<error>[56])|4)0\b|^(?:(?<error>[EF])|W)\d{4} "
 )
 
@@ -91,12 +92,23 @@ def _continued(lines: Sequence[str], span: range, groups: Groups, continuations:
     return Records(span, texts, {outline: found for outline, found in groups.items() if found})
 
 
-def record_severity(record: str) -> Severity:
-    """By its words or status code. A line that calls itself less than an error is at most a warning."""
-    first, _, rest = record.partition("\n")
-    severity = severity_of(first)
-    if severity is Severity.ERROR and (level := _STATED_LEVEL.search(first[:_OPENING_CHARACTERS])):
-        severity = max(severity_of(level[level.lastindex or 0].upper()), Severity.WARNING)
-    if coded := _CODED_SEVERITY.search(first):
-        severity = max(severity, Severity.ERROR if coded["error"] else Severity.WARNING)
-    return max(severity, *map(severity_of, rest.split("\n"))) if rest else severity
+def record_severities(records: Sequence[str]) -> list[Severity]:
+    """By status code or words. A line that calls itself less than an error is at most a warning."""
+    severities = list(map(_coded_severity, records))
+    lines = "\n".join(records).split("\n")
+    owners = [at for at, record in enumerate(records) for _ in range(record.count("\n") + 1)]
+    for index in suspects(lines):
+        severities[owners[index]] = max(severities[owners[index]], _worded_severity(lines[index]))
+    return severities
+
+
+def _coded_severity(record: str) -> Severity:
+    coded = _CODED_SEVERITY.search(record, endpos=_CODED_CHARACTERS)
+    return Severity.ROUTINE if not coded else Severity.ERROR if coded["error"] else Severity.WARNING
+
+
+def _worded_severity(line: str) -> Severity:
+    severity = severity_of(line)
+    if severity is Severity.ERROR and (level := _STATED_LEVEL.search(line[:_OPENING_CHARACTERS])):
+        return max(severity_of(level[level.lastindex or 0].upper()), Severity.WARNING)
+    return severity

@@ -1,0 +1,166 @@
+"""The logs here are generated; real ones are among the fixtures."""
+
+import random
+import re
+import uuid
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.cases import show
+from eco.budget import Budget, Level
+from eco.command import parse_command
+from eco.filters import logs
+from eco.filters.logs.outlines import by_outline
+from eco.filters.logs.templates import templates_of
+from eco.pipeline import condense
+from eco.recogniser import Output
+
+
+def stamped(messages):
+    return [f"2026-03-01 10:{at // 60 % 60:02}:{at % 60:02},{at % 997:03} {m}" for at, m in enumerate(messages)]
+
+
+def among_routine(*messages, routine=200):
+    filler = [f"INFO served page {n}" for n in range(routine // 2)]
+    return stamped([*filler, *messages, *filler])
+
+
+def shown(lines, command="docker logs api"):
+    return show(command, "\n".join(lines) + "\n")
+
+
+def condensed(lines, level=Level.LITE, recognisers=logs.RECOGNISERS):
+    return condense(Output(lines, parse_command("./serve"), 0, budget=Budget(level)), recognisers)
+
+
+def name(number):
+    return "".join("ghijklmnop"[int(digit)] for digit in str(number))
+
+
+def test_a_repetitive_log_saves_98_percent():
+    ids = random.Random(0)
+    messages = [
+        f"ERROR request {uuid.UUID(int=ids.getrandbits(128))} failed: connection refused"
+        if n % 50 == 7
+        else f"WARN slow query took {1000 + n}ms"
+        if n % 20 == 3
+        else f"INFO GET /api/users/{n} 200 {n % 90}ms"
+        for n in range(2000)
+    ]
+    result = shown(stamped(messages), "cat app.log")
+    assert "ERROR request * failed: connection refused [×40]" in result.content
+    assert "WARN slow query took {1003..2983}ms [×100]" in result.content
+    assert result.saving >= 0.98
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        ("ERROR child exited with code 1", "ERROR child exited with code 137"),
+        ("ERROR upstream gave status 404", "ERROR upstream gave status 500"),
+        ("ERROR cannot reach 10.0.0.5:5432", "ERROR cannot reach 10.0.0.5:6379"),
+        ("ERROR cannot mount sda", "ERROR cannot mount sdb"),
+        ("ERROR KeyError: 'name'", "ERROR KeyError: 'price'"),
+        ("INFO synced, failed=0", "INFO synced, failed=2"),
+        ("INFO checked with 0 errors", "INFO checked with 3 errors"),
+        ("INFO upload filed", "INFO upload failed"),
+        ("INFO cache hit", "INFO cache dropped"),
+        ("INFO GET /cart 200 fine", "INFO GET /cart 503 fine"),
+    ],
+)
+def test_a_line_that_differs_in_more_than_time_or_id_stays_apart(usual, odd):
+    content = shown(among_routine(*[usual] * 30, odd, *[usual] * 30)).content
+    assert f"{usual} [×60]" in content
+    assert f"{odd}\n" in content
+
+
+def test_merged_lines_show_where_they_vary():
+    messages = [f"INFO {('GET', 'PUT')[n % 2]} done for user={name(n)} size={n}kB" for n in range(100, 400)]
+    assert "* INFO {GET|PUT} done for user=* size={100..399}kB [×300]" in shown(stamped(messages)).content
+
+
+@pytest.mark.parametrize("level", Level)
+def test_distinct_errors_survive_at_every_level(level):
+    errors = [f"ERROR no column {name(n)}" for n in range(45)]
+    text = "\n".join(condensed(among_routine(*errors), level).lines)
+    assert all(f"{error}\n" in text for error in errors)
+
+
+def test_errors_past_the_cap_are_counted_and_hide_no_other_kind():
+    errors = [f"ERROR {name(n)} {name(n + 1)} broke" for n in range(130)]
+    content = shown(among_routine(*errors, "FATAL the disk is now read-only", routine=400)).content
+    assert "FATAL the disk is now read-only" in content
+    assert "[+31 more errors]" in content
+
+
+def test_the_minimum_scales_with_the_level():
+    lines = among_routine(routine=60)
+    assert [bool(condensed(lines, level).steps) for level in Level] == [False, True, True]
+
+
+def test_text_around_a_log_stays():
+    lines = condensed(["Starting api", *among_routine(), "Segmentation fault"]).lines
+    assert (lines[0], lines[-1]) == ("Starting api", "Segmentation fault")
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "{n}",
+        "2026-03-01 10:00:{s},{n},sensor one,ok",
+        "2026-03-01 10:00:{s}\t{n}\tsensor",
+        "2026-03-01 10:00:{s} | {n} | sensor",
+        "2026-03-01 10:00:{s}  {n}  sensor",
+        "-rw-r--r-- 1 dev dev {n} 2026-03-01 10:00:{s} file{n}.txt",
+        '{{"id": {n}, "time": "2026-03-01T10:00:{s}", "price": 3}}',
+        '    log.info("step {n}")',
+        "ERROR_{n} = {n}",
+    ],
+)
+def test_data_source_and_listings_are_not_logs(row):
+    assert not condensed([row.format(n=n, s=10 + n % 50) for n in range(300)]).steps
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Mar  1 10:00:{s} web1 sshd[{n}]: session opened",
+        "I0301 10:00:{s}.123456    {n} sync.go:41] pod synced",
+        "[  {n}.123456] usb 1-1: device reset",
+        "api-1  | 2026-03-01T10:00:{s}Z listening again",
+        "{n}:M 01 Mar 2026 10:00:{s}.120 * Background saving started",
+        "I, [2026-03-01T10:00:{s}.1 #{n}]  INFO -- : rendered",
+        "DEBUG:urllib3:connection {n} reused",
+    ],
+)
+def test_common_layouts_are_logs(line):
+    assert len(condensed([line.format(n=100 + n, s=10 + n % 50) for n in range(300)]).lines) == 3
+
+
+def test_a_file_in_a_log_folder_needs_timestamps():
+    assert shown(among_routine(), "cat logs/today").filter == "log-dedup"
+    assert shown([f"INFO served page {n}" for n in range(200)], "cat logs/today").filter is None
+
+
+def test_a_search_of_ordinary_size_keeps_every_hit():
+    assert shown(among_routine(routine=150), "grep served app.log").filter != "log-dedup"
+    assert shown(among_routine(routine=300), "grep served app.log").filter == "log-dedup"
+
+
+def test_only_a_very_long_log_is_taken_early():
+    assert not condensed(among_routine(), recognisers=logs.BULK).steps
+    assert condensed(among_routine(routine=10_000), recognisers=logs.BULK).steps
+
+
+WORDS = ["", "error", "warn", "ok", "a", "be", "7", "404", "1.5", "x=1", "x=2", "/p/3", '1,"k', ',"k', "é", "3ms"]
+
+
+@given(st.lists(st.lists(st.sampled_from(WORDS), min_size=1, max_size=3).map(" ".join), max_size=60))
+def test_each_record_is_counted_once_under_a_template_that_it_fits(records):
+    templates = templates_of(records, by_outline(records))
+    assert sorted(at for template in templates for at in template.positions) == list(range(len(records)))
+    for template in templates:
+        pattern = ".*".join(map(re.escape, re.split(r"\{[^}]*\}|\*", template.text)))
+        assert all(re.fullmatch(pattern, records[at]) for at in template.positions)
