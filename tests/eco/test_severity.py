@@ -35,4 +35,6 @@ def test_severity(line, severity):
 
 def test_every_severe_line_is_a_suspect():
     severe = LINES[Severity.ERROR] + LINES[Severity.WARNING]
-    assert suspects([line for one in severe for line in ("İ calm", one)]) == list(range(1, 2 * len(severe), 2))
+    assert suspects([line for one in severe for line in ("İ calm", one)]) == list(
+        range(1, 2 * len(severe), 2)
+    )

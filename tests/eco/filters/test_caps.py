@@ -38,7 +38,9 @@ def test_output_within_the_limits_is_left_alone(size, exit_code):
 @pytest.mark.parametrize(("level", "head"), [(Level.LITE, 60), (Level.FULL, 36), (Level.ULTRA, 20)])
 def test_the_head_shrinks_with_the_level_and_errors_stay(level, head):
     errors = [f"could not convert item {n}" for n in range(30)]
-    draft = condense(Output(output_with(*errors), parse_command("x"), 0, budget=Budget(level)), caps.RECOGNISERS)
+    draft = condense(
+        Output(output_with(*errors), parse_command("x"), 0, budget=Budget(level)), caps.RECOGNISERS
+    )
     assert draft.steps[0].position == head
     assert set(errors) <= set(draft.lines)
 
@@ -84,5 +86,7 @@ def test_repeats_are_exact_and_do_not_overlap(lines):
     done = 0
     for repeat in find_repeats(lines):
         assert repeat.indices.start >= done
-        assert [lines[at] for at in repeat.indices] == repeat.block * (len(repeat.indices) // len(repeat.block))
+        assert [lines[at] for at in repeat.indices] == repeat.block * (
+            len(repeat.indices) // len(repeat.block)
+        )
         done = repeat.indices.stop

@@ -19,7 +19,9 @@ from eco.recogniser import Output
 
 
 def stamped(messages):
-    return [f"2026-03-01 10:{at // 60 % 60:02}:{at % 60:02},{at % 997:03} {m}" for at, m in enumerate(messages)]
+    return [
+        f"2026-03-01 10:{at // 60 % 60:02}:{at % 60:02},{at % 997:03} {m}" for at, m in enumerate(messages)
+    ]
 
 
 def among_routine(*messages, routine=200):
@@ -154,7 +156,24 @@ def test_only_a_very_long_log_is_taken_early():
     assert condensed(among_routine(routine=10_000), recognisers=logs.BULK).steps
 
 
-WORDS = ["", "error", "warn", "ok", "a", "be", "7", "404", "1.5", "x=1", "x=2", "/p/3", '1,"k', ',"k', "é", "3ms"]
+WORDS = [
+    "",
+    "error",
+    "warn",
+    "ok",
+    "a",
+    "be",
+    "7",
+    "404",
+    "1.5",
+    "x=1",
+    "x=2",
+    "/p/3",
+    '1,"k',
+    ',"k',
+    "é",
+    "3ms",
+]
 
 
 @given(st.lists(st.lists(st.sampled_from(WORDS), min_size=1, max_size=3).map(" ".join), max_size=60))
