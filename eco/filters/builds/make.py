@@ -8,6 +8,7 @@ from eco.text import counted
 
 CUES = (" -c ", ".o ", ": Entering directory ")
 
+_LONGEST_COMMAND = 200_000
 _TOOL = Pattern(
     r" *+(?:\[\d+/\d+\] )?"
     r"(?:cd \S++ && |: && |libtool: \w+: ++|\S*ccache |/bin/\w+ \S*libtool (?:--\S++ ++)*+)?"
@@ -34,7 +35,8 @@ def _commands(output: Output) -> Iterator[Claim]:
     failed = {found[1] for line in failures if (found := _FAILED_TARGET.match(line))}
     compiles = []
     for index, line in enumerate(lines):
-        if (" -c " in line or ".o " in line) and _TOOL.match(line) and failed.isdisjoint(line.split()):
+        likely = (" -c " in line or ".o " in line) and len(line) < _LONGEST_COMMAND
+        if likely and _TOOL.match(line) and failed.isdisjoint(line.split()):
             if " -c " in line:
                 compiles.append(index)
             elif objects := _OBJECTS.search(line):

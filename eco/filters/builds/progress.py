@@ -17,6 +17,7 @@ _FRAME = Pattern(
     r"|() *+\d+K(?: [.,]{1,10}+)++ ++\d+%()"
     r"|(.*?)(?: *\d+(?:%|/\d+))? *(?:\[[=#>. -]{10,}+\]|[━╸╺█░]{10,}+)(.*))"
 )
+_DRAWING = Pattern(r"%\||K \.|\[[=#>. -]{10}|[━╸╺█░]{10}")
 _AMOUNT = Pattern(r"(?<![\d.])(\d{1,12})(?:\.\d+)?(?:%|/\d)")
 _FIGURES = Pattern(r"[\d.:? ]+[kKMG]?")
 _BAR_AND_SPEED = Pattern(
@@ -51,6 +52,8 @@ def _advances(frames: list[str]) -> bool:
 
 def _bar(line: str) -> tuple[str, str] | None:
     """What the frames of one bar share: the label, and the words after it. Trouble shares nothing."""
-    if len(line) > _LONGEST_FRAME or not _AMOUNT.search(line) or not (frame := _FRAME.match(line)):
+    if len(line) > _LONGEST_FRAME or not _DRAWING.search(line) or not _AMOUNT.search(line):
+        return None
+    if not (frame := _FRAME.match(line)):
         return None
     return (frame[1], _FIGURES.sub("", frame[2])) if severity_of(line) is Severity.ROUTINE else (line, "")

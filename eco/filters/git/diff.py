@@ -49,9 +49,10 @@ def recognise_asked_diffs(output: Output) -> Iterator[Claim]:
 
 
 def _adds_only_diffs(part: Part) -> bool:
-    if part.runs("git", "diff", "show", "log", "stash", "format-patch", "range-diff"):
-        has_patch = not part.runs("git", "log") and not any(a.startswith(_SUMMARY_OPTIONS) for a in part.argv)
-        return has_patch or bool({"-p", "-u", "--patch"}.intersection(part.argv))
+    if part.runs("git", "diff", "show", "format-patch", "range-diff"):
+        return "-p" in part.argv or not any(argument.startswith(_SUMMARY_OPTIONS) for argument in part.argv)
+    if part.runs("git", "log") or (part.runs("git", "stash") and "show" in part.argv):
+        return bool({"-p", "-u", "--patch"}.intersection(part.argv))
     quiet = part.fed or not part.prints or part.runs("git", "add")
     return quiet or part.program in ("diff", "colordiff", "cd", "echo", "true")
 

@@ -35,10 +35,13 @@ def recognise_log(output: Output) -> Iterator[Claim]:
     searches_messages = "--grep" in output.command.text
     in_detail = len(commits) <= output.budget.limit(MOST_COMMITS_IN_DETAIL, floor=3) or searches_messages
     most = output.budget.limit(MOST_COMMITS, floor=30)
-    if len(commits) > most + 2 and output.intent is not Intent.DIFF:
-        *commits, last = commits
-        yield _more_commits(output.lines, commits[most:], last.indices.start)
-        commits[most:] = [last]
+    # With one `git log`, all that stands between two commits belongs to the first.
+    one_log = sum(part.runs("git", "log") for part in output.command.parts) == 1
+    if len(commits) > most + 2 and one_log and output.intent is not Intent.DIFF:
+        note = f"{len(commits) - most - 1} more commits"
+        middle = range(commits[most].indices.start, commits[-1].indices.start)
+        yield Claim(middle, Rendering([f"[+{note}]"], [note]))
+        del commits[most:-1]
     for commit in commits:
         yield Claim(commit.indices, _rendering(commit, in_detail=in_detail))
 
@@ -53,14 +56,6 @@ def _commits(lines: Sequence[str]) -> Iterator[_Commit]:
                 subject, *body = (line[4:] for line in lines[first:end])
                 end += end < len(lines) and not lines[end]
                 yield _Commit(range(start, end), header.groupdict(""), subject, list(filter(str.strip, body)))
-
-
-def _more_commits(lines: Sequence[str], commits: list[_Commit], end: int) -> Claim:
-    """The commits, with the `--stat` lines between them."""
-    own = {index for commit in commits for index in commit.indices}
-    span = range(commits[0].indices.start, end)
-    note = f"{len(commits)} more commits"
-    return Claim([at for at in span if at in own or lines[at][:1] in " "], Rendering([f"[+{note}]"], [note]))
 
 
 def _rendering(commit: _Commit, *, in_detail: bool) -> Rendering:

@@ -14,6 +14,7 @@ from eco.recogniser import Claim, Output, Rendering
 
 # Below this, the mark and the pointer to the saved copy cost what the lines did.
 _LEAST_OMITTED_CHARACTERS = 90
+_LONGEST_LINE = 2000
 
 
 class _BuiltIn(LineRule, frozen=True):
@@ -32,7 +33,7 @@ def apply_built_in(file: Path, output: Output, *, ceremony: bool) -> Iterator[Cl
     free: dict[int, str] = {}
     for rule in built_in(file):
         if rule.covers(output.command) and (not rule.cues or any(cue in text for cue in rule.cues)):
-            free = free or dict(enumerate(output.lines))
+            free = free or {at: line for at, line in enumerate(output.lines) if len(line) < _LONGEST_LINE}
             dropped, trimmed = _changes(rule, free)
             if ceremony:
                 dropped = sorted({*dropped, *(at + 1 for at in dropped if free.get(at + 1) == "")})
