@@ -15,7 +15,7 @@ _LEAST_REPEATS = 3
 _COMMONEST = 10
 _CONTINUATION_LINES = 30
 _ERRORS_WITH_CONTEXT = 2
-_END_CHARACTERS = 200
+_END_RECORDS = 8
 
 
 class Template(Struct, frozen=True):
@@ -60,10 +60,10 @@ class Log(Struct, frozen=True):
         return Rendering([*lines, *marks, *last], [f"the detail of {counted(end, 'log line')}"])
 
     def _end(self) -> int:
-        """Where the records that are shown as they stand begin. No two of them are alike."""
-        latest = {template.positions[-1] for template in self.templates}
+        """Where the last lines begin: at the last record that was merged, if it is near the end."""
+        lone = {template.positions[0] for template in self.templates if len(template.positions) == 1}
         start = len(self.records) - 1
-        while start - 1 in latest and sum(map(len, self.records[start - 1 :])) <= _END_CHARACTERS:
+        while start in lone and start > max(len(self.records) - _END_RECORDS, 0) and self.records[start - 1]:
             start -= 1
         return start
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from eco.filters import logs
 from eco.filters.caps.trouble import trouble_in
 from eco.intent import Intent
 from eco.recogniser import Claim, Output, Recogniser
@@ -63,6 +64,7 @@ def _summary(output: Output) -> Iterator[Claim]:
 
 
 RECOGNISERS = (
+    logs.BY_NAME,
     Recogniser("repeats", _repeats, intents=(Intent.OTHER,)),
     Recogniser("head-cap", _head_cap, intents=(Intent.OTHER, Intent.SEARCH)),
     Recogniser("summary", _summary, intents=(Intent.OTHER,)),

@@ -101,7 +101,7 @@ class Field:
     def _middle(self, part: slice, severity: Severity) -> str:
         first = self.first[part]
         if self.is_time:
-            return f"{{{first}..{self.last[part]}}}" if severity is Severity.ERROR else ANY
+            return _period(first, self.last[part]) if severity is Severity.ERROR else ANY
         listed = _LISTED_NUMBERS if has_digit(first) else FEW
         if self.at_most(_LISTED_IN_ERRORS if severity is Severity.ERROR and not self._is_id else listed):
             return "{" + "|".join(value[part] for value in self.distinct) + "}"
@@ -131,6 +131,13 @@ class Field:
 
 def has_digit(text: str) -> bool:
     return any(map(str.isdigit, text))
+
+
+def _period(first: str, last: str) -> str:
+    """A date that both times share is given once."""
+    day = first[: first.find("T") + 1]
+    day = day if last.startswith(day) else ""
+    return f"{day}{{{first.removeprefix(day)}..{last.removeprefix(day)}}}"
 
 
 def _common_start(texts: Sequence[str]) -> str:

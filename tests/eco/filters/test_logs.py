@@ -146,6 +146,17 @@ def test_a_file_in_a_log_folder_needs_timestamps():
     assert shown([f"INFO served page {n}" for n in range(200)], "cat logs/today").filter is None
 
 
+def test_a_file_named_as_a_log_needs_neither_times_nor_levels():
+    lines = [f"processed request {n}" for n in range(200)]
+    assert "processed request {0..199} [×200]" in shown(lines, "cat app.log").content
+    assert shown(lines, "./process").filter is None
+
+
+def test_the_last_of_a_series_is_shown_before_the_closing_lines():
+    epochs = [f"epoch {n} loss {1 / n:.4f}" for n in range(1, 101)]
+    assert f"{epochs[-1]}\nsaved model.pt" in shown([*epochs, "saved model.pt"]).content
+
+
 def test_a_search_of_ordinary_size_keeps_every_hit():
     assert shown(among_routine(routine=150), "grep served app.log").filter != "log-dedup"
     assert shown(among_routine(routine=300), "grep served app.log").filter == "log-dedup"
