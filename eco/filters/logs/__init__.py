@@ -10,7 +10,7 @@ from eco.filters.logs.outlines import by_outline
 from eco.filters.logs.records import read_records
 from eco.filters.logs.templates import templates_of
 from eco.filters.traces import fold_traces
-from eco.intent import Intent, files_read
+from eco.intent import Intent
 from eco.recogniser import Claim, Output, Recogniser, Rendering
 from eco.shapes.log import Log
 
@@ -46,7 +46,12 @@ def _recognise_bulk(output: Output) -> Iterable[Claim]:
 def _recognise_by_name(output: Output) -> Iterator[Claim]:
     """A `*.log` file of a few messages is a log even without times or levels."""
     lines = output.lines
-    named = any(".log" in file.lower() for part in output.command.parts for file in files_read(part))
+    named = any(
+        ".log" in word.lower()
+        for part in output.command.parts
+        if part.program in ("cat", "tail", "head", "zcat")
+        for word in part.operands
+    )
     if named and len(lines) >= output.budget.limit(_LEAST_LINES, floor=30):
         templates = templates_of(lines, by_outline(lines))
         if len(templates) <= len(lines) / 10 and any(" " in template.text for template in templates):
