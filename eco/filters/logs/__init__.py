@@ -11,6 +11,7 @@ from eco.filters.logs.records import read_records
 from eco.filters.logs.templates import templates_of
 from eco.filters.traces import fold_traces
 from eco.intent import Intent
+from eco.reads import files_read, is_log
 from eco.recogniser import Claim, Output, Recogniser, Rendering
 from eco.shapes.log import Log
 
@@ -46,13 +47,8 @@ def _recognise_bulk(output: Output) -> Iterable[Claim]:
 def _recognise_by_name(output: Output) -> Iterator[Claim]:
     """A `*.log` file of a few messages is a log even without times or levels."""
     lines = output.lines
-    named = any(
-        ".log" in word.lower()
-        for part in output.command.parts
-        if part.program in ("cat", "tail", "head", "zcat")
-        for word in part.operands
-    )
-    if named and len(lines) >= output.budget.limit(_LEAST_LINES, floor=30):
+    least = output.budget.limit(_LEAST_LINES, floor=30)
+    if len(lines) >= least and any(map(is_log, files_read(output.command))):
         templates = templates_of(lines, by_outline(lines))
         if len(templates) <= len(lines) / 10 and any(" " in template.text for template in templates):
             yield Claim(range(len(lines)), Log(lines, templates))
