@@ -70,7 +70,7 @@ class Notes(Struct, frozen=True):
     lines: Sequence[str]
 
     def render(self, budget: Budget) -> Rendering:
-        return _excerpt(self.lines, budget.limit(20, floor=6), budget)
+        return _excerpt(self.lines, budget.limit(30, floor=6), budget)
 
 
 def joined(parts: Sequence[Rendering]) -> Rendering:
@@ -87,7 +87,7 @@ def _in_detail(failure: Failure, budget: Budget, shown: frozenset[str] = frozens
             Rendering([_clipped(failure.heading)], failure.omitted),
             Rendering((), ["lines shared with an earlier failure"] if shown else ()),
             _excerpt(lines, budget.limit(50, floor=16), budget),
-            _excerpt(captured, budget.limit(30, floor=8), budget),
+            _excerpt(captured, budget.limit(40, floor=8), budget),
         ]
     )
 

@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
-from textwrap import dedent
 
 import msgspec
 from msgspec.structs import replace
 
 from eco.filters.testing.failure import failure_of
-from eco.filters.testing.scan import Scan, filled
+from eco.filters.testing.scan import Scan, dedented, filled
 from eco.filters.traces import fold_traces
 from eco.pattern import Pattern
 from eco.pipeline import condense
@@ -66,7 +65,7 @@ class _Package:
         logged, notes = [], []
         for name, state in self.states.items():
             indices = sorted(self.markers[name] + self.output[name])
-            lines = filled(dedent("\n".join(scan.lines[at] for at in self.output[name])).split("\n"))
+            lines = dedented([scan.lines[at] for at in self.output[name]])
             heading = f"--- {state}: {name}"
             if state == "FAIL" and (lines or name not in parents):
                 failure = failure_of(name, heading, lines, scan.output.budget)

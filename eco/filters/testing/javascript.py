@@ -44,11 +44,11 @@ JEST = Layout(
 VITEST = Layout(
     (
         Kind.FAILURE,
-        r"(?P<head> FAIL  (?P<name>.+?))(?: \[ \S+ \])?(?:\n(?P<head> FAIL  (?P<alias>.++)))*+"
+        r"(?P<head> FAIL  (?P<name>.+?))(?: \[ \S+ \])?(?:\n FAIL  (?P<twin>.+?)(?: \[ \S+ \])?$)*+"
         + until(r"⎯| FAIL  | Test Files "),
     ),
     (Kind.NOTE, r"(?P<keep>std(?:out|err) \| .++(?:\n.++)*+)"),
-    (Kind.PASSED, r" ++✓ .*| ❯ \S.* \(\d+ tests?(?: \| \d+ \w+)*+\).*"),
+    (Kind.PASSED, r" ++✓ .*| ++❯ \S.* \(\d+(?: tests?(?: \| \d+ \w+)*+)?\).*"),
     (Kind.SKIPPED, r" ++[↓□] .*"),
     (Kind.MENTION, rf" ++× (?P<name>.+?){_MILLISECONDS}(?:\n ++→ .*)*+"),
     (
@@ -72,11 +72,11 @@ MOCHA = Layout(
     (
         Kind.FAILURE,
         r"  (?P<head>\d+\)) (?:(?P<head>(?P<name>.++))\n {7,}+(?![✔✓-] |\d+\) )){0,8}?(?P<head>(?P<name>.+):)"
-        + until(r"  \d+\) |\n\n|-{9,}\|"),
+        + until(r"  \d+\) |(?<=\n\n\n)|-{9,}\|"),
     ),
     (Kind.PASSED, r"  ++[✔✓√] .*"),
     (Kind.MENTION, r"  ++\d+\) (?P<name>.++)"),
-    (Kind.SKIPPED, r"    ++- .*(?<=[✔✓√)](?:.*\n *- )+.*)"),
+    (Kind.SKIPPED, r"(?<= (?:[✔✓√-]|\d\)) .*\n)    ++- .*"),
     (Kind.CEREMONY, r"  [.․!,]++"),
     (Kind.PASSED, _suite_above(r"[✔✓√] |\d+\) ")),
     cues=(" passing (",),
@@ -119,7 +119,7 @@ TAP = Layout(
     (
         Kind.FAILURE,
         rf"(?P<pad> *+)(?P<head>not ok \d+(?: -)?(?P<name>.*+))"
-        rf"(?:{_YAML}|(?P<body>(?:\n *+#(?! Subtest| tests \d)(?: .*+)?$(?!\n *(?:not )?ok ))*+))",
+        rf"(?:{_YAML}|(?P<body>(?:\n *+#(?! Subtest| tests \d)(?: .*+)?$)*+))",
     ),
     (Kind.CEREMONY, r"TAP version \d+| *+# Subtest: .*| ++1\.\.\d+|1\.\.\d+(?=\n# tests)|# ok"),
     (

@@ -15,7 +15,7 @@ MAVEN = Layout(
         Kind.FAILURE,
         rf"{_LEVEL}(?=(?:[\w$]++\.)*+(?P<alias>[\w$]++))(?P<head>(?P<name>\S.*?))(?: --| ) Time elapsed: "
         r"[^<\n]++(?P<head><<< (?:FAILURE|ERROR)!)"
-        + until(r"\[(?:INFO|WARNING|ERROR)\]|.*Time elapsed: |Running \w+\.|Results ?:|(?<=\n\t.*\n)$"),
+        + until(r"\[(?:INFO|WARNING|ERROR)\]|.*Time elapsed: |Running \w+\.|Results ?:|(?<=\n\t.*\n\n)"),
     ),
     (Kind.MENTION, r"\[ERROR\]   (?:[\w$]++(?::\d+)?(?:\.|->|>))++(?<=\.)(?P<name>[\w$]++)[:( ].*"),
     (Kind.SUMMARY, rf"{_LEVEL}(?P<keep>{_COUNTS}(?:, Flakes: \d+)?)"),

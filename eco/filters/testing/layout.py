@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator
 from enum import Enum, auto
-from textwrap import dedent
 from typing import assert_never
 
 from msgspec.structs import replace
 
 from eco.filters.testing.failure import failure_of
-from eco.filters.testing.scan import Scan, filled
+from eco.filters.testing.scan import Scan, dedented, filled
 from eco.pattern import Match, Pattern
 from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.test_report import Notes
+
+_LONGEST_LINE = 100_000
 
 
 class Kind(Enum):
@@ -25,7 +26,8 @@ class Kind(Enum):
     MENTION = auto()
     """Only names failures, each in a `name`."""
     FAILURE = auto()
-    """`head` is shown above `body`. Mentions give the end of `name`, or `alias`."""
+    """`head` is shown above `body`. Mentions give the end of `name`, or `alias`.
+    Each `twin`, one a line below the first, names another test with the same body."""
     FILE = auto()
     """Says in `name` where the failures that follow belong."""
     TITLE = auto()
@@ -43,7 +45,7 @@ class Kind(Enum):
 
 def until(end: str) -> str:
     """A pattern for a failure's body: the lines before one that starts with `end`."""
-    return rf"(?P<body>(?:\n(?!{end}).*+)*+)"
+    return rf"(?P<body>(?:\n++(?!{end}).*+)*+)"
 
 
 class Layout:
@@ -82,7 +84,7 @@ class Layout:
     def _matches(self, output: Output, text: str) -> Iterator[tuple[range, Match]]:
         offset = end = 0
         for index, line in enumerate(output.lines):
-            if line and index >= end and (match := self.rules.match(text, offset)):
+            if index >= end and 0 < len(line) < _LONGEST_LINE and (match := self.rules.match(text, offset)):
                 end = index + 1 + text.count("\n", offset, match.end())
                 yield range(index, end), match
             offset += len(line) + 1
@@ -139,9 +141,9 @@ class _Reader:
         return self.scan.claims()
 
     def _fail(self, indices: range, match: Match) -> None:
-        body = match["body"] or ""
+        body = "".join(f"\n{line}" for line in filled((match["body"] or "").split("\n")))
         tidy = self.layout.noise.sub("", f"{body}\n")
-        lines = filled(dedent(tidy).split("\n"))
+        lines = dedented(tidy.split("\n"))
         name, heading = _joined(match, "name"), _joined(match, "head")
         whole_name = name
         if self.owner:
@@ -158,7 +160,11 @@ class _Reader:
             self.scan.drop(indices)
         else:
             self.unrepeated[name, failure.message] += not self.recapping
-            self.scan.fail(indices, failure, *match.capturesdict().get("alias", ()))
+            groups = match.capturesdict()
+            twins = groups.get("twin", [])
+            self.scan.fail([indices[0], *indices[1 + len(twins) :]], failure, *groups.get("alias", ()))
+            for index, twin in zip(indices[1:], twins, strict=False):
+                self.scan.fail([index], replace(failure, name=twin, heading=twin))
 
 
 def _joined(match: Match, group: str, separator: str = " ") -> str:

@@ -64,7 +64,7 @@ GOOGLETEST = Layout(
         Kind.FAILURE,
         r"\[ RUN      \] \S++"
         + until(r"\[ (?:RUN | FAILED|      OK| SKIPPED)")
-        + r"\n(?P<head>\[  FAILED  \] (?P<name>[^\s,]++).*?)(?: \(\d+ ms\))?",
+        + r"\n++(?P<head>\[  FAILED  \] (?P<name>[^\s,]++).*?)(?: \(\d+ ms\))?",
     ),
     (
         Kind.SUMMARY,
@@ -72,7 +72,7 @@ GOOGLETEST = Layout(
         r"(?:\n(?P<keep>\[  FAILED  \] \d+ tests?), listed below:)?",
     ),
     (Kind.MENTION, r"\[  FAILED  \] (?P<name>[^\s,]++)(?:, where .*)?"),
-    (Kind.CEREMONY, _GTEST_CEREMONY),
+    (Kind.CEREMONY, rf"{_GTEST_CEREMONY}| ?\d+ FAILED TESTS?"),
     cues=("[ RUN      ]",),
     signature=r"\[ RUN      \] ",
     failed="FAILED",

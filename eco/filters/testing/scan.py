@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from textwrap import dedent
 
 from eco.filters.testing.coverage import coverage_tables
 from eco.pattern import Pattern
@@ -116,6 +117,10 @@ class Scan:
                 if start < index and 1 in self.taken[max(start - 1, 0) : index + 1]:
                     yield from range(start, index)
                 start = index + 1
+
+
+def dedented(lines: Sequence[str]) -> list[str]:
+    return filled(dedent("\n".join(filled(lines))).split("\n"))
 
 
 def filled(lines: Sequence[str]) -> list[str]:
