@@ -2,7 +2,8 @@
 
 from eco.filters.testing.layout import Kind, Layout, until
 
-_LEVEL = r"(?:\[(?:INFO|WARNING|ERROR)\] )?"
+_LOGGED = r"\[(?:INFO|WARNING|ERROR)\]"
+_LEVEL = rf"(?:{_LOGGED} )?"
 _COUNTS = r"Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+"
 
 MAVEN = Layout(
@@ -15,9 +16,13 @@ MAVEN = Layout(
         Kind.FAILURE,
         rf"{_LEVEL}(?=(?:[\w$]++\.)*+(?P<alias>[\w$]++))(?P<head>(?P<name>\S.*?))(?: --| ) Time elapsed: "
         r"[^<\n]++(?P<head><<< (?:FAILURE|ERROR)!)"
-        + until(r"\[(?:INFO|WARNING|ERROR)\]|.*Time elapsed: |Running \w+\.|Results ?:|(?<=\n\t.*\n\n)"),
+        + until(rf"{_LOGGED}|.*Time elapsed: |Running \w+\.|Results ?:|(?<=\n\t.*\n\n)"),
     ),
-    (Kind.MENTION, r"\[ERROR\]   (?:[\w$]++(?::\d+)?(?:\.|->|>))++(?<=\.)(?P<name>[\w$]++)[:( ].*"),
+    (
+        Kind.MENTION,
+        r"\[ERROR\]   (?:[\w$]++(?::\d+)?(?:\.|->|>))++(?<=\.)(?P<name>[\w$]++)[:( ].*"
+        rf"(?:{until(_LOGGED)}(?=\n++{_LOGGED}))?",
+    ),
     (Kind.SUMMARY, rf"{_LEVEL}(?P<keep>{_COUNTS}(?:, Flakes: \d+)?)"),
     (
         Kind.CEREMONY,

@@ -84,7 +84,7 @@ class Scan:
     def claims(self) -> list[Claim]:
         self.end_run(summarised=False)
         if any(part.fed and part.program in ("grep", "egrep", "rg") for part in self.output.command.parts):
-            return []  # The lines were picked by hand.
+            return []  # These lines were asked for.
         for indices, names in self._mentions:
             if self._reported.issuperset(names):
                 self.drop(indices, "second mentions of failures")

@@ -1,0 +1,156 @@
+"""Test reports. The samples built here are hand-written; captured ones are in fixtures/testing."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.cases import load_cases, show
+from eco.budget import Budget, Level
+from eco.command import parse_command
+from eco.filters.testing import RECOGNISERS
+from eco.pipeline import condense
+from eco.recogniser import Output
+
+CASES = {case.name: case for case in load_cases(Path(__file__).parents[1] / "fixtures" / "testing")}
+GREEN = {
+    "pytest": CASES["pytest-verbose-green"].stdout,
+    "unittest": CASES["unittest-green"].stderr,
+    "cargo": "running 20 tests\n"
+    + "".join(f"test tests::case_{n} ... ok\n" for n in range(20))
+    + "\ntest result: ok. 20 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s\n",
+    "go": "".join(f"=== RUN   Test{n}\n--- PASS: Test{n} (0.00s)\n" for n in range(20))
+    + "PASS\nok  \texample.org/a\t0.003s\n",
+    "jest": "PASS a.test.js\n  sums\n"
+    + "".join(f"    ✓ adds {n} (1 ms)\n" for n in range(20))
+    + "\nTest Suites: 1 passed, 1 total\nTests:       20 passed, 20 total\nSnapshots:   0 total\nTime: 1 s\n",
+}
+SUMMARIES = {
+    "pytest": GREEN["pytest"].splitlines()[-1].strip("= "),
+    "unittest": "Ran 16 tests in 0.001s\nOK",
+    "cargo": GREEN["cargo"].splitlines()[-1],
+    "go": "ok  \texample.org/a\t0.003s",
+    "jest": "Tests:       20 passed, 20 total",
+}
+every_runner = pytest.mark.parametrize("runner", GREEN)
+
+
+def condensed(text, level=Level.LITE):
+    output = Output(text.split("\n"), parse_command("make test"), 1, budget=Budget(level))
+    return "\n".join(condense(output, RECOGNISERS).lines)
+
+
+def block(name, error, line=5, after=""):
+    source = f"    def {name}():\n>       run()\nE       {error}\n"
+    return f"____ {name} ____\n\n{source}\na.py:{line}: Error\n{after}"
+
+
+def report(*blocks):
+    return f"==== FAILURES ====\n{''.join(blocks)}==== {len(blocks)} failed in 0.10s ====\n"
+
+
+@every_runner
+def test_a_green_run_becomes_its_summary(runner):
+    assert show("make test", GREEN[runner]).content == f"{SUMMARIES[runner]}\n[full output: $ECO/1]"
+
+
+@every_runner
+@pytest.mark.parametrize("stderr", ["", "make: *** [Makefile:2: test] Error 1\n"])
+def test_a_green_run_with_a_failing_exit_passes_through(runner, stderr):
+    shown = show("make test", GREEN[runner], stderr, 2)
+    assert shown.content == shown.baseline
+
+
+@every_runner
+def test_the_reason_for_a_failing_exit_is_kept(runner):
+    shown = show("make test", GREEN[runner], "Segmentation fault (core dumped)\n", 139)
+    assert shown.content.startswith(f"{SUMMARIES[runner]}\nSegmentation fault (core dumped)\n")
+
+
+def test_several_runners_in_one_output():
+    text = "".join(f"now {runner}\n{output}" for runner, output in GREEN.items())
+    expected = "".join(f"now {runner}\n{summary}\n" for runner, summary in SUMMARIES.items())
+    assert show("make test", text).content == f"{expected}[full output: $ECO/1]"
+
+
+def test_lines_picked_with_grep_stay():
+    shown = show("pytest -v | grep -i passed", GREEN["pytest"])
+    assert shown.content == shown.baseline
+
+
+def test_ten_causes_are_in_detail_and_the_rest_keep_their_message():
+    text = condensed(report(*(block(f"test_{n}", f"assert {n} == -1", line=n) for n in range(50))))
+    assert text.count(">       run()") == 10
+    assert "___ test_39 ___ a.py:39 assert 39 == -1" in text
+    assert "[+10 more failures: test_40, test_41, " in text
+
+
+@pytest.mark.parametrize("level", Level)
+def test_copies_of_one_failure_do_not_hide_another(level):
+    copies = [block(f"test_copy[{n}]", f"KeyError: 'page {n}'") for n in range(200)]
+    others = block("test_key", "KeyError: 'title'"), block("test_type", "TypeError: not callable")
+    text = condensed(report(*copies, *others), level)
+    assert "[+199 more failures at a.py:5: test_copy[1], " in text
+    assert "KeyError: 'title'" in text
+    assert "TypeError: not callable" in text
+
+
+def test_a_few_failures_keep_values_that_differ_only_in_numbers():
+    text = condensed(report(*(block(f"test_n[{n}]", f"assert {n} == 0") for n in (11, 12, 13))))
+    assert all(f"E       assert {n} == 0" in text for n in (11, 12, 13))
+
+
+def test_long_captured_output_keeps_its_errors_and_ends():
+    lines = [f"step {n}" for n in range(300)]
+    lines[150] = "ERROR disk is full"
+    text = condensed(
+        report(block("test_a", "assert 0", after="\n".join(["-- Captured log call --", *lines, ""])))
+    )
+    assert {"step 0", "ERROR disk is full", "step 299"} <= set(text.split("\n"))
+    assert text.count("\n") < 60
+
+
+def test_trailing_space_in_a_diff_stays():
+    assert "E       - total  \n" in condensed(report(block("test_a", "- total  ")))
+
+
+def test_a_cut_off_failure_does_not_swallow_the_next_command():
+    text = (
+        "==== FAILURES ====\n" + block("test_a", "assert 0") + block("test_b", "assert 0") + "On branch main"
+    )
+    assert condensed(text).endswith("On branch main")
+
+
+def test_a_run_inside_captured_output_is_not_a_run():
+    inner = "-- Captured stdout call --\n== test session starts ==\n== 1 passed in 0.01s ==\n"
+    assert "Captured stdout call:\n== test session starts ==\n== 1 passed" in condensed(
+        report(block("test_plugin", "assert 0", after=inner))
+    )
+
+
+def test_parallel_go_tests_keep_their_own_output():
+    for name in ("go-verbose", "go-json"):
+        assert "--- FAIL: TestTable/n7\nrate_test.go:8: bucket drained" in CASES[name].show().content
+
+
+def test_failures_that_a_runner_repeats_are_shown_once():
+    assert CASES["jest-recap"].show().content.count("t21\n") == 1
+    assert CASES["node-spec"].show().content.count("accepts null") == 1
+
+
+@pytest.mark.parametrize("name", ["pytest-mixed-long", "jest-verbose", "cargo-failures", "mocha-failures"])
+def test_a_wrapper_command_changes_nothing(name):
+    case = CASES[name]
+    wrapped = replace(case, about=case.about | {"command": "./check.sh"})
+    assert wrapped.show().content == case.show().content
+
+
+@given(st.sampled_from(sorted(CASES)), st.floats(0, 1), st.floats(0, 1))
+def test_any_cut_of_a_report_keeps_the_output_around_it(name, first, second):
+    lines = (CASES[name].stdout + CASES[name].stderr).split("\n")
+    start, end = sorted(round(share * len(lines)) for share in (first, second))
+    text = condensed("\n".join(["before the run", *lines[start:end], "after the run"]))
+    assert "before the run" in text
+    assert "after the run" in text
