@@ -1,21 +1,44 @@
 """eco for a conversation that another program holds, where saved output is cited by its real path."""
 
-import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
+from msgspec import Struct
+
+from agent_server.errors import UsageError
 from agent_server.logs import log_fault
+from agent_server.places import opaque_name
+from agent_server.storage.backlog import Backlog
 from agent_server.storage.context_file import VERSION, StoredContext, load_context, save_context
 from agent_server.storage.folders import SessionFolder
+from eco.command import parse_command
 from eco.context.memory import Memory
+from eco.context.receipt import Receipt
 from eco.engine import Engine
-from eco.state import EcoState
+from eco.readback import files_named
+from eco.state import EcoState, Entry
 from eco.tee import OutputStore
 from tools.bash.result import BashResult, Printed, _bash_map_result_to_api, finished
 from tools.context import ToolContext
+
+
+class Ran(Struct, frozen=True):
+    """A command that ran to its end."""
+
+    command: str
+    exit_code: int
+    printed: Printed
+    cwd: Path
+
+
+def working_folder(given: str = ".") -> Path:
+    try:
+        if (folder := Path(os.path.expanduser(given)).resolve(strict=True)).is_dir():
+            return folder
+    except OSError as error:
+        raise UsageError(f"cannot work in {given!r}: {error.strerror}") from None
+    raise UsageError(f"cannot work in {given!r}: it is not a folder")
 
 
 def anonymous_folder() -> SessionFolder:
@@ -30,46 +53,62 @@ def detached_context(
     return ToolContext(cwd, Engine(state, store, partial(log_fault, "eco passed the output through")), memory)
 
 
-def compress(
-    state: EcoState, conversation: str | None, cwd: Path, command: str, exit_code: int, printed: Printed
-) -> BashResult:
+def compress_alone(state: EcoState, ran: Ran) -> BashResult:
     """With no id for the conversation, it never refers back and stays at Lite."""
-    folder = conversation_folder(conversation) if conversation else anonymous_folder()
-    with _remembering(folder if conversation else None) as (memory, stored):
-        result = finished(command, exit_code, printed, detached_context(state, folder, cwd, memory))
-        if memory and result.receipt:
-            text = _bash_map_result_to_api(result).text
-            memory.remember(result.receipt, text)
-            stored.facts.note(result.receipt, text)
-    return result
+    context = detached_context(state, anonymous_folder(), ran.cwd)
+    return finished(ran.command, ran.exit_code, ran.printed, context)
 
 
-def conversation_folder(conversation: str) -> SessionFolder:
-    """Any text will do for an id, and none can reach a server session's folder."""
-    return SessionFolder(hashlib.sha256(os.fsencode(conversation)).hexdigest()[:16])
+class HostSession:
+    """A session's agents share its saved outputs, and each has a memory of its own.
+
+    Parallel calls take turns. The methods raise OSError if the state cannot be written.
+    """
+
+    def __init__(self, session: str) -> None:
+        self._id = session
+        self._folder = SessionFolder(opaque_name(session))
+
+    def compress(self, state: EcoState, ran: Ran, agent: str = "") -> BashResult:
+        path = self._folder.context.with_stem(f"context-{opaque_name(agent)}" if agent else "context")
+        with self._folder.locked(wait=True):
+            stored = load_context(path) or StoredContext(VERSION)
+            memory = _memory_from(stored)
+            context = detached_context(state, self._folder, ran.cwd, memory)
+            for command, tokens in Backlog(self._id, agent).take():
+                memory.remember(Receipt("Bash"), "")
+                memory.used_tokens += tokens
+                _record_passed(command, tokens, context)
+            result = finished(ran.command, ran.exit_code, ran.printed, context)
+            if result.receipt:
+                text = _bash_map_result_to_api(result).text
+                memory.remember(result.receipt, text)
+                stored.facts.note(result.receipt, text)
+            save_context(
+                path,
+                StoredContext(VERSION, stored.facts, memory.used_tokens, memory.counts, list(memory.recent)),
+            )
+        return result
+
+    def forget(self) -> None:
+        """What its agents were shown is gone. Saved output stays, as a summary may cite it."""
+        with self._folder.locked(wait=True):
+            for path in self._folder.path.glob("context*.json"):
+                path.unlink()
 
 
-@contextmanager
-def _remembering(folder: SessionFolder | None) -> Iterator[tuple[Memory | None, StoredContext]]:
-    """Parallel calls take turns. Where the state cannot be written, each call is on its own."""
-    with ExitStack() as held:
-        try:
-            if folder:
-                held.enter_context(folder.locked(wait=True))
-        except OSError:
-            folder = None
-        if not folder:
-            yield None, StoredContext(VERSION)
-            return
-        stored = load_context(folder.context) or StoredContext(VERSION)
-        memory = Memory(owned=False)
-        memory.used_tokens = stored.used_tokens
-        memory.counts.update(stored.counts)
-        memory.recent.extend(stored.recent)
-        yield memory, stored
-        stored.used_tokens, stored.counts, stored.recent = (
-            memory.used_tokens,
-            memory.counts,
-            list(memory.recent),
+def _memory_from(stored: StoredContext) -> Memory:
+    memory = Memory(owned=False)
+    memory.used_tokens = stored.used_tokens
+    memory.counts.update(stored.counts)
+    memory.recent.extend(stored.recent)
+    return memory
+
+
+def _record_passed(text: str, tokens: int, context: ToolContext) -> None:
+    state, store, command = context.engine.state, context.engine.store, parse_command(text)
+    if state.enabled:
+        read_back = next(
+            filter(None, map(store.identify, files_named(command, store.folder, context.cwd))), ""
         )
-        save_context(folder.context, stored)
+        state.record(Entry("", command.main_program, tokens, tokens, read_back=read_back))

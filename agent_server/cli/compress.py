@@ -1,9 +1,11 @@
 """`agent-server compress`."""
 
-import sys
+import os
 
 from agent_server.cli.parser import Parser, settings_from, valid_text
 from agent_server.cli.showing import add_showing_options, show_compressed
+from agent_server.detached import Ran, working_folder
+from agent_server.errors import UsageError
 from tools.bash.capture import Capture
 from tools.bash.result import Printed
 
@@ -16,12 +18,17 @@ def main(words: list[str]) -> int:
     parser.add_argument("--exit-code", type=int, default=0, metavar="N", help="default 0")
     add_showing_options(parser)
     arguments = parser.parse_args(words)
-    settings = settings_from(arguments)
-    capture = Capture()
-    while data := sys.stdin.buffer.read(1 << 20):
-        capture.add(data)
-    stdout, dropped = capture.take()
-    show_compressed(
-        arguments, settings, arguments.command, arguments.exit_code, Printed(stdout, dropped=dropped)
-    )
+    settings, cwd = settings_from(arguments), working_folder()
+    show_compressed(arguments, settings, Ran(arguments.command, arguments.exit_code, _read_stdin(), cwd))
     return 0
+
+
+def _read_stdin() -> Printed:
+    capture = Capture()
+    try:
+        while data := os.read(0, 1 << 20):
+            capture.add(data)
+    except OSError as error:
+        raise UsageError(f"cannot read stdin: {error.strerror}") from None
+    stdout, dropped = capture.take()
+    return Printed(stdout, dropped=dropped)

@@ -3,16 +3,17 @@
 import argparse
 import shlex
 import signal
-from pathlib import Path
+from contextlib import suppress
 
 import anyio
 from msgspec.structs import replace
 
 from agent_server.cli.parser import Parser, settings_from, valid_text
 from agent_server.cli.showing import add_showing_options, show, show_compressed
-from agent_server.detached import anonymous_folder, detached_context
+from agent_server.detached import Ran, anonymous_folder, detached_context, working_folder
 from agent_server.environment import child_environment
 from agent_server.errors import UsageError
+from agent_server.storage.backlog import Backlog
 from eco.state import EcoState
 from tools.base import ToolError
 from tools.bash.job import Job
@@ -21,6 +22,7 @@ from tools.bash.shell import Shell
 from tools.context import ToolContext
 from tools.reaper import Reaper
 
+_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _USAGE = "agent-server run [OPTIONS] -- PROGRAM ARG...\n       agent-server run [OPTIONS] -c 'SHELL TEXT'"
 
 
@@ -38,19 +40,17 @@ def main(words: list[str]) -> int:
     if bool(program) == (arguments.text is not None):
         parser.error("give either -- PROGRAM ARG... or -c TEXT")
     command = _as_shell_text(program) if program else arguments.text
-    settings = settings_from(arguments)
-    context = detached_context(EcoState(settings.eco), anonymous_folder(), Path.cwd())
+    settings, cwd = settings_from(arguments), working_folder()
+    context = detached_context(EcoState(settings.eco), anonymous_folder(), cwd)
     job, stopped_by = anyio.run(_execute, command, context)
     if stopped_by or job.exit_code is None:
-        show(
-            replace(
-                unfinished(job.take_output(), job.exit_code, context.engine),
-                interrupted=True,
-                note="Interrupted",
-            )
-        )
+        result = unfinished(job.take_output(), job.exit_code, context.engine)
+        if arguments.session:
+            with suppress(OSError):
+                Backlog(arguments.session).add(valid_text(command), result.body)
+        show(replace(result, interrupted=True, note="Interrupted"))
         return 128 + stopped_by
-    show_compressed(arguments, settings, valid_text(command), job.exit_code, job.take_output())
+    show_compressed(arguments, settings, Ran(valid_text(command), job.exit_code, job.take_output(), cwd))
     return job.exit_code
 
 
@@ -63,6 +63,8 @@ def _as_shell_text(program: list[str]) -> str:
 async def _execute(command: str, context: ToolContext) -> tuple[Job, int]:
     """The finished job, and the signal that stopped it or 0."""
     stopped_by, reaper = 0, Reaper()
+    # One that is ignored, as under nohup, stays so.
+    heeded = [number for number in _STOPPING if signal.getsignal(number) is not signal.SIG_IGN]
 
     async def stop_on_signal() -> None:
         nonlocal stopped_by
@@ -70,7 +72,7 @@ async def _execute(command: str, context: ToolContext) -> tuple[Job, int]:
         await job.stop()
 
     try:
-        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+        with anyio.open_signal_receiver(*heeded) as signals:
             async with anyio.create_task_group() as tasks:
                 job = await Shell(tasks, reaper, child_environment()).start(command, context)
                 tasks.start_soon(stop_on_signal)

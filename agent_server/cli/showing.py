@@ -2,10 +2,11 @@
 
 import argparse
 import sys
-from pathlib import Path
+from contextlib import suppress
 
-from agent_server import detached
+from agent_server.cli.output import print_out
 from agent_server.cli.parser import Parser
+from agent_server.detached import HostSession, Ran, compress_alone
 from agent_server.settings import Settings
 from agent_server.storage.folders import expire_sessions
 from agent_server.storage.ledger import append_entry
@@ -14,7 +15,7 @@ from eco.guard import estimate_tokens
 from eco.intent import Intent, intent_of
 from eco.state import EcoState
 from eco.text import SMALL_CHARACTERS, counted
-from tools.bash.result import BashResult, Printed, _bash_map_result_to_api
+from tools.bash.result import BashResult, _bash_map_result_to_api
 
 
 def add_showing_options(parser: Parser) -> None:
@@ -26,21 +27,25 @@ def add_showing_options(parser: Parser) -> None:
     )
 
 
-def show_compressed(
-    arguments: argparse.Namespace, settings: Settings, command: str, exit_code: int, printed: Printed
-) -> None:
+def show_compressed(arguments: argparse.Namespace, settings: Settings, ran: Ran) -> None:
     state = EcoState(settings.eco, append_entry)
-    result = detached.compress(state, arguments.session, Path.cwd(), command, exit_code, printed)
+    result = _compressed(state, arguments.session, ran)
     show(result)
     if arguments.explain:
-        print(_explanation(result, state, command), file=sys.stderr)
+        print(_explanation(result, state, ran.command), file=sys.stderr)
     expire_sessions(settings.sessions.keep_days)
+
+
+def _compressed(state: EcoState, session: str | None, ran: Ran) -> BashResult:
+    if session:
+        with suppress(OSError):  # Where the state cannot be written, each call is on its own.
+            return HostSession(session).compress(state, ran)
+    return compress_alone(state, ran)
 
 
 def show(result: BashResult) -> None:
     if text := _bash_map_result_to_api(result).text:
-        sys.stdout.buffer.write(f"{text}\n".encode())
-        sys.stdout.buffer.flush()
+        print_out(text)
 
 
 def _explanation(result: BashResult, state: EcoState, command: str) -> str:

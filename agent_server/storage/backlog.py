@@ -1,0 +1,47 @@
+"""Calls in another program's conversation that went past eco, to be counted when it next runs there.
+
+Loading eco takes longer than most commands do, so noting a call does not.
+"""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from agent_server.places import opaque_name, sessions_folder
+from eco.guard import estimate_tokens
+from eco.tee import make_private_folder
+
+_COMMAND_CHARACTERS = 1_000
+
+
+class Backlog:
+    def __init__(self, session: str, agent: str = "") -> None:
+        suffix = f"-{opaque_name(agent)}" if agent else ""
+        self.path = sessions_folder() / opaque_name(session) / f"backlog{suffix}.jsonl"
+
+    def add(self, command: str, text: str) -> None:
+        with self._locked() as file:
+            file.write(f"{json.dumps([command[:_COMMAND_CHARACTERS], estimate_tokens(text)])}\n".encode())
+
+    def take(self) -> list[tuple[str, int]]:
+        """Each call's command and tokens. Raises OSError if the state cannot be written."""
+        with self._locked() as file:
+            file.seek(0)
+            lines = file.readlines()
+            file.truncate(0)
+        calls = []
+        for line in lines:
+            with suppress(ValueError, TypeError):  # A full disk may have torn it.
+                command, tokens = json.loads(line)
+                calls.append((str(command), int(tokens)))
+        return calls
+
+    @contextmanager
+    def _locked(self) -> Iterator[IO[bytes]]:
+        make_private_folder(self.path.parent)
+        with open(self.path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield file
