@@ -2,12 +2,13 @@
 
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from agent_server.storage.folders import state_folder
+from agent_server.places import state_folder
 from eco.state import Entry
 from eco.tee import make_private_folder
 
@@ -28,3 +29,19 @@ def append_entry(entry: Entry) -> None:
             os.write(descriptor, msgspec.json.encode(entry) + b"\n")
         finally:
             os.close(descriptor)
+
+
+def ledger_days() -> list[Path]:
+    """Oldest first. A file's stem is its local date."""
+    return sorted(ledger_folder().glob("????-??-??.jsonl"))
+
+
+def read_day(path: Path) -> Iterator[Entry | None]:
+    """None stands for a line that is not an entry, such as one torn by a full disk."""
+    decoder = msgspec.json.Decoder(Entry)
+    with path.open("rb") as file:
+        for line in file:
+            try:
+                yield decoder.decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                yield None

@@ -1,0 +1,97 @@
+"""`agent-server stats`."""
+
+import argparse
+from collections.abc import Sequence
+
+import msgspec
+
+from agent_server.cli.output import print_out
+from agent_server.errors import UsageError
+from agent_server.storage.ledger import ledger_days, ledger_folder
+from agent_server.totals import Figures, Statistics, add_up
+from eco.text import counted
+
+_DAYS, _PROGRAMS, _BAR_CELLS = 14, 10, 30
+
+
+def main(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        "agent-server stats", description="Show what eco has saved across sessions.", allow_abbrev=False
+    )
+    parser.add_argument("--json", action="store_true", help="every day, filter and program, as one object")
+    arguments = parser.parse_args(words)
+    try:
+        statistics = add_up(ledger_days())
+    except OSError as error:
+        raise UsageError(f"cannot read the statistics: {error}") from None
+    print_out(msgspec.json.encode(statistics).decode() if arguments.json else _report(statistics))
+    return 0
+
+
+def _report(statistics: Statistics) -> str:
+    damaged = statistics.damaged_lines
+    sections = (
+        [_summary(statistics), _chart(statistics), _filters(statistics), _programs(statistics)]
+        if statistics.total.results or statistics.by_filter
+        else [f"Nothing is recorded yet in {ledger_folder()}.\nTry: agent-server run -- git log"]
+    )
+    skipped = f"Skipped {counted(damaged, 'damaged line')}." if damaged else ""
+    return "\n\n".join(filter(None, [*sections, skipped]))
+
+
+def _summary(statistics: Statistics) -> str:
+    total = statistics.total
+    masked = f"\nMasking old results freed {total.masked_tokens:,} more." if total.masked_tokens else ""
+    return (
+        f"Saved an estimated {total.saved_tokens:,} tokens since {min(statistics.by_day)}, "
+        f"{_share(total)} of all output.\n"
+        f"Compressed {total.compressed:,} of {total.results:,} results. "
+        f"The saving is net of {total.recovered_tokens:,} tokens read back.{masked}"
+    )
+
+
+def _chart(statistics: Statistics) -> str:
+    days = list(statistics.by_day.items())[-_DAYS:]
+    most = max(1, *(day.saved_tokens for _, day in days))
+    rows = [(date, f"{day.results:,}", f"{day.saved_tokens:,}", _share(day)) for date, day in days]
+    bars = ["", *(_bar(day.saved_tokens / most) for _, day in days)]
+    lines = _table(("Day", "Results", "Saved", "Share"), rows).split("\n")
+    return "\n".join(f"{line}  {bar}".rstrip() for line, bar in zip(lines, bars, strict=True))
+
+
+def _share(figures: Figures) -> str:
+    return f"{figures.saved_tokens / figures.baseline_tokens:.0%}" if figures.baseline_tokens else "-"
+
+
+def _bar(share: float) -> str:
+    cells, eighths = divmod(round(max(share, 0) * _BAR_CELLS * 8), 8)
+    return "█" * cells + " ▏▎▍▌▋▊▉"[eighths]
+
+
+def _filters(statistics: Statistics) -> str:
+    rows = [
+        (
+            name,
+            f"{figures.results:,}" if figures.results else "-",
+            f"{figures.saved_tokens:,}",
+            _share(figures),
+            f"{figures.read_back_rate:.0%} of {figures.saved_outputs:,}" if figures.saved_outputs else "-",
+        )
+        for name, figures in statistics.by_filter.items()
+    ]
+    return _table(("Filter", "Results", "Saved", "Share", "Read back"), rows)
+
+
+def _programs(statistics: Statistics) -> str:
+    most = list(statistics.passed_through.items())[:_PROGRAMS]
+    rows = [(name, f"{passed.results:,}", f"{passed.tokens:,}") for name, passed in most]
+    return _table(("Passed through", "Results", "Tokens"), rows)
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Names to the left and figures to the right. Empty if there are no rows."""
+    first, *widths = (max(map(len, column)) for column in zip(header, *rows, strict=True))
+    lines = (
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in (header, *rows)
+    )
+    return "\n".join(lines) if rows else ""
