@@ -1,0 +1,150 @@
+"""Serves the Bash tool and the eco switch to another agent over MCP. The host asks for permission."""
+
+import dataclasses
+import itertools
+from contextlib import ExitStack, closing, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, assert_never
+
+import anyio
+import anyio.to_thread
+from anyio.abc import TaskGroup
+from msgspec import Meta, Struct
+
+from agent_server import __version__
+from agent_server.detached import detached_context
+from agent_server.eco_control import control_eco
+from agent_server.environment import child_environment
+from agent_server.logs import log_fault
+from agent_server.permissions.policy import Policy
+from agent_server.settings import Settings
+from agent_server.storage.folders import SessionFolder, expire_sessions
+from agent_server.storage.ledger import append_entry
+from agent_server.wire import Wire
+from eco.state import EcoState
+from protocol import mcp
+from protocol.jsonrpc import Id
+from tools.base import Harmless, Tool, ToolError
+from tools.bash.background import Background
+from tools.bash.shell import Shell
+from tools.bash.tool import bash_tool
+from tools.context import ToolContext
+from tools.reaper import Reaper
+from tools.result import ToolResult
+
+MAX_COMMANDS_AT_ONCE = 32
+
+_ANNOTATIONS = {
+    "Bash": mcp.Annotations(destructive_hint=True, open_world_hint=True),
+    "BashOutput": mcp.Annotations(read_only_hint=True),
+    "KillShell": mcp.Annotations(destructive_hint=True, idempotent_hint=True),
+    "eco": mcp.Annotations(),
+}
+
+
+class EcoInput(Struct, frozen=True):
+    arg: Annotated[str, Meta(description="on, off, status or help; empty toggles")] = ""
+
+
+async def _control_eco(call: EcoInput, context: ToolContext) -> ToolResult:
+    report = control_eco(context.engine.state, call.arg)
+    return ToolResult(report.text, is_error=not report.ok)
+
+
+_ECO = Tool(
+    "eco",
+    "Switch the compression of Bash output, or report what it has saved.",
+    EcoInput,
+    _control_eco,
+    lambda *_: Harmless(),
+)
+
+
+async def serve(settings: Settings, policy: Policy, folder: SessionFolder, cwd: Path, wire: Wire) -> int:
+    with ExitStack() as held:
+        with suppress(OSError):  # Without a state folder, output that would need saving passes through.
+            held.enter_context(folder.locked())
+            held.callback(folder.remove_if_empty)
+        reaper = held.enter_context(closing(Reaper()))
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(partial(anyio.to_thread.run_sync, expire_sessions, settings.sessions.keep_days))
+            shell = Shell(tasks, reaper, child_environment())
+            background = Background(shell, tasks)
+            tools = [bash_tool(shell, background), *background.tools, _ECO]
+            context = detached_context(EcoState(settings.eco, append_entry), folder, cwd)
+            await _Server(wire, policy, tools, context).run()
+            tasks.cancel_scope.cancel()
+    return 0
+
+
+class _Server:
+    def __init__(self, wire: Wire, policy: Policy, tools: list[Tool[Any]], context: ToolContext) -> None:
+        self._wire = wire
+        self._policy = policy
+        self._context = context
+        self._tools = {tool.name: tool for tool in tools if policy.offers(tool.name)}
+        offered = [
+            mcp.OfferedTool(name, tool.description, tool.schema, _ANNOTATIONS[name])
+            for name, tool in self._tools.items()
+        ]
+        self._dialect = mcp.McpDialect(__version__, offered)
+        self._running: dict[Id, anyio.CancelScope] = {}
+        self._commands = anyio.Semaphore(MAX_COMMANDS_AT_ONCE)
+
+    async def run(self) -> None:
+        """At the end of input, calls already made are finished."""
+        async with anyio.create_task_group() as calls:
+            async for line in self._wire.lines():
+                if message := self._dialect.read(line):
+                    self._handle(message, calls)
+                await self._wire.drain()
+
+    def _handle(self, message: mcp.ToolCall | mcp.Cancel | mcp.Reply, calls: TaskGroup) -> None:
+        match message:
+            case mcp.Reply():
+                self._wire.send(message.frame)
+            case mcp.Cancel():
+                if scope := self._running.get(message.id):
+                    scope.cancel()
+            case mcp.ToolCall() if message.id in self._running:
+                self._wire.send(mcp.id_in_use(message))
+            case mcp.ToolCall():
+                self._running[message.id] = anyio.CancelScope()
+                calls.start_soon(self._answer, message)
+            case _:
+                assert_never(message)
+
+    async def _answer(self, call: mcp.ToolCall) -> None:
+        """A cancelled call gets no reply."""
+        with self._running[call.id] as scope:
+            async with self._commands if call.name == "Bash" else nullcontext():
+                result = await self._result_of(call)
+            if not scope.cancel_called:
+                images = [(image.media_type, image.base64) for image in result.images]
+                self._wire.send(self._dialect.result(call, result.text, images, result.is_error))
+        del self._running[call.id]
+
+    async def _result_of(self, call: mcp.ToolCall) -> ToolResult:
+        tool, started_in, counts = self._tools[call.name], self._context.cwd, itertools.count(1)
+
+        async def report(latest: str) -> None:
+            self._wire.send(mcp.progress(call, next(counts), latest))
+            await self._wire.drain()
+
+        context = dataclasses.replace(
+            self._context, on_output=None if call.progress_token is None else report
+        )
+        try:
+            arguments = tool.parse(call.arguments)
+            if denied := self._policy.denial(tool.name, tool.access(arguments, context), started_in):
+                raise ToolError(f"Permission denied: {denied.reason}")
+            return await tool.run(arguments, context)
+        except ToolError as error:
+            return ToolResult(str(error), is_error=True)
+        except Exception as error:
+            log_fault("tool failed", error)
+            return ToolResult(f"{tool.name} failed: {error!r}", is_error=True)
+        finally:
+            if context.cwd != started_in:  # A slow call must not undo the `cd` of one that ran beside it.
+                self._context.cwd = context.cwd
