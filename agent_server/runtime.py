@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cached_property
 from pathlib import Path
 
 import anyio
@@ -23,12 +24,10 @@ class Runtime:
         self.eco = EcoState(settings.eco, append_entry)
         self.reaper = Reaper()
         self.child_environment = child_environment()
-        self._provider: Provider | None = None
 
-    @property
+    @cached_property
     def provider(self) -> Provider:
-        self._provider = self._provider or connect(self.endpoint)
-        return self._provider
+        return connect(self.endpoint)
 
     def context_window(self, model: str) -> int:
         return self.settings.model.context_window or context_window(model)
@@ -39,6 +38,6 @@ class Runtime:
             yield
         finally:
             self.reaper.close()
-            if self._provider:
+            if "provider" in vars(self):
                 with anyio.move_on_after(1, shield=True):
-                    await self._provider.aclose()
+                    await self.provider.aclose()
