@@ -13,7 +13,7 @@ from agent_server import compaction
 from agent_server.calls import INTERRUPTED, Call, as_block, receipt_for
 from agent_server.conversation import Conversation
 from agent_server.providers.base import Fault, ModelRequest, ProviderError, ToolSpec
-from agent_server.storage.transcript import Moved, Replaced, Said, ThinkingDropped
+from agent_server.storage.transcript import Moved, Replaced, Said
 from agent_server.system_prompt import SUBAGENT_NOTE, system_prompt
 from agent_server.turn import Turn, TurnLimit
 from agent_server.workbench import Workbench
@@ -125,12 +125,9 @@ class Agent:
         try:
             return await self._complete(self.request(turn), turn)
         except ProviderError as error:
-            if error.fault is Fault.OVERFLOW and conversation.messages != [prompt]:
-                await self.compact(turn, "overflow", keep=prompt)
-            elif error.fault is Fault.INVALID_REQUEST and can_compact and "thinking" in str(error).lower():
-                conversation.add(ThinkingDropped())
-            else:
+            if error.fault is not Fault.OVERFLOW or conversation.messages == [prompt]:
                 raise
+        await self.compact(turn, "overflow", keep=prompt)
         return await self._complete(self.request(turn), turn)
 
     async def _complete(self, request: ModelRequest, turn: Turn, *, stream: bool = True) -> Reply:

@@ -7,7 +7,7 @@ from typing import assert_never
 import msgspec
 from msgspec.structs import replace
 
-from agent_server.storage.transcript import Masked, Moved, Record, Replaced, Said, ThinkingDropped
+from agent_server.storage.transcript import Masked, Moved, Record, Replaced, Said
 from eco.context import masking
 from eco.context.facts import Facts
 from eco.context.memory import Memory
@@ -53,10 +53,8 @@ class Conversation:
             self.add(lost)
 
     def mask_old_results(self, engine: Engine) -> None:
-        requests = sum(message.role == "assistant" for message in self.messages)
-        chosen = [
-            (at, shown) for at in masking.choose(self._items, requests) if (shown := self._items[at].shown)
-        ]
+        items, requests = self._items, sum(message.role == "assistant" for message in self.messages)
+        chosen = [(at, shown) for at in masking.choose(items, requests) if (shown := items[at].shown)]
         store = engine.store
         slots = {
             at: store.reserve([shown.text.encode()])
@@ -75,7 +73,7 @@ class Conversation:
             number = slots[at].number if at in slots else shown.receipt.saved
             stubs[at] = masking.stub(shown, f"{store.prefix}/{number}")
             saved_as = store.name_of(slots[at].number) if at in slots else ""
-            freed = self._items[at].tokens - masking.STUB_TOKENS
+            freed = items[at].tokens - masking.STUB_TOKENS
             engine.state.record(Entry("masking", masked_tokens=freed, saved_as=saved_as))
         if stubs:
             self.add(Masked(stubs))
@@ -102,11 +100,7 @@ class Conversation:
                 for message in messages:
                     self._append(Said(message))
             case Masked(stubs):
-                for at, stub in stubs.items():
-                    self._mask(at, stub)
-                self._drop_thinking(min(stubs, default=0))
-            case ThinkingDropped():
-                self._drop_thinking(0)
+                self._mask(stubs)
             case Moved(cwd):
                 self.cwd = Path(cwd)
             case _:
@@ -125,26 +119,17 @@ class Conversation:
         reported = said.usage and said.usage.context_tokens > said.usage.output_tokens
         self.memory.used_tokens = said.usage.context_tokens if said.usage and reported else used + item.tokens
 
-    def _mask(self, at: int, stub: str) -> None:
-        if (
-            at < len(self._items)
-            and (shown := self._items[at].shown)
-            and (result := _result_in(self.messages[at]))
-        ):
-            self.memory.forget(shown.label)
-            self.memory.used_tokens = max(
-                self.memory.used_tokens - self._items[at].tokens + masking.STUB_TOKENS, 0
-            )
-            self.messages[at] = Message("user", (replace(result, content=stub),))
-            self._items[at] = masking.Item(masking.STUB_TOKENS)
-
-    def _drop_thinking(self, start: int) -> None:
-        """The Messages API refuses a thinking block once anything before it has changed."""
-        for at, message in enumerate(self.messages[start:], start):
-            kept = tuple(
-                block for block in message.content if not isinstance(block, Thinking | RedactedThinking)
-            )
-            self.messages[at] = replace(message, content=kept)
+    def _mask(self, stubs: dict[int, str]) -> None:
+        edited = False
+        for at, (message, item) in enumerate(zip(self.messages, self._items, strict=True)):
+            if at in stubs and item.shown and (result := _result_in(message)):
+                self.messages[at] = Message("user", (replace(result, content=stubs[at]),))
+                self._items[at] = masking.Item(masking.STUB_TOKENS)
+                self.memory.forget(item.shown.label, item.tokens - masking.STUB_TOKENS)
+                edited = True
+            elif edited:  # The Messages API refuses a thinking block once anything before it has changed.
+                kept = (b for b in message.content if not isinstance(b, Thinking | RedactedThinking))
+                self.messages[at] = replace(message, content=tuple(kept))
 
 
 def _result_in(message: Message) -> ToolResult | None:

@@ -44,15 +44,11 @@ class Masked(_Record, frozen=True, tag="mask"):
     stubs: dict[int, str]
 
 
-class ThinkingDropped(_Record, frozen=True, tag="drop_thinking"):
-    pass
-
-
 class Moved(_Record, frozen=True, tag="cwd"):
     cwd: str
 
 
-Record = Said | Replaced | Masked | ThinkingDropped | Moved
+Record = Said | Replaced | Masked | Moved
 
 
 class Transcript:

@@ -1,6 +1,6 @@
 """Chooses old results to replace with stubs. Each batch breaks the prompt cache, so it has to pay."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -14,7 +14,7 @@ _LEAST_FREED_TOKENS = 4_000
 # Relative to the price of an input token.
 _CACHE_WRITE, _CACHE_READ = 1.25, 0.1
 # A run is expected to go on for this share of the requests that it has made so far.
-_HORIZON = 0.5
+_HORIZON = 0.35
 
 
 class Item(Struct, frozen=True):
@@ -27,26 +27,24 @@ class Item(Struct, frozen=True):
 
 
 def choose(items: Sequence[Item], requests: int) -> list[int]:
-    """The indices to mask now, mostly none. `items` ends with what was added since the last request."""
+    """The indices to mask now: all the old results, or more often none."""
+    chosen = sorted(_old_results(items))
+    freed = sum(items[at].tokens - STUB_TOKENS for at in chosen)
+    # All that stays is taken to be cached again, as the Messages API looks back only 20 blocks for a match.
+    cost = (sum(item.tokens for item in items) - freed) * (_CACHE_WRITE - _CACHE_READ)
+    gain = freed * _CACHE_READ * requests * _HORIZON
+    return chosen if freed >= _LEAST_FREED_TOKENS and gain >= cost else []
+
+
+def _old_results(items: Sequence[Item]) -> Iterator[int]:
     protected: set[str] = set()
-    chosen: list[int] = []
-    results = freed = rewritten = best_count = 0
-    best_gain = 0.0
-    for at in reversed(range(len(items))):
-        item = items[at]
-        results += item.shown is not None
-        old = item.maskable and results > KEEP_LATEST and item.tokens >= _LEAST_RESULT_TOKENS
-        if not (old and item.shown and item.shown.label not in protected):
-            protected.update(item.shown.receipt.refers_to if item.shown else ())
-            rewritten += item.tokens
-            continue
-        chosen.append(at)
-        freed += item.tokens - STUB_TOKENS
-        rewritten += STUB_TOKENS
-        gain = freed * _CACHE_READ * requests * _HORIZON - rewritten * (_CACHE_WRITE - _CACHE_READ)
-        if freed >= _LEAST_FREED_TOKENS and gain > best_gain:
-            best_gain, best_count = gain, len(chosen)
-    return sorted(chosen[:best_count])
+    results = [(at, item, item.shown) for at, item in enumerate(items) if item.shown]
+    for age, (at, item, shown) in enumerate(reversed(results)):
+        worthwhile = item.maskable and item.tokens >= _LEAST_RESULT_TOKENS
+        if age >= KEEP_LATEST and worthwhile and shown.label not in protected:
+            yield at
+        else:
+            protected.update(shown.receipt.refers_to)
 
 
 def stub(shown: Shown, path: str) -> str:

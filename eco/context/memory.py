@@ -36,7 +36,8 @@ class Memory:
             self.index.add(shown)
         return shown
 
-    def forget(self, label: str) -> None:
+    def forget(self, label: str, freed_tokens: int) -> None:
+        self.used_tokens = max(self.used_tokens - freed_tokens, 0)
         self.index.remove(label)
         kept = [shown for shown in self.recent if label not in (shown.label, *shown.receipt.refers_to)]
         self.recent = deque(kept, RECENT_CALLS)

@@ -1,6 +1,6 @@
 """What is remembered about a tool result besides its text."""
 
-import hashlib
+import zlib
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -42,7 +42,8 @@ class Shown(Struct, frozen=True):
 
 
 def digest_of(chunks: Iterable[bytes]) -> str:
-    digest = hashlib.sha1(usedforsecurity=False)
+    """A quick way to rule out a repeat, and never proof of one."""
+    checksum = 0
     for chunk in chunks:
-        digest.update(chunk)
-    return digest.hexdigest()[:6]
+        checksum = zlib.crc32(chunk, checksum)
+    return f"{checksum:08x}"[:6]

@@ -23,9 +23,11 @@ _PROGRESS_SECONDS = 0.5
 _PROGRESS_BYTES = 4_000
 
 _DESCRIPTION = """Run a bash command. The directory persists; variables do not. No stdin.
-Output is compressed, so skip `| tail` and quiet flags. Marks: `[×N]` repeats; `[+N ...]` left out; \
-`[eco: ...]` text you were shown earlier, unchanged. If you need more, do not rerun: \
-`[full output: PATH]` and `[see remaining: ...]` give the raw text to grep or read."""
+Output is compressed, so skip `| tail` and quiet flags. Marks: `[×N]` repeats; `*`, `{a|b}`, `{1..9}` vary \
+in a log line; `[+N ...]` left out; `under DIR` prefixes the indented paths; a bare file name is the path \
+given earlier; `[eco: ...]` stands for text you already got from the call named (bash#3: third Bash call); \
+`[adaptive: ...]` cut harder as context fills. Need more? Do not rerun: grep or read the raw text at \
+`[full output: PATH]`, or run `[see remaining: ...]`."""
 
 
 class BashInput(Struct, frozen=True):
