@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo check lint test
+.PHONY: demo check lint test test-local-model
 
 demo: $(VENV)/.runtime
 	@$(BIN)/python -m e2e.demo
@@ -16,6 +16,11 @@ lint: $(VENV)/.dev
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto
+
+test-local-model: $(VENV)/.dev
+	$(BIN)/pip install -q -e '.[local-model]'
+	$(BIN)/python -m e2e.local_model
+	$(BIN)/pytest -q -m local_model
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

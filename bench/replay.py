@@ -52,7 +52,10 @@ class Recording:
         self._size = cache(tokens)
 
     async def complete(self, request, on_stream):
-        pieces = [request.system + msgspec.json.encode(request.tools).decode(), *map(_text_of, request.messages)]
+        pieces = [
+            request.system + msgspec.json.encode(request.tools).decode(),
+            *map(_text_of, request.messages),
+        ]
         sizes = list(map(self._size, pieces))
         pairs = enumerate(zip(pieces, self._previous, strict=False))
         shared = next((at for at, (new, old) in pairs if new != old), len(self._previous))
@@ -125,10 +128,14 @@ def main():
         parser.error(f"there are no *.jsonl files in {options.folder}")
 
     eco = EcoSettings(mask_old_output=not options.no_masking)
-    runs = [(anyio.run(replay, path, replace(eco, enabled=False)), anyio.run(replay, path, eco)) for path in paths]
+    runs = [
+        (anyio.run(replay, path, replace(eco, enabled=False)), anyio.run(replay, path, eco)) for path in paths
+    ]
     for path, (off, on) in zip(paths, runs, strict=True) if options.v else ():
         print(f"{path.stem:44}{off.bill:10,.0f} ->{on.bill:10,.0f}{on.bill / off.bill - 1:+8.1%}")
-    print("| cache after an edit | eco off | eco on | change | worst run |\n| --- | ---: | ---: | ---: | ---: |")
+    print(
+        "| cache after an edit | eco off | eco on | change | worst run |\n| --- | ---: | ---: | ---: | ---: |"
+    )
     for name, kind in (("holds up to the edit", "bill"), ("holds only the system prompt", "strict_bill")):
         bills = [(getattr(off, kind), getattr(on, kind)) for off, on in runs]
         before, after = map(sum, zip(*bills, strict=True))

@@ -92,11 +92,10 @@ class Engine:
         else:
             call.slot.discard()
         saved_as = self.store.name_of(call.slot.number) if best.lossy else ""
-        self.state.record(
-            entry := Entry(best.filter, program, tokens, estimate_tokens(content), saved_as=saved_as)
-        )
+        spared = tokens - estimate_tokens(content)
+        self.state.record(Entry(best.filter, program, tokens, tokens - spared, saved_as=saved_as))
         receipt = replace(call.receipt, refers_to=best.refers_to, is_repeat=best.filter == _REPEAT)
-        return Compressed(content, best.filter, level, tokens - entry.eco_tokens, receipt, best.steps)
+        return Compressed(content, best.filter, level, spared, receipt, best.steps)
 
     def _best(
         self, call: Call, command: Command | None, memory: Memory | None, level: Level

@@ -33,11 +33,15 @@ def estimate_tokens(text: str) -> int:
 
 
 def is_cheaper(candidate: str, baseline: str) -> bool:
-    """Whether `candidate` wins even if the estimate errs against it. Lines in both cannot add error."""
-    new, old = Counter(candidate.split("\n")), Counter(baseline.split("\n"))
-    added, removed = _tokens_of(new - old), _tokens_of(old - new)
-    return added * (1 + _MARGIN) + _LEAST_SAVING <= removed * (1 - _MARGIN)
+    """Whether `candidate` wins even if the estimate errs against it. Words in both cannot add error."""
+    new, old = Counter(candidate.split()), Counter(baseline.split())
+    added, removed = list((new - old).elements()), list((old - new).elements())
+    # Padding and rulers take far fewer tokens than their length suggests.
+    rulers = [word for word in removed if len(word) > 8 and len(set(word)) <= 3 and not word.isdigit()]
+    padding = max(baseline.count(" " * 8) - candidate.count(" " * 8), 0)
+    doubt = _MARGIN * _tokens_of(added + removed) + _tokens_of(rulers) * 0.8 + padding * 0.3
+    return estimate_tokens(baseline) - estimate_tokens(candidate) >= doubt + _LEAST_SAVING
 
 
-def _tokens_of(lines: Counter[str]) -> int:
-    return estimate_tokens("".join(f"{line}\n" for line in lines.elements()))
+def _tokens_of(words: list[str]) -> int:
+    return estimate_tokens(" ".join(words))

@@ -53,7 +53,7 @@ def _captures(command: Command) -> set[str]:
 
 
 def _prints_diff(part: Part) -> bool:
-    if part.runs("git", "log", "stash", "reflog"):
+    if part.runs("git", "log", "reflog") or (part.runs("git", "stash") and "show" in part.argv):
         return arguments_of(part).has("-p", "-u", "-U", "-L", "--patch", "--unified")
     return (
         part.runs("git", "diff", "show", "format-patch", "range-diff", "diff-tree", "diff-index")

@@ -35,7 +35,7 @@ def filtered(
     budget: Budget,
     recognisers: Sequence[Recogniser],
 ) -> Candidate | None:
-    lines, numbers = normalise(text)
+    lines, numbers = normalise(text, is_diff=intent is Intent.DIFF)
     draft = condense(Output(lines, command, exit_code, intent, budget), recognisers)
     shown = trimmed("\n".join(draft.lines))
     too_long = len(shown) > MAX_SHOWN_CHARACTERS

@@ -12,6 +12,8 @@ def recognisers(user_rules: Sequence[LineRule] = ()) -> tuple[Recogniser, ...]:
         # What was asked for goes first, so that nothing takes quoted source for a tool's output.
         *git.ASKED_DIFFS,
         *rules.user_recognisers(user_rules),
+        # A huge log is taken before every other filter has scanned it for cues.
+        *logs.BULK,
         *listings.RECOGNISERS,
         # Test reports and logs hold traces and diagnostics, so they go before those.
         *testing.RECOGNISERS,
