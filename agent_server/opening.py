@@ -49,6 +49,8 @@ async def open_session(
         _claim(folder, resumed, held)
         transcript = Transcript(folder.transcript, options.cwd, frontend.notice)
         records = transcript.read() if resumed else []
+        if options.store_at_once and not resumed:
+            transcript.flush()
 
         def store_context() -> None:
             if conversation.facts.calls or os.path.exists(folder.context):

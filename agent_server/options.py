@@ -26,6 +26,8 @@ class SessionOptions(Struct, frozen=True):
     effort: str | None = None
     session_id: str | None = None
     """The id for a new session."""
+    store_at_once: bool = False
+    """A new session can be resumed even if nothing was said in it."""
     resume: str | None = None
     fork: bool = False
     """Go on in a copy of the resumed session."""

@@ -5,6 +5,7 @@ Answers and interrupts act at once, so the reader never waits on a turn.
 """
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import assert_never
 
 import anyio
@@ -56,6 +57,11 @@ class Session:
             tools, SLASH_COMMANDS, tuple(bench.mcp.status),
         )  # fmt: skip
 
+    @property
+    def cwd(self) -> Path:
+        """Where the agent stands now, after any `cd`."""
+        return self._agent.context.cwd
+
     async def submit(self, command: Command) -> None:
         """Waits only if MAX_QUEUED commands are ahead."""
         if isinstance(command, Answer):
@@ -71,6 +77,11 @@ class Session:
             ):
                 self._interruptible.append(work)
             await self._submit.send((command, work))
+
+    def interrupt_all(self) -> None:
+        """Unlike Interrupt, this also ends the work that has not started."""
+        for work in self._interruptible:
+            work.scope.cancel()
 
     def end_input(self) -> None:
         """Work already submitted is finished, and then `run` returns."""
@@ -136,14 +147,14 @@ class Session:
                 bench.model = request.model or bench.options.model
                 return {}
             case commands.GetContextUsage():
-                return self._context_usage()
+                return self.context_usage()
             case commands.GetMcpStatus():
                 await bench.mcp.ready()
                 return {"mcpServers": bench.mcp.status}
             case _:
                 assert_never(request)
 
-    def _context_usage(self) -> ContextReport:
+    def context_usage(self) -> ContextReport:
         bench, request = self._bench, self._agent.request(Turn(anyio.CancelScope()))
         sizes = {
             "System prompt": estimate_tokens(request.system),

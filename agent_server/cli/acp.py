@@ -1,0 +1,23 @@
+"""`agent-server acp`."""
+
+from functools import partial
+
+import anyio
+
+from agent_server.cli.agent_options import add_agent_options, options_from, runtime_from
+from agent_server.cli.parser import Parser, valid_text
+from agent_server.frontends import acp
+from agent_server.wire import serve_stdio
+
+
+def main(words: list[str]) -> int:
+    parser = Parser("acp", "Serve the Agent Client Protocol on stdio, to an editor or a TUI.")
+    parser.add_argument(
+        "--models", type=valid_text, default="", metavar="A,B", help="further models for the editor's menu"
+    )
+    add_agent_options(parser)
+    arguments = parser.parse_args(words)
+    runtime = runtime_from(arguments)
+    options = options_from(arguments, runtime)
+    models = [options.model, *arguments.models.replace(",", " ").split()]
+    return anyio.run(serve_stdio, partial(acp.serve, runtime, options, models))
