@@ -44,7 +44,9 @@ def test_a_failing_test_run_is_compressed_explained_and_keeps_its_exit_code(box)
     assert "assert 1000 == 1900" in done.stdout
     assert "PASSED" not in done.stdout
     assert done.stdout.endswith("Exit code 1\n")
-    assert re.match(r"filter: \w+; about [\d,]+ -> \d+ tokens\n  \w+ at line 1: .* left out", done.stderr)
+    assert re.match(
+        r"filter: \w+; about [\d,]+ -> \d+ tokens\n  \w+: \d+ lines -> \d+, leaving out ", done.stderr
+    )
 
 
 @pytest.mark.parametrize(

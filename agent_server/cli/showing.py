@@ -13,6 +13,7 @@ from agent_server.storage.ledger import append_entry
 from eco.command import parse_command
 from eco.guard import estimate_tokens
 from eco.intent import Intent, intent_of
+from eco.pipeline import Step
 from eco.state import EcoState
 from eco.text import SMALL_CHARACTERS, counted
 from tools.bash.result import BashResult, _bash_map_result_to_api
@@ -52,13 +53,18 @@ def _explanation(result: BashResult, state: EcoState, command: str) -> str:
     if not (eco := result.eco):
         return f"filter: none, because {_why_unchanged(state, command, result.body)}"
     before = estimate_tokens(result.body)
-    lines = [f"filter: {eco.filter}; about {before:,} -> {before - eco.saved_tokens:,} tokens"]
+    title = f"filter: {eco.filter}; about {before:,} -> {before - eco.saved_tokens:,} tokens"
+    by_filter: dict[str, list[Step]] = {}
     for step in eco.steps:
         if step.saved_characters or step.rendering.omitted:
-            change = f"{counted(step.claimed_lines, 'line')} -> {len(step.rendering.lines)}"
-            left_out = ", ".join(step.rendering.omitted) or "only ceremony"
-            lines.append(f"  {step.filter} at line {step.position + 1}: {change}; left out {left_out}")
-    return "\n".join(lines)
+            by_filter.setdefault(step.filter, []).append(step)
+    return "\n".join([title, *(f"  {name}: {_effect(steps)}" for name, steps in by_filter.items())])
+
+
+def _effect(steps: list[Step]) -> str:
+    claimed, shown = sum(s.claimed_lines for s in steps), sum(len(s.rendering.lines) for s in steps)
+    left_out = "; ".join(dict.fromkeys(kind for step in steps for kind in step.rendering.omitted))
+    return f"{counted(claimed, 'line')} -> {shown}, leaving out {left_out or 'only ceremony'}"
 
 
 def _why_unchanged(state: EcoState, text: str, body: str) -> str:
