@@ -13,7 +13,7 @@ import PIL.Image
 import pytest
 from acp import schema
 
-from e2e.harness import BYPASS, PATIENCE_SECONDS, PROGRAM, is_running, pid_in, wait_for
+from e2e.harness import BYPASS, PATIENCE_SECONDS, PROGRAM, Process, is_running, pid_in, wait_for
 from e2e.scripted_model import call, cut, http_error, raw_call, reply, say, stall, think
 from protocol import jsonrpc
 
@@ -191,7 +191,7 @@ async def test_edits_show_diffs_when_asking_and_when_done(box, connect, scripted
     async with connect(model, "--allowedTools", "Bash", choices=choices) as editor:
         await editor.prompt(await editor.new(), "Go")
     asked = [diffs(question["toolCall"]) for question in editor.questions]
-    assert asked == [[(old, "b", "B")], [(old, "a\nB\nc\n", "z\n")], [(new, None, "n")]]
+    assert asked == [[(old, "a\nb\nc\n", "a\nB\nc\n")], [(old, "a\nB\nc\n", "z\n")], [(new, None, "n")]]
     _, read, edited, rejected, created = editor.calls
     assert (read["kind"], read["locations"]) == ("read", [{"path": old, "line": 1}])
     assert diffs(edited) == [(old, "a\nb\nc\n", "a\nB\nc\n")]
@@ -305,6 +305,21 @@ async def test_mode_and_model_belong_to_one_session(connect, scripted):
     assert "plan mode" in model.requests[1].last_text
 
 
+@pytest.mark.parametrize(
+    ("chosen", "restored"),
+    [(("plan", "small"), ("plan", "small")), (("bypassPermissions", "off-the-menu"), ("default", "big"))],
+)
+async def test_a_later_process_restores_mode_and_model(connect, chosen, restored):
+    arguments = "--model", "big", "--models", "small"
+    async with connect(None, *arguments) as editor, connect(None, *arguments) as later:
+        session = await editor.new()
+        await editor.agent.set_session_mode(session, chosen[0])
+        await editor.agent.set_config_option("model", session, chosen[1])
+        await editor.agent.close_session(session)
+        resumed = await later.agent.resume_session(session, later.cwd)
+    assert (resumed.modes.current_mode_id, resumed.config_options[1].current_value) == restored
+
+
 async def test_load_replays_what_was_masked_and_compacted_and_resume_does_not(box, connect, scripted):
     for number in range(16):
         box.write(
@@ -411,6 +426,10 @@ def ask(server, method, **params):
     return server.until(lambda frame: "method" not in frame)
 
 
+def new_session(server, box):
+    return ask(server, "session/new", cwd=str(box.project))["result"]["sessionId"]
+
+
 def prompt_line(session, text):
     return jsonrpc.request(
         text, "session/prompt", {"sessionId": session, "prompt": [{"type": "text", "text": text}]}
@@ -425,7 +444,7 @@ def test_each_bad_line_gets_an_error_and_the_next_is_served(box):
     server.send(jsonrpc.notification("session/cancel", {"sessionId": []}))
     server.send(jsonrpc.result("never asked", {}))
     assert ask(server, "session/fork")["error"]["code"] == -32601
-    session = ask(server, "session/new", cwd=str(box.project))["result"]["sessionId"]
+    session = new_session(server, box)
     for method, params, cause in [
         ("session/new", {}, "cwd"),
         ("session/new", {"cwd": "project"}, "not an absolute path"),
@@ -448,7 +467,7 @@ def test_at_end_of_input_sent_work_finishes_and_nothing_is_left_running(box, scr
     waiting = call("Bash", command="until [ -s pid ]; do sleep 0.01; done")
     model = scripted([background, waiting, call("Write", file_path="a", content=""), "One.", "Two."])
     server = box.spawn("acp", "--allowedTools", "Bash", env=model.env())
-    session = ask(server, "session/new", cwd=str(box.project))["result"]["sessionId"]
+    session = new_session(server, box)
     server.send(prompt_line(session, "first"))
     server.send(prompt_line(session, "second"))
     server.process.stdin.close()
@@ -461,9 +480,39 @@ def test_at_end_of_input_sent_work_finishes_and_nothing_is_left_running(box, scr
     assert not is_running(pid_in(box.project / "pid"))
 
 
+def test_closing_a_session_ends_its_background_commands(box, scripted):
+    model = scripted([call("Bash", command=SLEEPER, run_in_background=True), "Started."])
+    server = box.spawn("acp", *BYPASS, env=model.env())
+    session = new_session(server, box)
+    server.send(prompt_line(session, "Go"))
+    server.until(lambda frame: "result" in frame)
+    pid = pid_in(box.project / "pid")
+    assert ask(server, "session/close", sessionId=session)["result"] == {}
+    assert not is_running(pid)
+
+
+def test_a_full_queue_refuses_more_and_can_still_be_cancelled(box, scripted):
+    server = box.spawn("acp", env=scripted([stall(say("Hm"))]).env())
+    session = new_session(server, box)
+    for number in range(1001):
+        server.send(prompt_line(session, str(number)))
+    assert server.until(lambda frame: "error" in frame)["id"] == "1000"
+    server.send(jsonrpc.notification("session/cancel", {"sessionId": session}))
+    assert server.until(lambda frame: frame.get("id") == "999")["result"] == {"stopReason": "cancelled"}
+
+
+def test_a_fault_in_one_session_closes_that_one_alone(box):
+    faulty = "from agent_server import __main__, prompts; del prompts.Prompts.run; __main__.main()"
+    server = box.spawn(kind=lambda _, *place: Process([sys.executable, "-c", faulty, "acp"], *place))
+    broken, other = new_session(server, box), new_session(server, box)
+    assert "session failed" in ask(server, "session/prompt", sessionId=broken, prompt=[])["error"]["message"]
+    assert ask(server, "session/set_mode", sessionId=other, modeId="plan")["result"] == {}
+    assert "result" in ask(server, "session/resume", sessionId=broken, cwd=str(box.project))
+
+
 def test_a_signal_ends_the_running_command(box, scripted):
     server = box.spawn("acp", *BYPASS, env=scripted([call("Bash", command=SLEEPER)]).env())
-    server.send(prompt_line(ask(server, "session/new", cwd=str(box.project))["result"]["sessionId"], "Go"))
+    server.send(prompt_line(new_session(server, box), "Go"))
     pid = pid_in(box.project / "pid")
     server.process.terminate()
     assert server.process.wait(PATIENCE_SECONDS) == 143

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from agent_server import __version__
 from agent_server.errors import UsageError
-from agent_server.frontends import acp_history
+from agent_server.frontends import acp_choices, acp_history
 from agent_server.frontends.acp_session import EditorSession
 from agent_server.logs import log_fault
 from agent_server.mcp_client.config import McpServerConfig
@@ -101,14 +101,16 @@ class _Editor:
         return session
 
     async def _open(self, params: requests.New) -> EditorSession:
-        resumed = isinstance(params, requests.Resume)
         session_id = params.session_id if isinstance(params, requests.Resume) else str(uuid.uuid4())
         if session := self.sessions.get(session_id):
             if not session.closing:
                 return session
             await session.closed.wait()
         options = _with_editor_options(self._defaults, params)
-        options = replace(options, resume=session_id) if resumed else replace(options, session_id=session_id)
+        if isinstance(params, requests.Resume):
+            options = acp_choices.resuming(session_id, options, self._models)
+        else:
+            options = replace(options, session_id=session_id)
         session = EditorSession(session_id, self._wire, self._models, self._announce_changes)
         await self._tasks.start(session.run, self._runtime, options)
         for server in params.mcp_servers or ():

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from agent_server.errors import UsageError
 from agent_server.frontend import Frontend
-from agent_server.frontends import acp_history
+from agent_server.frontends import acp_choices, acp_history
 from agent_server.logs import log_fault
 from agent_server.opening import open_session
 from agent_server.options import SessionOptions
@@ -27,7 +27,7 @@ from protocol.jsonrpc import Id, Json, Response
 from protocol.messages import Message
 from tools.files.disk import MAX_EDITED_BYTES
 
-_DIFFED_CHARACTERS = 200_000
+_DIFFED_CHARACTERS = 100_000
 
 
 @dataclass(eq=False)
@@ -118,6 +118,7 @@ class EditorSession:
     def announce_changes(self) -> None:
         if self._early is None:
             before, self._told = self._told, self._session.info
+            acp_choices.remember(before, self._told)
             for frame in self._updates.changes(before, self._told, self._models):
                 self._wire.send(frame)
 
@@ -145,8 +146,10 @@ class EditorSession:
 
     def _reply(self, pending: _Pending, event: TurnEnded | Done | Failed) -> Json:
         if isinstance(event, TurnEnded):
+            # A slash command that took effect must not be reported as cancelled.
+            cancelled = pending.cancelled and not (event.local and event.outcome is Outcome.COMPLETED)
             return prompt_reply(
-                pending.id, replace(event, outcome=Outcome.INTERRUPTED) if pending.cancelled else event
+                pending.id, replace(event, outcome=Outcome.INTERRUPTED) if cancelled else event
             )
         if isinstance(event, Failed):
             return failure(pending.id, event.error)
@@ -161,7 +164,7 @@ class EditorSession:
 
 
 def _text_at(path: str) -> str | None:
-    """What a Write would replace."""
+    """What an Edit or a Write would change."""
     path = os.path.expanduser(path)
     if not os.path.isfile(path):
         return None
@@ -170,6 +173,6 @@ def _text_at(path: str) -> str | None:
             data = file.read(MAX_EDITED_BYTES)
     except OSError as error:
         return f"[the file cannot be read: {error.strerror}]"
-    # Write keeps a file's BOM and line ends, so they are no part of the change.
+    # Both keep a file's BOM and line ends, so they are no part of the change.
     text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     return both_ends(text, "[... too large to show whole ...]", _DIFFED_CHARACTERS)

@@ -14,6 +14,7 @@ from protocol.messages import Image, Text, ToolResult, ToolUse
 ReadFile = Callable[[str], str | None]
 """The text at a path, or None if there is no file."""
 
+_MOST_ADDED_CHARACTERS = 100_000
 _KINDS = {
     "Bash": "execute",
     "BashOutput": "execute",
@@ -89,10 +90,18 @@ def _intended_diff(call: ToolUse, cwd: str, read_file: ReadFile = lambda path: N
     match call.name, call.input:
         case "Edit", {"old_string": str(old), "new_string": str(new)} if path:
             everywhere = [_prose("Every occurrence is replaced.")] if call.input.get("replace_all") else []
-            return [_diff(path, old, new), *everywhere]
+            return [_diff(path, *_in_place(read_file(path) or "", old, new, bool(everywhere))), *everywhere]
         case "Write", {"content": str(new)} if path:
             return [_diff(path, read_file(path), new)]
     return []
+
+
+def _in_place(text: str, old: str, new: str, everywhere: bool) -> tuple[str, str]:
+    """The whole file before and after, if that can be told. A few words alone are hard to judge."""
+    count = text.count(old) if old else 0
+    if (count == 1 or (count and everywhere)) and count * len(new) <= _MOST_ADDED_CHARACTERS:
+        return text, text.replace(old, new)
+    return old, new
 
 
 def _patch(output: Json) -> Json:

@@ -1,0 +1,6 @@
+"""Real ACP clients: acpx and Toad. `python -m e2e.live` installs them."""
+
+from pathlib import Path
+
+PREFIX = Path(__file__).parents[2] / ".cache" / "live-clients"
+CLIENTS = PREFIX / "bin"
