@@ -65,7 +65,8 @@ def condense(output: Output, recognisers: Iterable[Recogniser]) -> Draft:
 
 
 def _applies(recogniser: Recogniser, output: Output, text: _Text) -> bool:
-    return output.intent in recogniser.intents and (not recogniser.cues or text.holds_any(recogniser.cues))
+    suits = output.intent in recogniser.intents and len(output.lines) <= recogniser.most_lines
+    return suits and (not recogniser.cues or text.holds_any(recogniser.cues))
 
 
 def _step(name: str, claim: Claim, output: Output, positions: Sequence[int]) -> Step:

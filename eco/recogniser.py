@@ -9,6 +9,8 @@ from eco.budget import Budget
 from eco.command import Command
 from eco.intent import Intent
 
+MAX_PARSED_LINES = 50_000
+
 
 class Output(Struct, frozen=True):
     lines: Sequence[str]
@@ -52,3 +54,5 @@ class Recogniser(Struct, frozen=True):
     cues: tuple[str, ...] = ()
     """If given, it runs only when the text holds one, so most calls never compile its patterns."""
     intents: tuple[Intent, ...] = (Intent.OTHER, Intent.DIFF)
+    most_lines: float = MAX_PARSED_LINES
+    """It is not offered more. Only a filter whose work on each line is slight raises this."""

@@ -10,9 +10,6 @@ from msgspec import Struct
 from eco.budget import Budget
 from eco.recogniser import Rendering
 
-MAX_PARSED_LINES = 60_000
-"""Longer listings, searches and tables are left to the general cap, which is quicker."""
-
 _LAST = 3
 _NAMED_FILES = 10
 _WORTH_SAYING_ONCE = 80

@@ -34,3 +34,9 @@ def test_a_filter_runs_only_for_its_intents():
 def test_a_line_cannot_be_claimed_twice(spans):
     with pytest.raises(ValueError, match="twice"):
         condense(OUTPUT, [claiming(*spans)])
+
+
+def test_a_filter_is_offered_long_output_only_once_others_have_shortened_it():
+    short = claiming([0], most_lines=3)
+    assert not condense(OUTPUT, [short]).steps
+    assert condense(OUTPUT, [claiming([3]), short]).lines == ["A", "b", "c", "D"]

@@ -1,6 +1,7 @@
 """What is done with lines that no other filter recognised."""
 
 from collections.abc import Iterator
+from math import inf
 
 from eco.filters import logs
 from eco.filters.caps.trouble import trouble_in
@@ -65,7 +66,7 @@ def _summary(output: Output) -> Iterator[Claim]:
 
 RECOGNISERS = (
     logs.BY_NAME,
-    Recogniser("repeats", _repeats, intents=(Intent.OTHER,)),
-    Recogniser("head-cap", _head_cap, intents=(Intent.OTHER, Intent.SEARCH)),
-    Recogniser("summary", _summary, intents=(Intent.OTHER,)),
+    Recogniser("repeats", _repeats, intents=(Intent.OTHER,), most_lines=inf),
+    Recogniser("head-cap", _head_cap, intents=(Intent.OTHER, Intent.SEARCH), most_lines=inf),
+    Recogniser("summary", _summary, intents=(Intent.OTHER,), most_lines=inf),
 )

@@ -5,7 +5,6 @@ from itertools import groupby, pairwise
 
 from eco.pattern import Pattern
 from eco.recogniser import Claim, Output
-from eco.shapes.listing import MAX_PARSED_LINES
 from eco.shapes.table import Table
 
 _CLIENTS = {
@@ -34,9 +33,7 @@ _FOOTER = Pattern(r"\(\d+ rows?\)")
 def ruled(output: Output) -> Iterator[Claim]:
     """Cells between bars: psql, mysql, Markdown and box drawing."""
     lines, known, end = output.lines, _prints_data(output), 0
-    if len(lines) > MAX_PARSED_LINES or not (
-        known or any(line.endswith(("row)", "rows)")) for line in lines)
-    ):
+    if not (known or any(line.endswith(("row)", "rows)")) for line in lines)):
         return
     for barred, group in groupby(lines, _has_bars):
         start, end = end, end + len(list(group))
@@ -48,7 +45,7 @@ def ruled(output: Output) -> Iterator[Claim]:
 def aligned(output: Output) -> Iterator[Claim]:
     """Columns made with spaces, under dashes (pip list, sqlite) or capitals (docker ps, kubectl)."""
     lines, at = output.lines, 0
-    if len(lines) > MAX_PARSED_LINES or not _prints_data(output):
+    if not _prints_data(output):
         return
     while at < len(lines) - _FEWEST_ROWS:
         dashed = lines[at + 1].startswith("-") and _DASHES.fullmatch(lines[at + 1])

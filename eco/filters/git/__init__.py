@@ -6,7 +6,12 @@ from eco.filters.git.log import recognise_log
 from eco.intent import Intent
 from eco.recogniser import Recogniser
 
-ASKED_DIFFS = (Recogniser("diff", recognise_asked_diffs, intents=(Intent.DIFF,)),)
+# No cap takes a diff, and one lock file can make it this long.
+_MOST_DIFF_LINES = 200_000
+
+ASKED_DIFFS = (
+    Recogniser("diff", recognise_asked_diffs, intents=(Intent.DIFF,), most_lines=_MOST_DIFF_LINES),
+)
 RECOGNISERS = (
     Recogniser("diff", recognise_diffs, ("\n@@ -", "\n@@@ -")),
     Recogniser("git", status.recognise_status, ('(use "git ', *status.HEADINGS)),

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from eco.arguments import arguments_of
 from eco.command import Command
-from eco.filters.listings.runs import is_complaint, runs, searches_for
+from eco.filters.listings.runs import is_complaint, runs
 from eco.intent import Intent
 from eco.pattern import Match, Pattern
 from eco.recogniser import Claim, Output
-from eco.searches import Search
+from eco.searches import Search, searches_in
 from eco.shapes.listing import Entry, Listing, most_results
 
 _FEWEST = 4
@@ -29,7 +29,7 @@ _LONG = Pattern(
 
 
 def recognise(output: Output) -> Iterator[Claim]:
-    searches = searches_for(output)
+    searches = searches_in(output.command)
     if not any(search.lists for search in searches):
         return
     ordered = _is_ordered(output.command)

@@ -3,17 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from eco.recogniser import Output
-from eco.searches import Search, searches_in
-from eco.shapes.listing import MAX_PARSED_LINES
-
 _COMPLAINTS = ("grep: ", "egrep: ", "rg: ", "find: ", "ls: ", "xargs: ", "Binary file ")
 
 Item = TypeVar("Item")
-
-
-def searches_for(output: Output) -> list[Search]:
-    return searches_in(output.command) if len(output.lines) <= MAX_PARSED_LINES else []
 
 
 def is_complaint(line: str) -> bool:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from eco.filters.listings.runs import is_complaint, runs, searches_for
+from eco.filters.listings.runs import is_complaint, runs
 from eco.intent import Intent
 from eco.pattern import Pattern
 from eco.reads import is_log
 from eco.recogniser import Claim, Output, Rendering
-from eco.searches import Search
+from eco.searches import Search, searches_in
 from eco.shapes.hits import Hit, Hits
 from eco.shapes.listing import most_results
 from eco.text import counted
@@ -123,7 +123,7 @@ def _numbered_hit(line: str) -> Hit | None:
 def _text_searches(output: Output) -> list[Search]:
     """Many hits in a log are left to the log filter, which finds the rare ones."""
     many = len(output.lines) > most_results(output.budget)
-    searches = (search for search in searches_for(output) if not search.lists)
+    searches = (search for search in searches_in(output.command) if not search.lists)
     return [search for search in searches if not (many and search.paths and all(map(is_log, search.paths)))]
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from eco.filters.listings.files import without_opened_folders
-from eco.filters.listings.runs import runs, searches_for
+from eco.filters.listings.runs import runs
 from eco.pattern import Match, Pattern
 from eco.recogniser import Claim, Output
+from eco.searches import searches_in
 from eco.shapes.listing import Entry, Listing
 
 _INDENT = 4
@@ -13,7 +14,7 @@ _BRANCH = Pattern(r"((?:[│| ][ \xa0]{3}){0,100}+)(?:[├└]──|[|`]--) (.+
 
 
 def recognise(output: Output) -> Iterator[Claim]:
-    if not any(search.tool == "tree" for search in searches_for(output)):
+    if not any(search.tool == "tree" for search in searches_in(output.command)):
         return
     claimed = -1
     for run in runs(output.lines, map(_BRANCH.fullmatch, output.lines)):

@@ -1,6 +1,7 @@
 """Logs of any format."""
 
 from collections.abc import Iterable, Iterator
+from math import inf
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -54,8 +55,8 @@ def _recognise_by_name(output: Output) -> Iterator[Claim]:
             yield Claim(range(len(lines)), Log(lines, templates))
 
 
-RECOGNISERS = (Recogniser("log-dedup", _recognise, intents=_INTENTS),)
+RECOGNISERS = (Recogniser("log-dedup", _recognise, intents=_INTENTS, most_lines=inf),)
 # Offered the output early, this spares every other filter a scan of a very long log.
-BULK = (Recogniser("log-dedup", _recognise_bulk, intents=(Intent.OTHER, Intent.LOG_FOLDER)),)
+BULK = (Recogniser("log-dedup", _recognise_bulk, intents=(Intent.OTHER, Intent.LOG_FOLDER), most_lines=inf),)
 # For what is left at the end, since such a file may as well hold a build's or a test run's output.
-BY_NAME = Recogniser("log-dedup", _recognise_by_name, intents=(Intent.OTHER,))
+BY_NAME = Recogniser("log-dedup", _recognise_by_name, intents=(Intent.OTHER,), most_lines=inf)
