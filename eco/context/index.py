@@ -10,11 +10,16 @@ MAX_INDEXED_CHARACTERS = 2_000_000
 _KEY_LINES = 3
 _PLACES_PER_KEY = 4
 
+# A line, as the number that `nl` or `cat -n` put before it, if any, and its text.
+_Line = tuple[int | None, str]
+
 
 class Run(Struct, frozen=True):
     start: int
     end: int
     source: Shown
+    shift: int | None
+    """How much higher its line numbers are than the source's. None if only the source has any."""
 
 
 class LineIndex:
@@ -23,12 +28,12 @@ class LineIndex:
     def __init__(self) -> None:
         self._sources: dict[str, Shown] = {}
         self._places: dict[int, tuple[tuple[str, int], ...]] = {}
-        self._unindexed: list[str] = []
+        self._unindexed: dict[str, None] = {}
         self._characters = 0
 
     def add(self, shown: Shown) -> None:
         self._sources[shown.label] = shown
-        self._unindexed.append(shown.label)
+        self._unindexed[shown.label] = None
         self._characters += len(shown.text)
         while self._characters > MAX_INDEXED_CHARACTERS:
             self.remove(next(iter(self._sources)))
@@ -38,41 +43,68 @@ class LineIndex:
             return
         self._characters -= len(shown.text)
         if label in self._unindexed:
-            self._unindexed.remove(label)
+            del self._unindexed[label]
             return
-        for key in set(_keys(shown.text.split("\n"))):
+        for key in set(_keys(_lines_of(shown.text))):
             if rest := tuple(place for place in self._places.pop(key, ()) if place[0] != label):
                 self._places[key] = rest
 
-    def runs(self, lines: Sequence[str]) -> Iterator[Run]:
+    def runs(self, text: str) -> Iterator[Run]:
         """The longest run at each point, left to right. Hashes only suggest; the lines are compared."""
         self._catch_up()
-        split: dict[str, list[str]] = {}
-        done = 0
+        lines, done = _lines_of(text), 0
+        split: dict[str, list[_Line]] = {}
         for start, key in enumerate(_keys(lines)):
-            if start < done:
+            if start < done or key not in self._places:
                 continue
-            best = (0, "")
-            for label, at in self._places.get(key, ()):
-                if label not in split:
-                    split[label] = self._sources[label].text.split("\n")
-                best = max(best, (_common_length(lines, start, split[label], at), label))
-            if best[0] >= _KEY_LINES:
-                done = start + best[0]
-                yield Run(start, done, self._sources[best[1]])
+            found = []
+            for label, at in self._places[key]:
+                source = self._sources[label]
+                other = split[label] = split.get(label) or _lines_of(source.text)
+                length, shift = _common_run(lines, start, other, at)
+                found.append(Run(start, start + length, source, shift))
+            best = max(reversed(found), key=lambda run: run.end)
+            if best.end - start >= _KEY_LINES:
+                done = best.end
+                yield best
 
     def _catch_up(self) -> None:
         for label in self._unindexed:
-            keys = list(_keys(self._sources[label].text.split("\n")))
-            for key, at in dict(zip(reversed(keys), reversed(range(len(keys))), strict=True)).items():
+            first_places = {
+                key: at for at, key in reversed(list(enumerate(_keys(_lines_of(self._sources[label].text)))))
+            }
+            for key, at in first_places.items():
                 self._places[key] = (*self._places.get(key, ())[1 - _PLACES_PER_KEY :], (label, at))
         self._unindexed.clear()
 
 
-def _keys(lines: Sequence[str]) -> Iterator[int]:
-    return map(hash, zip(*(lines[offset:] for offset in range(_KEY_LINES)), strict=False))
+def _lines_of(text: str) -> list[_Line]:
+    return [_numbered(line) if "\t" in line else (None, line) for line in text.split("\n")]
 
 
-def _common_length(lines: Sequence[str], start: int, other: Sequence[str], at: int) -> int:
+def _numbered(line: str) -> _Line:
+    gutter, _, text = line.partition("\t")
+    is_gutter = len(gutter) == 6 and gutter.isascii() and gutter.lstrip(" ").isdigit() and gutter[0] == " "
+    return (int(gutter), text) if is_gutter else (None, line)
+
+
+def _keys(lines: Sequence[_Line]) -> Iterator[int]:
+    texts = [text for _, text in lines]
+    return map(hash, zip(*(texts[offset:] for offset in range(_KEY_LINES)), strict=False))
+
+
+def _common_run(
+    lines: Sequence[_Line], start: int, other: Sequence[_Line], at: int
+) -> tuple[int, int | None]:
+    """Numbers that the source lacks are what was asked for, so they end a run."""
+
+    def shift_of(new: int | None, old: int | None) -> int | None:
+        return None if new is None and old is not None else (new or 0) - (old or 0)
+
+    shift = shift_of(lines[start][0], other[at][0])
     most = min(len(lines) - start, len(other) - at)
-    return next((count for count in range(most) if lines[start + count] != other[at + count]), most)
+    for count in range(most):
+        (new, text), (old, old_text) = lines[start + count], other[at + count]
+        if text != old_text or (new is not None and old is None) or shift_of(new, old) != shift:
+            return count, shift
+    return most, shift

@@ -29,13 +29,13 @@ def refer_to_runs(text: str, index: LineIndex) -> Referred | None:
     pieces: list[str] = []
     labels: dict[str, None] = {}
     done = 0
-    for run in index.runs(lines):
+    for run in index.runs(text):
         if run.end - run.start == len(lines):
-            return Referred(_whole_mark(lines, run.source), (run.source.label,))
+            return Referred(_whole_mark(lines, run), (run.source.label,))
         start, end = _between_landmarks(lines, run)
         if end - start >= LEAST_LINES and estimate_tokens("\n".join(lines[start:end])) >= _LEAST_TOKENS:
             name = run.source.label if run.source.label in labels else run.source.name
-            pieces += [*lines[done:start], f"[eco: {end - start} lines as in {name}]"]
+            pieces += [*lines[done:start], f"[eco: {end - start} lines as in {name}{_numbering(run)}]"]
             labels[run.source.label] = None
             done = end
     return Referred("\n".join([*pieces, *lines[done:]]), tuple(labels)) if labels else None
@@ -48,10 +48,15 @@ def _between_landmarks(lines: Sequence[str], run: Run) -> tuple[int, int]:
     return first + 1, last
 
 
-def _whole_mark(lines: Sequence[str], source: Shown) -> str:
+def _whole_mark(lines: Sequence[str], run: Run) -> str:
+    source = run.source
     quoted = [line.strip()[:_QUOTE_CHARACTERS] for line in lines if _is_landmark(line)] or lines
     extent = "" if source.text.count("\n") < len(lines) else f', from "{quoted[0]}" to "{quoted[-1]}"'
-    return f"[eco: all {len(lines)} lines as in {source.name}{extent}]"
+    return f"[eco: all {len(lines)} lines as in {source.name}{_numbering(run)}{extent}]"
+
+
+def _numbering(run: Run) -> str:
+    return ", unnumbered" if run.shift is None else f", line numbers {run.shift:+}" if run.shift else ""
 
 
 def _is_landmark(line: str) -> bool:

@@ -55,7 +55,7 @@ class Failures(Struct, frozen=True):
         for failure in self.failures:
             by_cause.setdefault(failure.cause, []).append(failure)
         groups = list(by_cause.values())
-        detailed, listed = budget.limit(10, floor=3), budget.limit(40, floor=20)
+        detailed, listed = budget.limit(10, floor=5), budget.limit(40, floor=20)
         parts: list[Rendering] = []
         for first, *others in groups[:listed]:
             parts.append(_in_detail(first, budget) if len(parts) < 2 * detailed else _in_brief(first))
