@@ -11,6 +11,7 @@ from msgspec import Struct, inspect
 
 from agent_server.errors import UsageError
 from agent_server.mcp_client.config import McpServerConfig
+from agent_server.places import xdg_folder
 from eco.settings import EcoSettings, Positive
 from protocol.commands import Mode
 
@@ -41,11 +42,6 @@ class Settings(Struct, frozen=True):
     sessions: SessionSettings = SessionSettings()
     eco: EcoSettings = EcoSettings()
     mcp_servers: dict[str, McpServerConfig] = {}
-
-
-def xdg_folder(variable: str, default: str) -> Path:
-    base = os.environ.get(variable, "")
-    return (Path(base) if os.path.isabs(base) else Path.home() / default) / "agent-server"
 
 
 def settings_path(given: str | None) -> Path:
@@ -79,25 +75,37 @@ def _respelled(value: Any, expected: inspect.Type, place: str) -> Any:
         case inspect.UnionType(types=(first, *_)), _:
             return _respelled(value, first, place)
         case inspect.StructType(fields=fields), dict():
-            types = {field.encode_name: field.type for field in fields}
-            keys = {
-                key: spelled_as(key, list(types), f"{place or 'the top level'} has no key") for key in value
-            }
-            if len(set(keys.values())) < len(keys):
-                raise ValueError(f"{place or 'the top level'} has the same key twice, spelled two ways")
-            return {
-                name: _respelled(value[key], types[name], f"{place}.{name}".lstrip("."))
-                for key, name in keys.items()
-            }
+            return _respelled_table(value, {field.encode_name: field.type for field in fields}, place)
         case inspect.DictType(value_type=inner), dict():
             return {key: _respelled(item, inner, f"{place}.{key}") for key, item in value.items()}
         case inspect.VarTupleType(item_type=inner), list():
             return [_respelled(item, inner, f"{place}[{_label(item, at)}]") for at, item in enumerate(value)]
+        case inspect.VarTupleType(), _:
+            raise ValueError(f"{place} must be a list, in square brackets")
         case inspect.EnumType(cls=choices), str():
             return spelled_as(value, [choice.value for choice in choices], f"{place} cannot be")
         case inspect.LiteralType(values=choices), str():
             return spelled_as(value, list(map(str, choices)), f"{place} cannot be")
     return value
+
+
+def _respelled_table(table: dict[str, Any], types: dict[str, inspect.Type], place: str) -> dict[str, Any]:
+    respelled = {}
+    for key, value in table.items():
+        homes = [name for name, inner in types.items() if key in _keys_of(inner) and key not in types]
+        if homes:
+            raise ValueError(f"{place or 'the top level'} has no key {key!r}; it belongs in [{homes[0]}]")
+        name = spelled_as(key, list(types), f"{place or 'the top level'} has no key")
+        if name in respelled:
+            raise ValueError(f"{place or 'the top level'} has {name!r} twice, spelled two ways")
+        respelled[name] = _respelled(value, types[name], f"{place}.{name}".lstrip("."))
+    return respelled
+
+
+def _keys_of(expected: inspect.Type) -> list[str]:
+    return (
+        [field.encode_name for field in expected.fields] if isinstance(expected, inspect.StructType) else []
+    )
 
 
 def _label(item: Any, index: int) -> str:

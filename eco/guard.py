@@ -37,9 +37,13 @@ def is_cheaper(candidate: str, baseline: str) -> bool:
     new, old = Counter(candidate.split()), Counter(baseline.split())
     added, removed = list((new - old).elements()), list((old - new).elements())
     # Padding and rulers take far fewer tokens than their length suggests.
-    rulers = [word for word in removed if len(word) > 8 and len(set(word)) <= 3 and not word.isdigit()]
+    rulers = [word for word in removed if len(word) > 8 and len(set(word)) <= 3 + len(word) // 16]
     padding = max(baseline.count(" " * 8) - candidate.count(" " * 8), 0)
-    doubt = _MARGIN * _tokens_of(added + removed) + _tokens_of(rulers) * 0.8 + padding * 0.3
+    doubt = (
+        _MARGIN * _tokens_of(added + removed)
+        + _tokens_of([word for word in rulers if not word.isdigit()]) * 0.8
+        + padding * 0.3
+    )
     return estimate_tokens(baseline) - estimate_tokens(candidate) >= doubt + _LEAST_SAVING
 
 

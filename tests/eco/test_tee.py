@@ -1,0 +1,45 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from eco.tee import OutputStore
+
+
+def test_threads_never_share_a_name(tmp_path):
+    store = OutputStore(tmp_path / "out", short_paths=False)
+
+    def save(number):
+        slot = store.reserve([b"%d" % number])
+        slot.save()
+        return slot.number
+
+    with ThreadPoolExecutor(16) as pool:
+        numbers = list(pool.map(save, range(300)))
+    assert [int((store.folder / str(number)).read_bytes()) for number in numbers] == list(range(300))
+
+
+def test_a_second_store_on_the_folder_overwrites_nothing(tmp_path):
+    first, second = (
+        OutputStore(tmp_path, short_paths=True).reserve([text]) for text in (b"first", b"second")
+    )
+    first.save()
+    with pytest.raises(FileExistsError):
+        second.save()
+    second.discard()
+    assert (tmp_path / "1").read_bytes() == b"first"
+    assert OutputStore(tmp_path, short_paths=True).reserve([]).path == "$ECO/2"
+
+
+def test_a_write_that_fails_midway_leaves_no_file(tmp_path):
+    script = f"""
+import resource, pathlib
+from eco.tee import OutputStore
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+OutputStore(pathlib.Path({str(tmp_path)!r}), short_paths=True).reserve([b"x" * 100_000]).save()
+"""
+    assert (
+        b"File too large" in subprocess.run([sys.executable, "-B", "-c", script], capture_output=True).stderr
+    )
+    assert list(tmp_path.iterdir()) == []
