@@ -21,8 +21,15 @@ def _prefer_installed_packages() -> None:
     """With `PYTHONPATH=.`, a project's own `tools` or `protocol` would otherwise be imported, and run."""
     ours = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     named = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    foreign = {os.path.abspath(entry) for entry in ("", *named)} - {ours}
-    sys.path.sort(key=lambda entry: os.path.abspath(entry) in foreign)
+    foreign = {_absolute(entry) for entry in ("", *named)} - {ours}
+    sys.path.sort(key=lambda entry: _absolute(entry) in foreign)
+
+
+def _absolute(path: str) -> str:
+    try:
+        return os.path.abspath(path)
+    except FileNotFoundError:  # The working folder is gone, which the command will report.
+        return path
 
 
 if __name__ == "__main__":

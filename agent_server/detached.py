@@ -12,12 +12,10 @@ from agent_server.places import opaque_name
 from agent_server.storage.backlog import Backlog
 from agent_server.storage.context_file import VERSION, StoredContext, load_context, save_context
 from agent_server.storage.folders import SessionFolder
-from eco.command import parse_command
 from eco.context.memory import Memory
 from eco.context.receipt import Receipt
 from eco.engine import Engine
-from eco.readback import files_named
-from eco.state import EcoState, Entry
+from eco.state import EcoState
 from eco.tee import OutputStore
 from tools.bash.result import BashResult, Printed, _bash_map_result_to_api, finished
 from tools.context import ToolContext
@@ -78,7 +76,8 @@ class HostSession:
             for command, tokens in Backlog(self._id, agent).take():
                 memory.remember(Receipt("Bash"), "")
                 memory.used_tokens += tokens
-                _record_passed(command, tokens, context)
+                if state.enabled:
+                    state.record(context.engine.entry_for(Receipt("Bash", command), ran.cwd, tokens))
             result = finished(ran.command, ran.exit_code, ran.printed, context)
             if result.receipt:
                 text = _bash_map_result_to_api(result).text
@@ -103,12 +102,3 @@ def _memory_from(stored: StoredContext) -> Memory:
     memory.counts.update(stored.counts)
     memory.recent.extend(stored.recent)
     return memory
-
-
-def _record_passed(text: str, tokens: int, context: ToolContext) -> None:
-    state, store, command = context.engine.state, context.engine.store, parse_command(text)
-    if state.enabled:
-        read_back = next(
-            filter(None, map(store.identify, files_named(command, store.folder, context.cwd))), ""
-        )
-        state.record(Entry("", command.main_program, tokens, tokens, read_back=read_back))

@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from typing import Any
 
@@ -81,10 +81,7 @@ def _claim(folder: SessionFolder, resumed: SessionFolder | None, held: ExitStack
         raise UsageError(f"there is no session {resumed.id} in {resumed.path.parent}")
     if folder is not resumed and os.path.exists(folder.transcript):
         raise UsageError(f"session {folder.id} exists already; use --resume to go on with it")
-    # Without a usable state folder the session still works, and says so when it first has to write.
-    with suppress(OSError):
-        held.enter_context(folder.locked())
-        held.callback(folder.remove_if_empty)
+    held.enter_context(folder.in_use())
     if resumed and folder is not resumed:
         try:
             shutil.copytree(resumed.path, folder.path, dirs_exist_ok=True)

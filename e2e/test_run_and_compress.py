@@ -132,6 +132,7 @@ def test_nothing_is_left_running(box):
         ("agent-server run -- echo a <&-", 0, ""),
         ("agent-server run -- echo a >&-", 2, "cannot write to stdout"),
         ("agent-server compress --command make <&-", 2, "cannot read stdin"),
+        ("mkdir gone; cd gone; rmdir ../gone; agent-server run -- true", 2, "cannot work in"),
         ("agent-server run", 2, "give either"),
         ("agent-server run -c true -- true", 2, "give either"),
         ("agent-server compress", 2, "--command"),

@@ -67,23 +67,26 @@ class Engine:
         """Status reports the level of the conversation that changed last."""
         self.state.level = memory.level(self.state.settings)
 
+    def entry_for(self, receipt: Receipt, cwd: Path, tokens: int) -> Entry:
+        """The statistics for a result that goes through unchanged."""
+        program, named = receipt.tool, [Path(receipt.subject)]
+        if receipt.tool == "Bash":
+            command = parse_command(receipt.subject)
+            program, named = command.main_program, files_named(command, self.store.folder, cwd)
+        read_back = next(filter(None, map(self.store.identify, named)), "")
+        return Entry("", program, tokens, tokens, read_back=read_back)
+
     def _compress(self, call: Call, memory: Memory | None) -> Compressed | None:
         if not self.state.enabled:
             return None
-        is_bash = call.receipt.tool == "Bash"
-        command = parse_command(call.receipt.subject) if is_bash else None
-        program = command.main_program if command else call.receipt.tool
-        tokens = estimate_tokens(call.baseline)
-        named = files_named(command, self.store.folder, call.cwd) if command else [Path(call.receipt.subject)]
-        read_back = next(filter(None, map(self.store.identify, named)), "")
-        exempt = (
-            read_back
-            or len(call.baseline) < SMALL_CHARACTERS
-            or (command and self.state.settings.exempts(command))
-        )
+        receipt, tokens = call.receipt, estimate_tokens(call.baseline)
+        command = parse_command(receipt.subject) if receipt.tool == "Bash" else None
         level = memory.level(self.state.settings) if memory else Level.LITE
-        if exempt or not (best := self._best(call, command, memory, level)):
-            self.state.record(Entry("", program, tokens, tokens, read_back=read_back))
+        unchanged = self.entry_for(receipt, call.cwd, tokens)
+        exempt = unchanged.read_back or (command and self.state.settings.exempts(command))
+        is_small = len(call.baseline) < SMALL_CHARACTERS
+        if exempt or is_small or not (best := self._best(call, command, memory, level)):
+            self.state.record(unchanged)
             return None
 
         content = _with_hint(best, call.slot, level)
@@ -93,8 +96,10 @@ class Engine:
             call.slot.discard()
         saved_as = self.store.name_of(call.slot.number) if best.lossy else ""
         spared = tokens - estimate_tokens(content)
-        self.state.record(Entry(best.filter, program, tokens, tokens - spared, saved_as=saved_as))
-        receipt = replace(call.receipt, refers_to=best.refers_to, is_repeat=best.filter == _REPEAT)
+        self.state.record(
+            replace(unchanged, filter=best.filter, eco_tokens=tokens - spared, saved_as=saved_as)
+        )
+        receipt = replace(receipt, refers_to=best.refers_to, is_repeat=best.filter == _REPEAT)
         return Compressed(content, best.filter, level, spared, receipt, best.steps)
 
     def _best(

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from contextlib import ExitStack, closing, nullcontext, suppress
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, assert_never
@@ -62,11 +62,7 @@ _ECO = Tool(
 
 
 async def serve(settings: Settings, policy: Policy, folder: SessionFolder, cwd: Path, wire: Wire) -> int:
-    with ExitStack() as held:
-        with suppress(OSError):  # Without a state folder, output that would need saving passes through.
-            held.enter_context(folder.locked())
-            held.callback(folder.remove_if_empty)
-        reaper = held.enter_context(closing(Reaper()))
+    with folder.in_use(), closing(Reaper()) as reaper:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(partial(anyio.to_thread.run_sync, expire_sessions, settings.sessions.keep_days))
             shell = Shell(tasks, reaper, child_environment())

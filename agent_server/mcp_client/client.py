@@ -9,9 +9,8 @@ from agent_server import __version__
 from agent_server.mcp_client.connection import Connection, Refusal, ServerFault
 from protocol import jsonrpc
 from protocol.jsonrpc import Json
+from protocol.mcp import HANDSHAKE_REVISIONS, STATELESS_REVISION
 
-HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
-STATELESS_REVISION = "2026-07-28"
 # Long enough for `npx` or `uvx` to fetch a server first.
 SETUP_SECONDS = 120.0
 MAX_PAGES = 1000

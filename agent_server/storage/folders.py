@@ -6,22 +6,13 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, suppress
 
 from agent_server.errors import UsageError
-from agent_server.settings import xdg_folder
+from agent_server.places import sessions_folder
 from eco.tee import make_private_folder
 
 _DAY_SECONDS = 86_400
-
-
-def state_folder() -> Path:
-    return xdg_folder("XDG_STATE_HOME", ".local/state")
-
-
-def sessions_folder() -> Path:
-    return state_folder() / "sessions"
 
 
 class SessionFolder:
@@ -51,7 +42,16 @@ class SessionFolder:
     def last_used(self) -> float:
         return max(path.stat().st_mtime for path in (self.path, *self.path.iterdir()))
 
-    def remove_if_empty(self) -> None:
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Locked for a session's life. Without a usable state folder the session works, but saves nothing."""
+        with ExitStack() as held:
+            with suppress(OSError):
+                held.enter_context(self.locked())
+                held.callback(self._remove_if_empty)
+            yield
+
+    def _remove_if_empty(self) -> None:
         with suppress(OSError):
             self.path.rmdir()
 
