@@ -1,0 +1,1 @@
+"""Time and memory, beside rtk, in one run."""

@@ -1,0 +1,42 @@
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from bench.speed import features, processes, scaling
+from e2e.harness import Sandbox
+
+GROUPS = {
+    "calls": processes.calls,
+    "log": processes.large_log,
+    "spawn": processes.spawn,
+    "one-shot": processes.one_shot,
+    "shapes": scaling.shapes,
+    "hostile": scaling.hostile,
+    "session": scaling.long_session,
+    "memory": scaling.memory,
+    "features": features.features,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Time and memory, beside rtk, in one run.")
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"default all: {', '.join(GROUPS)}")
+    chosen = parser.parse_args().groups or GROUPS
+    if unknown := set(chosen) - set(GROUPS):
+        parser.error(f"no group is called {', '.join(unknown)}")
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+    print("| What | Measured | Against | Ratio |\n| --- | ---: | --- | ---: |")
+    for name in chosen:
+        with tempfile.TemporaryDirectory() as scratch:
+            box = Sandbox(Path(scratch))
+            box.env["RTK_TELEMETRY_DISABLED"] = "1"
+            try:
+                for row in GROUPS[name](box):
+                    print(row, flush=True)
+            finally:
+                box.close()
+
+
+main()

@@ -1,0 +1,94 @@
+"""The remaining features, through the interfaces that offer them."""
+
+import time
+
+from bench.speed import inputs
+from bench.speed.measure import milliseconds, process, row, side_by_side
+from e2e.harness import BYPASS, PROGRAM, Process, wait_for
+from e2e.scripted_model import ScriptedModel, call
+
+
+def features(box):
+    yield from _file_tools(box)
+    yield from _long_turn(box)
+    yield from _streaming(box)
+    yield from _interrupt(box)
+    yield row("`stats` after all of that, whole process", *side_by_side(3, process(box, PROGRAM, "stats")))
+
+
+def _file_tools(box):
+    server = box.serve()
+    for name, size in (("4 kB", 4_000), ("10 MB", inputs.SIZE)):
+        box.write("a.py", inputs.sized(inputs.code_line, size) + "LAST = 0\n")
+        read, edit, grep = side_by_side(
+            7,
+            lambda: server.tool("Read", file_path="a.py"),
+            lambda: server.tool("Edit", file_path="a.py", old_string="LAST = ", new_string="LAST = 1"),
+            lambda: server.tool("Grep", pattern="limit=7", path="a.py"),
+        )
+        yield from (
+            row(f"{tool}, {name}", time) for tool, time in (("Read", read), ("Edit", edit), ("Grep", grep))
+        )
+
+
+def _long_turn(box):
+    lines = inputs.sized(inputs.code_line, 2_000_000).split("\n")
+    gaps, answered = [], []
+
+    def script(request):
+        number = len(answered)
+        gaps.append(time.perf_counter() - answered[-1] if answered else 0)
+        model.requests.clear()
+        box.write("a.py", "\n".join(lines[number * 20 : number * 20 + 20]))
+        answered.append(time.perf_counter())
+        return call("Bash", command="cat a.py") if number < 500 else "Done."
+
+    with ScriptedModel(script) as model:
+        server = box.serve(*BYPASS, env=model.env())
+        server.prompt("Go.")
+        server.close()
+    early, late = (sorted(span)[10] * 1000 for span in (gaps[10:30], gaps[480:500]))
+    yield row("Step 500 of a turn, the mock's parsing included", late, "step 20", early)
+    resumed, new = side_by_side(
+        5, process(box, PROGRAM, "--stdio", "--continue"), process(box, PROGRAM, "--stdio")
+    )
+    yield row("Resuming those 500 calls, whole process", resumed, "a new session", new)
+
+
+def _streaming(box):
+    with ScriptedModel(lambda request: "word " * 20_000) as model:
+        native = box.serve(env=model.env())
+        editor = box.spawn("acp", env=model.env(), kind=_Editor)
+        editor.ask("initialize", protocolVersion=1)
+        session = editor.ask("session/new", cwd=str(box.project), mcpServers=[])["sessionId"]
+        times = side_by_side(
+            3,
+            lambda: native.prompt("Go."),
+            lambda: editor.ask("session/prompt", sessionId=session, prompt=[{"type": "text", "text": "Go."}]),
+        )
+    events = sum(frame["type"] == "stream_event" for frame in native.frames) // 4
+    yield from (
+        row(f"Streaming {events:,} events, {name}", time)
+        for name, time in zip(("native", "ACP"), times, strict=True)
+    )
+
+
+def _interrupt(box):
+    box.write("big.log", inputs.sized(inputs.service_line))
+    server, waits = box.serve(), []
+    for _ in range(5):
+        call_id = server.start_request("call_tool", name="Bash", input={"command": "cat big.log; touch done"})
+        wait_for((box.project / "done").exists)
+        time.sleep(0.02)
+        interrupt_id = server.start_request("interrupt")
+        waits.append(milliseconds(lambda interrupt_id=interrupt_id: server.response(interrupt_id)))
+        if not any(frame.get("response", {}).get("request_id") == call_id for frame in server.frames):
+            server.response(call_id)
+        (box.project / "done").unlink()
+    yield row("Slowest reply to an interrupt while a 10 MB log is compressed", max(waits))
+
+
+class _Editor(Process):
+    def ask(self, method, **params):
+        self.send({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        return self.until(lambda frame: "method" not in frame)["result"]
