@@ -7,16 +7,16 @@ import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 import anyio
-import anyio.to_thread
+import anyio.lowlevel
 
 from protocol.framing import LineSplitter, Oversized, encode_frame
 
 MAX_BUFFERED_BYTES = 4 << 20
-_READ_BYTES = 1 << 20
+_READ_BYTES = 1 << 16
 
 
 class Wire:
-    """Blocking calls run in threads, because stdio may be a file or a terminal shared with others."""
+    """Stdio may be a file, or a terminal shared with others, so it is polled and not made non-blocking."""
 
     def __init__(self) -> None:
         # On private descriptors, no child and no stray print can read or write the protocol.
@@ -25,16 +25,20 @@ class Wire:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
         sys.stdout = sys.stderr
-        self._threads = anyio.CapacityLimiter(2)
         self._buffer = bytearray()
-        self._filled = anyio.Event()
-        self._emptied = anyio.Event()
-        self._writing = False
+        self._backed_up = anyio.Event()
+        self._moved = anyio.Event()
+        self._closed = False
 
     async def lines(self) -> AsyncIterator[bytes | Oversized]:
         splitter = LineSplitter()
         while True:
-            data = await anyio.to_thread.run_sync(self._read, abandon_on_cancel=True, limiter=self._threads)
+            is_ready = select.select([self._in], [], [], 0)[0]  # A file always is, and cannot be waited on.
+            await (anyio.lowlevel.checkpoint() if is_ready else anyio.wait_readable(self._in))
+            try:
+                data = os.read(self._in, _READ_BYTES)
+            except OSError:  # Such as a socket that was reset, or a terminal that hung up.
+                data = b""
             for line in splitter.feed(data):
                 yield line
             if not data:
@@ -42,42 +46,35 @@ class Wire:
 
     def send(self, frame: object) -> None:
         self._buffer += encode_frame(frame)
-        self._filled.set()
+        self._write_what_fits()
+        if self._buffer:
+            self._backed_up.set()
 
-    async def drain(self) -> None:
-        while len(self._buffer) > MAX_BUFFERED_BYTES:
-            await self._emptied.wait()
-
-    async def flush(self) -> None:
-        while self._buffer or self._writing:
-            await self._emptied.wait()
+    async def drain(self, down_to: int = MAX_BUFFERED_BYTES) -> None:
+        while len(self._buffer) > down_to:
+            await self._moved.wait()
 
     async def write_until_closed(self) -> None:
         """Returns when the frontend has closed its end."""
-        while True:
-            await self._filled.wait()
-            data, self._buffer, self._filled, self._writing = self._buffer, bytearray(), anyio.Event(), True
-            try:
-                await anyio.to_thread.run_sync(
-                    self._write, data, abandon_on_cancel=True, limiter=self._threads
-                )
-            except OSError:
-                return
-            self._writing = False
-            self._emptied.set()
-            self._emptied = anyio.Event()
+        while not self._closed:
+            if self._buffer:
+                await anyio.wait_writable(self._out)
+                self._write_what_fits()
+            else:
+                self._backed_up = anyio.Event()
+                await self._backed_up.wait()
+            self._moved.set()
+            self._moved = anyio.Event()
 
-    def _read(self) -> bytes:
-        select.select([self._in], [], [])  # The frontend may have made it non-blocking.
+    def _write_what_fits(self) -> None:
         try:
-            return os.read(self._in, _READ_BYTES)
-        except ConnectionError:
-            return b""
-
-    def _write(self, data: bytearray) -> None:
-        while data:
-            select.select([], [self._out], [])
-            del data[: os.write(self._out, data)]
+            # A writable pipe has room for PIPE_BUF bytes; more might block.
+            while self._buffer and select.select([], [self._out], [], 0)[1]:
+                del self._buffer[: os.write(self._out, self._buffer[: select.PIPE_BUF])]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._closed = True
 
 
 async def serve_stdio(serve: Callable[[Wire], Awaitable[int]]) -> int:
@@ -102,6 +99,6 @@ async def serve_stdio(serve: Callable[[Wire], Awaitable[int]]) -> int:
             tasks.start_soon(watch_signals)
             with work:
                 code = await serve(wire)
-            await wire.flush()
+            await wire.drain(0)
             tasks.cancel_scope.cancel()
     return code

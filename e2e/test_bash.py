@@ -140,6 +140,15 @@ def test_past_the_limit_both_ends_are_saved_and_the_gap_is_told(box, eco):
     assert len(reply["output"]["stdout"]) <= 30_000
 
 
+def test_a_command_may_kill_the_shell_that_was_ready_for_the_next(server):
+    server.bash("true")
+    server.bash("true")
+    server.bash("sleep 0.2; kill -9 $(pgrep -P $PPID | grep -vx $$)", run_in_background=True)
+    server.bash("true")
+    server.tool("BashOutput", id="bg1")
+    assert server.bash("echo fine")["content"] == "fine"
+
+
 def test_bad_input_names_the_cause(server):
     assert "command" in server.tool("Bash")["content"]
     assert "timeout" in server.bash("true", timeout=-1)["content"]

@@ -27,10 +27,21 @@ class Reaper:
             self._tell_watchdog()
             yield
         finally:
-            if terminate.members({pid}):
-                await end_session(pid)
+            await self.end(pid)
             self._sessions.discard(pid)
             self._tell_watchdog()
+
+    async def outlast(self, pid: int) -> None:
+        """Waits until the child and all of its descendants are gone."""
+        while terminate.members({pid}):
+            await anyio.sleep(1)
+        self._sessions.discard(pid)
+
+    async def end(self, pid: int) -> None:
+        """Cannot be cancelled. Once a session is gone its number may be reused, so it is left alone."""
+        if pid in self._sessions and terminate.members({pid}):
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(terminate.terminate, {pid}, limiter=anyio.CapacityLimiter(1))
 
     def _tell_watchdog(self) -> None:
         self._watchdog = self._watchdog or subprocess.Popen(
@@ -54,8 +65,3 @@ class Reaper:
             self._watchdog = None
             with suppress(BrokenPipeError):
                 watchdog.communicate()
-
-
-async def end_session(pid: int) -> None:
-    with anyio.CancelScope(shield=True):
-        await anyio.to_thread.run_sync(terminate.terminate, {pid}, limiter=anyio.CapacityLimiter(1))

@@ -11,17 +11,18 @@ from anyio.abc import Process, TaskGroup, TaskStatus
 
 from tools.bash.capture import Capture
 from tools.bash.result import Printed
-from tools.reaper import Reaper, end_session
-from tools.terminate import members
+from tools.reaper import Reaper
 
 DRAIN_SECONDS = 0.2
 _READ_BYTES = 1 << 16
 
-# The text comes on stdin, as arguments have a size limit. The closing dot keeps its last newlines and
-# proves that all of it came. On exit the directory goes to descriptor 253, out of the way of scripts.
+# The directory and the text come on stdin: arguments have a size limit, and this way the shell can start
+# before they are known. The closing mark keeps the text's last newlines and proves that all of it came.
+# On exit the directory goes to descriptor 253, out of the way of scripts.
 # It is one line, so that line numbers in errors are the command's own.
 _WRAPPER = (
-    "__text=$(</dev/stdin); exec </dev/null 253>&{fd} {fd}>&-; [[ $__text == *$'\\1.' ]] || exit 126; "
+    "exec 253>&{fd} {fd}>&-; IFS= read -rd '' __text && builtin cd -- \"$__text\" || exit 126; "
+    "__text=$(</dev/stdin); exec </dev/null; [[ $__text == *$'\\1.' ]] || exit 126; unset OLDPWD; SECONDS=0; "
     "trap '{{ builtin pwd >&253; }} 2>/dev/null' EXIT; "
     'eval "unset __text; ${{__text:0:${{#__text}}-2}}"; '
     '{{ __code=$?; set +exv; builtin pwd >&253; }} 2>/dev/null; exit "$__code"'
@@ -29,17 +30,49 @@ _WRAPPER = (
 
 
 class Job:
-    def __init__(self, command: str, cwd: Path) -> None:
-        self.command = command
-        self.cwd = cwd
+    """`run` starts the shell, which then waits for `begin`."""
+
+    def __init__(self, reaper: Reaper) -> None:
+        self.cwd = Path("/")
         """Once finished, where the shell ended up."""
         self.exit_code: int | None = None
         self.stopped = False
         self.finished = anyio.Event()
+        self._reaper = reaper
         self._streams = (Capture(), Capture())
         self._capturing = True
-        self._pid = 0
-        self._gone = False
+
+    async def run(self, environment: Mapping[str, str], *, task_status: TaskStatus[None]) -> None:
+        with ExitStack() as pipes:
+            script_in, self._script = _pipe(pipes)
+            (stdout, stdout_out), (stderr, stderr_out), (where, where_out) = (_pipe(pipes) for _ in range(3))
+            with script_in, stdout_out, stderr_out, where_out:
+                process = await anyio.open_process(
+                    ["bash", "-c", _WRAPPER.format(fd=where_out.fileno())],
+                    stdin=script_in,
+                    stdout=stdout_out,
+                    stderr=stderr_out,
+                    pass_fds=[where_out.fileno()],
+                    cwd=self.cwd,
+                    env=environment,
+                    start_new_session=True,
+                )
+            for pipe in (self._script, stdout, stderr, where):
+                os.set_blocking(pipe.fileno(), False)
+            self._pid = process.pid
+            async with process:
+                with self._script:  # Until it is closed, the shell waits.
+                    async with self._reaper.owning(self._pid), anyio.create_task_group() as self._tasks:
+                        task_status.started()
+                        await self._watch(process, (stdout, stderr), where, self._tasks)
+                        await anyio.sleep(0.02)  # The result goes out first.
+                        await self._reaper.outlast(self._pid)
+                        self._tasks.cancel_scope.cancel()
+
+    def begin(self, command: str, cwd: Path) -> None:
+        self.cwd = cwd
+        if rest := self._send(memoryview(os.fsencode(f"{cwd}\0{command}\1."))):
+            self._tasks.start_soon(self._send_rest, rest)
 
     def take_output(self, *, last: bool = False) -> Printed:
         """What was printed since the last call. After the `last`, stragglers' output is thrown away."""
@@ -53,39 +86,22 @@ class Job:
     async def stop(self) -> None:
         """Also ends what a finished shell left running. It cannot be cancelled."""
         self.stopped |= self.exit_code is None
-        if not self._gone:  # After that, the number may be another process's.
-            await end_session(self._pid)
+        await self._reaper.end(self._pid)
         with anyio.move_on_after(2 * DRAIN_SECONDS + 1, shield=True):
             await self.finished.wait()
 
-    async def run(
-        self, environment: Mapping[str, str], reaper: Reaper, *, task_status: TaskStatus[None]
-    ) -> None:
-        with ExitStack() as pipes:
-            script_in, script = _pipe(pipes)
-            (stdout, stdout_out), (stderr, stderr_out), (where, where_out) = (_pipe(pipes) for _ in range(3))
-            with script_in, stdout_out, stderr_out, where_out:
-                process = await anyio.open_process(
-                    ["bash", "-c", _WRAPPER.format(fd=where_out.fileno())],
-                    stdin=script_in,
-                    stdout=stdout_out,
-                    stderr=stderr_out,
-                    pass_fds=[where_out.fileno()],
-                    cwd=self.cwd,
-                    env={**environment, "PWD": str(self.cwd)},
-                    start_new_session=True,
-                )
-            for pipe in (script, stdout, stderr, where):
-                os.set_blocking(pipe.fileno(), False)
-            self._pid = process.pid
-            async with process:
-                with script:  # Until it is closed, the shell waits.
-                    async with reaper.owning(process.pid), anyio.create_task_group() as tasks:
-                        task_status.started()
-                        tasks.start_soon(_send, script, os.fsencode(self.command) + b"\1.")
-                        await self._watch(process, (stdout, stderr), where, tasks)
-                        await self._outlast_stragglers()
-                        tasks.cancel_scope.cancel()
+    def _send(self, data: memoryview) -> memoryview:
+        """Gives back what the pipe had no room for."""
+        with suppress(BrokenPipeError):
+            if rest := data[self._script.write(data) or 0 :]:
+                return rest
+        self._script.close()
+        return data[:0]
+
+    async def _send_rest(self, rest: memoryview) -> None:
+        while rest:
+            await anyio.wait_writable(self._script)
+            rest = self._send(rest)
 
     async def _watch(
         self, process: Process, pipes: Iterable[FileIO], where: FileIO, tasks: TaskGroup
@@ -96,11 +112,12 @@ class Job:
         try:
             code = await process.wait()
             self.exit_code = code if code >= 0 else 128 - code
-            with anyio.move_on_after(DRAIN_SECONDS):  # A background child may hold the pipes.
-                for *_, ended in outputs:
-                    await ended.wait()
-            for pipe, capture, _ in outputs:
-                capture.add(pipe.read(_READ_BYTES) or b"")
+            if unended := [ended for *_, ended in outputs if not ended.is_set()]:
+                with anyio.move_on_after(DRAIN_SECONDS):  # A background child may hold the pipes.
+                    for ended in unended:
+                        await ended.wait()
+                for pipe, capture, _ in outputs:
+                    capture.add(pipe.read(_READ_BYTES) or b"")
             self._note_directory(where.read(_READ_BYTES) or b"")
         finally:
             self.finished.set()
@@ -119,20 +136,7 @@ class Job:
             half = printed[: len(printed) // 2]  # It comes twice, unless the command exits or sets a trap.
             self.cwd = Path(os.fsdecode((half if half * 2 == printed else printed).removesuffix(b"\n")))
 
-    async def _outlast_stragglers(self) -> None:
-        await anyio.sleep(0.02)  # The result goes out first.
-        while members({self._pid}):
-            await anyio.sleep(1)
-        self._gone = True
-
 
 def _pipe(owner: ExitStack) -> tuple[FileIO, FileIO]:
     reading, writing = os.pipe()
     return owner.enter_context(FileIO(reading, "r")), owner.enter_context(FileIO(writing, "w"))
-
-
-async def _send(pipe: FileIO, data: bytes) -> None:
-    rest = memoryview(data)
-    with pipe, suppress(BrokenPipeError):
-        while rest := rest[pipe.write(rest) or 0 :]:
-            await anyio.wait_writable(pipe)

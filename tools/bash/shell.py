@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from anyio.abc import TaskGroup
@@ -32,19 +33,46 @@ class Shell:
         self._tasks = tasks
         self._reaper = reaper
         self._environment = {**environment, **_UNATTENDED}
+        self._commands = 0
+        self._spare: Job | None = None
+        self._preparing = False
 
     async def start(self, command: str, context: ToolContext) -> Job:
         if "\0" in command:
             raise ToolError("The command holds a NUL character, which bash cannot take. It was not run.")
-        if not os.path.isdir(gone := context.cwd):
-            context.cwd = next(folder for folder in gone.parents if os.path.isdir(folder))
+        if not _can_enter(gone := context.cwd):
+            context.cwd = next(folder for folder in gone.parents if _can_enter(folder))
             raise ToolError(
                 f"The working directory {gone} no longer exists, so the command was not run. "
                 f"Commands now start in {context.cwd}."
             )
-        job = Job(command, Path(context.cwd))
+        job, self._spare = self._spare, None
         try:
-            await self._tasks.start(job.run, self._environment, self._reaper)
+            if not job or job.exit_code is not None:
+                job = await self._new_job()
         except OSError as error:
             raise ToolError(f"Could not start bash: {error}") from error
+        job.begin(command, context.cwd)
+        # Starting bash is most of what a quick command costs, so from the second on the next one is ready.
+        self._commands += 1
+        if self._commands > 1:
+            self._tasks.start_soon(self._prepare_spare, job)
         return job
+
+    async def _new_job(self) -> Job:
+        job = Job(self._reaper)
+        await self._tasks.start(job.run, self._environment)
+        return job
+
+    async def _prepare_spare(self, after: Job) -> None:
+        await after.finished.wait()
+        if self._preparing or self._spare:
+            return
+        self._preparing = True
+        with suppress(OSError):  # The command that needs it will try again, and report it.
+            self._spare = await self._new_job()
+        self._preparing = False
+
+
+def _can_enter(folder: Path) -> bool:
+    return os.path.isdir(folder) and os.access(folder, os.X_OK)
