@@ -2,9 +2,11 @@
 
 import string
 from collections import Counter
+from functools import lru_cache
 
 _MARGIN = 0.1
 _LEAST_SAVING = 4
+_SURE_SAVING = 200
 
 _CLASSES = {
     "a": string.ascii_lowercase.encode(),
@@ -27,6 +29,7 @@ _WEIGHTS = {
 }  # fmt: skip
 
 
+@lru_cache(maxsize=8)  # One call measures the same few texts several times.
 def estimate_tokens(text: str) -> int:
     classes = text.encode().translate(_CLASS_OF_BYTE)
     return round(sum(weight * classes.count(feature) for feature, weight in _WEIGHTS.items()))
@@ -34,6 +37,9 @@ def estimate_tokens(text: str) -> int:
 
 def is_cheaper(candidate: str, baseline: str) -> bool:
     """Whether `candidate` wins even if the estimate errs against it. Words in both cannot add error."""
+    saving = estimate_tokens(baseline) - estimate_tokens(candidate)
+    if saving >= max(_SURE_SAVING, 2 * _MARGIN * estimate_tokens(baseline)):
+        return True
     new, old = Counter(candidate.split()), Counter(baseline.split())
     added, removed = list((new - old).elements()), list((old - new).elements())
     # Padding and rulers take far fewer tokens than their length suggests.
@@ -44,7 +50,7 @@ def is_cheaper(candidate: str, baseline: str) -> bool:
         + _tokens_of([word for word in rulers if not word.isdigit()]) * 0.8
         + padding * 0.3
     )
-    return estimate_tokens(baseline) - estimate_tokens(candidate) >= doubt + _LEAST_SAVING
+    return saving >= doubt + _LEAST_SAVING
 
 
 def _tokens_of(words: list[str]) -> int:

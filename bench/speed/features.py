@@ -5,7 +5,7 @@ import time
 from bench.speed import inputs
 from bench.speed.measure import milliseconds, process, row, side_by_side
 from e2e.harness import BYPASS, PROGRAM, Process, wait_for
-from e2e.scripted_model import ScriptedModel, call
+from e2e.scripted_model import ScriptedModel, call, sse
 
 
 def features(box):
@@ -56,9 +56,11 @@ def _long_turn(box):
 
 
 def _streaming(box):
-    with ScriptedModel(lambda request: "word " * 20_000) as model:
-        native = box.serve(env=model.env())
-        editor = box.spawn("acp", env=model.env(), kind=_Editor)
+    words = ({"choices": [{"index": 0, "delta": {"content": "word "}}]} for _ in range(10_000))
+    stream = sse(*words, {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}, "[DONE]")
+    with ScriptedModel(lambda request: stream) as model:
+        native = box.serve(env=model.env("openai"))
+        editor = box.spawn("acp", env=model.env("openai"), kind=_Editor)
         editor.ask("initialize", protocolVersion=1)
         session = editor.ask("session/new", cwd=str(box.project), mcpServers=[])["sessionId"]
         times = side_by_side(
@@ -66,9 +68,8 @@ def _streaming(box):
             lambda: native.prompt("Go."),
             lambda: editor.ask("session/prompt", sessionId=session, prompt=[{"type": "text", "text": "Go."}]),
         )
-    events = sum(frame["type"] == "stream_event" for frame in native.frames) // 4
     yield from (
-        row(f"Streaming {events:,} events, {name}", time)
+        row(f"Streaming 10,000 deltas, {name}", time)
         for name, time in zip(("native", "ACP"), times, strict=True)
     )
 

@@ -52,6 +52,8 @@ class LineIndex:
     def runs(self, text: str) -> Iterator[Run]:
         """The longest run at each point, left to right. Hashes only suggest; the lines are compared."""
         self._catch_up()
+        if not self._places:
+            return
         lines, done = _lines_of(text), 0
         split: dict[str, list[_Line]] = {}
         for start, key in enumerate(_keys(lines)):
