@@ -10,12 +10,15 @@ from eco.budget import Budget
 from eco.pattern import Pattern
 from eco.recogniser import Rendering
 from eco.shapes.paths import Paths
+from eco.shapes.test_report import clipped
 from eco.text import counted
 
 _MOST_MESSAGES = 150
-_MOST_PROBLEMS_WITH_COLUMNS = 6
+_MOST_PROBLEMS_WITH_COLUMNS = 30
 _MOST_FILES_NAMED = 20
+_HEADING_PAYS_CHARACTERS = 36
 _EXCERPT_CHARACTERS = 200
+_DETAILS_CHARACTERS = 2000
 
 _ERROR = Pattern(r"(?i)(?:\w++ )?(?:error|fatal)\b|[EF]\d{4}:|undefined reference|multiple definition")
 _PARTICULARS = Pattern(r"""'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’‘]*+’|\b\d++""")
@@ -57,12 +60,10 @@ class Diagnostics(Struct, frozen=True):
 
 
 def _without_needless_columns(problems: Sequence[Problem], omitted: list[str]) -> Sequence[Problem]:
-    """In a long report, a column stays where it tells the problems on one line apart."""
     if len(problems) <= _MOST_PROBLEMS_WITH_COLUMNS or not any(problem.column for problem in problems):
         return problems
-    columns = Counter(place[:2] for place in {(p.path, p.line, p.column) for p in problems})
     omitted.append("columns")
-    return [p if columns[p.path, p.line] > 1 else replace(p, column="") for p in problems]
+    return [replace(problem, column="") for problem in problems]
 
 
 def _grouped(problems: Sequence[Problem]) -> list[Group]:
@@ -115,9 +116,10 @@ class _Writer:
         self._excerpts_left = budget.limit(6, floor=2)
 
     def block(self, groups: list[Group]) -> Iterator[str]:
-        headed = len(groups) > 1
+        path = self.paths.relative(groups[0][0].path)
+        headed = len(f"{path}::") * (len(groups) - 1) > _HEADING_PAYS_CHARACTERS
         if headed:
-            yield self.paths.say(groups[0][0].path) + ":"
+            yield f"{path}:"
         for group in groups:
             yield f"{self._places(group, headed)} {group[0].message}"
             yield from (f" {line}" for line in (*self._excerpt(group), *self._details(group[0].details)))
@@ -128,7 +130,7 @@ class _Writer:
         for problem in shown:
             files.setdefault(problem.path, []).append(_joined(problem.line, problem.column))
         text = " ".join(
-            _joined("" if headed else self.paths.shorten(path), ",".join(places))
+            _joined("" if headed else self.paths.relative(path), ",".join(places))
             for path, places in files.items()
         )
         if rest:
@@ -148,6 +150,9 @@ class _Writer:
 
     def _details(self, details: tuple[str, ...]) -> Sequence[str]:
         """A long explanation ends in its cause or its fix, so both ends stay."""
+        if sum(map(len, details)) > _DETAILS_CHARACTERS:
+            self._omitted.append("the middle of long lines")
+            details = tuple(clipped(line, _EXCERPT_CHARACTERS) for line in details)
         if (extra := len(details) - self._most_details) <= 1:
             return details
         self._omitted.append("lines of long messages")

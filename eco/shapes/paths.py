@@ -1,4 +1,4 @@
-"""Paths said in full once, so that later mentions can be short and still be resolved."""
+"""Long paths made shorter, in ways that a reader can undo."""
 
 import posixpath
 from collections import Counter
@@ -13,9 +13,10 @@ class Paths:
     def __init__(self, paths: Iterable[str], own: Iterable[str]) -> None:
         self._namesakes = Counter(map(posixpath.basename, set(paths)))
         self._said: set[str] = set()
-        absolute = sorted({path for path in own if path.startswith("/")})
-        folder = posixpath.commonprefix(absolute).rpartition("/")[0] + "/"
-        self._folder = folder if (len(folder) - 1) * (len(absolute) - 1) > _FOLDER_PAYS_CHARACTERS else ""
+        # Each file keeps the folder that it is in, so that it can still be recognised.
+        folders = [posixpath.dirname(path) for path in set(own) if path.startswith("/")]
+        folder = posixpath.commonprefix(folders).rpartition("/")[0] + "/"
+        self._folder = folder if (len(folder) - 1) * (len(folders) - 1) > _FOLDER_PAYS_CHARACTERS else ""
 
     @property
     def heading(self) -> list[str]:
@@ -23,12 +24,17 @@ class Paths:
         return [f"(in {self._folder})"] if self._folder else []
 
     def shorten(self, path: str) -> str:
+        """Only the file's name, once its path has been said."""
         name = posixpath.basename(path)
-        if path in self._said and self._namesakes[name] == 1 and "." in name:
+        if (
+            path in self._said
+            and path.startswith(("/", "../"))
+            and self._namesakes[name] == 1
+            and "." in name
+        ):
             return name
-        return self.say(path)
-
-    def say(self, path: str) -> str:
-        """In full, but for the common folder."""
         self._said.add(path)
+        return self.relative(path)
+
+    def relative(self, path: str) -> str:
         return path.removeprefix(self._folder)

@@ -8,15 +8,18 @@ from msgspec import Struct
 from eco.budget import Budget
 from eco.pattern import Pattern
 from eco.recogniser import Rendering
-from eco.severity import is_error, is_warning
+from eco.severity import Severity, severity_of, suspects
 from eco.shapes.log import fold_repeats
 from eco.text import counted
 
 _LINE_CHARACTERS = 600
-_NAMES_CHARACTERS = 800
+_BRIEF_CHARACTERS = 200
+_NAMES_CHARACTERS = 1500
 _NAMED_PARAMETERS = 4
+_FEW_ALIKE = 5
 _NUMBER = Pattern(r"0x[0-9a-f]+|\d+")
 _EXCEPTION = Pattern(r"\b[A-Z]\w{0,60}(?:Error|Exception)\b")
+_CHANGE = Pattern(r"E? *+[-+] (?!(?:Expected|Received|Snapshot)(?:  |$)|expected - )")
 _TELLING = Pattern(r"(?:E|\s*\|)?\s*[-+?>]|.{0,200}?\.\w+(?::|\", line )\d")
 
 
@@ -36,10 +39,6 @@ class Failure(Struct, frozen=True):
         return self.places[0] if self.places else ""
 
     @property
-    def wording(self) -> str:
-        return _NUMBER.sub("0", "\n".join(self.message)[:2000])
-
-    @property
     def cause(self) -> tuple[str, str]:
         if not self.origin:
             return "", "\n".join(self.message) or self.heading
@@ -56,10 +55,11 @@ class Failures(Struct, frozen=True):
             by_cause.setdefault(failure.cause, []).append(failure)
         groups = list(by_cause.values())
         detailed, listed = budget.limit(10, floor=5), budget.limit(40, floor=20)
+        variants = max(min(budget.limit(20, floor=4), listed // len(groups)), 4)
         parts: list[Rendering] = []
-        for first, *others in groups[:listed]:
-            parts.append(_in_detail(first, budget) if len(parts) < 2 * detailed else _in_brief(first))
-            parts.append(_alike(first, others, len(self.failures) <= detailed, budget))
+        for at, (first, *others) in enumerate(groups[:listed]):
+            parts.append(_in_detail(first, budget) if at < detailed else _in_brief(first, budget))
+            parts.append(_alike(first, others, len(self.failures) <= detailed, variants, budget))
         parts.append(_named([failure for group in groups[listed:] for failure in group]))
         return joined(parts)
 
@@ -79,12 +79,11 @@ def joined(parts: Sequence[Rendering]) -> Rendering:
 
 
 def _in_detail(failure: Failure, budget: Budget, shown: frozenset[str] = frozenset()) -> Rendering:
-    repeated = shown.difference(failure.message)
-    lines = [line for line in failure.lines if line not in repeated]
-    captured = () if shown.issuperset(failure.captured) else failure.captured
+    lines = _without(failure.lines, shown.difference(failure.message))
+    captured = _without(failure.captured, shown) if shown.issuperset(failure.captured) else failure.captured
     return joined(
         [
-            Rendering([_clipped(failure.heading)], failure.omitted),
+            Rendering([clipped(failure.heading)], failure.omitted),
             Rendering((), ["lines shared with an earlier failure"] if shown else ()),
             _excerpt(lines, budget.limit(50, floor=16), budget),
             _excerpt(captured, budget.limit(40, floor=8), budget),
@@ -92,46 +91,71 @@ def _in_detail(failure: Failure, budget: Budget, shown: frozenset[str] = frozens
     )
 
 
-def _in_brief(failure: Failure) -> Rendering:
+def _without(lines: Sequence[str], shown: frozenset[str]) -> list[str]:
+    result = []
+    for is_shown, group in groupby(lines, shown.__contains__):
+        run = list(group)
+        mark = f"[+{counted(len(run), 'line')} as above]"
+        result += [mark] if is_shown and len(run) > 1 else run
+    return result
+
+
+def _in_brief(failure: Failure, budget: Budget) -> Rendering:
+    """The place and the message. Of a diff, only what changed."""
     if not failure.lines:
         return Rendering([failure.heading])
-    message = " ".join(" ".join(failure.message[:3]).removeprefix("E ").split())
-    place = "" if failure.origin in message else f" {failure.origin}"
-    return Rendering([f"{failure.heading}{place} {_clipped(message, 200)}"], ["details of failures"])
+    changes = [line for line in failure.message[1:] if _CHANGE.match(line)]
+    message = [*failure.message[:1], *(changes or failure.message[1:])]
+    limit = budget.limit(6, floor=2)
+    if len(message) > limit + 1:
+        message[limit:] = [f"[+{len(message) - limit} lines]"]
+    message = [clipped(line, _BRIEF_CHARACTERS) for line in message]
+    place = "" if any(failure.origin in line for line in message) else f" {failure.origin}"
+    return Rendering([clipped(failure.heading) + place, *message], ["details of failures"])
 
 
-def _alike(first: Failure, others: list[Failure], few: bool, budget: Budget) -> Rendering:
+def _alike(first: Failure, others: list[Failure], in_detail: bool, limit: int, budget: Budget) -> Rendering:
     """Failures of the same kind at the same place. Those that say something new are shown, the rest named."""
 
     def variant(failure: Failure) -> object:
-        return (failure.message, failure.places) if few else failure.wording
+        if in_detail or len(others) < _FEW_ALIKE:
+            return failure.message, failure.places, _wording(failure.captured)
+        return _wording(failure.message)
 
     shown = frozenset([*first.lines, *first.captured])
-    seen, limit = {variant(first)}, budget.limit(10, floor=4)
+    seen = {variant(first)}
     parts, rest = [], []
     for failure in others:
-        if len(seen) < limit and variant(failure) not in seen:
+        if (in_detail or len(seen) < limit) and variant(failure) not in seen:
             seen.add(variant(failure))
-            parts.append(_in_detail(failure, budget, shown) if few else _in_brief(failure))
+            parts.append(_in_detail(failure, budget, shown) if in_detail else _in_brief(failure, budget))
         else:
             rest.append(failure)
-    same = all(failure.message == first.message for failure in others)
+    same = not first.origin or all(failure.message == first.message for failure in others)
     return joined([*parts, _named(rest, " with the same error" if same else f" at {first.origin}")])
+
+
+def _wording(lines: Sequence[str]) -> str:
+    return _NUMBER.sub("0", "\n".join(lines)[:2000])
 
 
 def _named(failures: list[Failure], sharing: str = "") -> Rendering:
     if not failures:
         return Rendering()
     names: list[str] = []
+    previous = ""
     for test, cases in groupby((failure.name for failure in failures), lambda name: name.partition("[")[0]):
         if sum(map(len, names)) > _NAMES_CHARACTERS:
             names.append("...")
             break
         first, *others = cases
+        if (scope := test.rpartition("::")[0]) == previous:
+            first = first.removeprefix(scope)
+        previous = scope
         parameters = [name.removeprefix(test) or name for name in others]
         if len(parameters) > _NAMED_PARAMETERS:
             parameters[_NAMED_PARAMETERS - 1 :] = ["..."]
-        names += map(_clipped, [first, *parameters])
+        names += map(clipped, [first, *parameters])
     count = counted(len(failures), "more failure")
     return Rendering([f"[+{count}{sharing}: {', '.join(names)}]"], [count])
 
@@ -139,17 +163,19 @@ def _named(failures: list[Failure], sharing: str = "") -> Rendering:
 def _excerpt(lines: Sequence[str], limit: int, budget: Budget) -> Rendering:
     """About `limit` lines: both ends, then errors, changed lines and locations, then what comes first."""
     whole = fold_repeats(lines, budget).lines
-    lines = [_clipped(line) for line in whole]
+    lines = [clipped(line) for line in whole]
     omitted = ["the middle of long lines"] if lines != list(whole) else []
     limit = min(limit, max(limit * 100 * len(lines) // (sum(map(len, lines)) or 1), 6))
     if len(lines) <= limit + 2:
         return Rendering(lines, omitted)
 
+    doubtful = set(suspects(lines))
+
     def rank(index: int) -> int:
         if min(index, len(lines) - 1 - index) < max(limit // 6, 2):
             return 0
-        line = lines[index]
-        return 1 if is_error(line) else 2 if _TELLING.match(line) or is_warning(line) else 3
+        severity = severity_of(lines[index]) if index in doubtful else Severity.ROUTINE
+        return 1 if severity is Severity.ERROR else 2 if severity or _TELLING.match(lines[index]) else 3
 
     chosen = set(sorted(range(len(lines)), key=rank)[:limit])
     excerpt = []
@@ -159,7 +185,7 @@ def _excerpt(lines: Sequence[str], limit: int, budget: Budget) -> Rendering:
     return Rendering(excerpt, [*omitted, "lines of long test output"])
 
 
-def _clipped(line: str, limit: int = _LINE_CHARACTERS) -> str:
+def clipped(line: str, limit: int = _LINE_CHARACTERS) -> str:
     if len(line) <= limit + 50:
         return line
     return f"{line[: limit * 2 // 3]}[+{len(line) - limit} characters]{line[limit * 2 // 3 - limit :]}"

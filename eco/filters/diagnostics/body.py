@@ -10,11 +10,12 @@ _ROW = Pattern(
     r"(?P<text>.*+)"
 )
 _UNDERLINE = Pattern(r"\s*+[\^~][\^~ ]*+")
-_MARKS = Pattern(r"^(?:\s*+[|/\\_^~+│─┬╰-]++(?!\S))*+\s*+")
+_MARKS = Pattern(r"^(?:\s*+[|/\\_^~+│─┬╰`-]++(?!\S))*+\s*+")
 _BAR = Pattern(r"^\s*+(?:[/|](?: |$))?\s*+")
 _PLACE = Pattern(r"\s*+(?:(?:-->|:::) (?P<place>\S.*+)|(?P<place>[^\s:]++:\d++:\d++):?)")
 _ADVICE = Pattern(r"(?:help|note|info)(?:\[\w++\])?:")
-_FILLER = Pattern(r"\.\.\.(?: .*+)?|\s*+(?:`----|╰────)")
+_FILLER = Pattern(r"\.\.\.(?: .*+)?|\s*+(?:`----|╰────|\d++ ++\d++ │.*+)")
+_REMOVED = Pattern(r" *+-(?: |$|-{19})")
 _WORD = Pattern(r"%?\w++")
 _QUOTED_WORD = Pattern(r"['‘`](%?\w++)['’`]")
 _TOOLCHAIN = Pattern(r"/rustc/|/rustlib/|node_modules/typescript/lib/")
@@ -68,7 +69,7 @@ class Body:
         elif _ADVICE.match(line):
             self._is_primary, self._is_help = False, line.startswith("help")
             self.details.append(line)
-        elif _FILLER.fullmatch(line) or (self._is_help and self._has_code and line.lstrip()[:2] == "- "):
+        elif _FILLER.fullmatch(line) or (self._is_help and self._has_code and _REMOVED.match(line)):
             pass
         elif line[0].isspace():
             self.details.append(line.strip().removeprefix("= "))

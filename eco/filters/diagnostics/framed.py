@@ -25,13 +25,15 @@ _ADVICE = ("help: to override `-", "note: This is an unsafe fix", "note: this er
 
 
 def _read_arrow(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:
-    """rustc's edits say how to fix an error. ruff's are only what `--fix` would do."""
+    """rustc's edits say how to fix an error. ruff's, and its help with `[*]`, are what `--fix` does."""
     message = header["message"]
     body = Body(lines, header["line"], edits=message.startswith(("error", "warning")))
     lints = {detail: match["name"] for detail in body.details if (match := _LINT.fullmatch(detail))}
     body.details = [
         detail for detail in body.details if detail not in lints and not detail.startswith(_ADVICE)
     ]
+    if " [*] " in message:
+        body.details = [detail for detail in body.details if not detail.startswith("help: ")]
     if lints:
         message += f" [{next(iter(lints.values()))}]"
     return [body.problem(header, message, is_lint=bool(lints))], body.length
@@ -61,7 +63,8 @@ def webpack_inventory(output: Output) -> Iterator[Claim]:
 ARROW = Form(
     ("--> ",),
     Pattern(
-        rf"(?m)^(?!note|help)(?P<message>(?:[a-z-]++(?:\[[\w-]++\])?:|[A-Z]++\d++) .++)\n *+--> {_PLACE}$"
+        r"(?m)^(?!note|help|info:)(?P<message>(?:[a-z-]++(?:\[[\w-]++\])?:|[A-Z]++\d++) .++)"
+        rf"\n *+--> {_PLACE}$"
     ),
     _read_arrow,
 )

@@ -40,12 +40,20 @@ def _read_warning(header: Match, lines: Sequence[str]) -> tuple[list[Problem], i
     """Python follows a warning with one line of code, which often only says `warnings.warn(`."""
     code = lines[0].strip() if lines and lines[0].startswith("  ") and lines[0][2:3].strip() else ""
     problem = Problem(header["path"], header["line"], "", header["message"])
+    rest = tuple(filter(None, (header["rest"] or "").split("\n")))
+    if rest and "-packages/" in problem.path and "Deprecat" in problem.message:
+        problem = replace(problem, omitted=("the rest of a library's deprecation notice",))
+    else:
+        problem = replace(problem, details=rest)
     return [problem if "warn(" in code else replace(problem, excerpt=code)], int(bool(code))
 
 
 PYTHON_WARNING = Form(
     ("Warning: ",),
-    Pattern(rf"(?m)^(?P<path>{PATH}|<\w++>):(?P<line>\d++): (?P<message>\w*Warning: .*+)"),
+    Pattern(
+        rf"(?m)^(?P<path>{PATH}|<\w++>):(?P<line>\d++): (?P<message>\w*Warning: .*+)"
+        r"(?P<rest>(?:\n(?!.*Warning: |  \S*warn\().*+){1,8}+(?=\n  \S*warn\())?"
+    ),
     _read_warning,
 )
 MAVEN = Form(

@@ -110,7 +110,7 @@ LINKER = Form(
     (": in function `",),
     Pattern(
         r"(?m)^\S*ld(?:\.\w++)?: [^`\n]++(?<=: in function )`(?P<function>.+)':"
-        rf"(?:\n(?:\S*ld(?:\.\w++)?: )?(?P<path>{PATH}):(?P<line>\d*+):?"
+        rf"(?:\n(?:\S*ld(?:\.\w++)?: )?+(?P<path>{PATH}):(?P<line>\d*+):?"
         r"(?:\(\S+?\):)? (?P<message>(?!in function)[a-z].++))++"
     ),
     _read_linker,

@@ -1,7 +1,7 @@
 """Finds every diagnostic in an output, and gathers those of one run."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from eco.filters.diagnostics import framed, located, native, stylish
 from eco.pattern import Pattern
@@ -46,6 +46,8 @@ def diagnostic_claims(output: Output) -> Iterator[Claim]:
             yield _claim(indices, problems)
             indices, problems = [], []
         indices += range(span.start, end)
+        if end < limit and lines[end].startswith("error: aborting due to"):
+            indices += takewhile(lambda at: _TRAILER.match(lines[at]), range(end + 1, limit))
         problems += found
     if indices:
         yield _claim(indices, problems)

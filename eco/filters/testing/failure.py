@@ -16,6 +16,8 @@ _WHERE = Pattern(r"\s*+(?:at |File \"|Traceback |# \S+:\d|❯ |>? *+\d++ ?\||\d+
 
 
 def failure_of(name: str, heading: str, lines: Sequence[str], budget: Budget) -> Failure:
+    if not lines:
+        return Failure(name, heading)
     python = any(line.startswith('  File "') for line in lines)
     message = [line for line in lines if not _WHERE.match(line) and not (python and line[:4].isspace())]
     folded = fold_traces(lines, budget)

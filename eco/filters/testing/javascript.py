@@ -17,7 +17,7 @@ def _suite_above(result: str) -> str:
 
 
 JEST = Layout(
-    (Kind.CEREMONY, r"  ● Console"),
+    (Kind.CEREMONY, r"  ● Console| › \d+ snapshots? failed\.|Snapshot Summary"),
     (
         Kind.NOTE,
         r" ++(?P<keep>console\.\w+)(?P<keep>(?:\n(?: {4}(?! *+at ).*+)?(?=\n)(?!\n  ●))*+)"
@@ -47,6 +47,11 @@ VITEST = Layout(
         r"(?P<head> FAIL  (?P<name>.+?))(?: \[ \S+ \])?(?:\n FAIL  (?P<twin>.+?)(?: \[ \S+ \])?$)*+"
         + until(r"⎯| FAIL  | Test Files "),
     ),
+    (
+        Kind.FAILURE,
+        r"⎯++ (?P<head>(?P<name>(?:Unhandled|Uncaught) \w++)) ⎯++(?!\n\nVitest caught)"
+        + until(r"⎯| Test Files "),
+    ),
     (Kind.NOTE, r"(?P<keep>std(?:out|err) \| .++(?:\n.++)*+)"),
     (Kind.PASSED, r" ++✓ .*| ++❯ \S.* \(\d+(?: tests?(?: \| \d+ \w+)*+)?\).*"),
     (Kind.SKIPPED, r" ++[↓□] .*"),
@@ -56,12 +61,12 @@ VITEST = Layout(
         r"(?: Test Files  \d+ passed \(\d+\)|(?P<keep> Test Files .*))\n(?P<keep> +Tests .*)"
         r"(?:\n ++(?:Start at|Duration) .*|\n(?P<keep> +(?:Type )?Errors .*))*+",
     ),
-    (Kind.SHORTEN, r"⎯++ (?P<keep>(?:Unhandled|Uncaught) [\w ]+?) ⎯++"),
+    (Kind.SHORTEN, r"⎯++ Unhandled Errors ⎯++\n\n(?P<keep>Vitest caught .*)(?:\nThis might cause .*)?"),
     (Kind.CEREMONY, r" RUN  v\d.*|⎯++(?: Failed \w+ \d+ |\[\d+/\d+\])?⎯*+|[·x*-]++(?=\n\n Test Files)"),
     cues=(" Test Files  ", " RUN  v", "⎯ Failed "),
     signature=r" Test Files  | RUN  v\d|⎯+ Failed ",
     failed="failed|error",
-    noise=_SOURCE_CONTEXT,
+    noise=rf"{_SOURCE_CONTEXT}| It doesn't mean the error was .*| It might mean one of .*(?:\n- .*)*+",
 )
 
 MOCHA = Layout(

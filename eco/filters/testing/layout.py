@@ -52,7 +52,7 @@ class Layout:
     """Each rule matches whole lines, and the first to match at a line takes them.
 
     Rules apply only if `signature` is found. `failed` is searched for in summaries, and `noise` is removed
-    from the bodies of failures.
+    from the bodies of failures and from notes.
     """
 
     def __init__(
@@ -120,7 +120,8 @@ class _Reader:
                 self.owner = indices, match
                 self.scan.drop(indices if kind is Kind.TITLE else (), "titles")
             case Kind.NOTE:
-                self.notes += filled("\n".join(match.captures("keep")).split("\n"))
+                note = self.layout.noise.sub("", "\n".join(match.captures("keep")) + "\n")
+                self.notes += filled(note.split("\n"))
                 self.note_indices += indices
             case Kind.SHORTEN:
                 self.scan.show(indices, Rendering([_joined(match, "keep")]))
@@ -143,7 +144,7 @@ class _Reader:
     def _fail(self, indices: range, match: Match) -> None:
         body = "".join(f"\n{line}" for line in filled((match["body"] or "").split("\n")))
         tidy = self.layout.noise.sub("", f"{body}\n")
-        lines = dedented(tidy.split("\n"))
+        lines = dedented(tidy.split("\n")) if body else []
         name, heading = _joined(match, "name"), _joined(match, "head")
         whole_name = name
         if self.owner:

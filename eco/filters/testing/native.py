@@ -23,6 +23,7 @@ CARGO = Layout(
     (Kind.MENTION, r"failures:(?:\n    (?P<name>.++))++"),
     (Kind.SUMMARY, r"(?P<keep>test result: .*)"),
     (Kind.CEREMONY, r" ++Running (?:unittests )?\S+ \(\S+\)| ++Doc-tests \S+"),
+    (Kind.CEREMONY, r" ++Finished .*target\(s\) in .*|error: 1 target failed:\n.*"),
     cues=("test result: ", " ... ok"),
     signature=r"test result: (?:ok|FAILED)\. \d|running \d+ tests?$",
     failed="FAILED",

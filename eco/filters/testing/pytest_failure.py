@@ -20,7 +20,8 @@ _CHAINED = ("During handling of the above exception", "The above exception was t
 _CEREMONY = Pattern(
     r"(?:_ )++_?|\s++[~^]++|E|Traceback:|\[gw\d+\] \w+ -- Python .*|Hint: make sure your test modules.*"
     r"|ImportError while importing test module .*|> +use 'pytest --fixtures.*"
-    r"|E +(?:Use -v+ to get (?:more|the full) diff|Full diff:)"
+    r"|E +(?:Use -v+ to get (?:more|the full) diff|Full diff:|comparison failed"
+    r"|Omitting \d+ identical items.*)"
 )
 _ARGUMENT = Pattern(r"(?:^|, )(\w+) = ")
 _OPAQUE = Pattern(r"<[^=]* at 0x\w+>|<class .*|\(\)|\{\}")
@@ -103,6 +104,8 @@ def _essence(frame: list[str], errors: str) -> list[str]:
     arguments = [] if _in_library(frame) else [text for line in lead for text in _telling(line, errors)]
     end = next((at for at in range(marked + 1, len(frame)) if not frame[at].startswith(" ")), len(frame))
     statement = frame[marked:end]
+    if _in_library(frame) and statement[0].lstrip("> ").startswith("raise"):
+        return frame[end:]
     if len(statement) > _STATEMENT_LINES + 1:
         statement[_STATEMENT_LINES:] = [f"[+{len(statement) - _STATEMENT_LINES} lines]"]
     return [*arguments, *statement, *frame[end:]]

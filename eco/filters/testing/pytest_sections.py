@@ -31,6 +31,7 @@ _PROGRESS = Pattern(
 )
 _PHASE = Pattern(r"(ERROR (?:at \w+ of|collecting) |\[doctest\] )?(.*)")
 _VERDICT = Pattern(rf"(FAILED|ERROR) ({_TEST_ID})(?: - (.*))?")
+_ONE_LINER = Pattern(r"(?:<[^>]++>|[^\s:]++):\d++: (.*)")
 _WARNING = Pattern(r"  (\S.*?:\d+): (\w+: .*)")
 
 
@@ -45,6 +46,10 @@ def take_progress(scan: Scan, span: range, *, finished: bool) -> None:
     found = [(at, match) for at in span if scan.lines[at] and (match := _PROGRESS.fullmatch(scan.lines[at]))]
     # xdist announces each test. Otherwise a bare id is a listing, or says whose output follows.
     announced = any(match[0].startswith("[gw") for _, match in found)
+    only_skips = {match["outcome"] for _, match in found} <= {None, "SKIPPED"}
+    if skips := [at for at, match in found if match["outcome"] and only_skips]:
+        # Why nothing ran is the news.
+        scan.show(skips, Notes([scan.lines[at] for at in skips]))
     for index, match in found:
         if match["outcome"] in ("FAILED", "ERROR"):
             scan.mention([index], match["id"])
@@ -71,10 +76,24 @@ def take_short_summary(scan: Scan, span: range) -> list[int]:
 
 
 def take_one_liners(scan: Scan, span: range) -> None:
-    """--tb=line has no blocks."""
-    counts = Counter(filled(scan.lines[span.start : span.stop]))
-    lines = [f"{line} [×{count}]" if count > 1 else line for line, count in counts.items()]
-    scan.show(span, Rendering(lines, ["the order of repeated lines"] if counts.total() > len(counts) else ()))
+    """--tb=line has no blocks. Each failure ends in its place, which repeats the message's first line."""
+    entries: list[tuple[str, ...]] = []
+    entry: list[str] = []
+    for line in filled(scan.lines[span.start : span.stop]):
+        if match := _ONE_LINER.match(line):
+            entries.append((line, *(each for each in entry if each != f"E   {match[1]}")))
+            entry = []
+        else:
+            entry.append(line)
+    counts = Counter(entries)
+    lines = [
+        line
+        for (first, *rest), n in counts.items()
+        for line in (f"{first} [×{n}]" if n > 1 else first, *rest)
+    ]
+    scan.show(
+        span, Rendering([*lines, *entry], ["the order of repeats"] if len(entries) > len(counts) else ())
+    )
 
 
 def take_passes(scan: Scan, span: range) -> None:
@@ -97,7 +116,7 @@ def take_warnings(scan: Scan, span: range, *, failing: bool) -> None:
     for match in found.values():
         if asked or not (LIBRARY.search(match[1]) or (failing and "Deprecat" in match[2])):
             own.setdefault(match[2], match[0].strip())
-    limit = scan.output.budget.limit(30 if asked else 3, floor=1)
+    limit = scan.output.budget.limit(30 if asked else 5, floor=1)
     shown = sorted(own.values(), key=lambda line: "Deprecat" in line)[:limit]
     more = [f"[+{counted(len(own) - limit, 'more warning')}]"] if len(own) > limit else []
     scan.show(range(span.start, last + 1), Rendering([*shown, *more], ["details of warnings"]))

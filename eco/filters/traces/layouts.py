@@ -18,7 +18,8 @@ class Layout(Struct, frozen=True):
 
 
 _PYTHON_LIBRARY = Pattern(
-    r'-packages/|/lib(?:64)?/(?:python|pypy)\d|File "<(?!string>|stdin>|console>|doctest|ipython)'
+    r'-packages/|/lib(?:64)?/(?:python|pypy)\d|File "<(?!string>|stdin>|console>|template>|doctest|ipython)'
+    r'|File "(?:pandas|numpy|scipy|pyarrow|sklearn|lxml|src/lxml|uvloop|asyncpg)/\S+\.p(?:yx|xi)"'
 )
 _PYTHON_PLUMBING = Pattern(r"<frozen |/importlib/|/runpy\.py|/unittest/case\.py|/_pytest/|/pluggy/")
 _NATIVE_NAME = r"(?:0x\w++:? (?:in )?|#\d++ )"
@@ -41,7 +42,7 @@ LAYOUTS = (
         ('File "',),
         Pattern(
             r'(?m)^(?P<margin> *+(?P<bar>(?:\| )?) *+)File "(?P<path>[^"\n]++)", line (?P<line>\d++), '
-            r"in (?P<name>\S++)$(?P<source>(?:\n(?P=margin)  .*+)*+)"
+            r"in (?P<name>.++)(?!\nFailed example:)(?P<source>(?:\n(?P=margin)  .*+)*+)"
         ),
         "{bar}{path}:{line} in {name}",
         _PYTHON_LIBRARY,

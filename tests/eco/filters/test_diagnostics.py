@@ -50,13 +50,19 @@ def test_messages_that_differ_in_their_details_stay_apart():
         "A.java:2: error: cannot find symbol",
         "  symbol: b",
     ]
-    assert condensed(lines).lines == [
-        "A.java:",
-        "1 error: cannot find symbol",
-        " symbol: a",
-        "2 error: cannot find symbol",
-        " symbol: b",
-    ]
+    assert condensed(lines).lines == [line.replace("  ", " ") for line in lines]
+
+
+def test_a_long_path_becomes_a_heading():
+    path = "src/billing/invoices/export_formats.py"
+    lines = [f"{path}:1:2: E1 bad", f"{path}:3:4: E2 worse"]
+    assert condensed(lines).lines == [f"{path}:", "1:2 E1 bad", "3:4 E2 worse"]
+
+
+def test_the_linkers_own_warning_is_not_given_a_place():
+    warning = "/usr/bin/ld: warning: creating DT_TEXTREL in a PIE"
+    lines = ["/usr/bin/ld: k.o: in function `main':", "k.c:(.text+0x1): undefined reference to `go'", warning]
+    assert condensed(lines).lines[-1] == warning
 
 
 @pytest.mark.parametrize("between", ["Found 1 error", "after the fix"])
@@ -74,8 +80,8 @@ def test_a_builds_warnings_are_gathered_across_its_steps():
 def test_an_error_outlasts_any_number_of_warnings(level):
     warnings = [f"a.c:{n}:1: warning: unused ‘v{n}’" for n in range(1, 400)]
     draft = condensed([*warnings, "b.c:5:1: warning: rare", "b.c:9:1: error: fatal flaw"], level=level)
-    assert draft.lines[-4:-1] == ["b.c:", "5 warning: rare", "9 error: fatal flaw"]
-    hidden = 401 - (len(draft.lines) - 3)
+    assert draft.lines[-3:-1] == ["b.c:5: warning: rare", "b.c:9: error: fatal flaw"]
+    hidden = 401 - (len(draft.lines) - 2)
     assert draft.lines[-1] == f"[+{hidden} more problems: {hidden} in a.c]"
 
 

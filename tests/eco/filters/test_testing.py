@@ -83,7 +83,7 @@ def test_lines_picked_with_grep_stay():
 def test_ten_causes_are_in_detail_and_the_rest_keep_their_message():
     text = condensed(report(*(block(f"test_{n}", f"assert {n} == -1", line=n) for n in range(50))))
     assert text.count(">       run()") == 10
-    assert "___ test_39 ___ a.py:39 assert 39 == -1" in text
+    assert "___ test_39 ___ a.py:39\nE       assert 39 == -1" in text
     assert "[+10 more failures: test_40, test_41, " in text
 
 
@@ -100,6 +100,40 @@ def test_copies_of_one_failure_do_not_hide_another(level):
 def test_a_few_failures_keep_values_that_differ_only_in_numbers():
     text = condensed(report(*(block(f"test_n[{n}]", f"assert {n} == 0") for n in (11, 12, 13))))
     assert all(f"E       assert {n} == 0" in text for n in (11, 12, 13))
+
+
+def test_a_few_alike_keep_their_values_among_many_failures():
+    others = [block(f"test_{n}", "KeyError: 1", line=10 + n) for n in range(12)]
+    text = condensed(report(*others, *(block(f"test_n[{n}]", f"assert {n} == 0") for n in (11, 12))))
+    assert "assert 12 == 0" in text
+
+
+def test_the_same_error_with_another_log_is_shown():
+    logs = (f"-- Captured log call --\n{cause}\n" for cause in ("disk is full", "token expired"))
+    text = condensed(report(*(block(f"test_{n}", "assert 0", after=log) for n, log in enumerate(logs))))
+    assert "token expired" in text
+
+
+def test_lines_shared_with_an_earlier_failure_are_marked():
+    assert "[+4 lines as above]\nTypeError: 'Job' object" in CASES["unittest-shared-frames"].show().content
+
+
+def test_one_line_failures_keep_their_own_details():
+    entries = (f"E   assert {n}\n    Obtained: 6\n    Expected: {n}\na.py:9: assert {n}\n" for n in (7, 8, 8))
+    assert condensed(report(*entries)).split("\n")[:6] == [
+        *("a.py:9: assert 7", "    Obtained: 6", "    Expected: 7"),
+        *("a.py:9: assert 8 [×2]", "    Obtained: 6", "    Expected: 8"),
+    ]
+
+
+def test_a_run_of_only_skips_says_why():
+    text = "== test session starts ==\na.py::test_a SKIPPED (needs postgres) [100%]\n== 1 skipped in 0.1s =="
+    assert "needs postgres" in condensed(text)
+
+
+def test_names_in_one_file_say_it_once():
+    verdicts = "".join(f"FAILED {name} - E\n" for name in ("a.py::x", "a.py::y", "a.py::z", "b.py::x"))
+    assert "error: a.py::y, ::z, b.py::x]" in condensed(f"== short test summary info ==\n{verdicts}")
 
 
 def test_long_captured_output_keeps_its_errors_and_ends():
