@@ -1,39 +1,49 @@
 """A shell command, parsed once into the programs it runs. Filters and permissions share the parse."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 
-import tree_sitter_bash
 from msgspec import Struct
 from msgspec.structs import replace
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from eco.pattern import Pattern
+from eco.syntax.heredocs import STAND_IN
+from eco.syntax.misreads import REDIRECTS
+from eco.syntax.tree import parse_script
 from eco.wrappers import unwrap
 
 MAX_DEPTH = 200
+MAX_REDIRECTS = 16
 
-_SHELLS = {"bash", "sh", "zsh", "dash"}
+SHELLS = {"bash", "sh", "zsh", "dash"}
 _INCIDENTAL = {"cd", "echo", "printf", "export", "set", "source", "."}
 _PROGRAM_NAME = Pattern(r"[\w.+-]{1,24}")
 _SIMPLE = {"command", "declaration_command", "unset_command"}
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
-_REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
-# Anything else (arithmetic, functions, `[[ ]]`, `${x@P}`) can run code that no part shows.
-_TRANSPARENT = {
-    *("program", "list", "subshell", "compound_statement", "negated_command", "comment"),
-    *("case_statement", "case_item", "extglob_pattern", "brace_expression"),
-    *("unary_expression", "binary_expression", "test_operator"),
-    *("if_statement", "elif_clause", "else_clause", "while_statement", "do_group"),
-    *("command_name", "word", "number", "string", "string_content", "raw_string", "ansi_c_string"),
-    *("concatenation", "simple_expansion", "expansion", "variable_name", "special_variable_name"),
-    *("file_descriptor", "heredoc_start", "heredoc_content", "heredoc_end", "variable_assignments"),
+# The grammar takes one of these for a program's name where it has missed a construct.
+_RESERVED = Pattern(
+    r"[!{}]|\[\[|\]\]|if|then|el(?:se|if)|fi|case|esac|for|select|while|until|do|done|coproc|function"
+)
+# Builtins that take a variable's name run the code in its subscript, however it was quoted.
+_TAKES_NAMES = {
+    "[",
+    "test",
+    "printf",
+    "read",
+    "let",
+    "unset",
+    "declare",
+    "typeset",
+    "local",
+    "export",
+    "readonly",
 }
-_PLAIN_EXPANSION = Pattern(r"\$\{\w+\}")
-_HIDDEN_CODE = Pattern(r"`|\$[({\[]")
-# The grammar splits words at the first three, and bash does not. Builtins run code in a subscript.
-_MISREAD = Pattern(r"\S\\\n|[\r\v\f]|(?:^|\s)\\[ \t]|\w\[[^\]\[\n]*(?:\$\(|`)")
+_CODE_IN_SUBSCRIPT = Pattern(r"\w\[[^\]\[]*(?:\$\(|`)")
+_SCRIPT_OPTION = Pattern(r"-[a-zA-Z]*c[a-zA-Z]*")
+_OPTION_WITH_VALUE = Pattern(r"[-+][a-zA-Z]*[oO]|--rcfile|--init-file")
 _ESCAPE = Pattern(r"(?s)\\(.)")
 _QUOTED_ESCAPE = Pattern(r'\\(?:\n|([$`"\\]))')
+_DESCRIPTOR = Pattern(r"[0-9]+|-")
 _GLOB = Pattern(r"[*?\[{~$`]")
 
 
@@ -42,6 +52,8 @@ class Word(Struct, frozen=True):
 
     text: str
     literal: bool = True
+    source: str = ""
+    """As it was written."""
 
 
 class Redirect(Struct, frozen=True):
@@ -74,6 +86,8 @@ class Part(Struct, frozen=True):
     """Its output goes to another part."""
     substituted: bool = False
     """It stands in `$(...)`, backticks or `<(...)`."""
+    looped: bool = False
+    """It stands in a loop."""
 
     @property
     def program(self) -> str:
@@ -91,6 +105,17 @@ class Part(Struct, frozen=True):
     def runs(self, program: str, *subcommands: str) -> bool:
         """`runs("git", "diff", "show")` holds for `git -C x diff` and for `git show`."""
         return self.program == program and (not subcommands or self.subcommand in subcommands)
+
+    @property
+    def script(self) -> str | None:
+        """For a shell, its first operand: the text after `-c`, or a file's name."""
+        arguments = iter(self.argv[1:] if self.program in SHELLS else ())
+        for argument in arguments:
+            if _OPTION_WITH_VALUE.fullmatch(argument):
+                next(arguments, None)
+            elif not argument.startswith(("-", "+")):
+                return argument
+        return None
 
     @property
     def subcommand(self) -> str:
@@ -130,11 +155,6 @@ def parse_command(text: str) -> Command:
     return Command(text, tuple(walk.parts), walk.understood)
 
 
-@cache
-def _bash() -> Language:
-    return Language(tree_sitter_bash.language())
-
-
 class _Walk:
     """Collects parts. `around` holds what enclosing pipes and redirections give each part inside them."""
 
@@ -143,8 +163,8 @@ class _Walk:
         self.understood = True
 
     def script(self, text: str, around: Part, depth: int) -> None:
-        root = Parser(_bash()).parse(text.encode()).root_node
-        self.understood &= not root.has_error and not _MISREAD.search(text)
+        root, understood = parse_script(text)
+        self.understood &= understood
         self.visit(root, around, depth)
 
     def visit(self, node: Node, around: Part, depth: int) -> None:
@@ -158,26 +178,27 @@ class _Walk:
         elif node.type == "variable_assignment":
             self.parts.append(replace(around, assignments=(_text(node),)))
             self.children(node, around, depth)
-        elif node.type == "for_statement":
-            self.parts.append(Part(assignments=(f"{_text(node.named_children[0])}=",)))
+        elif node.type in ("for_statement", "while_statement"):
+            if variable := node.child_by_field_name("variable"):
+                self.parts.append(Part(assignments=(f"{_text(variable)}=",)))
+            self.children(node, replace(around, looped=True), depth)
+        elif node.type == "test_command":
+            bracket = node.children[0].type
+            self.understood &= not _CODE_IN_SUBSCRIPT.search(_text(node))
+            self.parts.append(replace(around, words=(Word(bracket),), argv=(bracket,)))
             self.children(node, around, depth)
-        elif node.type == "test_command" and not _text(node).startswith("[["):
-            # The grammar takes `[ a > f ]` for a comparison; bash writes to f.
-            self.understood &= not {"<", ">"} & set(_text(node))
-            self.parts.append(replace(around, words=(Word("["),), argv=("[",)))
-            self.children(node, around, depth)
+        elif node.type == "list":
+            for child in _flattened(node):
+                self.visit(child, around, depth)
         elif node.type == "pipeline":
             stages = node.named_children
             for index, stage in enumerate(stages):
                 self.visit(stage, _as_stage(around, index > 0, index < len(stages) - 1), depth)
         elif node.type in _SUBSTITUTIONS:
-            # Backticks nest by escaping, which the grammar does not follow.
-            self.understood &= not (_text(node).startswith("`") and "\\" in _text(node))
             self.children(node, Part(substituted=True), depth)
-        elif node.type in _REDIRECTS:
-            self.parts.append(self.redirect(node, around, depth))
+        elif node.type in REDIRECTS:
+            self.parts.append(_with_argv(self.redirect(node, around, depth)))
         else:
-            self.understood &= _is_transparent(node)
             self.children(node, around, depth)
 
     def children(self, node: Node, around: Part, depth: int) -> None:
@@ -187,22 +208,26 @@ class _Walk:
     def simple(self, node: Node, around: Part, depth: int) -> None:
         position = len(self.parts)
         words = [] if node.type == "command" else [Word(_text(node.children[0]))]
+        arguments = []
         assignments = []
         for child in node.named_children:
-            if child.type in _REDIRECTS:
+            if child.type in REDIRECTS:
                 around = self.redirect(child, around, depth)
             elif child.type == "variable_assignment":
                 assignments.append(_text(child))
                 self.children(child, around, depth)
             else:
-                words.append(_word(child))
+                arguments.append(child)
                 self.visit(child, around, depth)
-        words += around.words
-        argv = unwrap([word.text for word in words])
-        part = replace(around, words=tuple(words), assignments=tuple(assignments), argv=argv)
+        words += _words(arguments)
+        part = _with_argv(replace(around, words=(*words, *around.words), assignments=tuple(assignments)))
+        argv = part.argv
         self.parts.insert(position, part)
-        if part.program in _SHELLS and len(argv) > 2 and argv[1].startswith("-") and argv[1].endswith("c"):
-            self.script(argv[2], replace(around, words=()), depth)
+        self.understood &= not _RESERVED.fullmatch(part.program)
+        if part.program in _TAKES_NAMES:
+            self.understood &= not any(map(_CODE_IN_SUBSCRIPT.search, (*argv, *assignments)))
+        if part.script and any(map(_SCRIPT_OPTION.fullmatch, argv[1 : argv.index(part.script, 1)])):
+            self.script(part.script, replace(around, words=()), depth)
 
     def redirected(self, node: Node, around: Part, depth: int) -> None:
         body = node.child_by_field_name("body")
@@ -214,80 +239,100 @@ class _Walk:
         del self.parts[before:]
         # The grammar hangs `a && b > f` on the whole list; bash gives the redirection to `b` alone.
         while body and body.type in ("list", "pipeline"):
-            *earlier, last = body.named_children
             in_pipe = body.type == "pipeline"
+            *earlier, last = body.named_children if in_pipe else _flattened(body)
             for index, child in enumerate(earlier):
-                self.visit(child, _as_stage(target, index > 0, True, bare=True) if in_pipe else around, depth)
+                self.visit(child, _as_stage(around, index > 0, True) if in_pipe else around, depth)
             body, target = last, _as_stage(target, in_pipe, False)
+        if target.words and not (body and body.type in (*_SIMPLE, "redirected_statement")):
+            self.understood = False  # Words after the redirection, and no command to give them to.
+            later.append(_with_argv(target))
+            target = replace(target, words=())
         if body:
             self.visit(body, target, depth)
         if len(self.parts) == before or not body:
-            self.parts.append(target)
+            self.parts.append(_with_argv(target))
         self.parts += later
 
     def redirect(self, node: Node, part: Part, depth: int) -> Part:
         """`part` with this redirection applied."""
+        if len(part.redirects) >= MAX_REDIRECTS:  # Each part inside a group carries a copy of them.
+            self.understood = False
+            return part
         if node.type == "file_redirect":
             self.children(node, Part(), depth)
             return _with_file_redirect(node, part)
-        quoted = False
         for child in node.named_children:
-            if child.type in _REDIRECTS:
+            if child.type in REDIRECTS:
                 part = self.redirect(child, part, depth)
-            elif child.type == "heredoc_start":
-                quoted = any(quote in _text(child) for quote in "'\"\\")
-            elif child.type == "heredoc_body":
-                self.understood &= quoted or not _HIDDEN_CODE.search(_text(child))
-                self.children(child, Part(), depth)
             else:  # What follows `<<EOF` on its line is parsed as part of the heredoc.
-                self.visit(child, Part(fed=child.type == "pipeline"), depth)
+                self.visit(child, Part(fed=child.type == "pipeline", looped=part.looped), depth)
         extra = tuple(map(_word, node.children_by_field_name("argument")))
         return replace(part, fed=True, words=part.words + extra)
 
 
-def _as_stage(around: Part, fed: bool, piped: bool, *, bare: bool = False) -> Part:
-    words = () if bare else around.words
-    return replace(around, words=words, fed=around.fed or fed, piped=around.piped or piped)
+def _flattened(chain: Node) -> list[Node]:
+    """The grammar nests `a && b && c` one level for each link."""
+    later: list[Node] = []
+    while chain.type == "list":
+        chain, *rest = chain.named_children
+        later += reversed(rest)
+    return [chain, *reversed(later)]
+
+
+def _with_argv(part: Part) -> Part:
+    return replace(part, argv=unwrap([word.text for word in part.words]))
+
+
+def _as_stage(around: Part, fed: bool, piped: bool) -> Part:
+    return replace(around, fed=around.fed or fed, piped=around.piped or piped)
 
 
 def _with_file_redirect(node: Node, part: Part) -> Part:
     operator = next(child.type for child in node.children if not child.is_named)
-    destinations = [_word(child) for child in node.children_by_field_name("destination")]
+    destinations = _words(node.children_by_field_name("destination"))
     if operator.endswith("-") or not destinations:
         return replace(part, words=part.words + tuple(destinations))
     target, *arguments = destinations  # In `a > f b`, `b` is an argument of `a`.
     part = replace(part, words=part.words + tuple(arguments))
-    if operator.endswith("&") and (target.text.isdigit() or target.text == "-"):
-        return part
+    if operator.endswith("&") and _DESCRIPTOR.fullmatch(target.text):
+        return replace(part, fed=part.fed or operator == STAND_IN)
     descriptor = node.child_by_field_name("descriptor")
     redirect = Redirect(operator, target, _text(descriptor) if descriptor else "")
     return replace(part, redirects=(*part.redirects, redirect))
 
 
-def _is_transparent(node: Node) -> bool:
-    if node.type == "expansion":
-        return bool(_PLAIN_EXPANSION.fullmatch(_text(node)))
-    if node.type == "compound_statement":
-        return _text(node).startswith("{")
-    if node.type in ("word", "string_content"):
-        return not _HIDDEN_CODE.search(_ESCAPE.sub("", _text(node)))
-    return node.type in _TRANSPARENT
+def _words(nodes: list[Node]) -> list[Word]:
+    """The grammar splits some words, such as `$dir/$name.c`, in two."""
+    touching: list[list[Node]] = []
+    for node in nodes:
+        if not touching or touching[-1][-1].end_byte != node.start_byte:
+            touching.append([])
+        touching[-1].append(node)
+    return list(map(_joined, touching))
+
+
+def _joined(nodes: list[Node]) -> Word:
+    pieces = list(map(_word, nodes))
+    source = "".join(piece.source for piece in pieces)
+    lists = "," in source or ".." in source  # Other braces, as in `-I{}`, stay as they are.
+    literal = all(piece.literal or (piece.text in ("{", "}") and not lists) for piece in pieces)
+    return Word("".join(piece.text for piece in pieces), literal, source)
 
 
 def _word(node: Node) -> Word:
-    text = _text(node)
+    source = _text(node)
     match node.type:
         case "word" | "number" | "variable_name":
-            return Word(_ESCAPE.sub(r"\1", text), not _GLOB.search(text))
+            return Word(_ESCAPE.sub(r"\1", source), not _GLOB.search(_ESCAPE.sub("", source)), source)
         case "raw_string":
-            return Word(text[1:-1])
+            return Word(source[1:-1], True, source)
         case "string":
             literal = all(child.type == "string_content" for child in node.named_children)
-            return Word(_QUOTED_ESCAPE.sub(r"\1", text[1:-1]), literal)
+            return Word(_QUOTED_ESCAPE.sub(r"\1", source[1:-1]), literal, source)
         case "command_name" | "concatenation":
-            pieces = [_word(child) for child in node.children]
-            return Word("".join(piece.text for piece in pieces), all(piece.literal for piece in pieces))
-    return Word(text, literal=False)
+            return _joined(node.children)
+    return Word(source, False, source)
 
 
 def _text(node: Node) -> str:

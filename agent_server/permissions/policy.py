@@ -8,7 +8,7 @@ from typing import assert_never
 from agent_server.permissions import shell
 from agent_server.permissions.rules import Rule, exact_command_rule, parse_rules
 from agent_server.permissions.verdict import Allowed, Denied, MustAsk, Verdict
-from eco.command import Command, parse_command
+from eco.command import Command, Part, parse_command
 from protocol.commands import Allow, Mode
 from tools.base import Access, Harmless, ReadsPath, RunsCommand, Unknown, WritesPath
 
@@ -27,8 +27,9 @@ class Policy:
         self.update(initial)
 
     def update(self, change: Allow) -> None:
-        self._deny += parse_rules(change.deny_rules, self._root, denies=True)
+        deny = parse_rules(change.deny_rules, self._root, denies=True)
         self._allow += parse_rules(change.allow_rules, self._root, denies=False)
+        self._deny += deny
         self._folders += [_resolved(self._root / os.path.expanduser(folder)) for folder in change.folders]
         self.mode = change.mode or self.mode
 
@@ -76,7 +77,7 @@ class Policy:
     def _judge_read(self, path: Path) -> Verdict:
         if self._is_inside(path) or path.is_relative_to(self._saved) or self._is_allowed(path, writing=False):
             return Allowed()
-        return MustAsk(f"{path} is outside the working folders", (f"Read(/{path})",))
+        return MustAsk(f"{path} is outside the working folders", _rule_for("Read", path))
 
     def _judge_write(self, path: Path, whole_tool: bool = False) -> Verdict:
         if self.mode is Mode.PLAN:
@@ -88,7 +89,7 @@ class Policy:
         if self._is_allowed(path, writing=True):
             return Allowed()
         if not self._is_inside(path):
-            return MustAsk(f"{path} is outside the working folders", (f"Edit(/{path})",))
+            return MustAsk(f"{path} is outside the working folders", _rule_for("Edit", path))
         accepted = whole_tool or self.mode is Mode.ACCEPT_EDITS
         return Allowed() if accepted else MustAsk(f"no rule allows changing {path}", ("Edit", "Write"))
 
@@ -97,10 +98,8 @@ class Policy:
         if unrestricted and not any(rule.tool == "bash" for rule in self._deny):
             return Allowed()
         command = parse_command(text)
-        hidden = shell.hides_what_it_runs(command)
-        parts = [
-            part for part in command.parts if not shell.reads_saved_output(part, command, self._saved, cwd)
-        ]
+        hidden = shell.hides_what_it_runs(command) or any(map(self._may_be_denied, command.parts))
+        parts = shell.beyond_saved_output(command, self._saved, cwd)
         if self.mode is Mode.PLAN:
             return _PLANNING if parts or hidden else Allowed()
         if any(rule.is_exactly(text) for rule in self._allow):
@@ -123,12 +122,17 @@ class Policy:
         first = " ".join(shell.allowable_words(unallowed[0]))
         return MustAsk(f"no rule allows `{first[:200]}`", shell.rules_for_always(command, unallowed))
 
+    def _may_be_denied(self, part: Part) -> bool:
+        unexpanded = shell.unexpanded(part)
+        forms = shell.deniable_forms(part) if unexpanded else ()
+        return any(rule.may_cover_words(form, unexpanded) for form in forms for rule in self._deny)
+
     def _redirect_to_ask(self, command: Command, cwd: Path) -> str | None:
         folders = shell.directories(command, cwd)
-        for redirect in (redirect for part in command.parts for redirect in part.redirects):
-            if (paths := shell.paths_of(redirect.target, folders)) is None:
-                return f"it cannot be told where {redirect.target.text} leads"
-            for verdict in map(self._judge_write if redirect.writes else self._judge_read, paths):
+        for target, writing in shell.redirections(command):
+            if (paths := shell.paths_of(target, folders)) is None:
+                return f"it cannot be told where {target.text[:200]} leads"
+            for verdict in map(self._judge_write if writing else self._judge_read, paths):
                 if not isinstance(verdict, Allowed):
                     return verdict.reason
         return None
@@ -136,18 +140,15 @@ class Policy:
     def _command_denial(self, command: Command, cwd: Path) -> Denied | None:
         forms = [form for part in command.parts for form in shell.deniable_forms(part)]
         denied = _denied_by(
-            r for r in self._deny if r.is_exactly(command.text) or any(map(r.covers_words, forms))
+            r for r in self._deny if r.covers_line(command.text) or any(map(r.covers_words, forms))
         )
         if denied or not any(rule.content and rule.tool != "bash" for rule in self._deny):
             return denied
         folders = shell.directories(command, cwd) or [cwd]
-        for part in command.parts:
-            named = [(word, False) for word in part.words[1:]] + [
-                (r.target, r.writes) for r in part.redirects
-            ]
-            for word, writing in named:
-                if denied := self._path_denial(shell.paths_of(word, folders) or [], writing=writing):
-                    return denied
+        arguments = dict.fromkeys((word, False) for part in command.parts for word in part.words[1:])
+        for word, writing in (*arguments, *shell.redirections(command)):
+            if denied := self._path_denial(shell.paths_of(word, folders) or [], writing=writing):
+                return denied
         return None
 
     def _path_denial(self, paths: Sequence[Path], *, writing: bool) -> Denied | None:
@@ -166,6 +167,11 @@ class Policy:
 
 def _denied_by(rules: Iterable[Rule]) -> Denied | None:
     return next((Denied(f"the deny rule {rule.text} forbids it") for rule in rules), None)
+
+
+def _rule_for(tool: str, path: Path) -> tuple[str, ...]:
+    """None for a name that a rule would take as a pattern."""
+    return () if {"*", "?"} & set(str(path)) else (f"{tool}(/{path})",)
 
 
 def _resolved(path: Path) -> Path:

@@ -7,12 +7,13 @@ from pathlib import Path
 from posixpath import basename
 
 from agent_server.permissions.rules import exact_command_rule
-from eco.command import Command, Part, Word
+from eco.command import SHELLS, Command, Part, Word
 from eco.readback import named_file, plain_read_operands
 from eco.tee import VARIABLE
 
 _MAX_DIRECTORIES = 32
 _MAX_WRAPPER_WORDS = 32
+_MAX_PATH_CHARACTERS = 4096
 _STREAMS = {"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
 # Other variables, such as PATH and LD_PRELOAD, change what an allowed command does.
 _HARMLESS_VARIABLE = re.compile(
@@ -20,7 +21,7 @@ _HARMLESS_VARIABLE = re.compile(
 )
 _SCRIPT_VARIABLE = re.compile(r"[a-z][a-z\d]*=")
 _RUNS_TEXT = {"eval", "trap", "alias", "watch", "su"}
-_SHELLS = {"bash", "sh", "zsh", "dash"}
+_FROM_HOME = re.compile(r"(?:~|\"?\$HOME\"?|\"?\$\{HOME\}\"?)(/[\w./-]*)\"?")
 # "Always allow" widens to every use of these programs, or of one of their subcommands.
 _SINGLE_PURPOSE = {"cd", "ls", "pwd", "echo", "head", "tail", "wc", "grep", "pytest", "mypy", "ruff", "tsc"}
 _WITH_SUBCOMMANDS = {"git", "cargo", "go", "make", "npm", "pnpm", "yarn", "mvn", "gradle"}
@@ -39,7 +40,7 @@ def deniable_forms(part: Part) -> Iterator[Sequence[str]]:
     starts = [*range(min(len(words) - len(part.argv) + 1, _MAX_WRAPPER_WORDS))] if words else []
     if part.runs("find"):
         starts += [at + 1 for at, word in enumerate(words[:-1]) if word.startswith(("-exec", "-ok"))]
-    for start in starts:
+    for start in starts[: 2 * _MAX_WRAPPER_WORDS]:
         yield [basename(words[start]), *words[start + 1 :]]
     yield part.argv
     if part.subcommand:
@@ -47,50 +48,96 @@ def deniable_forms(part: Part) -> Iterator[Sequence[str]]:
 
 
 def hides_what_it_runs(command: Command) -> bool:
-    def hides(part: Part) -> bool:
-        named_late = not all(word.literal for word in part.words[: len(part.words) - len(part.argv) + 1])
-        takes_script = part.program in _SHELLS and (part.fed or not all(word.literal for word in part.words))
-        return named_late or takes_script or part.program in _RUNS_TEXT
+    return not command.understood or any(map(_hides, command.parts))
 
-    return not command.understood or any(map(hides, command.parts))
+
+def _hides(part: Part) -> bool:
+    wrappers = len(part.words) - len(part.argv)
+    if not all(map(_is_known, part.words[: wrappers + 1])):
+        return True
+    if part.program in ("source", "."):
+        return part.fed or not all(map(_is_known, part.words[:2]))
+    if part.program in SHELLS:
+        script_at = wrappers + part.argv.index(part.script, 1) if part.script else len(part.words)
+        return part.fed or not all(map(_is_known, part.words[: script_at + 1]))
+    too_many = (
+        max(wrappers, sum(word.startswith(("-exec", "-ok")) for word in part.argv)) >= _MAX_WRAPPER_WORDS
+    )
+    return too_many or part.program in _RUNS_TEXT
+
+
+def unexpanded(part: Part) -> set[str]:
+    """The words that bash may turn into anything."""
+    return {word.text for word in part.words if not _is_known(word)}
+
+
+def _is_known(word: Word) -> bool:
+    return word.literal or bool(_FROM_HOME.fullmatch(word.source))
 
 
 def directories(command: Command, cwd: Path) -> list[Path] | None:
     """Every directory that a part might run in, or None if that cannot be told."""
-    found = [cwd]
+    found = {cwd: None}
     for part in command.parts:
         if part.program in ("cd", "pushd", "popd"):
-            if len(part.words) != 2 or not part.words[1].literal or part.words[1].text.startswith("-"):
+            target = part.words[-1]
+            if (
+                len(part.words) != 2
+                or part.looped
+                or not target.literal
+                or target.text.startswith(("-", "+"))
+            ):
                 return None
-            found += [Path(os.path.normpath(folder / part.words[1].text)) for folder in found]
+            # Bash takes `link/..` by its text, and failing that by where the link leads.
+            ways = (os.path.normpath, os.path.realpath)
+            found |= {Path(way(folder / target.text)): None for folder in found for way in ways}
             if len(found) > _MAX_DIRECTORIES:
                 return None
-    return found
+    return list(found)
 
 
 def paths_of(word: Word, folders: Sequence[Path] | None) -> list[Path] | None:
     """Where a word may lead, symlinks resolved, or None if that cannot be told."""
     if word.text in _STREAMS:
         return []
-    from_home = not word.literal and re.fullmatch(r"~/[\w./-]*", word.text)
-    text = os.path.expanduser(word.text) if from_home else word.text
+    if len(word.text) > _MAX_PATH_CHARACTERS or "\0" in word.text:
+        return None
+    from_home = _FROM_HOME.fullmatch(word.source)
+    text = os.path.expanduser(f"~{from_home[1]}") if from_home else word.text
     if not (word.literal or from_home) or (folders is None and not os.path.isabs(text)):
         return None
+    if os.path.normpath(text).lstrip("/").startswith(("proc/", "dev/fd/")):
+        return None  # These lead elsewhere for the shell than for us.
     return [Path(os.path.realpath(folder / text)) for folder in folders or [Path("/")]]
 
 
-def reads_saved_output(part: Part, command: Command, saved: Path, cwd: Path) -> bool:
-    """Whether this part only reads the session's saved output, or filters such a read."""
-    operands = plain_read_operands(part)
-    if operands is None or any(redirect.target.text not in _STREAMS for redirect in part.redirects):
-        return False
-    if not operands:
-        sources = [other for other in command.parts if not other.fed]
-        return part.fed and bool(sources) and all(reads_saved_output(p, command, saved, cwd) for p in sources)
-    reassigned = re.search(rf"(?<![${{\w]){VARIABLE}\b", command.text)
-    moved = command.runs_any("cd", "pushd", "popd") and any(w.literal and w.text[:1] != "/" for w in operands)
-    files = [named_file(word, saved, cwd) for word in operands]
-    return not reassigned and not moved and all(file and file.parent == saved for file in files)
+def redirections(command: Command) -> list[tuple[Word, bool]]:
+    """Each target, and whether it may be written to."""
+    redirects = dict.fromkeys(redirect for part in command.parts for redirect in part.redirects)
+    # `<f >/dev/stdin` opens f again, for writing.
+    reopens = any(r.writes and r.target.text.startswith("/dev/std") for r in redirects)
+    return [(redirect.target, redirect.writes or reopens) for redirect in redirects]
+
+
+def beyond_saved_output(command: Command, saved: Path, cwd: Path) -> list[Part]:
+    """The parts that do more than read the session's saved output or filter such a read."""
+    if re.search(rf"(?<![$\w])(?<!\$\{{){VARIABLE}\b", command.text):  # It may be given another value.
+        return list(command.parts)
+    moves = command.runs_any("cd", "pushd", "popd")
+
+    def is_saved(word: Word) -> bool:
+        file = None if moves and word.literal and word.text[:1] != "/" else named_file(word, saved, cwd)
+        return file is not None and file.parent == saved
+
+    others, after_read = [], False
+    for part in command.parts:
+        operands = plain_read_operands(part)
+        discards = all(r.writes and r.target.text in _STREAMS for r in part.redirects)
+        is_read = operands is not None and discards and (bool(operands) or (part.fed and after_read))
+        is_read = is_read and all(map(is_saved, operands or ()))
+        after_read = is_read and part.piped
+        others += [] if is_read else [part]
+    return others
 
 
 def rules_for_always(command: Command, parts: Sequence[Part]) -> tuple[str, ...]:
