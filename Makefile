@@ -44,4 +44,5 @@ $(VENV)/.runtime: pyproject.toml | $(BIN)/python
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e '.[dev]'
+	.ci/get-ripgrep $(BIN)
 	@touch $@

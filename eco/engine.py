@@ -129,7 +129,7 @@ class Engine:
         receipt, settings = call.receipt, self.state.settings
         if asks_again(receipt, memory) or changes_only_exit_code(receipt, memory):
             return None
-        may_repeat = settings.redundancy_cache_enabled and call.text.strip().count("\n") + 1 >= LEAST_LINES
+        may_repeat = settings.redundancy_cache_enabled and call.baseline.count("\n") + 1 >= LEAST_LINES
         if may_repeat and (repeat := as_repeat(receipt, shown.text, memory, call.slot.matches_saved)):
             return Candidate(repeat.text, _REPEAT, lossy=True, refers_to=repeat.refers_to)
         if settings.context_cache_enabled and (runs := as_runs(shown.text, memory)):
