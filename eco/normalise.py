@@ -20,11 +20,13 @@ def normalise(text: str, *, is_diff: bool = False) -> tuple[list[str], Sequence[
     # A coloured diff has escapes at the start of its lines. Otherwise they are the files' own text.
     if "\x1b" in text and (not is_diff or "\n\x1b" in text):
         text = _ESCAPE.sub("", text)
+    # In a diff, a carriage return may be the very change.
+    exact = _DIFF_MARKS if "\r" in text and (is_diff or any(sign in text for sign in _DIFF_SIGNS)) else ()
+    if "\r" in text and not exact:
+        text = text.replace("\r\n", "\n")
     lines = text.removesuffix("\n").split("\n")
     if "\r" not in text:
         return lines, range(1, len(lines) + 1)
-    # In a diff, a carriage return may be the very change.
-    exact = _DIFF_MARKS if is_diff or any(sign in text for sign in _DIFF_SIGNS) else ()
     numbered = [
         (frame, number)
         for number, line in enumerate(lines, 1)

@@ -71,7 +71,11 @@ def _applies(recogniser: Recogniser, output: Output, text: _Text) -> bool:
 
 def _step(name: str, claim: Claim, output: Output, positions: Sequence[int]) -> Step:
     rendering = claim.shape.render(output.budget)
-    saved = sum(map(len, map(output.lines.__getitem__, claim.indices))) - sum(map(len, rendering.lines))
+    span, lines = claim.indices, output.lines
+    claimed = (
+        lines[span.start : span.stop : span.step] if isinstance(span, range) else [lines[at] for at in span]
+    )
+    saved = sum(map(len, claimed)) - sum(map(len, rendering.lines))
     return Step(name, positions[claim.indices[0]], len(claim.indices), saved, rendering, claim.resumable)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from itertools import compress, count, repeat
+from operator import contains
 
 from eco.pattern import Pattern
 
@@ -46,20 +48,11 @@ def severity_of(line: str) -> Severity:
 
 
 def suspects(lines: Sequence[str]) -> list[int]:
-    """The indices of the lines worth testing, found by scanning the text as a whole."""
+    """The indices of the lines worth testing."""
     text = "\n".join(lines).lower()
-    ends = set()
-    for stem in STEMS:
-        end = 0
-        while (at := text.find(stem, end)) >= 0:
-            end = text.find("\n", at) % (len(text) + 1)
-            ends.add(end)
-    indices, index, previous = [], 0, 0
-    for end in sorted(ends):
-        index += text.count("\n", previous, end)
-        indices.append(index)
-        previous = end
-    return indices
+    stems = [stem for stem in STEMS if stem in text]
+    lowered = text.split("\n") if stems else []
+    return sorted(set().union(*(compress(count(), map(contains, lowered, repeat(stem))) for stem in stems)))
 
 
 def _reports(pattern: Pattern, line: str) -> bool:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from eco.budget import Budget
 from eco.pattern import Pattern
 from eco.recogniser import Rendering
-from eco.severity import Severity
+from eco.shapes.blobs import fold_line
 from eco.shapes.log import Template, by_kind, more
 from eco.text import counted
 
@@ -29,31 +29,41 @@ _TEST_SUMMARY = Pattern(
 )
 
 
+class Trouble(Struct, frozen=True):
+    errors: Sequence[Template] = ()
+    warnings: Sequence[Template] = ()
+    odd_lines: Sequence[int] = ()
+    unread: int = 0
+    """How many lines were too many and too varied to judge."""
+
+    @property
+    def unread_mark(self) -> list[str]:
+        return [f"[+{self.unread} more lines that may be errors]"] if self.unread else []
+
+
 class Excerpt(Struct, frozen=True):
     """Stands for `lines[span]`, in their order."""
 
     lines: Sequence[str]
     span: range
-    trouble: Sequence[Template]
-
-    @property
-    def errors(self) -> list[Template]:
-        return by_kind([template for template in self.trouble if template.severity is Severity.ERROR])
-
-    @property
-    def warnings(self) -> list[Template]:
-        return by_kind([template for template in self.trouble if template.severity is Severity.WARNING])
+    trouble: Trouble
 
     def render(self, budget: Budget) -> Rendering:
-        errors, warnings, room = self.errors, self.warnings, budget.limit(10, floor=3)
-        placed = self._context(errors) | _placed([*errors[:MAX_EXCERPT_ERRORS], *warnings[:room]])
+        errors, warnings = by_kind(self.trouble.errors), by_kind(self.trouble.warnings)
+        room = budget.limit(10, floor=3)
+        placed = (
+            self._odd() | self._context(errors) | _placed([*errors[:MAX_EXCERPT_ERRORS], *warnings[:room]])
+        )
         lines, following = [], self.span.start
         for position in sorted(placed):
             lines += [*_gap(position - following), placed[position]]
             following = position + 1
         lines += _gap(self.span.stop - following)
         lines += more(errors[MAX_EXCERPT_ERRORS:], "error") + more(warnings[room:], "warning")
-        return Rendering(lines, [counted(len(self.span) - len(placed), "line")])
+        return Rendering(lines + self.trouble.unread_mark, [counted(len(self.span) - len(placed), "line")])
+
+    def _odd(self) -> dict[int, str]:
+        return {at: fold_line(self.lines[at]) for at in self.trouble.odd_lines}
 
     def _context(self, errors: Sequence[Template]) -> dict[int, str]:
         """With few errors, the line on each side of each."""
@@ -67,15 +77,15 @@ class Summary(Excerpt, frozen=True):
     """Stands for all but the tail, in a fixed number of lines. Only the gap before the tail is marked."""
 
     def render(self, budget: Budget) -> Rendering:
-        errors = self.errors
-        placed, notes = self._test_summary(), self._top_files()
+        errors = by_kind(self.trouble.errors)
+        placed, notes = self._test_summary(), self.trouble.unread_mark + self._top_files()
         room = _SUMMARY_ROOM - len(placed) - len(notes) - 1
         if len(errors) > room:
             notes = more(errors[room - 1 :], "error") + notes
             errors = errors[: room - 1]
         placed |= _placed(errors)
         head = {at: self.lines[at] for at in self.span[:_SUMMARY_HEAD]}
-        for extra in (self._context(errors), _placed(self.warnings), head):
+        for extra in (self._context(errors), _placed(by_kind(self.trouble.warnings)), head, self._odd()):
             fresh = [(at, line) for at, line in extra.items() if at not in placed]
             placed.update(fresh[: _SUMMARY_ROOM - len(placed) - len(notes) - 1])
         omitted = counted(len(self.span) - len(placed), "line")
@@ -89,8 +99,8 @@ class Summary(Excerpt, frozen=True):
     def _top_files(self) -> list[str]:
         counts = Counter(
             found[0]
-            for error in self.errors
-            for at in error.positions
+            for error in self.trouble.errors
+            for at in error.positions[:_SEARCHED_LINES]
             if (found := _FILE.search(self.lines[at][:300]))
         )
         named = ", ".join(f"{file} ({count})" for file, count in counts.most_common(_TOP_FILES))

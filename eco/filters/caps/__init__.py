@@ -7,7 +7,7 @@ from eco.filters import logs
 from eco.filters.caps.trouble import trouble_in
 from eco.intent import Intent
 from eco.recogniser import Claim, Output, Recogniser
-from eco.shapes.excerpt import MAX_EXCERPT_ERRORS, SUMMARY_ERRORS, SUMMARY_TAIL, Excerpt, Summary
+from eco.shapes.excerpt import MAX_EXCERPT_ERRORS, SUMMARY_ERRORS, SUMMARY_TAIL, Excerpt, Summary, Trouble
 from eco.shapes.log import find_repeats
 
 _TAIL = 5
@@ -31,7 +31,8 @@ def _is_summarised(output: Output) -> bool:
 def _repeats(output: Output) -> Iterator[Claim]:
     lines = output.lines
     is_long = len(lines) > _cap(output)
-    if len(set(lines)) > min(len(lines) - 4, _cap(output)):
+    most = min(len(lines) - 4, _cap(output))
+    if len(set(lines[: 2 * most])) > most or len(set(lines)) > most:
         return
     repeats = [
         repeat
@@ -49,19 +50,18 @@ def _head_cap(output: Output) -> Iterator[Claim]:
         return
     span = range(_head(output), len(output.lines) - _TAIL)
     # In a search, an error is one more hit.
-    trouble = trouble_in(output.lines, span, _VERBATIM_ERRORS) if output.intent is Intent.OTHER else []
-    excerpt = Excerpt(output.lines, span, trouble)
-    if len(excerpt.errors) <= MAX_EXCERPT_ERRORS or not _is_summarised(output):
-        yield Claim(span, excerpt, resumable=True)
+    trouble = trouble_in(output.lines, span, _VERBATIM_ERRORS) if output.intent is Intent.OTHER else Trouble()
+    if len(trouble.errors) <= MAX_EXCERPT_ERRORS or not _is_summarised(output):
+        yield Claim(span, Excerpt(output.lines, span, trouble), resumable=True)
 
 
 def _summary(output: Output) -> Iterator[Claim]:
     if not _is_summarised(output):
         return
     span = range(len(output.lines) - SUMMARY_TAIL)
-    summary = Summary(output.lines, span, trouble_in(output.lines, span, SUMMARY_ERRORS))
-    if output.exit_code or summary.errors:
-        yield Claim(span, summary)
+    trouble = trouble_in(output.lines, span, SUMMARY_ERRORS)
+    if output.exit_code or trouble.errors:
+        yield Claim(span, Summary(output.lines, span, trouble))
 
 
 RECOGNISERS = (

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
+from operator import itemgetter
 
 from eco.pattern import Pattern
 from eco.severity import Severity
@@ -13,24 +14,36 @@ FEW = 8
 
 _SAMPLE_CHARACTERS = 600
 _LISTED_NUMBERS = 4
-_LISTED_IN_ERRORS = 24
+_LISTED_IN_TROUBLE = 12
 _MOST_CODES = 100
 _FEW_MEASUREMENTS = 12
 _WORD_CHARACTERS = 200
+_OUTLIERS = 3
+_MOST_RANGED = 20_000
 
-_CLOCK = Pattern(r"\d:\d\d:\d\d|^\W*(?:time|ts|t|timestamp)\W+\d|^\[?\d+\.\d{6}\]")
+_CLOCK = Pattern(
+    r"\d:\d\d:\d\d|^\W*(?:time|ts|t|timestamp)\W+\d++(?![\d.]*+[mµun]?s)|^\[?\d+\.\d{6}\]"
+    r"|^\W*1\d{9}(?:\d{3}|\.\d++)?\W*$"
+)
 _CALENDAR = Pattern(r"\[?(?:\d{4}[-/]\d\d[-/]\d\d|[+-]\d{4}\]|UTC)$")
 _HASH = Pattern(r"(?<![\da-fA-F])(?=\d*+[a-fA-F])(?=[a-fA-F]*+\d)[\da-fA-F]{7}|[\da-fA-F]{8}-[\da-fA-F]{4}-")
-# These two see the word before, a space, and the word.
+# These see the word before, a space, and the word.
 _ID_OR_DURATION = Pattern(
     r"(?i:(?:\b|_)(?:[pt]?id|worker|thread|exec|req|request|job|task|row|attempt|took|duration|elapsed|latency)"
     r"(?:_?ms)?|(?-i:[a-z]Id))[\"=:#\0 -]++\w*\d\S*$|\[\d++\]\S*$|\d(?:[mµun]?s)\W*$|"
     r"\.\d++:\d{5}\W*$| \d++#\d++:$| \*\d++$"
 )
+_DURATION = Pattern(r"(?i)\d[mµun]?s\W*$|(?:took|duration|elapsed|latency|(?:\b|_)ms)[\"=: ]++\d")
 _CODE = Pattern(
-    r"(?i:status|code|errno|exit|signal|level|err(?:ors?)?|fail(?:ed|ures)|\brc)[\"=: ]++[(\[]?-?\d++\W*$"
+    r"(?i:status|code|errno|exit|signal|level|sqlstate|returned|err(?:ors?)?|fail(?:ed|ures)|\brc)"
+    r"[\"=: ]++[(\[]?(?:-?\d++|0x\w++|\d\w{4})\W*$"
     r"|(?:HTTP/[\d.]++\"?|^/\S*+|->) [1-5]\d\d\W*$|\b[A-Z]{1,8}-?\d{3,5}[\]:]$"
 )
+_STATUS = Pattern(r"[^\d/]*+(?:20[0-6]|30[1-8]|4[0-2]\d|499|5[0-2]\d)\W*")
+_KIND = Pattern(r"Error|Exception|(?<![\w/-])(?:E|ERR|ORA|TS|CS|SQL|HTTP)[-_]?\d{2,5}\W*$")
+_VALUE = Pattern(r"[\d/\\@]|\w\.[a-z]{1,4}\W*$|\b(?:user|host|\w*_id|id)\"?[=:].")
+_KEY = Pattern(r"(?s).*[=\"'(\[<]")
+_CLOSING = Pattern(r"[^\w/]++$")
 _MEASUREMENT = Pattern(r"(?:^|[=:])\d++\.\d++[%,]?$")
 _PREFIX = Pattern(r"(?s).*(?:[^\w.-]|[^\W\d][_-])")
 _SUFFIX = Pattern(r"(?s)(?:[^\w.]|(?<![^\W\d])(?:[mµun]?s|[kKMG]i?B)\b|\.(?!\d)).*")
@@ -48,8 +61,12 @@ class Field:
         self.first = column[: column.find(" ")] if self.size > 1 else column
         self.is_constant = self.first == self.last and f"{column} " == f"{self.first} " * self.size
 
-    def only(self, rows: Sequence[int]) -> "Field":
-        return self if self.is_constant else Field(" ".join(map(self.values.__getitem__, rows)), self.label)
+    def only(self, rows: Sequence[int], severity: Severity) -> "Field":
+        """For two rows or more. What is shown as `*` for a great many need not be looked at again."""
+        is_any = len(rows) > _MOST_RANGED and not severity and not self.at_most(FEW) and not self._numbers
+        if self.is_constant or is_any:
+            return self
+        return Field(" ".join(itemgetter(*rows)(self.values)), self.label)
 
     @cached_property
     def values(self) -> list[str]:
@@ -78,41 +95,72 @@ class Field:
         """If records that differ here must stay apart, a key for each record."""
         if self.is_constant or self.is_time or _CALENDAR.match(self.first):
             return None
-        if _CODE.search(self._labelled) and self.at_most(_MOST_CODES):
+        if _CODE.search(self._labelled) and self.at_most(min(max(self.size // 3, FEW), _MOST_CODES)):
             return self.values
+        if not severity and _DURATION.search(self._labelled):
+            return self._slowest()
         if self._is_id:
             return None
-        if self.size <= _FEW_MEASUREMENTS and _MEASUREMENT.search(self.first):
+        if not severity and self.size <= _FEW_MEASUREMENTS and _MEASUREMENT.search(self.first):
             return self.values
         if not self.at_most(FEW):
             return None
-        if severity is Severity.ERROR:
-            return self.values
-        usual = max(Counter(self.values).values())
-        return self.values if usual >= self.size * 0.9 else None
+        if severity:
+            kinds = (
+                self.size == 2 or not are_values(self.distinct) or all(map(_STATUS.fullmatch, self.distinct))
+            )
+            return self.values if kinds else None
+        return self.values if max(Counter(self.values).values()) >= self.size * 0.9 else None
+
+    def _slowest(self) -> list[str] | None:
+        """Sets apart the few durations that are far above the rest."""
+        ranked = sorted(self._numbers, key=float)[-_OUTLIERS - 1 :] if len(self._numbers) > FEW else ["0"]
+        prefix, suffix = self._affixes
+        slow = {prefix + number + suffix for number in ranked if float(number) > 5 * abs(float(ranked[0]))}
+        return [value if value in slow else "" for value in self.values] if slow else None
 
     def shown(self, severity: Severity) -> str:
         """`status=200`, `status={200|304}`, `took={3..950}ms` or `id=*`."""
         if self.is_constant:
             return self.first
-        prefix, suffix = self._affixes()
-        return prefix + self._middle(slice(len(prefix), -len(suffix) or None), severity) + suffix
-
-    def _middle(self, part: slice, severity: Severity) -> str:
-        first = self.first[part]
+        prefix, suffix = self._affixes
         if self.is_time:
-            return _period(first, self.last[part]) if severity is Severity.ERROR else ANY
-        listed = _LISTED_NUMBERS if has_digit(first) else FEW
-        if self.at_most(_LISTED_IN_ERRORS if severity is Severity.ERROR and not self._is_id else listed):
-            return "{" + "|".join(value[part] for value in self.distinct) + "}"
-        if _NUMBER.fullmatch(f"{first}\n") and not _is_address(self.first[: part.start]):
-            numbers = [value[part] for value in self.distinct]
-            if _NUMBER.fullmatch("\n".join(numbers) + "\n"):
-                return f"{{{min(numbers, key=float)}..{max(numbers, key=float)}}}"
-        if severity and not self._is_id:
-            return "{" + "|".join(value[part] for value in self.distinct[:3]) + "|…}"
-        return ANY
+            first, last = (time.removeprefix(prefix).removesuffix(suffix) for time in (self.first, self.last))
+            return prefix + (_period(first, last) if severity is Severity.ERROR else ANY) + suffix
+        named = bool(severity) and not self._is_id
+        if self.at_most(self._most_listed(named=named)):
+            return self._listed(self.distinct, whole=named)
+        if numbers := self._numbers:
+            return f"{prefix}{{{min(numbers, key=float)}..{max(numbers, key=float)}}}{suffix}"
+        return self._listed(self.sample[:2], whole=True, more="|…") if named else prefix + ANY + suffix
 
+    def _most_listed(self, *, named: bool) -> int:
+        if has_digit(self.first):
+            return FEW if named else _LISTED_NUMBERS
+        return _LISTED_IN_TROUBLE if named else FEW
+
+    def _listed(self, values: Sequence[str], *, whole: bool, more: str = "") -> str:
+        """A `whole` path or address can be pasted, so only a key or quotes stand outside the braces."""
+        prefix, suffix = self._affixes
+        if whole:
+            prefix = found[0] if (found := _KEY.match(prefix)) else ""
+            suffix = found[0] if (found := _CLOSING.search(suffix[-_WORD_CHARACTERS:])) else ""
+        listed = "|".join(value.removeprefix(prefix).removesuffix(suffix) for value in values)
+        return f"{prefix}{{{listed}{more}}}{suffix}"
+
+    @cached_property
+    def _numbers(self) -> list[str]:
+        """The distinct values without their affixes, if all are then quantities."""
+        if self.size > _MOST_RANGED and not _DURATION.search(self._labelled):
+            return []
+        prefix, suffix = self._affixes
+        part = slice(len(prefix), -len(suffix) or None)
+        if _is_address(prefix) or not _NUMBER.fullmatch(f"{self.first[part]}\n"):
+            return []
+        numbers = [value[part] for value in self.distinct] if prefix or suffix else self.distinct
+        return numbers if _NUMBER.fullmatch("\n".join(numbers) + "\n") else []
+
+    @cached_property
     def _affixes(self) -> tuple[str, str]:
         """The whole words and punctuation that every value starts and ends with."""
         sample = [self.first, *self.sample] if len(self.sample) > 1 else self.distinct
@@ -127,6 +175,14 @@ class Field:
         if suffix and self.column.count(f"{suffix} ") < self.size - 1:
             suffix = ""
         return prefix, suffix
+
+
+def are_values(words: Sequence[str]) -> bool:
+    """Whether these are numbers, ids, addresses or paths. Other words tell one kind of error from another."""
+    sample = [word[:_WORD_CHARACTERS] for word in words[:FEW]]
+    return sum(bool(_VALUE.search(word)) for word in sample) * 2 > len(sample) and not any(
+        map(_KIND.search, sample)
+    )
 
 
 def has_digit(text: str) -> bool:

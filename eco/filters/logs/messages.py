@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from eco.filters.logs.fields import FEW, has_digit
+from eco.filters.logs.fields import FEW, are_values, has_digit
 from eco.severity import Severity
 
 _Item = TypeVar("_Item")
@@ -16,6 +16,7 @@ _Item = TypeVar("_Item")
 _VOCABULARY = 12
 _ERROR_VOCABULARY = 50
 _RARE_WORDS = 5
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 
 
 class Group(Struct, frozen=True):
@@ -49,6 +50,8 @@ def _telling_words(groups: list[Group], severity: Severity) -> Sequence[str | No
     """For each group, the word that best tells messages apart. Empty if they are one message."""
     columns = list(zip(*(group.words for group in groups), strict=True))
     sizes = {place: size for place, words in enumerate(columns) if (size := len(set(words))) > 1}
+    if severity:
+        sizes = {place: size for place, size in sizes.items() if not _holds_values(groups, place)}
     places = sorted(sizes, key=sizes.__getitem__)
     example = groups[0].example
     few = [place for place in places if sizes[place] <= _vocabulary(example[place], severity)]
@@ -63,6 +66,12 @@ def _telling_words(groups: list[Group], severity: Severity) -> Sequence[str | No
         if place not in few and (notable := _notable(columns[place], groups)):
             return [word if word in notable else None for word in columns[place]]
     return ()
+
+
+def _holds_values(groups: list[Group], place: int) -> bool:
+    """A request's route looks like a path, but says what failed."""
+    is_route = groups[0].example[place - 1].endswith(_METHODS)
+    return not is_route and are_values([group.example[place] for group in groups[:FEW]])
 
 
 def _vocabulary(word: str, severity: Severity) -> int:

@@ -5,7 +5,7 @@ from itertools import chain, filterfalse
 
 from msgspec import Struct
 
-from eco.filters.logs.outlines import Groups, by_outline, outline_of
+from eco.filters.logs.outlines import MOST_OUTLINE_BYTES, Groups, by_outline, outlines_of
 from eco.pattern import Pattern
 from eco.severity import Severity, severity_of, suspects
 
@@ -75,21 +75,28 @@ def read_records(lines: Sequence[str], *, timestamped: bool) -> Records | None:
     return _continued(lines, span, openers, sorted(filter(span.__contains__, others)))
 
 
-def _continued(lines: Sequence[str], span: range, groups: Groups, continuations: list[int]) -> Records:
+def _continued(lines: Sequence[str], span: range, groups: Groups, continuations: list[int]) -> Records | None:
     """Joins each continuation to its record, which then has another outline."""
     texts = list(lines[: span.stop])
     texts[: span.start] = [""] * span.start
-    starts: dict[int, int] = {}  # Of the records of several lines, by their last line.
+    if not continuations:
+        return Records(span, texts, groups)
+    continuing = set(continuations)
+    starts = [at - 1 for at in continuations if at - 1 not in continuing]
+    stops = [at + 1 for at in continuations if at + 1 not in continuing]
+    moved = set(starts)
+    groups = {
+        outline: kept
+        for outline, found in groups.items()
+        if (kept := list(filterfalse(moved.__contains__, found)))
+    }
     for position in continuations:
-        starts[position] = starts.pop(position - 1, position - 1)
         texts[position] = ""
-    moved = set(starts.values())
-    for outline in {outline_of(lines[start]) for start in moved}:
-        groups[outline] = list(filterfalse(moved.__contains__, groups[outline]))
-    for last, start in starts.items():
-        texts[start] = "\n".join(lines[start : last + 1])
-        groups.setdefault(outline_of(texts[start]), []).append(start)
-    return Records(span, texts, {outline: found for outline, found in groups.items() if found})
+    joined = ["\n".join(lines[start:stop]) for start, stop in zip(starts, stops, strict=True)]
+    for start, text, outline in zip(starts, joined, outlines_of(joined), strict=True):
+        texts[start] = text
+        groups.setdefault(outline, []).append(start)
+    return Records(span, texts, groups) if sum(map(len, groups)) <= 5 * MOST_OUTLINE_BYTES else None
 
 
 def record_severities(records: Sequence[str]) -> list[Severity]:

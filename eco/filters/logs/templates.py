@@ -42,12 +42,12 @@ def _variants(records: Sequence[str], positions: list[int], severity: Severity) 
     if not telling:
         yield _merged(fields, positions, severity)
         return
-    parts = list(parted(range(len(texts)), zip(*telling, strict=True)))
+    parts = list(parted(range(len(texts)), zip(*telling, strict=True) if telling[1:] else telling[0]))
     for rows, own in zip(parts, record_severities([texts[rows[0]] for rows in parts]), strict=True):
         if len(rows) == 1:
             yield Template(texts[rows[0]], [positions[rows[0]]], own)
         else:
-            yield _merged([field.only(rows) for field in fields], [positions[row] for row in rows], own)
+            yield _merged([field.only(rows, own) for field in fields], [positions[row] for row in rows], own)
 
 
 def _merged(fields: Sequence[Field], positions: list[int], severity: Severity) -> Template:

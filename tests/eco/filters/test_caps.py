@@ -90,3 +90,16 @@ def test_repeats_are_exact_and_do_not_overlap(lines):
             len(repeat.indices) // len(repeat.block)
         )
         done = repeat.indices.stop
+
+
+@pytest.mark.parametrize("exit_code", [0, 1])
+def test_lines_that_break_the_pattern_stay(exit_code):
+    odd = ["switching to float32", "item 350 MISMATCH", "item 351 MISMATCH"]
+    assert "\n".join(odd) in shown(output_with(*odd), exit_code).content
+
+
+def test_errors_too_varied_to_sort_are_read_at_both_ends_and_counted():
+    words = [f"{''.join('ghijklmnop'[int(digit)] for digit in str(n))} " * 30 + "." for n in range(4000)]
+    content = shown(output_with(*(f"error: {word}" for word in words))).content
+    assert "[+3800 more lines that may be errors]" in content
+    assert f"error: {words[0]}" in content

@@ -62,7 +62,11 @@ def test_a_repetitive_log_saves_98_percent():
     [
         ("ERROR child exited with code 1", "ERROR child exited with code 137"),
         ("ERROR upstream gave status 404", "ERROR upstream gave status 500"),
-        ("ERROR cannot reach 10.0.0.5:5432", "ERROR cannot reach 10.0.0.5:6379"),
+        ("ERROR gateway answered 502", "ERROR gateway answered 429"),
+        ("ERROR query gave ORA-00942", "ERROR query gave ORA-01017"),
+        ("ERROR raised Utf8Error", "ERROR raised Utf16Error"),
+        ("ERROR failed with code 0x80070005", "ERROR failed with code 0x80070002"),
+        ("ERROR GET /cart 500", "ERROR GET /login 500"),
         ("ERROR cannot mount sda", "ERROR cannot mount sdb"),
         ("ERROR KeyError: 'name'", "ERROR KeyError: 'price'"),
         ("INFO synced, failed=0", "INFO synced, failed=2"),
@@ -76,6 +80,52 @@ def test_a_line_that_differs_in_more_than_time_or_id_stays_apart(usual, odd):
     content = shown(among_routine(*[usual] * 30, odd, *[usual] * 30)).content
     assert f"{usual} [×60]" in content
     assert f"{odd}\n" in content
+
+
+@pytest.mark.parametrize("level", ["ERROR", "WARN"])
+@pytest.mark.parametrize(
+    "varying",
+    [
+        lambda n: f"10.0.0.{n % 3}:5432",
+        lambda n: f"/srv/{name(n % 3)}/data",
+        lambda n: f"/srv/{name(n)}/{n}.dat",
+        lambda n: f"{name(n)}.csv",
+        lambda n: f"shard {n % 4} after {n % 2 + 1} tries",
+        lambda n: f"{name(n)}@example.com",
+        lambda n: f"{name(n)}7{name(n * 7)}",
+        lambda n: f"limit {n / 7:.2f}",
+    ],
+)
+def test_an_error_in_which_only_values_change_is_one_line(level, varying):
+    content = shown(among_routine(*(f"{level} cannot use {varying(n)}" for n in range(40)))).content
+    [line] = [line for line in content.split("\n") if "cannot use" in line]
+    assert line.endswith("[×40]")
+    assert "{" in line.partition("cannot use")[2]
+
+
+def test_a_few_addresses_in_an_error_are_listed_whole():
+    errors = [*["ERROR cannot reach host=10.0.0.5:5432,"] * 30, "ERROR cannot reach host=10.0.0.5:6379,"]
+    assert "host={10.0.0.5:5432|10.0.0.5:6379}, [×31]" in shown(among_routine(*errors)).content
+
+
+def test_a_time_in_seconds_is_a_time():
+    lines = [f'{{"ts": {1790000000 + n}.5, "level": "error", "msg": "no route"}}' for n in range(100)]
+    assert '{"ts": {1790000000.5..1790000099.5}, "level"' in shown(lines).content
+
+
+def test_a_duration_far_above_the_rest_keeps_its_record():
+    messages = [f"INFO job {n} took {9000 if n == 77 else 10 + n % 50}ms" for n in range(200)]
+    assert "INFO job 77 took 9000ms\n" in shown(stamped(messages)).content
+
+
+@pytest.mark.parametrize("form", ["request {} served", "served id={}", 'served {{"a":1,"id":"{}"}}'])
+def test_random_ids_do_not_hide_a_rare_line_in_a_long_log(form):
+    ids = random.Random(0)
+    messages = ["INFO " + form.format("".join(ids.choices("ghijkLMNOP19", k=16))) for _ in range(20_000)]
+    messages[9000] = "INFO switched to the replica"
+    content = shown(stamped(messages)).content
+    assert "[×19999]" in content
+    assert "switched to the replica" in content
 
 
 def test_merged_lines_show_where_they_vary():
