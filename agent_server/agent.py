@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import anyio
@@ -16,15 +16,14 @@ from agent_server.providers.base import Fault, ModelRequest, ProviderError, Tool
 from agent_server.storage.transcript import Moved, Replaced, Said
 from agent_server.system_prompt import SUBAGENT_NOTE, system_prompt
 from agent_server.turn import Turn, TurnLimit
-from agent_server.workbench import Workbench
+from agent_server.workbench import MAX_SUBAGENT_DEPTH, Workbench
 from protocol.events import Compacted, Replied, Streamed, ToolFinished
 from protocol.messages import Image, Message, Reply, Text, ToolUse
 from protocol.stream import Retrying, StreamEvent
 from tools.base import Harmless, Tool, ToolError
 from tools.context import ToolContext
+from tools.overflow import within_limit
 from tools.result import ToolResult
-
-MAX_SUBAGENT_DEPTH = 3
 
 _TASK = "Give a self-contained job to a subagent; returns its report. Several can run at once."
 
@@ -50,10 +49,11 @@ class Agent:
                 raise ToolError("The prompt is empty.")
             subagent = Agent(self._bench, Conversation(context.cwd), context.call_id, self._depth + 1)
             try:
-                report = await subagent.answer((Text(task.prompt),), turn)
+                async with bench.subagents[self._depth]:
+                    report = await subagent.answer((Text(task.prompt),), turn)
             except (ProviderError, TurnLimit) as error:
                 raise ToolError(f"The subagent did not finish: {error}") from error
-            return ToolResult(report or "The subagent gave no report.")
+            return ToolResult(within_limit(report, bench.engine.store) or "The subagent gave no report.")
 
         bench = self._bench
         task = Tool("Task", _TASK, TaskInput, delegate, lambda *_: Harmless(), parallel=True)
@@ -69,12 +69,16 @@ class Agent:
         system = system_prompt(options, bench.instructions) + (f"\n\n{SUBAGENT_NOTE}" if self._depth else "")
         specs = [ToolSpec(tool.name, tool.description, tool.schema) for tool in self.tools(turn).values()]
         return ModelRequest(
-            bench.model, system, tuple(self.conversation.messages), specs, options.thinking, options.effort
-        )
+            bench.model, system, tuple(self.conversation.messages), specs, options.thinking, options.effort,
+            call_ids=turn.call_ids,
+        )  # fmt: skip
 
-    async def answer(self, content: Sequence[Text | Image], turn: Turn) -> str:
+    async def answer(
+        self, content: Sequence[Text | Image], turn: Turn, on_recorded: Callable[[], None] = lambda: None
+    ) -> str:
         prompt = Message("user", tuple(content))
         self.conversation.add(Said(prompt))
+        on_recorded()
         limit = self._bench.options.max_turns
         for count in itertools.count():
             if limit and (count if self._depth else turn.requests) >= limit:

@@ -52,6 +52,10 @@ class Conversation:
         for lost in self._results_for_unanswered():
             self.add(lost)
 
+    def snapshot(self) -> list[Record]:
+        """Records that give this history, whatever came before them."""
+        return [Replaced(), *map(Said, self.messages), Moved(str(self.cwd))]
+
     def mask_old_results(self, engine: Engine) -> None:
         items, requests = self._items, sum(message.role == "assistant" for message in self.messages)
         chosen = [(at, shown) for at in masking.choose(items, requests) if (shown := items[at].shown)]

@@ -7,7 +7,7 @@ from typing import Any
 import anyio
 
 from protocol.commands import Allow, Answer, Deny
-from protocol.events import Asked, Event, Notice, Question, Withdrawn
+from protocol.events import Asked, Event, Notice, Question, SessionInfo, Started, Withdrawn
 from tools.base import ToolError
 
 _GONE = "the frontend has closed its input, so there is nobody to ask"
@@ -26,9 +26,24 @@ class Frontend:
         self._waiting: dict[str, anyio.Event] = {}
         self._answers: dict[str, Answer] = {}
         self._listening = True
+        self._early_notices: list[str] | None = []
+
+    @property
+    def is_asking(self) -> bool:
+        return any(not answered.is_set() for answered in self._waiting.values())
+
+    def start(self, info: SessionInfo) -> None:
+        self.emit(Started(info))
+        early, self._early_notices = self._early_notices or [], None
+        for text in early:
+            self.notice(text)
 
     def notice(self, text: str) -> None:
-        self.emit(Notice(text))
+        """Started is the first event, so what comes up while the session opens is told after it."""
+        if self._early_notices is None:
+            self.emit(Notice(text))
+        else:
+            self._early_notices.append(text)
 
     async def ask(self, question: Question) -> Allow | Deny | dict[str, Any] | None:
         if not self._listening:

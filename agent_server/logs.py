@@ -1,9 +1,19 @@
 """Logs go to stderr, since stdout is the wire."""
 
-import sys
+import os
+import select
 from contextlib import suppress
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
+
+
+def write_stderr(text: str) -> None:
+    """Drops what stderr has no room for: a frontend that never reads it must not stall the server."""
+    data = text.encode(errors="replace")
+    with suppress(OSError):
+        while data and select.select([], [2], [], 0)[1]:
+            data = data[os.write(2, data[: select.PIPE_BUF]) :]
 
 
 @cache
@@ -15,8 +25,9 @@ def _logger() -> Any:
         structlog.processors.TimeStamper(fmt="iso"),
         structlog.processors.format_exc_info,
         structlog.processors.JSONRenderer(),
+        lambda logger, level, line: f"{line}\n",
     ]
-    return structlog.wrap_logger(structlog.WriteLogger(sys.stderr), processors)
+    return structlog.wrap_logger(SimpleNamespace(warning=write_stderr, error=write_stderr), processors)
 
 
 def log_warning(event: str) -> None:

@@ -26,6 +26,7 @@ from agent_server.session import Session
 from agent_server.storage.context_file import VERSION, StoredContext, load_context, save_context
 from agent_server.storage.folders import SessionFolder, expire_sessions
 from agent_server.storage.transcript import Record, Replaced, Said, Transcript
+from agent_server.storage.waiting import WaitingPrompts
 from agent_server.system_prompt import instruction_files
 from agent_server.workbench import Workbench
 from eco.engine import Engine
@@ -47,10 +48,9 @@ async def open_session(
     policy = Policy(options.cwd, folder.outputs, runtime.settings_file, options.permissions)
     with ExitStack() as held:
         _claim(folder, resumed, held)
-        transcript = Transcript(folder.transcript, options.cwd, frontend.notice)
-        records = transcript.read() if resumed else []
-        if options.store_at_once and not resumed:
-            transcript.flush()
+        transcript = Transcript(
+            folder.transcript, options.cwd, frontend.notice, lambda: conversation.snapshot()
+        )
 
         def store_context() -> None:
             if conversation.facts.calls or os.path.exists(folder.context):
@@ -65,14 +65,18 @@ async def open_session(
 
         conversation = Conversation(options.cwd, on_record)
         stored = load_context(folder.context)
-        conversation.replay(records, stored.facts if stored else None)
+        conversation.replay(transcript.read() if resumed else (), stored.facts if stored else None)
+        if options.store_at_once and not resumed:
+            transcript.flush()
+        held.callback(transcript.catch_up)
         held.callback(store_context)
         async with anyio.create_task_group() as tasks:
             bench = _workbench(runtime, options, frontend, folder, policy, tasks)
             tasks.start_soon(
                 partial(anyio.to_thread.run_sync, expire_sessions, runtime.settings.sessions.keep_days)
             )
-            yield Session(folder.id, bench, Agent(bench, conversation))
+            waiting = WaitingPrompts(folder.path, transcript.flush)
+            yield Session(folder.id, bench, Agent(bench, conversation), waiting)
             tasks.cancel_scope.cancel()
 
 

@@ -2,6 +2,8 @@
 
 import binascii
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 import anyio
 import anyio.to_thread
@@ -13,11 +15,13 @@ from agent_server.errors import UsageError
 from agent_server.logs import log_fault
 from agent_server.providers.base import ProviderError
 from agent_server.storage.transcript import Replaced
+from agent_server.storage.waiting import Content, WaitingPrompts
 from agent_server.turn import Turn, TurnLimit
 from agent_server.workbench import Workbench
+from eco.text import both_ends, counted
 from protocol.commands import Prompt
 from protocol.events import Outcome, SlashCommand, TurnEnded
-from protocol.messages import Image, ImageSource, Text
+from protocol.messages import Image, ImageSource, Message, Text
 from tools.images import ImageRefused, load_image
 
 SLASH_COMMANDS = (
@@ -25,6 +29,10 @@ SLASH_COMMANDS = (
     SlashCommand("compact", "Replace the conversation with a summary", "what to keep"),
     SlashCommand("clear", "Start the conversation afresh"),
 )
+
+_LEFT_OVER = Text("[Sent before the server was stopped, and not answered yet:]")
+_LATEST = Text("[Sent now:]")
+_QUOTED_CHARACTERS = 2_000
 
 
 def slash_command(prompt: Prompt) -> tuple[str, str] | None:
@@ -38,19 +46,32 @@ def slash_command(prompt: Prompt) -> tuple[str, str] | None:
 
 
 class Prompts:
-    def __init__(self, bench: Workbench, agent: Agent, on_clear: Callable[[], None]) -> None:
+    def __init__(
+        self, bench: Workbench, agent: Agent, waiting: WaitingPrompts, on_clear: Callable[[], None]
+    ) -> None:
         self._bench = bench
         self._agent = agent
+        self._waiting = waiting
         self._on_clear = on_clear
+        if texts := [Message("user", content).text for content in waiting.left_over.values()]:
+            quoted = both_ends(" | ".join(texts), "[...]", _QUOTED_CHARACTERS)
+            bench.frontend.notice(
+                f"The server stopped with {counted(len(texts), 'prompt')} waiting, which will go "
+                f"to the model with the next one unless you /clear: {quoted}"
+            )
 
-    async def run(self, prompt: Prompt, scope: anyio.CancelScope) -> TurnEnded:
+    def keep(self, prompt: Prompt) -> list[Path]:
+        """Stores a prompt for the model until `run` has dealt with it."""
+        return [] if prompt.problem or slash_command(prompt) else [self._waiting.keep(prompt.content)]
+
+    async def run(self, prompt: Prompt, kept: list[Path], scope: anyio.CancelScope) -> TurnEnded:
         turn, slash = Turn(scope), slash_command(prompt)
         outcome, text = Outcome.INTERRUPTED, "Interrupted."
         with scope:
             try:
                 if prompt.problem:
                     raise UsageError(prompt.problem)
-                text = await (self._slash(*slash, turn) if slash else self._ask_model(prompt, turn))
+                text = await (self._slash(*slash, turn) if slash else self._ask_model(prompt, kept, turn))
                 outcome = Outcome.COMPLETED
             except TurnLimit as error:
                 outcome, text = Outcome.MAX_TURNS, str(error)
@@ -59,6 +80,7 @@ class Prompts:
             except Exception as error:
                 log_fault("turn failed", error)
                 outcome, text = Outcome.FAILED, f"Internal error: {error!r}"
+        self._waiting.release(kept)
         return turn.ended(prompt.id, outcome, text, local=bool(slash))
 
     async def _slash(self, name: str, argument: str, turn: Turn) -> str:
@@ -69,6 +91,7 @@ class Prompts:
             if conversation.messages:
                 conversation.add(Replaced())
             self._agent.context.file_versions.clear()
+            self._waiting.release(self._waiting.left_over)
             self._on_clear()
             text = "Cleared the conversation."
         elif conversation.messages:
@@ -79,11 +102,10 @@ class Prompts:
         self._bench.engine.note_level(conversation.memory)
         return text
 
-    async def _ask_model(self, prompt: Prompt, turn: Turn) -> str:
-        blocks = (block for block in prompt.content if isinstance(block, Image) or block.text.strip())
-        content = await anyio.to_thread.run_sync(lambda: list(map(_acceptable, blocks)))
-        if not content:
-            raise UsageError("The prompt is empty.")
+    async def _ask_model(self, prompt: Prompt, kept: list[Path], turn: Turn) -> str:
+        left_over = self._waiting.left_over
+        content = await anyio.to_thread.run_sync(_content_of, prompt, list(left_over.values()))
+        kept += left_over
         hooks = self._bench.hooks
         text = "\n".join(block.text for block in content if isinstance(block, Text))
         submitted = await hooks.run("UserPromptSubmit", prompt=text)
@@ -93,11 +115,25 @@ class Prompts:
         await self._bench.mcp.ready()
         continued = False
         while True:
-            text = await self._agent.answer(content, turn)
+            text = await self._agent.answer(content, turn, lambda: self._waiting.release(kept))
             stopping = await hooks.run("Stop", stop_hook_active=continued, last_assistant_message=text)
             if turn.stopped_because or stopping.stop or not stopping.blocked:
                 return text
             content, continued = [Text(stopping.blocked)], True
+
+
+def _content_of(prompt: Prompt, left_over: list[Content]) -> list[Text | Image]:
+    latest, earlier = _acceptable_blocks(prompt.content), []
+    if not latest:
+        raise UsageError("The prompt is empty.")
+    for content in left_over:
+        with suppress(UsageError):  # It would have failed in its own turn too.
+            earlier += _acceptable_blocks(content)
+    return [_LEFT_OVER, *earlier, _LATEST, *latest] if earlier else latest
+
+
+def _acceptable_blocks(content: Content) -> list[Text | Image]:
+    return [_acceptable(block) for block in content if isinstance(block, Image) or block.text.strip()]
 
 
 def _acceptable(block: Text | Image) -> Text | Image:

@@ -4,6 +4,7 @@ Requests run one after another, and so do prompts, but a request does not wait f
 Answers and interrupts act at once, so the reader never waits on a turn.
 """
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import assert_never
@@ -11,42 +12,58 @@ from typing import assert_never
 import anyio
 import msgspec
 from anyio.abc import TaskStatus
+from anyio.streams.memory import MemoryObjectReceiveStream
 
 from agent_server.agent import Agent
 from agent_server.direct import Direct
 from agent_server.eco_control import control_eco
 from agent_server.errors import UsageError
+from agent_server.load import TOO_MUCH, Load
 from agent_server.logs import log_fault
 from agent_server.prompts import SLASH_COMMANDS, Prompts, slash_command
+from agent_server.storage.waiting import WaitingPrompts
 from agent_server.turn import Turn
 from agent_server.workbench import Workbench
 from eco.guard import estimate_tokens
 from protocol import commands
 from protocol.commands import Answer, Command, Interrupt, Prompt, Request
-from protocol.events import ContextReport, Done, Event, Failed, Report, SessionInfo, Started, TurnStarted
+from protocol.events import (
+    ContextReport,
+    Done,
+    Event,
+    Failed,
+    Outcome,
+    Report,
+    SessionInfo,
+    TurnEnded,
+    TurnStarted,
+)
 
-MAX_QUEUED = 1_000
+_SEE_SLASH_COMMANDS = commands.Eco | commands.CallTool | commands.Compress | commands.GetContextUsage
 
 
 @dataclass(eq=False)
 class _Work:
+    command: Prompt | Request
+    size: int
+    kept: list[Path]
+    """Where a prompt is stored until the transcript has it."""
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     started: bool = False
     done: anyio.Event = field(default_factory=anyio.Event)
 
 
 class Session:
-    def __init__(self, session_id: str, bench: Workbench, agent: Agent) -> None:
+    def __init__(self, session_id: str, bench: Workbench, agent: Agent, waiting: WaitingPrompts) -> None:
         self.id = session_id
+        self.load = Load()
         self._bench = bench
         self._emit = bench.frontend.emit
         self._agent = agent
         self._direct = Direct(bench)
-        self._prompts = Prompts(bench, agent, self._direct.forget)
-        self._submit, self._inbox = anyio.create_memory_object_stream[tuple[Prompt | Request, _Work]](
-            MAX_QUEUED
-        )
-        self._interruptible: list[_Work] = []
+        self._prompts = Prompts(bench, agent, waiting, self._direct.forget)
+        self._submit, self._inbox = anyio.create_memory_object_stream[_Work](math.inf)
+        self._unfinished: list[_Work] = []
 
     @property
     def info(self) -> SessionInfo:
@@ -63,24 +80,25 @@ class Session:
         return self._agent.context.cwd
 
     async def submit(self, command: Command) -> None:
-        """Waits only if MAX_QUEUED commands are ahead."""
+        """Waits while the load is full, unless the session needs an answer that may be next in line."""
+        frontend = self._bench.frontend
         if isinstance(command, Answer):
-            self._bench.frontend.answer(command)
+            frontend.answer(command)
         elif isinstance(command, Interrupt):
-            for work in [work for work in self._interruptible if work.started] or self._interruptible[:1]:
+            candidates = self._interruptible()
+            for work in [work for work in candidates if work.started] or candidates[:1]:
                 work.scope.cancel()
             self._emit(Done(id=command.id))
         else:
-            work = _Work()
-            if isinstance(command, commands.CallTool) or (
-                isinstance(command, Prompt) and not _is_instant(command)
-            ):
-                self._interruptible.append(work)
-            await self._submit.send((command, work))
+            await self.load.wait_for_room(give_up=lambda: frontend.is_asking)
+            if self.load.full:
+                self._emit(_unserved(command, Outcome.FAILED, f"Refused: {TOO_MUCH}."))
+            else:
+                self._accept(command)
 
     def interrupt_all(self) -> None:
         """Unlike Interrupt, this also ends the work that has not started."""
-        for work in self._interruptible:
+        for work in self._interruptible():
             work.scope.cancel()
 
     def end_input(self) -> None:
@@ -89,35 +107,56 @@ class Session:
         self._bench.frontend.stop_listening()
 
     async def run(self, *, task_status: TaskStatus[None]) -> None:
-        self._emit(Started(self.info))
+        """Even if it is cancelled, all that was submitted gets its reply."""
+        self._bench.frontend.start(self.info)
         task_status.started()
-        queue, turns = anyio.create_memory_object_stream[tuple[Prompt, _Work]](MAX_QUEUED)
-
-        async def run_turns() -> None:
-            with turns:
-                async for prompt, work in turns:
-                    work.started = True
-                    self._emit(TurnStarted(self.info))
-                    self._finish(work, await self._prompts.run(prompt, work.scope))
-
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(run_turns)
-            with queue, self._inbox, self._submit:
-                async for command, work in self._inbox:
-                    await self._bench.frontend.drain()
-                    if not isinstance(command, Prompt):
+        queue, turns = anyio.create_memory_object_stream[tuple[Prompt, _Work]](math.inf)
+        slash: _Work | None = None
+        ending = Outcome.INTERRUPTED, "The server was stopped."
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._run_turns, turns)
+                with queue, self._inbox, self._submit:
+                    async for work in self._inbox:
+                        await self._bench.frontend.drain()
+                        if isinstance(work.command, Prompt):
+                            queue.send_nowait((work.command, work))
+                            slash = work if _is_instant(work.command) else slash
+                            continue
+                        # What was sent after `/eco off` must find eco off.
+                        if slash and isinstance(work.command, _SEE_SLASH_COMMANDS):
+                            await slash.done.wait()
                         work.started = True
-                        self._finish(work, await self._reply(command, work.scope))
-                        continue
-                    await queue.send((command, work))
-                    if _is_instant(command):  # What was sent after `/eco off` must find eco off.
-                        await work.done.wait()
+                        self._finish(work, await self._reply(work.command, work.scope))
+        except Exception as error:
+            ending = Outcome.FAILED, f"The session failed and was closed: {error!r}"
+            raise
+        finally:
+            for work in list(self._unfinished):
+                self._finish(work, _unserved(work.command, *ending))
+
+    async def _run_turns(self, turns: MemoryObjectReceiveStream[tuple[Prompt, _Work]]) -> None:
+        with turns:
+            async for prompt, work in turns:
+                work.started = True
+                self._emit(TurnStarted(self.info))
+                self._finish(work, await self._prompts.run(prompt, work.kept, work.scope))
+
+    def _accept(self, command: Prompt | Request) -> None:
+        kept = self._prompts.keep(command) if isinstance(command, Prompt) else []
+        work = _Work(command, len(msgspec.json.encode(command)), kept)
+        self._submit.send_nowait(work)
+        self._unfinished.append(work)
+        self.load.add(work.size)
 
     def _finish(self, work: _Work, event: Event) -> None:
-        if work in self._interruptible:
-            self._interruptible.remove(work)
+        self._unfinished.remove(work)
+        self.load.remove(work.size)
         work.done.set()
         self._emit(event)
+
+    def _interruptible(self) -> list[_Work]:
+        return [work for work in self._unfinished if _takes_time(work.command)]
 
     async def _reply(self, request: Request, scope: anyio.CancelScope) -> Done | Failed:
         try:
@@ -165,6 +204,14 @@ class Session:
         return ContextReport(
             bench.model, total, bench.window, sizes | {"Messages": total - sum(sizes.values())}, files
         )
+
+
+def _unserved(command: Prompt | Request, outcome: Outcome, why: str) -> TurnEnded | Failed:
+    return TurnEnded(command.id, outcome, why) if isinstance(command, Prompt) else Failed(command.id, why)
+
+
+def _takes_time(command: Prompt | Request) -> bool:
+    return not _is_instant(command) if isinstance(command, Prompt) else isinstance(command, commands.CallTool)
 
 
 def _is_instant(prompt: Prompt) -> bool:

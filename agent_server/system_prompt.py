@@ -45,4 +45,5 @@ def _read(path: Path) -> str:
 def system_prompt(options: SessionOptions, instructions: dict[Path, str]) -> str:
     own = options.system_prompt or f"{_DEFAULT}\nProject folder: {options.cwd} ({sys.platform})"
     files = (f"Instructions from {path}:\n{text}" for path, text in instructions.items())
-    return "\n\n".join(filter(None, (own, options.appended_prompt, *files)))
+    text = "\n\n".join(filter(None, (own, options.appended_prompt, *files)))
+    return text.encode(errors="replace").decode()  # A path need not be UTF-8.

@@ -24,6 +24,7 @@ class Turn:
     api_seconds: float = 0
     stop_reason: str | None = None
     denials: list[ToolUse] = field(default_factory=list)
+    call_ids: set[str] = field(default_factory=set)
     stopped_because: str = ""
     """Set when a hook ends the turn."""
 

@@ -1,9 +1,11 @@
 """What a session's agents share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import anyio
 
 from agent_server.frontend import Frontend
 from agent_server.hooks import Hooks
@@ -13,6 +15,9 @@ from agent_server.permissions.policy import Policy
 from agent_server.runtime import Runtime
 from eco.engine import Engine
 from tools.base import Tool
+
+MAX_SUBAGENT_DEPTH = 3
+MAX_SUBAGENTS_AT_A_DEPTH = 64
 
 
 @dataclass
@@ -27,6 +32,10 @@ class Workbench:
     builtin_tools: Sequence[Tool[Any]]
     instructions: dict[Path, str]
     model: str
+    subagents: Sequence[anyio.Semaphore] = field(
+        default_factory=lambda: [anyio.Semaphore(MAX_SUBAGENTS_AT_A_DEPTH) for _ in range(MAX_SUBAGENT_DEPTH)]
+    )
+    """One limit for each depth, so that parents never hold the places that their children wait for."""
 
     @property
     def window(self) -> int:

@@ -1,5 +1,6 @@
 """Line-delimited JSON: bytes to lines, lines to values, and values to frames."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -26,6 +27,11 @@ class Oversized(Struct, frozen=True):
 
 class FrameError(Exception):
     """The peer sent a line that is not a message."""
+
+
+class TooDeep(FrameError):
+    def __init__(self) -> None:
+        super().__init__(f"JSON is nested over {MAX_NESTING} levels deep")
 
 
 class LineSplitter:
@@ -59,7 +65,7 @@ def decode_json(data: bytes) -> Any:
     try:
         value = msgspec.json.decode(data)
     except RecursionError:
-        raise FrameError(f"JSON is nested over {MAX_NESTING} levels deep") from None
+        raise TooDeep from None
     except UnicodeDecodeError:
         raise FrameError("the line is not UTF-8") from None
     except msgspec.DecodeError as error:
@@ -69,7 +75,7 @@ def decode_json(data: bytes) -> Any:
         level = [inner for outer in level for inner in _children(outer) if isinstance(inner, dict | list)]
         if not level:
             return value
-    raise FrameError(f"JSON is nested over {MAX_NESTING} levels deep")
+    raise TooDeep
 
 
 def _children(value: Any) -> Any:
@@ -89,9 +95,17 @@ def encode_frame(frame: object) -> bytes:
     return line + b"\n"
 
 
+def encode_json(value: object) -> bytes:
+    """A byte of a file name that is not UTF-8, which Python holds as a lone surrogate, becomes `?`."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(msgspec.to_builtins(value), ensure_ascii=False).encode(errors="replace")
+
+
 def _encode(value: object) -> bytes:
     # Some line readers split at these.
-    line = msgspec.json.encode(value)
+    line = encode_json(value)
     for separator in () if line.isascii() else "\u2028\u2029\x85":
         line = line.replace(separator.encode(), b"\\u%04x" % ord(separator))
     return line

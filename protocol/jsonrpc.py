@@ -1,15 +1,19 @@
 """JSON-RPC 2.0 messages: lines to values and back. Batches are refused, as MCP and ACP have none."""
 
+import re
 from enum import IntEnum
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from protocol.framing import MAX_LINE_BYTES, FrameError, Oversized, decode_json
+from protocol.framing import MAX_LINE_BYTES, FrameError, Oversized, TooDeep, decode_json
 
 Id = int | str
 Json = dict[str, Any]
+
+# Only before the first nested value is an `id` sure to be the message's own.
+_OPENING = re.compile(rb'\{[^{\[]{0,200}?"id":\s*(-?[1-9]\d{0,17}|0|"[\w.:-]{0,200}")\s*,[^{\[]{0,200}')
 
 
 class Code(IntEnum):
@@ -55,9 +59,11 @@ Message = Request | Notification | Response | Invalid
 
 def parse(line: bytes | Oversized) -> Message:
     if isinstance(line, Oversized):
-        return _refused(None, Code.INVALID_REQUEST, f"the line is over {MAX_LINE_BYTES >> 20} MiB")
+        return _past_limit(line.opening, f"the line is over {MAX_LINE_BYTES >> 20} MiB")
     try:
         return from_value(decode_json(line))
+    except TooDeep as cause:
+        return _past_limit(line, str(cause))
     except FrameError as cause:
         return _refused(None, Code.PARSE_ERROR, str(cause))
 
@@ -87,6 +93,16 @@ def _response(id: Id | None, value: Json) -> Response:
         return Response(id, value.get("result"), msgspec.convert(value.get("error"), Error | None))
     except msgspec.ValidationError:
         return Response(id, error=Error(Code.INTERNAL_ERROR, msgspec.json.encode(value["error"]).decode()))
+
+
+def _past_limit(opening: bytes, reason: str) -> Response | Invalid:
+    """Whoever waits on this line is told, if its opening says who that is."""
+    if not (found := _OPENING.match(opening)):
+        return _refused(None, Code.INVALID_REQUEST, reason)
+    id = decode_json(found[1])
+    if re.search(rb'"(result|error)":', found[0]):
+        return Response(id, error=Error(Code.INVALID_REQUEST, reason))
+    return _refused(id, Code.INVALID_REQUEST, reason)
 
 
 def _refused(id: Id | None, code: Code, reason: str) -> Invalid:

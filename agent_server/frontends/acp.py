@@ -27,6 +27,8 @@ from protocol.acp.updates import failure
 from protocol.events import Notice
 from protocol.jsonrpc import Code, Id
 
+MAX_SESSIONS = 500
+
 
 async def serve(runtime: Runtime, defaults: SessionOptions, models: Sequence[str], wire: Wire) -> int:
     async with runtime.running(), anyio.create_task_group() as tasks:
@@ -106,6 +108,8 @@ class _Editor:
             if not session.closing:
                 return session
             await session.closed.wait()
+        if len(self.sessions) >= MAX_SESSIONS:
+            raise UsageError(f"{MAX_SESSIONS} sessions are open already; close one first")
         options = _with_editor_options(self._defaults, params)
         if isinstance(params, requests.Resume):
             options = acp_choices.resuming(session_id, options, self._models)

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from agent_server.errors import UsageError
 from agent_server.frontend import Frontend
 from agent_server.frontends import acp_choices, acp_history
+from agent_server.load import TOO_MUCH
 from agent_server.logs import log_fault
 from agent_server.opening import open_session
 from agent_server.options import SessionOptions
 from agent_server.prompts import slash_command
 from agent_server.runtime import Runtime
-from agent_server.session import MAX_QUEUED
 from agent_server.wire import Wire
 from eco.text import both_ends
 from protocol import commands, jsonrpc
@@ -65,8 +65,6 @@ class EditorSession:
             if not opened:
                 raise
             log_fault("session failed", error)
-            for pending in self._pending:
-                self._wire.send(failure(pending.id, f"The session failed and was closed: {error!r}"))
         finally:
             self.closing = True
             self.closed.set()
@@ -89,8 +87,8 @@ class EditorSession:
     async def submit(
         self, request_id: Id, params: requests.Prompt | requests.SetMode | requests.SetOption
     ) -> None:
-        if len(self._pending) >= MAX_QUEUED:  # The reader must never wait on one session.
-            raise UsageError(f"session {self.id} has {MAX_QUEUED:,} requests waiting already")
+        if self._session.load.full:  # The reader must never wait on one session.
+            raise UsageError(f"in session {self.id}, {TOO_MUCH}")
         pending = _Pending(request_id, isinstance(params, requests.SetOption))
         command: commands.Command
         if isinstance(params, requests.Prompt):

@@ -16,6 +16,7 @@ from agent_server import __version__
 from agent_server.detached import detached_context
 from agent_server.eco_control import control_eco
 from agent_server.environment import child_environment
+from agent_server.load import Load
 from agent_server.logs import log_fault
 from agent_server.permissions.policy import Policy
 from agent_server.settings import Settings
@@ -24,6 +25,7 @@ from agent_server.storage.ledger import append_entry
 from agent_server.wire import Wire
 from eco.state import EcoState
 from protocol import mcp
+from protocol.framing import encode_json
 from protocol.jsonrpc import Id
 from tools.base import Harmless, Tool, ToolError
 from tools.bash.background import Background
@@ -86,6 +88,7 @@ class _Server:
         ]
         self._dialect = mcp.McpDialect(__version__, offered)
         self._running: dict[Id, anyio.CancelScope] = {}
+        self._load = Load()
         self._commands = anyio.Semaphore(MAX_COMMANDS_AT_ONCE)
 
     async def run(self) -> None:
@@ -93,10 +96,10 @@ class _Server:
         async with anyio.create_task_group() as calls:
             async for line in self._wire.lines():
                 if message := self._dialect.read(line):
-                    self._handle(message, calls)
+                    await self._handle(message, calls)
                 await self._wire.drain()
 
-    def _handle(self, message: mcp.ToolCall | mcp.Cancel | mcp.Reply, calls: TaskGroup) -> None:
+    async def _handle(self, message: mcp.ToolCall | mcp.Cancel | mcp.Reply, calls: TaskGroup) -> None:
         match message:
             case mcp.Reply():
                 self._wire.send(message.frame)
@@ -106,20 +109,27 @@ class _Server:
             case mcp.ToolCall() if message.id in self._running:
                 self._wire.send(mcp.id_in_use(message))
             case mcp.ToolCall():
+                await self._load.wait_for_room()
+                self._load.add(size := len(encode_json(message.arguments)))
                 self._running[message.id] = anyio.CancelScope()
-                calls.start_soon(self._answer, message)
+                calls.start_soon(self._answer, message, size)
             case _:
                 assert_never(message)
 
-    async def _answer(self, call: mcp.ToolCall) -> None:
-        """A cancelled call gets no reply."""
-        with self._running[call.id] as scope:
-            async with self._commands if call.name == "Bash" else nullcontext():
-                result = await self._result_of(call)
+    async def _answer(self, call: mcp.ToolCall, size: int) -> None:
+        """Only a call that the host cancelled gets no reply."""
+        result, scope = ToolResult("The server was stopped.", is_error=True), self._running[call.id]
+        try:
+            with scope:
+                async with self._commands if call.name == "Bash" else nullcontext():
+                    await self._wire.drain()
+                    result = await self._result_of(call)
+        finally:
+            del self._running[call.id]
+            self._load.remove(size)
             if not scope.cancel_called:
                 images = [(image.media_type, image.base64) for image in result.images]
                 self._wire.send(self._dialect.result(call, result.text, images, result.is_error))
-        del self._running[call.id]
 
     async def _result_of(self, call: mcp.ToolCall) -> ToolResult:
         tool, started_in, counts = self._tools[call.name], self._context.cwd, itertools.count(1)

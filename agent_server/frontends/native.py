@@ -1,12 +1,10 @@
 """Serves one session in the native dialect."""
 
-import sys
-
 import anyio
 
 from agent_server.errors import UsageError
 from agent_server.frontend import Frontend
-from agent_server.logs import log_warning
+from agent_server.logs import log_warning, write_stderr
 from agent_server.opening import open_session
 from agent_server.options import SessionOptions
 from agent_server.runtime import Runtime
@@ -33,12 +31,12 @@ async def serve(runtime: Runtime, options: SessionOptions, dialect: NativeDialec
                 command = dialect.read(line)
                 if isinstance(command, Failed):
                     emit(command)
-                    await wire.drain()
                 elif command:
                     await session.submit(command)
+                await wire.drain()
             session.end_input()
     except UsageError as error:
-        print(f"agent-server: {error}", file=sys.stderr)
+        write_stderr(f"agent-server: {error}\n")
         wire.send(failed_start(str(error)))
         return 2
     return 0

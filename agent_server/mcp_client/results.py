@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 
 from agent_server.mcp_client.client import CallResult
-from eco.tee import OutputStore, full_output_hint
-from eco.text import MAX_SHOWN_CHARACTERS, both_ends, counted
+from eco.tee import OutputStore
+from eco.text import counted
 from tools.images import Image, ImageRefused, load_image
+from tools.overflow import within_limit
 from tools.result import ToolResult
 
 MAX_IMAGES = 20
@@ -23,8 +24,7 @@ def tool_result(result: CallResult, store: OutputStore) -> ToolResult:
     if len(images) > MAX_IMAGES:
         texts.append(f"[{counted(len(images) - MAX_IMAGES, 'more image')} not shown]")
     text = "\n".join(texts) or (f"[{counted(len(images), 'image')}]" if images else "(no output)")
-    if len(text) > MAX_SHOWN_CHARACTERS:
-        text = _shortened(text, store)
+    text = within_limit(text, store)
     return ToolResult(text, bool(result.is_error), msgspec.to_builtins(result), tuple(images[:MAX_IMAGES]))
 
 
@@ -64,14 +64,3 @@ def _image(data: str, label: str) -> Image | str:
         return f"[{label} not shown: it is not base64]"
     except ImageRefused as reason:
         return f"[{label} not shown: {reason}]"
-
-
-def _shortened(text: str, store: OutputStore) -> str:
-    slot = store.reserve([text.encode()])
-    try:
-        slot.save()
-        hint = full_output_hint(slot.path)
-    except OSError as error:
-        hint = f"[the whole could not be saved: {error}]"
-    mark = f"[... the middle of {len(text):,} characters is left out ...]"
-    return f"{both_ends(text, mark, MAX_SHOWN_CHARACTERS - len(hint) - 1)}\n{hint}"

@@ -27,6 +27,8 @@ class ModelRequest(Struct, frozen=True):
     effort: str | None = None
     max_tokens: int | None = None
     """The longest reply, or None for the provider's default."""
+    call_ids: set[str] = set()
+    """Taken by other conversations that the same frontend shows. The reply adds its own."""
 
 
 class Fault(StrEnum):

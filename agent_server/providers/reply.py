@@ -45,7 +45,8 @@ class ReplyBuilder:
         self.done = False
         self._id = f"msg_{uuid4().hex}"
         self._model = request.model
-        self._call_ids = {use.id for message in request.messages for use in message.tool_uses}
+        self._call_ids = request.call_ids
+        self._call_ids |= {use.id for message in request.messages for use in message.tool_uses}
         self._blocks: dict[int, Block] = {}
         self._pieces: defaultdict[tuple[int, type], list[str]] = defaultdict(list)
         self._bytes = 0

@@ -1,5 +1,6 @@
 """Sends a request to either API, and sends it again when that may help."""
 
+import os
 import random
 import re
 from contextlib import aclosing, suppress
@@ -145,8 +146,10 @@ def _api_key(endpoint: Endpoint) -> str:
 
 def _new_client() -> httpx2.AsyncClient:
     headers = {"content-type": "application/json", "user-agent": f"agent-server/{__version__}"}
+    # Commands need most of the descriptors, of which macOS gives a process 256.
+    limits = httpx2.Limits(max_connections=os.sysconf("SC_OPEN_MAX") // 4, max_keepalive_connections=20)
     try:
-        return httpx2.AsyncClient(headers=headers, limits=httpx2.Limits(max_keepalive_connections=20))
+        return httpx2.AsyncClient(headers=headers, limits=limits)
     except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
         # The error's own text may quote a proxy's password.
         cause = f"The HTTP client cannot start ({type(error).__name__})"

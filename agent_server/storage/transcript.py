@@ -12,9 +12,11 @@ from agent_server.errors import UsageError
 from agent_server.storage.folders import SessionFolder, stored_sessions
 from eco.context.receipt import Receipt
 from eco.tee import make_private_folder
+from protocol.framing import encode_json
 from protocol.messages import Message, Usage
 
 VERSION = 1
+_MAX_UNWRITTEN_BYTES = 16 << 20
 
 
 class _Record(Struct, frozen=True, tag_field="type", omit_defaults=True):
@@ -54,29 +56,41 @@ Record = Said | Replaced | Masked | Moved
 class Transcript:
     """The caller holds the session folder's lock."""
 
-    def __init__(self, path: Path, cwd: Path, on_problem: Callable[[str], None]) -> None:
+    def __init__(
+        self, path: Path, cwd: Path, on_problem: Callable[[str], None], snapshot: Callable[[], list[Record]]
+    ) -> None:
         self._path = path
         self._on_problem = on_problem
+        self._snapshot = snapshot
         self._header = _line(Header(VERSION, str(cwd)))
-        self._unwritten = bytearray()
+        self._unwritten: bytearray | None = bytearray()
+        """None once too much has piled up. A snapshot then stands in for it."""
+        self._has_records = False
         self._failing = False
 
-    def read(self) -> list[Record]:
-        records, damaged = [], 0
+    def read(self) -> Iterator[Record]:
+        damaged = 0
         try:
             read_header(self._path)
             for record in read_records(self._path):
-                records += [record] if record else []
+                self._has_records |= bool(record)
                 damaged += record is None
+                yield from [record] if record else []
         except OSError as error:
             raise UsageError(f"cannot read {self._path}: {error.strerror}") from None
         if damaged:
             self._on_problem(f"Skipped {damaged} torn or damaged line(s) in {self._path}.")
-        return records
 
     def append(self, record: Record) -> None:
-        self._unwritten += _line(record)
+        if self._unwritten is None or len(self._unwritten) > _MAX_UNWRITTEN_BYTES:
+            self._unwritten = None
+        else:
+            self._unwritten += _line(record)
         self.flush()
+
+    def catch_up(self) -> None:
+        if self._failing:
+            self.flush()
 
     def flush(self) -> None:
         """What cannot be written now, as on a full disk, is tried again with the next record."""
@@ -94,14 +108,18 @@ class Transcript:
                 )
             self._failing = True
         else:
-            self._unwritten.clear()
+            self._has_records |= self._unwritten != bytearray()
+            self._unwritten = bytearray()
             self._failing = False
 
     def _write(self, descriptor: int) -> None:
         size = os.fstat(descriptor).st_size
         # A line that a crash tore is closed off, not overwritten.
         opening = self._header if not size else b"" if os.pread(descriptor, 1, size - 1) == b"\n" else b"\n"
-        data = opening + self._unwritten
+        records: bytes | bytearray | None = self._unwritten
+        if records is None or (self._has_records and not size):  # Or the file was deleted under the session.
+            records = b"".join(map(_line, self._snapshot()))
+        data = opening + records
         try:
             while data:
                 data = data[os.write(descriptor, data) :]
@@ -111,7 +129,7 @@ class Transcript:
 
 
 def _line(record: _Record) -> bytes:
-    return msgspec.json.encode(record) + b"\n"
+    return encode_json(record) + b"\n"
 
 
 def read_header(path: Path) -> Header | None:
@@ -131,7 +149,7 @@ def read_records(path: Path) -> Iterator[Record | None]:
             try:
                 if not isinstance(record := decoder.decode(line), Header):
                     yield record
-            except (msgspec.DecodeError, UnicodeDecodeError):
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 yield None
 
 
