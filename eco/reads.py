@@ -17,6 +17,7 @@ READERS = {
     *("zless", "cut", "sort", "uniq", "rev", "fold", "expand", "column", "paste", "strings"),
 }
 _DUMPERS = {"od", "xxd", "hexdump", "iconv", "pygmentize"}
+_MANUALS = {"man", "info", "pydoc", "perldoc"}
 # Each prints a file when given one of these options.
 _PRINTING_OPTIONS = {
     **dict.fromkeys(("gzip", "gunzip", "xz", "bzip2", "zstd"), ("-c", "--stdout")),
@@ -88,6 +89,8 @@ def _files_of(part: Part) -> list[str]:
 
 
 def _prints_unnamed_file(part: Part) -> bool:
+    if part.program in _MANUALS or "--help" in part.argv:
+        return True
     if part.runs("git", "show"):
         return any(":" in operand for operand in part.operands)
     if part.program in _PRINTING_OPTIONS:

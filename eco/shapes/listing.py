@@ -1,5 +1,6 @@
 """Files, grouped by folder. Past a limit, the first and last, and counts by folder."""
 
+import json
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -103,12 +104,12 @@ class _Folder(Struct, frozen=True):
         lone = [name for name, inside in children.items() if len(inside) == 1 and not name.endswith("/")]
         skipped = set(lone)
         counts = [
-            f"{_common_folder(inside).removeprefix(self.path) or name} ({len(inside)})"
+            f"{_quoted(_common_folder(inside).removeprefix(self.path) or name)} ({len(inside)})"
             for name, inside in children.items()
             if name not in skipped
         ]
         # A folder's own entry adds nothing to its count.
-        lone = [name for name in lone if f"{name}/" not in self.children]
+        lone = [_quoted(name) for name in lone if f"{name}/" not in self.children]
         labels = (counts + lone[:named])[:most]
         others = len(counts) + len(lone) - len(labels)
         return labels + [f"{others} others"] * bool(others)
@@ -126,9 +127,16 @@ def _group_of(entry: Entry) -> tuple[str, str]:
 def _line(group: list[Entry], root: str) -> str:
     folder, attributes = group[0].folder.removeprefix(root), group[0].attributes
     if attributes:
-        names = ", ".join(f"{entry.name} {entry.detail}".rstrip() for entry in group)
-        return f"{folder} {attributes}: {names}".lstrip()
+        links = attributes.startswith("l")
+        named = (" -> ".join(map(_quoted, entry.name.split(" -> ", links))) for entry in group)
+        names = ", ".join(f"{name} {entry.detail}".rstrip() for name, entry in zip(named, group, strict=True))
+        return f"{_quoted(folder)} {attributes}: {names}".lstrip()
     if len(group) == 1 and group[0].name:
-        return folder + group[0].name
-    names = " ".join(f'"{entry.name}"' if " " in entry.name else entry.name for entry in group)
-    return f"{folder}: {names}".rstrip() if folder else names
+        return _quoted(folder + group[0].name)
+    names = " ".join(_quoted(entry.name) for entry in group)
+    return f"{_quoted(folder)}: {names}".rstrip() if folder else names
+
+
+def _quoted(name: str) -> str:
+    """Spaces part names, so one that holds a space or a quote is quoted."""
+    return json.dumps(name, ensure_ascii=False) if " " in name or '"' in name else name

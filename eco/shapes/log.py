@@ -71,7 +71,9 @@ class Log(Struct, frozen=True):
         """What came just before an error that happened once often names its subject."""
         before = [error.positions[0] - 1 for error in errors if len(error.positions) == 1]
         return {
-            at: self._verbatim(at) for at in before[:_ERRORS_WITH_CONTEXT] if at >= 0 and self.records[at]
+            at: self._verbatim(at)
+            for at in before[:_ERRORS_WITH_CONTEXT]
+            if at >= 0 and self.records[at] and not any(at in error.positions for error in errors)
         }
 
     def _verbatim(self, position: int) -> list[str]:

@@ -8,6 +8,9 @@ from eco.intent import Intent, intent_of
 
 READS = [
     "cat app.py",
+    "pytest --help",
+    "python -m pydoc argparse",
+    "man tar",
     "/bin/cat -n 'my file.py'",
     "cat < app.py",
     "cat -- -odd",

@@ -7,7 +7,6 @@ from eco.recogniser import Claim, Output, Rendering
 
 # The meter has no line end of its own, so curl's next line may follow it directly.
 _AMOUNT = r" *+[\d.]++[kMGT]?"
-_AMOUNT = r" *+[\d.]++[kMGT]?"
 _METER = Pattern(rf"(?:{_AMOUNT} ){{8}}(?: *+[-\d]++:[-\d]{{2}}:[-\d]{{2}} ){{3}}{_AMOUNT}")
 _CEREMONY = Pattern(
     r"  % Total    % Received .*| +Dload  Upload .*|[<>] ?|[{}] \[\d+ bytes data\]"

@@ -1,10 +1,9 @@
 """The lists of files and refs that commit, merge, pull and fetch print."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby, takewhile
 
-from eco.filters.git.names import Names, quoted
 from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
 
@@ -22,16 +21,16 @@ _STAT = Pattern(r"( \S[^|]*+)\| ++(\d++|Bin.*)")
 
 
 def recognise_changes(output: Output) -> Iterator[Claim]:
-    lines = output.lines
-    yield from _merged_files(output)
+    lines, most = output.lines, output.budget.limit(MOST_NAMES, floor=10)
+    yield from _merged_files(lines, most)
     # A rename or a conflict may stand inside a list, but any other line ends it.
     in_list = [line.startswith((*_STARTS, " rename ", " mode change ", "CONFLICT (")) for line in lines]
     for listed, run in groupby(range(len(lines)), in_list.__getitem__):
         if listed:
-            yield from _regrouped({index: lines[index] for index in run})
+            yield from _regrouped({index: lines[index] for index in run}, most)
 
 
-def _regrouped(run: dict[int, str]) -> Iterator[Claim]:
+def _regrouped(run: dict[int, str], most: int) -> Iterator[Claim]:
     conflicted = {found[1] for line in run.values() if (found := _CONFLICT.match(line))}
     entries = {index: found for index, line in run.items() if (found := _ENTRY.match(line))}
     if len(entries) < 2 and not conflicted:
@@ -39,13 +38,22 @@ def _regrouped(run: dict[int, str]) -> Iterator[Claim]:
     groups = defaultdict(list)
     for entry in entries.values():
         if entry[2] not in conflicted:
-            groups[entry[1].removesuffix(" mode 100644")].append(quoted(entry["local"] or entry[2]))
-    yield Claim(list(entries), Names(groups, MOST_NAMES))
+            groups[entry[1].removesuffix(" mode 100644")].append(_quoted(entry["local"] or entry[2]))
+    shown, omitted = [], []
+    for words, names in groups.items():
+        more = [f"{len(names) - most} more"] if len(names) > most else []
+        shown.append(" ".join([words, *names[:most], *(f"[+{note}]" for note in more)]))
+        omitted += [f"{note} names after {words.strip()}" for note in more]
+    yield Claim(list(entries), Rendering(shown, omitted))
 
 
-def _merged_files(output: Output) -> Iterator[Claim]:
+def _quoted(path: str) -> str:
+    """git quotes unusual characters itself, but not spaces."""
+    return f'"{path}"' if " " in path and not path.startswith('"') else path
+
+
+def _merged_files(lines: Sequence[str], most: int) -> Iterator[Claim]:
     """The table of files after a merge, which nobody asked for: no padding or bars, and only its head."""
-    lines, most = output.lines, output.budget.limit(MOST_NAMES, floor=10)
     for index, line in enumerate(lines):
         if line == "Fast-forward" or line.startswith("Merge made by "):
             rows = list(takewhile(bool, (_STAT.match(lines[at]) for at in range(index + 1, len(lines)))))

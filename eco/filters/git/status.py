@@ -1,9 +1,8 @@
-"""The long form of `git status`: its state lines as they are, and its files grouped by change."""
+"""The long form of `git status`: its state lines and files as they are, without the advice."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from eco.filters.git.names import Names, quoted
 from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
 
@@ -19,17 +18,17 @@ HEADINGS = (
 # Advice on how to go on with a merge or rebase is state, and is not matched.
 _ADVICE = Pattern(r'  \((?:use "git (?![\w-]+ --continue|commit" to conclude)|commit or discard the ).*\)$')
 _VERDICT = Pattern(r'((?:no changes|nothing) added to commit[\w ]*) \(use "git add')
-_CHANGE = Pattern(r"\t([a-z ]+:) +(.+)")
-_SUBMODULE_NOTES = (" content)", " commits)")
+_CHANGE = Pattern(r"\t([a-z ]+): ")
 
 
 def recognise_status(output: Output) -> Iterator[Claim]:
     lines, end, ceremony = output.lines, 0, []
+    most = output.budget.limit(MOST_FILES, floor=10)
     only_status = output.command.runs("git", "status") and not output.command.runs("git", "commit")
     for index, line in enumerate(lines):
         if index < end:
             continue
-        if line in HEADINGS and (claim := _section(lines, index)):
+        if line in HEADINGS and (claim := _section(lines, index, most)):
             end = claim.indices[-1] + 1
             yield claim
         elif _is_advice(line) or (not line and index + 1 < len(lines) and lines[index + 1] in HEADINGS):
@@ -44,26 +43,22 @@ def _is_advice(line: str) -> bool:
     return line.startswith("  (") and bool(_ADVICE.match(line))
 
 
-def _section(lines: Sequence[str], start: int) -> Claim | None:
+def _section(lines: Sequence[str], start: int, most: int) -> Claim | None:
+    """Each kind of change has its own limit, so that a flood of one hides no other. Conflicts have none."""
     heading, end = lines[start], start + 1
     while end < len(lines) and _is_advice(lines[end]):
         end += 1
-    groups = defaultdict(list)
+    counts: Counter[str] = Counter()
+    shown = []
     while end < len(lines) and lines[end].startswith("\t"):
-        words, name = _entry(lines[end], has_change=not heading.endswith(" files:"))
-        groups[words].append(name)
+        kind = change[1] if (change := _CHANGE.match(lines[end])) else "files"
+        counts[kind] += 1
+        if counts[kind] <= most or heading == "Unmerged paths:":
+            shown.append(lines[end])
         end += 1
-    if not groups:
+    if not counts:
         return None
     end += end < len(lines) and not lines[end]
-    return Claim(range(start, end), Names(groups, None if "Unmerged" in heading else MOST_FILES, [heading]))
-
-
-def _entry(line: str, *, has_change: bool) -> tuple[str, str]:
-    if not has_change or not (change := _CHANGE.match(line)):
-        return "", quoted(line[1:])
-    kind, path = change.groups()
-    if " -> " in path:
-        old, _, new = path.partition(" -> ")
-        return f" {kind} {quoted(old)} ->", quoted(new)
-    return f" {kind}", path if path.endswith(_SUBMODULE_NOTES) else quoted(path)
+    cut = len(shown) < counts.total()
+    notes = [f"{count - most} more {kind}" for kind, count in counts.items() if cut and count > most]
+    return Claim(range(start, end), Rendering([heading, *shown, *(f"[+{note}]" for note in notes)], notes))

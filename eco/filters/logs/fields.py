@@ -25,7 +25,7 @@ _CLOCK = Pattern(
     r"\d:\d\d:\d\d|^\W*(?:time|ts|t|timestamp)\W+\d++(?![\d.]*+[mµun]?s)|^\[?\d+\.\d{6}\]"
     r"|^\W*1\d{9}(?:\d{3}|\.\d++)?\W*$"
 )
-_CALENDAR = Pattern(r"\[?(?:\d{4}[-/]\d\d[-/]\d\d|[+-]\d{4}\]|UTC)$")
+_CALENDAR = Pattern(r"\[?(?:\d{4}[-/]\d\d[-/]\d\d|[+-]\d{4}\]|[+-]\d\d:\d\d|UTC)$")
 _HASH = Pattern(r"(?<![\da-fA-F])(?=\d*+[a-fA-F])(?=[a-fA-F]*+\d)[\da-fA-F]{7}|[\da-fA-F]{8}-[\da-fA-F]{4}-")
 # These see the word before, a space, and the word.
 _ID_OR_DURATION = Pattern(
@@ -35,14 +35,16 @@ _ID_OR_DURATION = Pattern(
 )
 _DURATION = Pattern(r"(?i)\d[mµun]?s\W*$|(?:took|duration|elapsed|latency|(?:\b|_)ms)[\"=: ]++\d")
 _CODE = Pattern(
-    r"(?i:status|code|errno|exit|signal|level|sqlstate|returned|err(?:ors?)?|fail(?:ed|ures)|\brc)"
+    r"(?i:status|code|errno|exit|signal|level|sqlstate|\brc)"
     r"[\"=: ]++[(\[]?(?:-?\d++|0x\w++|\d\w{4})\W*$"
     r"|(?:HTTP/[\d.]++\"?|^/\S*+|->) [1-5]\d\d\W*$|\b[A-Z]{1,8}-?\d{3,5}[\]:]$"
 )
+_FAILURES = Pattern(r"(?i)(?:err(?:ors?)?|fail(?:ed|ures))[\"=: ]++[(\[]?(?:-?\d++|0x\w++)\W*$")
 _STATUS = Pattern(r"[^\d/]*+(?:20[0-6]|30[1-8]|4[0-2]\d|499|5[0-2]\d)\W*")
 _KIND = Pattern(r"Error|Exception|(?<![\w/-])(?:E|ERR|ORA|TS|CS|SQL|HTTP)[-_]?\d{2,5}\W*$")
 _VALUE = Pattern(r"[\d/\\@]|\w\.[a-z]{1,4}\W*$|\b(?:user|host|\w*_id|id)\"?[=:].")
-_KEY = Pattern(r"(?s).*[=\"'(\[<]")
+_KEY = Pattern(r"(?s).*[=\"'(\[<]:?")
+_FIGURES = Pattern(r"[\da-f]++")
 _CLOSING = Pattern(r"[^\w/]++$")
 _MEASUREMENT = Pattern(r"(?:^|[=:])\d++\.\d++[%,]?$")
 _PREFIX = Pattern(r"(?s).*(?:[^\w.-]|[^\W\d][_-])")
@@ -95,7 +97,9 @@ class Field:
         """If records that differ here must stay apart, a key for each record."""
         if self.is_constant or self.is_time or _CALENDAR.match(self.first):
             return None
-        if _CODE.search(self._labelled) and self.at_most(min(max(self.size // 3, FEW), _MOST_CODES)):
+        if _CODE.search(self._labelled) and self.at_most(_MOST_CODES):
+            return self.values
+        if _FAILURES.search(self._labelled) and self.at_most(FEW):
             return self.values
         if not severity and _DURATION.search(self._labelled):
             return self._slowest()
@@ -132,7 +136,14 @@ class Field:
             return self._listed(self.distinct, whole=named)
         if numbers := self._numbers:
             return f"{prefix}{{{min(numbers, key=float)}..{max(numbers, key=float)}}}{suffix}"
-        return self._listed(self.sample[:2], whole=True, more="|…") if named else prefix + ANY + suffix
+        return self._listed(self._examples(), whole=True, more="|…") if named else prefix + ANY + suffix
+
+    def _examples(self) -> list[str]:
+        """One of each form if the forms are few, so that a path unlike the others is seen."""
+        forms: dict[str, str] = {}
+        for value in self.distinct[:_MOST_RANGED]:
+            forms.setdefault(_FIGURES.sub("", value), value)
+        return list(forms.values()) if 2 <= len(forms) <= FEW else self.distinct[:2]
 
     def _most_listed(self, *, named: bool) -> int:
         if has_digit(self.first):

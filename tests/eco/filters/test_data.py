@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bench.cases import show
 from eco.command import parse_command
 from eco.filters.data import RECOGNISERS
 from eco.pipeline import condense
@@ -111,3 +112,8 @@ def test_a_folded_line_keeps_the_word_and_counts_what_went(before, after):
     gaps = [piece.split(" characters]") for piece in rest]
     assert "Needle" in fold_line(line, ["needle"])
     assert len(first) + sum(int(count) + len(text) for count, text in gaps) == len(line)
+
+
+def test_a_long_table_keeps_a_row_with_a_rare_state():
+    rows = [{"id": n, "state": "stuck" if n == 611 else "done"} for n in range(900)]
+    assert "\n611 stuck\n" in show("curl -s localhost/jobs", json.dumps(rows, indent=2)).content

@@ -121,3 +121,17 @@ def test_odd_lines_do_not_lift_the_limit():
     result = draft("find .", lines)
     assert result.lines.count("./docs/odd:\tname") == 9
     assert len(result.lines) < 20
+
+
+@pytest.mark.parametrize(
+    ("entries", "line"),
+    [
+        ([Entry("", "my file")], '"my file"'),
+        ([Entry("", "my"), Entry("", "file")], "my file"),
+        ([Entry("a b/", 'c"'), Entry("a b/", "d e")], '"a b/": "c\\"" "d e"'),
+        ([Entry("", "plan 2", "12", "-rw-r--r--")], '-rw-r--r--: "plan 2" 12'),
+        ([Entry("", "a b -> c", "1", "lrwxrwxrwx")], 'lrwxrwxrwx: "a b" -> c 1'),
+    ],
+)
+def test_a_name_with_a_space_is_never_taken_for_two(entries, line):
+    assert Listing(entries).render(Budget()).lines == [line]

@@ -108,6 +108,16 @@ def test_a_few_addresses_in_an_error_are_listed_whole():
     assert "host={10.0.0.5:5432|10.0.0.5:6379}, [×31]" in shown(among_routine(*errors)).content
 
 
+def test_a_path_unlike_the_others_is_named():
+    errors = [f"ERROR cannot read /spool/{n}.dat" for n in range(39)] + ["ERROR cannot read /srv/keys/tls"]
+    assert "{/spool/0.dat|/srv/keys/tls|…} [×40]" in shown(among_routine(*errors)).content
+
+
+def test_many_exit_codes_stay_apart():
+    content = shown(among_routine(*(f"ERROR exited with code {n + 1}" for n in range(20)))).content
+    assert content.count("exited with code") == 20
+
+
 def test_a_time_in_seconds_is_a_time():
     lines = [f'{{"ts": {1790000000 + n}.5, "level": "error", "msg": "no route"}}' for n in range(100)]
     assert '{"ts": {1790000000.5..1790000099.5}, "level"' in shown(lines).content
