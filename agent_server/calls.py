@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from agent_server.errors import UsageError
 from agent_server.frontend import Unanswered
 from agent_server.hooks import Ruling
 from agent_server.logs import log_fault
@@ -104,7 +105,10 @@ class Call:
             if denial.interrupt:
                 self._turn.scope.cancel()
             raise self._refusal(denial.message or "the user declined")
-        policy.update(answer)
+        try:
+            policy.update(answer)
+        except UsageError as error:
+            raise self._refusal(f"the frontend's answer is invalid: {error}") from None
         self._update_input(answer.updated_input)
         self._refuse_if(policy.denial(tool.name, self._access(tool), self.context.cwd))
 
@@ -133,6 +137,7 @@ class Call:
             tool_input=use.input,
             tool_use_id=use.id,
             cwd=str(self.context.cwd),
+            **({"agent_id": self._parent} if self._parent else {}),
             **fields,
         )
         self._turn.stopped_because = self._turn.stopped_because or ruling.stop or ""

@@ -97,7 +97,7 @@ class Hooks:
                     answer = await self._frontend.ask(
                         HookQuestion(hook.callback_id, given, fields.get("tool_use_id"))
                     )
-                output = msgspec.convert(answer, _Output)
+                output = msgspec.convert(_without_nulls(answer), _Output)
             except (Unanswered, TimeoutError, msgspec.ValidationError) as error:
                 failure = f"a {event} hook failed: {str(error) or 'it timed out'}"
                 self._frontend.notice(failure)
@@ -110,8 +110,21 @@ class Hooks:
         return ruling
 
 
+def _without_nulls(output: Any) -> Any:
+    """A denial must not be lost because its reason is None."""
+    if not isinstance(output, dict):
+        return output
+    return {
+        name: _without_nulls(value) if name == "hookSpecificOutput" else value
+        for name, value in output.items()
+        if value is not None
+    }
+
+
 def _matches(hook: Hook, tool: str) -> bool:
+    names = ("Task", "Agent") if tool == "Task" else (tool,)
     if hook.matcher in ("", "*"):
         return True
-    names_only = re.fullmatch(r"[\w|-]+", hook.matcher)
-    return tool in hook.matcher.split("|") if names_only else bool(re.search(hook.matcher, tool))
+    if re.fullmatch(r"[\w|, -]+", hook.matcher):
+        return any(name in names for name in re.split(r"[|, ]+", hook.matcher))
+    return any(re.search(hook.matcher, name) for name in names)

@@ -9,7 +9,8 @@ from protocol import events
 from protocol.commands import Command
 from protocol.events import Event, Failed, Outcome, Question, Report, SessionInfo
 from protocol.framing import Oversized
-from protocol.native_input import read_line
+from protocol.messages import Reply
+from protocol.native_input import Peer, read_line
 from protocol.stream import Retrying
 
 Frame = dict[str, Any]
@@ -28,11 +29,11 @@ class NativeDialect:
         self._unprompted_init = unprompted_init
         self._partial_messages = partial_messages
         self._session_id = ""
-        self._questions: dict[str, Question] = {}
+        self._peer = Peer(wants_subagent_text=unprompted_init)
         self._in_tools = False
 
     def read(self, line: bytes | Oversized) -> Command | Failed | None:
-        return read_line(line, self._questions)
+        return read_line(line, self._peer)
 
     def frame_for(self, event: Event) -> Frame | None:
         match event:
@@ -45,21 +46,16 @@ class NativeDialect:
             case events.Streamed(streamed, parent):
                 if isinstance(streamed, Retrying):
                     return self._retry(streamed, parent)
-                wanted = self._partial_messages
+                wanted = self._partial_messages and self._shows_text_of(parent)
                 return (
                     self._frame("stream_event", event=streamed, parent_tool_use_id=parent) if wanted else None
                 )
             case events.Replied(reply, parent):
                 self._in_tools = self._in_tools if parent else bool(reply.message.tool_uses)
-                message = {"type": "message", "id": reply.id, "model": reply.model, "role": "assistant"}
-                rest = {
-                    "content": reply.message.content,
-                    "stop_reason": reply.stop_reason,
-                    "usage": reply.usage,
-                }
-                return self._frame("assistant", message=message | rest, parent_tool_use_id=parent)
+                return self._assistant(reply, parent)
             case events.ToolRunning():
-                return None
+                warning, self._peer.warning = self._peer.warning, ""
+                return self.frame_for(events.Notice(warning)) if warning else None
             case events.ToolFinished(result, output, parent):
                 content = {"role": "user", "content": [result]}
                 return self._frame("user", message=content, tool_use_result=output, parent_tool_use_id=parent)
@@ -73,10 +69,10 @@ class NativeDialect:
             case events.TurnEnded():
                 return self._result(event)
             case events.Asked(question_id, question):
-                self._questions[question_id] = question
+                self._peer.questions[question_id] = question
                 return {"type": "control_request", "request_id": question_id, "request": _question(question)}
             case events.Withdrawn(question_id):
-                self._questions.pop(question_id, None)
+                self._peer.questions.pop(question_id, None)
                 return {"type": "control_cancel_request", "request_id": question_id}
             case events.Done(request_id, report):
                 return _response(request_id, "success", response=_report(report))
@@ -89,6 +85,17 @@ class NativeDialect:
 
     def _frame(self, kind: str, **fields: Any) -> Frame:
         return {"type": kind, **fields, "session_id": self._session_id, "uuid": str(uuid.uuid4())}
+
+    def _shows_text_of(self, parent: str | None) -> bool:
+        return not parent or self._peer.wants_subagent_text
+
+    def _assistant(self, reply: Reply, parent: str | None) -> Frame | None:
+        content = reply.message.content if self._shows_text_of(parent) else reply.message.tool_uses
+        message = {"type": "message", "id": reply.id, "model": reply.model, "role": "assistant"}
+        rest = {"content": content, "stop_reason": reply.stop_reason, "usage": reply.usage}
+        if parent and not content:
+            return None
+        return self._frame("assistant", message=message | rest, parent_tool_use_id=parent)
 
     def _init(self, info: SessionInfo) -> Frame:
         return self._frame(

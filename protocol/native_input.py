@@ -1,6 +1,7 @@
 """The native dialect, from the frontend: stream-json lines become commands."""
 
 import re
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import msgspec
@@ -22,8 +23,17 @@ _REQUESTS: dict[str, Any] = {
     "get_context_usage": commands.GetContextUsage,
     "mcp_status": commands.GetMcpStatus,
 }
-# Subagents' text is always forwarded.
 _INITIALIZE_FIELDS = {"subtype", "hooks", "forwardSubagentText"}
+
+
+@dataclass
+class Peer:
+    """What the frontend's lines and our frames both depend on."""
+
+    wants_subagent_text: bool
+    questions: dict[str, Question] = field(default_factory=dict)
+    warning: str = ""
+    """About its last answer, and not yet sent."""
 
 
 class _PromptMessage(Struct):
@@ -54,7 +64,7 @@ class _Update(Struct):
     behavior: Literal["allow", "deny"] = "allow"
     mode: Mode | None = None
     directories: list[str] = []
-    destination: Literal["session", "cliArg"] = "session"
+    destination: str = "session"
 
 
 class _Permission(Struct, rename="camel"):
@@ -65,7 +75,7 @@ class _Permission(Struct, rename="camel"):
     interrupt: bool | None = None
 
 
-def read_line(line: bytes | Oversized, questions: dict[str, Question]) -> Command | Failed | None:
+def read_line(line: bytes | Oversized, peer: Peer) -> Command | Failed | None:
     """A Failed is the reply to a line that never reaches the session. Its id is None if none was found."""
     if isinstance(line, Oversized):
         return _unreadable(line.opening, f"the line is over the limit of {MAX_LINE_BYTES >> 20} MiB")
@@ -77,10 +87,10 @@ def read_line(line: bytes | Oversized, questions: dict[str, Question]) -> Comman
         case {"type": "user"}:
             return _prompt(frame)
         case {"type": "control_request", "request_id": str() | int() as request_id}:
-            return _request(request_id, frame.get("request"))
+            return _request(request_id, frame.get("request"), peer)
         case {"type": "control_response", "response": {"request_id": str(question_id)} as reply}:
-            question = questions.pop(question_id, None)
-            return _answer(question_id, question, reply) if question else None
+            question = peer.questions.pop(question_id, None)
+            return _answer(question_id, question, reply, peer) if question else None
         case {"type": "keep_alive" | "control_cancel_request"}:
             return None
         case {"type": "control_request" | "control_response" as kind}:
@@ -111,10 +121,11 @@ def _prompt(frame: dict[str, Any]) -> Prompt:
     )
 
 
-def _request(request_id: str | int, request: Any) -> Command | Failed:
+def _request(request_id: str | int, request: Any, peer: Peer) -> Command | Failed:
     subtype = request.get("subtype") if isinstance(request, dict) else None
     try:
         if subtype == "initialize":
+            peer.wants_subagent_text |= bool(request.get("forwardSubagentText"))
             return _initialize(request_id, request)
         if not isinstance(subtype, str) or subtype not in _REQUESTS:
             known = ", ".join(["initialize", *_REQUESTS])
@@ -130,7 +141,8 @@ def _request(request_id: str | int, request: Any) -> Command | Failed:
 
 def _initialize(request_id: str | int, request: dict[str, Any]) -> commands.Initialize | Failed:
     if unsupported := [name for name, value in request.items() if value and name not in _INITIALIZE_FIELDS]:
-        return Failed(request_id, f"agent-server does not support the option {', '.join(unsupported)}")
+        names = (re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower() for name in unsupported)
+        return Failed(request_id, f"agent-server does not support the option {', '.join(names)}")
     hooks = [
         Hook(event, matcher.matcher or "", callback_id, matcher.timeout, matcher.on_failure == "block")
         for event, matchers in msgspec.convert(request.get("hooks") or {}, dict[str, list[_Matcher]]).items()
@@ -140,7 +152,7 @@ def _initialize(request_id: str | int, request: dict[str, Any]) -> commands.Init
     return commands.Initialize(tuple(hooks), id=request_id)
 
 
-def _answer(question_id: str, question: Question, reply: dict[str, Any]) -> Answer:
+def _answer(question_id: str, question: Question, reply: dict[str, Any], peer: Peer) -> Answer:
     if reply.get("subtype") == "error":
         return Answer(question_id, error=f"the frontend answered with an error: {reply.get('error')}")
     try:
@@ -149,15 +161,17 @@ def _answer(question_id: str, question: Question, reply: dict[str, Any]) -> Answ
             return Answer(question_id, value)
         if isinstance(question, McpQuestion):
             return Answer(question_id, msgspec.convert(value.get("mcp_response"), dict[str, Any]))
-        return Answer(question_id, _permission(msgspec.convert(value, _Permission)))
+        return Answer(question_id, _permission(msgspec.convert(value, _Permission), peer))
     except msgspec.ValidationError as error:
         return Answer(question_id, error=f"the frontend's answer is invalid or unsupported: {error}")
 
 
-def _permission(answer: _Permission) -> Allow | Deny:
+def _permission(answer: _Permission, peer: Peer) -> Allow | Deny:
     if answer.behavior == "deny":
         return Deny(answer.message or "", bool(answer.interrupt))
     updates = answer.updated_permissions or []
+    if files := sorted({update.destination for update in updates} - {"session", "cliArg"}):
+        peer.warning = f"the permission update holds for this session, and is not saved to {', '.join(files)}"
 
     def rules(behavior: str) -> tuple[str, ...]:
         chosen = (rule for update in updates if update.behavior == behavior for rule in update.rules)

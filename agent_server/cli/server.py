@@ -1,10 +1,9 @@
 """`agent-server --stdio`, `-p` and the Claude Agent SDK's own arguments."""
 
 import argparse
-import os
+import select
 import sys
 from functools import partial
-from pathlib import Path
 
 import anyio
 from msgspec.structs import replace
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 from agent_server import __version__
 from agent_server.cli.agent_options import add_agent_options, options_from, runtime_from
 from agent_server.cli.parser import Parser, valid_text
+from agent_server.cli.sdk_options import claude_deny_rules, refuse_unsupported, with_option_name
 from agent_server.errors import UsageError
 from agent_server.frontends import native, terminal
 from agent_server.options import SessionOptions
@@ -30,11 +30,7 @@ _USAGE = """agent-server --stdio [OPTIONS]       serve line-delimited JSON to an
        agent-server stats [--json]          savings across sessions"""
 _DESCRIPTION = """A coding-agent server that compresses tool output before the model sees it.
 Models are reached with ANTHROPIC_API_KEY or OPENAI_API_KEY. Each command has its own --help."""
-_CLAUDE_SETTINGS = {
-    "user": "~/.claude/settings.json",
-    "project": ".claude/settings.json",
-    "local": ".claude/settings.local.json",
-}
+_INPUT_WAIT_SECONDS = 3
 
 
 def _parser() -> Parser:
@@ -55,7 +51,7 @@ def _parser() -> Parser:
     sdk("--output-format", choices=("stream-json",))
     sdk("--verbose", action="store_true")
     sdk("--include-partial-messages", action="store_true")
-    sdk("--permission-prompt-tool", choices=("stdio",))
+    sdk("--permission-prompt-tool")
     sdk("--setting-sources")
     return parser
 
@@ -64,20 +60,26 @@ def main(words: list[str]) -> int:
     try:
         return _main(words)
     except UsageError as error:
-        if "--stdio" in words or "stream-json" in words:  # A frontend may not show stderr.
+        by_sdk = any(word.endswith("stream-json") for word in words)
+        if by_sdk or "--stdio" in words:  # A frontend may not show stderr.
             sys.stdout.buffer.write(encode_frame(failed_start(valid_text(str(error)))))
+            sys.stdout.flush()
+        if by_sdk:  # If we are gone before its first write, it reports a broken pipe instead.
+            _input_arrives()
         raise
 
 
 def _main(words: list[str]) -> int:
     parser = _parser()
     arguments, unknown = parser.parse_known_args(words)
-    if unknown:
-        flags = [word.partition("=")[0] for word in unknown if word.startswith("-")]
-        parser.error(
-            f"unsupported option: {', '.join(flags)}" if flags else f"unknown command {unknown[0]!r}"
-        )
     serving = arguments.stdio or arguments.input_format
+    if flags := [word.partition("=")[0] for word in unknown if word.startswith("-")]:
+        parser.error(f"unsupported option: {', '.join(map(with_option_name, flags) if serving else flags)}")
+    if len(unknown) == 1 and arguments.print == "-":  # As in `-p --model NAME PROMPT`.
+        arguments.print = valid_text(unknown[0])
+    elif unknown:
+        advice = "; put the prompt in quotes" if arguments.print else ""
+        parser.error(f"unknown {'argument' if advice else 'command'} {unknown[0]!r}{advice}")
     if not serving and arguments.print is None:
         parser.print_usage(sys.stderr)
         return 2
@@ -85,18 +87,36 @@ def _main(words: list[str]) -> int:
         parser.error("--output-format needs --input-format stream-json")
     if serving and arguments.print not in (None, "-"):
         parser.error("when serving, prompts come on stdin and not with -p")
+    refuse_unsupported(arguments)
     runtime = runtime_from(arguments)
     options = _with_session_options(options_from(arguments, runtime), arguments)
     if not serving:
-        prompt = _read_prompt() if arguments.print == "-" else arguments.print
-        return terminal.answer(runtime, options, prompt)
+        return terminal.answer(runtime, options, _prompt(arguments.print))
     options = replace(options, can_ask=bool(arguments.stdio or arguments.permission_prompt_tool))
     partial_messages = arguments.stdio or arguments.include_partial_messages
     dialect = NativeDialect(__version__, unprompted_init=arguments.stdio, partial_messages=partial_messages)
     return anyio.run(serve_stdio, partial(native.serve, runtime, options, dialect))
 
 
-def _read_prompt() -> str:
+def _input_arrives() -> bool:
+    return bool(select.select([0], [], [], _INPUT_WAIT_SECONDS)[0])
+
+
+def _prompt(given: str) -> str:
+    """What is piped in follows the prompt, as in `git diff | agent-server -p 'Review this'`."""
+    if given == "-":
+        return _read_input()
+    if not sys.stdin or sys.stdin.isatty():
+        return given
+    if not _input_arrives():  # Many programs leave a pipe open that they never write to.
+        print(
+            f"warning: going on without stdin, which was silent for {_INPUT_WAIT_SECONDS} s", file=sys.stderr
+        )
+        return given
+    return "\n\n".join(filter(None, (given, _read_input())))
+
+
+def _read_input() -> str:
     data = sys.stdin.buffer.read(MAX_LINE_BYTES + 1)
     if len(data) > MAX_LINE_BYTES:
         raise UsageError(f"the prompt is over {MAX_LINE_BYTES >> 20} MiB")
@@ -104,8 +124,6 @@ def _read_prompt() -> str:
 
 
 def _with_session_options(options: SessionOptions, arguments: argparse.Namespace) -> SessionOptions:
-    if os.environ.get("CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING") == "true" and arguments.input_format:
-        raise UsageError("unsupported option: enable_file_checkpointing")
     resume = arguments.resume
     if resume == "":
         raise UsageError("--resume needs a session id")
@@ -118,23 +136,14 @@ def _with_session_options(options: SessionOptions, arguments: argparse.Namespace
             "--session-id names a new session; with --resume or --continue it needs --fork-session"
         )
     sources = None if arguments.setting_sources is None else arguments.setting_sources.split(",")
-    _refuse_claude_restrictions(sources or [])
+    denied = claude_deny_rules(
+        sources if arguments.input_format else sources or [], arguments.permission_mode
+    )
     return replace(
         options,
+        permissions=replace(options.permissions, deny_rules=(*options.permissions.deny_rules, *denied)),
         resume=resume,
         fork=arguments.fork_session,
         session_id=arguments.session_id,
         load_instructions=sources is None or "project" in sources,
     )
-
-
-def _refuse_claude_restrictions(sources: list[str]) -> None:
-    """Those files are not read as settings, and a restriction must never be ignored."""
-    for path in (
-        Path(_CLAUDE_SETTINGS[source]).expanduser() for source in sources if source in _CLAUDE_SETTINGS
-    ):
-        text = path.read_bytes() if path.is_file() else b""
-        if keys := [key for key in ("deny", "ask", "hooks", "sandbox") if f'"{key}"'.encode() in text]:
-            raise UsageError(
-                f"unsupported option: --setting-sources with {path}, which sets {', '.join(keys)}"
-            )

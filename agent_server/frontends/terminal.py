@@ -28,6 +28,7 @@ from protocol.stream import BlockDelta, Retrying, TextDelta
 _DIM, _BOLD, _RED, _GREEN = "2", "1", "31", "32"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LINE_CHARACTERS = 110
+_NO = ("", "n", "no")
 
 
 def answer(runtime: Runtime, options: SessionOptions, prompt: str) -> int:
@@ -42,7 +43,7 @@ async def _run(runtime: Runtime, options: SessionOptions, prompt: str) -> TurnEn
 
     async def interrupt_on_signal() -> None:
         async for _ in signals:
-            view.asking.cancel()
+            view.stop_asking()
             await session.submit(Interrupt())
 
     frontend = Frontend(emit.send_nowait, anyio.lowlevel.checkpoint)
@@ -67,7 +68,9 @@ async def _run(runtime: Runtime, options: SessionOptions, prompt: str) -> TurnEn
 
 class _View:
     def __init__(self) -> None:
-        self.asking = anyio.CancelScope()
+        self._asking = anyio.CancelScope()
+        self._interrupted = False
+        self._always: set[str] = set()
         # When both go to the terminal, the streamed text is the answer.
         self._live = sys.stdout.isatty() and sys.stderr.isatty()
         self._colour = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
@@ -75,6 +78,14 @@ class _View:
         self._last_reply = ""
         self._calls: dict[str, ToolUse] = {}
         self._last_announced = ""
+
+    def stop_asking(self) -> None:
+        """The open question, and those queued behind it, go unanswered."""
+        self._interrupted = True
+        self._asking.cancel()
+        if sys.stderr.isatty():  # The terminal has echoed ^C.
+            print(file=sys.stderr, flush=True)
+            self._mid_line = False
 
     async def show(self, event: Event, session: Session) -> None:
         match event:
@@ -97,7 +108,8 @@ class _View:
             case events.Notice(text):
                 self._line(f"warning: {text}", _RED)
             case events.Asked(question_id, PermissionQuestion() as question):
-                await session.submit(Answer(question_id, await self._ask(question)))
+                if not self._interrupted:
+                    await session.submit(Answer(question_id, await self._ask(question)))
             case events.Asked(question_id):
                 await session.submit(Answer(question_id, error="it needs an SDK frontend"))
 
@@ -133,21 +145,31 @@ class _View:
 
     async def _ask(self, question: PermissionQuestion) -> Allow | Deny:
         call, rules = question.call, question.suggested_rules
+        if rules and self._always.issuperset(rules):  # It was queued behind that answer.
+            return Allow()
         self._line(f"{call.name} needs permission: {_one_line(question.reason)}", _BOLD)
         for name, value in call.input.items():
             text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
             self._line(f"  {name}: " + text.replace("\n", "\n    "))
         always = f", [a]lways {_one_line(', '.join(rules))}" if rules else ""
+        while (typed := await self._read_line(f"Allow? [y]es, [n]o{always}: ")) not in _NO:
+            if typed in ("y", "yes"):
+                return Allow()
+            if rules and typed in ("a", "always"):
+                self._always.update(rules)
+                return Allow(allow_rules=rules)
+        return Deny()
+
+    async def _read_line(self, prompt: str) -> str:
         with suppress(termios.error):  # Keys typed earlier were not meant for this question.
             termios.tcflush(0, termios.TCIFLUSH)
-        print(_printable(f"Allow? [y]es, [n]o{always}: "), end="", file=sys.stderr, flush=True)
-        typed = b""
-        with anyio.CancelScope() as self.asking:
+        print(_printable(prompt), end="", file=sys.stderr, flush=True)
+        with anyio.CancelScope() as self._asking:
             await anyio.wait_readable(0)
-            typed = os.read(0, 1024).strip().lower()
-        if typed in (b"a", b"always"):
-            return Allow(allow_rules=rules)
-        return Allow() if typed in (b"y", b"yes") else Deny()
+            if not (typed := os.read(0, 1024)).endswith(b"\n"):  # Ctrl-D
+                print(file=sys.stderr, flush=True)
+            return typed.decode(errors="replace").strip().lower()
+        return ""
 
     def _line(self, text: str, style: str = "") -> None:
         if self._mid_line:

@@ -1,0 +1,49 @@
+"""The tools of stdio MCP servers, through the real process."""
+
+import json
+import sys
+from pathlib import Path
+
+from e2e.harness import BYPASS, is_running, pid_in, user, wait_for
+from e2e.scripted_model import call, reply
+
+SERVER = {
+    "command": sys.executable,
+    "args": [str(Path(__file__).parents[1] / "tests/agent_server/mcp_client/scripted_server.py"), ""],
+}
+
+
+def config(**servers):
+    return "--mcp-config", json.dumps({"mcpServers": servers})
+
+
+def test_a_server_from_the_settings_asks_gets_no_key_and_ends_with_the_session(box, scripted):
+    box.configure("[mcp_servers.own]\n" + "\n".join(f"{key} = {json.dumps(SERVER[key])}" for key in SERVER))
+    model = scripted([call("mcp__own__run", code="'ANTHROPIC_API_KEY' in os.environ"), "Done."])
+    server = box.serve(env=model.env())
+    server.send(user("Go."))
+    server.answer(server.question(), behavior="allow")
+    server.result()
+    assert model.requests[1].tool_results[0].text == "False"
+    assert server.close() == 0
+    wait_for(lambda: not is_running(pid_in(box.project / "pid")))
+
+
+def test_servers_that_fail_hang_or_die_do_not_stop_the_session(box, scripted):
+    calls = call("mcp__slow__run", code="time.sleep(300)"), call("mcp__dies__run", code="os._exit(3)")
+    model = scripted([reply(*calls), "Done."])
+    servers = config(missing={"command": "no-such-program"}, slow=SERVER | {"timeout": 0.2}, dies=SERVER)
+    server = box.serve(*BYPASS, *servers, env=model.env())
+    assert server.prompt("Go.")["result"] == "Done."
+    assert [result.is_error for result in model.requests[1].tool_results] == [True, True]
+    assert "no-such-program" in server.control("mcp_status")["mcpServers"][0]["error"]
+
+
+def test_a_denied_server_is_out_of_reach_though_its_name_was_cut(box, scripted):
+    name, model = "s" * 60, scripted(["Done."])
+    server = box.serve(
+        *config(**{name: SERVER}, kept=SERVER), "--disallowedTools", f"mcp__{name}", env=model.env()
+    )
+    server.prompt("Go.")
+    assert [row["status"] for row in server.control("mcp_status")["mcpServers"]] == ["connected"] * 2
+    assert [tool for tool in model.requests[0].tool_names if "mcp" in tool] == ["mcp__kept__run"]
