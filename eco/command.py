@@ -25,19 +25,7 @@ _RESERVED = Pattern(
     r"[!{}]|\[\[|\]\]|if|then|el(?:se|if)|fi|case|esac|for|select|while|until|do|done|coproc|function"
 )
 # Builtins that take a variable's name run the code in its subscript, however it was quoted.
-_TAKES_NAMES = {
-    "[",
-    "test",
-    "printf",
-    "read",
-    "let",
-    "unset",
-    "declare",
-    "typeset",
-    "local",
-    "export",
-    "readonly",
-}
+_TAKES_NAMES = {"read", "let", "unset", "declare", "typeset", "local", "export", "readonly"}
 _CODE_IN_SUBSCRIPT = Pattern(r"\w\[[^\]\[]*(?:\$\(|`)")
 _SCRIPT_OPTION = Pattern(r"-[a-zA-Z]*c[a-zA-Z]*")
 _OPTION_WITH_VALUE = Pattern(r"[-+][a-zA-Z]*[oO]|--rcfile|--init-file")
@@ -176,6 +164,7 @@ class _Walk:
         elif node.type == "redirected_statement":
             self.redirected(node, around, depth)
         elif node.type == "variable_assignment":
+            self.understood &= not _CODE_IN_SUBSCRIPT.search(_text(node))
             self.parts.append(replace(around, assignments=(_text(node),)))
             self.children(node, around, depth)
         elif node.type in ("for_statement", "while_statement"):
@@ -184,7 +173,6 @@ class _Walk:
             self.children(node, replace(around, looped=True), depth)
         elif node.type == "test_command":
             bracket = node.children[0].type
-            self.understood &= not _CODE_IN_SUBSCRIPT.search(_text(node))
             self.parts.append(replace(around, words=(Word(bracket),), argv=(bracket,)))
             self.children(node, around, depth)
         elif node.type == "list":
@@ -214,7 +202,10 @@ class _Walk:
             if child.type in REDIRECTS:
                 around = self.redirect(child, around, depth)
             elif child.type == "variable_assignment":
-                assignments.append(_text(child))
+                if node.type == "command":
+                    assignments.append(_text(child))
+                else:  # To `export`, it is an argument.
+                    arguments.append(child)
                 self.children(child, around, depth)
             else:
                 arguments.append(child)
@@ -224,6 +215,7 @@ class _Walk:
         argv = part.argv
         self.parts.insert(position, part)
         self.understood &= not _RESERVED.fullmatch(part.program)
+        self.understood &= not (part.program in ("printf", "test") and "-v" in argv)
         if part.program in _TAKES_NAMES:
             self.understood &= not any(map(_CODE_IN_SUBSCRIPT.search, (*argv, *assignments)))
         if part.script and any(map(_SCRIPT_OPTION.fullmatch, argv[1 : argv.index(part.script, 1)])):

@@ -77,6 +77,7 @@ class _View:
         self._mid_line = False
         self._last_reply = ""
         self._calls: dict[str, ToolUse] = {}
+        self._running: set[str] = set()
         self._last_announced = ""
 
     def stop_asking(self) -> None:
@@ -123,22 +124,30 @@ class _View:
             figures = (
                 f"{counted(turn.requests, 'request')}, {read:,} tokens in, {turn.usage.output_tokens:,} out"
             )
-            self._line(f"{figures}; eco saved about {saved_tokens:,}. Go on with --resume {session_id}", _DIM)
+            self._line(f"{figures}; eco saved about {saved_tokens:,}\nGo on with --resume {session_id}", _DIM)
+
+    def _title(self, call_id: str) -> str:
+        call = self._calls[call_id]
+        return _one_line(f"{call.name} {subject_of(call)}")
 
     def _announce(self, call_id: str, parent: str | None) -> None:
-        call = self._calls[call_id]
-        self._line(f"{'  ' * bool(parent)}> {call.name} {_one_line(subject_of(call))}", _BOLD)
+        self._line(f"{'  ' * bool(parent)}> {self._title(call_id)}", _BOLD)
+        self._running.add(call_id)
         self._last_announced = call_id
 
     def _show_result(self, event: events.ToolFinished) -> None:
-        result, indent = event.result, "  " * (1 + bool(event.parent))
-        if result.tool_use_id != self._last_announced:
+        result, lead = event.result, "  " * (1 + bool(event.parent))
+        if result.tool_use_id not in self._running:
             self._announce(result.tool_use_id, event.parent)
+        if result.tool_use_id != self._last_announced:  # Other calls have come between.
+            lead += f"{self._title(result.tool_use_id)}: "
+        self._running.remove(result.tool_use_id)
+        self._last_announced = ""
         lines = result.text.splitlines()
         gist = _one_line(lines[-1]) if result.is_error and lines else counted(len(lines), "line")
         saving = saving_of(event.output)
         self._line(
-            f"{indent}{gist}{', ' * bool(saving)}{saving}",
+            f"{lead}{gist}{', ' * bool(saving)}{saving}",
             _RED if result.is_error else _GREEN if saving else _DIM,
         )
         del self._calls[result.tool_use_id]
@@ -150,7 +159,7 @@ class _View:
         self._line(f"{call.name} needs permission: {_one_line(question.reason)}", _BOLD)
         for name, value in call.input.items():
             text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-            self._line(f"  {name}: " + text.replace("\n", "\n    "))
+            self._line(f"  {name}:" + (f"\n{text}".replace("\n", "\n    ") if "\n" in text else f" {text}"))
         always = f", [a]lways {_one_line(', '.join(rules))}" if rules else ""
         while (typed := await self._read_line(f"Allow? [y]es, [n]o{always}: ")) not in _NO:
             if typed in ("y", "yes"):

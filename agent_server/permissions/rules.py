@@ -24,7 +24,7 @@ def split_rules(text: str) -> list[str]:
             rules.append(text[start:at])
             start = at + 1
     if depth:  # Or the rules after it would be lost inside it.
-        raise UsageError(f"the parentheses in {text[start:]!r} do not pair up; put that rule in the settings")
+        raise UsageError(f"{text[start:]!r} is not a permission rule: its parentheses do not pair up")
     return [rule for rule in rules if rule]
 
 

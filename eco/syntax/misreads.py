@@ -50,7 +50,7 @@ _COMPOUND = {
 _BLANKS = Pattern(r"(?:\\\n)*+[ \t](?:[ \t]|\\\n)*+")
 _LINES = Pattern(r"(?:\\\n)*+[ \t\n](?:[ \t\n]|\\\n)*+")
 _QUOTED_TEXT = Pattern(r"""(?:[^\\$`"]|\\[\s\S]|\$(?![({\[]|\\\n))*+""")
-_ARITHMETIC_TEST = Pattern(r"\s-(?:eq|ne|[lg][te]|v|R)\s")
+_ARITHMETIC_TEST = Pattern(r"\s-(?:eq|ne|[lg][te]|v|R)\b")
 _ENDS_WORD = b" \t\n;&|()<>"
 
 
@@ -96,7 +96,7 @@ class _Check:
             case "compound_statement", opening:
                 return opening == "{"
             case "test_command", "[":  # The grammar takes `[ a > f ]` for a comparison; bash writes to f.
-                return not {"<", ">"} & set(self._text(node))
+                return {"<", ">"}.isdisjoint(self._text(node)) and "-v" not in self._text(node).split()
             case "test_command", _:
                 return not _ARITHMETIC_TEST.search(self._text(node))
             case "array", _:

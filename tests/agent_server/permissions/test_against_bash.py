@@ -26,7 +26,7 @@ NOISE = [
     *("\\\n", "\\ ", "$(", "${", "$[", "<<", "<(", "''", '""', "\nE\n", " mark ", "$(mark)", "`mark`"),
     *(">f", "$x", "$x/$x.a", "x=$x/$x.a ", "<<E", "\nE", "{}", "x=(", "2>", " #"),
 ]  # fmt: skip
-# Each of these once ran the marker or wrote a file without the parse showing it.
+# Bash runs the marker or writes a file in these, and the grammar's tree does not show it.
 KNOWN = [
     "echo a\\\n#;mark",
     "echo <<E\nE\\\n\nmark\nE",
@@ -39,6 +39,9 @@ KNOWN = [
     "x='a[$(mark)]'; echo $((x))",
     "x='$(mark)'; echo ${x@P}",
     "x='a[$(mark)]'; [[ x -eq 1 ]]",
+    "x='a[$'; x+='(mark)]'; [[ x -eq\\\n 1 ]]",
+    "x='a[$'; x+='(mark)]'; [ -v $x ] || printf -v $x a",
+    "x='a[$(mark)]'; let x",
     "{mark,a}",
     "$'mark'",
 ]

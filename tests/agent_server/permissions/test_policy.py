@@ -91,6 +91,8 @@ def test_rules_reach_every_part(root, place):
         ("git log:*", "PATH=. git log", ASK),
         ("git log:*", "PATH=.; git log", ASK),
         ("git log:*", "for PATH in .; do git log; done", ASK),
+        ("export:*", "export A=1", ALLOW),
+        ("export:*", "export A=$(make)", ASK),
         ("npm test", "npm test -- a", ASK),
         ("git * --dry-run", "git push origin --dry-run", ALLOW),
         ("git * --dry-run", "git push; echo --dry-run", ASK),
