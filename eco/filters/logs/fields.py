@@ -6,20 +6,21 @@ from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 
+from eco.filters.logs.outlines import outlines_of
+from eco.filters.logs.words import FEW, WORD_CHARACTERS, are_values, has_digit
 from eco.pattern import Pattern
 from eco.severity import Severity
 
 ANY = "*"
-FEW = 8
+MOST_RANGED = 20_000
 
 _SAMPLE_CHARACTERS = 600
 _LISTED_NUMBERS = 4
 _LISTED_IN_TROUBLE = 12
 _MOST_CODES = 100
 _FEW_MEASUREMENTS = 12
-_WORD_CHARACTERS = 200
 _OUTLIERS = 3
-_MOST_RANGED = 20_000
+_COUNTED_VALUES = 2000
 
 _CLOCK = Pattern(
     r"\d:\d\d:\d\d|^\W*(?:time|ts|t|timestamp)\W+\d++(?![\d.]*+[mµun]?s)|^\[?\d+\.\d{6}\]"
@@ -41,10 +42,7 @@ _CODE = Pattern(
 )
 _FAILURES = Pattern(r"(?i)(?:err(?:ors?)?|fail(?:ed|ures))[\"=: ]++[(\[]?(?:-?\d++|0x\w++)\W*$")
 _STATUS = Pattern(r"[^\d/]*+(?:20[0-6]|30[1-8]|4[0-2]\d|499|5[0-2]\d)\W*")
-_KIND = Pattern(r"Error|Exception|(?<![\w/-])(?:E|ERR|ORA|TS|CS|SQL|HTTP)[-_]?\d{2,5}\W*$")
-_VALUE = Pattern(r"[\d/\\@]|\w\.[a-z]{1,4}\W*$|\b(?:user|host|\w*_id|id)\"?[=:].")
 _KEY = Pattern(r"(?s).*[=\"'(\[<]:?")
-_FIGURES = Pattern(r"[\da-f]++")
 _CLOSING = Pattern(r"[^\w/]++$")
 _MEASUREMENT = Pattern(r"(?:^|[=:])\d++\.\d++[%,]?$")
 _PREFIX = Pattern(r"(?s).*(?:[^\w.-]|[^\W\d][_-])")
@@ -63,10 +61,9 @@ class Field:
         self.first = column[: column.find(" ")] if self.size > 1 else column
         self.is_constant = self.first == self.last and f"{column} " == f"{self.first} " * self.size
 
-    def only(self, rows: Sequence[int], severity: Severity) -> "Field":
-        """For two rows or more. What is shown as `*` for a great many need not be looked at again."""
-        is_any = len(rows) > _MOST_RANGED and not severity and not self.at_most(FEW) and not self._numbers
-        if self.is_constant or is_any:
+    def only(self, rows: Sequence[int]) -> "Field":
+        """For a great many routine rows. What is shown as `*` need not be looked at again."""
+        if self.is_constant or not (self.at_most(FEW) or self._numbers):
             return self
         return Field(" ".join(itemgetter(*rows)(self.values)), self.label)
 
@@ -84,7 +81,7 @@ class Field:
 
     @property
     def _labelled(self) -> str:
-        return f"{self.label[-_WORD_CHARACTERS:]} {self.first[:_WORD_CHARACTERS]}"
+        return f"{self.label[-WORD_CHARACTERS:]} {self.first[:WORD_CHARACTERS]}"
 
     @property
     def _is_id(self) -> bool:
@@ -114,7 +111,8 @@ class Field:
                 self.size == 2 or not are_values(self.distinct) or all(map(_STATUS.fullmatch, self.distinct))
             )
             return self.values if kinds else None
-        return self.values if max(Counter(self.values).values()) >= self.size * 0.9 else None
+        counts = Counter(self.values[:: self.size // _COUNTED_VALUES | 1])
+        return self.values if max(counts.values()) >= counts.total() * 0.9 else None
 
     def _slowest(self) -> list[str] | None:
         """Sets apart the few durations that are far above the rest."""
@@ -140,9 +138,10 @@ class Field:
 
     def _examples(self) -> list[str]:
         """One of each form if the forms are few, so that a path unlike the others is seen."""
-        forms: dict[str, str] = {}
-        for value in self.distinct[:_MOST_RANGED]:
-            forms.setdefault(_FIGURES.sub("", value), value)
+        values = self.distinct[:MOST_RANGED]
+        forms: dict[bytes, str] = {}
+        for form, value in zip(outlines_of([value.rstrip("\0") for value in values]), values, strict=True):
+            forms.setdefault(form, value)
         return list(forms.values()) if 2 <= len(forms) <= FEW else self.distinct[:2]
 
     def _most_listed(self, *, named: bool) -> int:
@@ -155,14 +154,14 @@ class Field:
         prefix, suffix = self._affixes
         if whole:
             prefix = found[0] if (found := _KEY.match(prefix)) else ""
-            suffix = found[0] if (found := _CLOSING.search(suffix[-_WORD_CHARACTERS:])) else ""
+            suffix = found[0] if (found := _CLOSING.search(suffix[-WORD_CHARACTERS:])) else ""
         listed = "|".join(value.removeprefix(prefix).removesuffix(suffix) for value in values)
         return f"{prefix}{{{listed}{more}}}{suffix}"
 
     @cached_property
     def _numbers(self) -> list[str]:
         """The distinct values without their affixes, if all are then quantities."""
-        if self.size > _MOST_RANGED and not _DURATION.search(self._labelled):
+        if self.size > MOST_RANGED and not _DURATION.search(self._labelled):
             return []
         prefix, suffix = self._affixes
         part = slice(len(prefix), -len(suffix) or None)
@@ -186,18 +185,6 @@ class Field:
         if suffix and self.column.count(f"{suffix} ") < self.size - 1:
             suffix = ""
         return prefix, suffix
-
-
-def are_values(words: Sequence[str]) -> bool:
-    """Whether these are numbers, ids, addresses or paths. Other words tell one kind of error from another."""
-    sample = [word[:_WORD_CHARACTERS] for word in words[:FEW]]
-    return sum(bool(_VALUE.search(word)) for word in sample) * 2 > len(sample) and not any(
-        map(_KIND.search, sample)
-    )
-
-
-def has_digit(text: str) -> bool:
-    return any(map(str.isdigit, text))
 
 
 def _period(first: str, last: str) -> str:

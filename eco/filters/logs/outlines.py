@@ -95,8 +95,8 @@ def words_of_outline(outline: bytes) -> list[str]:
 
 
 def text_of(words: Iterable[str]) -> str:
-    return " ".join(words).replace(" \n ", "\n").replace(_JOINT, "")
+    return " ".join(words).replace(" \n ", "\n").replace(_JOINT, "").replace("\0", "")
 
 
 def _jointed(text: str) -> str:
-    return text.replace(',"', f',{_JOINT}"') if '"' in text else text
+    return text.replace(',"', f',{_JOINT}"') if '"' in text and "," in text else text

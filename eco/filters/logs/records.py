@@ -1,7 +1,7 @@
 """Finds a log's records: each is a line that opens like a log line, and the lines that continue it."""
 
 from collections.abc import Sequence
-from itertools import chain, filterfalse
+from itertools import chain, filterfalse, pairwise
 
 from msgspec import Struct
 
@@ -71,32 +71,28 @@ def read_records(lines: Sequence[str], *, timestamped: bool) -> Records | None:
     span = range(
         min(found[0] for found in openers.values()), max(found[-1] for found in openers.values()) + 1
     )
-    others = chain.from_iterable(found for outline, found in groups.items() if outline not in openers)
-    return _continued(lines, span, openers, sorted(filter(span.__contains__, others)))
-
-
-def _continued(lines: Sequence[str], span: range, groups: Groups, continuations: list[int]) -> Records | None:
-    """Joins each continuation to its record, which then has another outline."""
     texts = list(lines[: span.stop])
     texts[: span.start] = [""] * span.start
-    if not continuations:
-        return Records(span, texts, groups)
-    continuing = set(continuations)
-    starts = [at - 1 for at in continuations if at - 1 not in continuing]
-    stops = [at + 1 for at in continuations if at + 1 not in continuing]
-    moved = set(starts)
-    groups = {
+    if sum(map(len, openers.values())) < len(span):
+        openers = _join_continuations(texts, openers)
+    return Records(span, texts, openers) if sum(map(len, openers)) <= 5 * MOST_OUTLINE_BYTES else None
+
+
+def _join_continuations(texts: list[str], groups: Groups) -> Groups:
+    """Moves each continuation into its record, which then has another outline."""
+    joined = {}
+    for start, stop in pairwise(sorted(chain.from_iterable(groups.values()))):
+        if stop - start > 1:
+            joined[start] = texts[start] = "\n".join(texts[start:stop])
+            texts[start + 1 : stop] = [""] * (stop - start - 1)
+    regrouped = {
         outline: kept
         for outline, found in groups.items()
-        if (kept := list(filterfalse(moved.__contains__, found)))
+        if (kept := list(filterfalse(joined.__contains__, found)))
     }
-    for position in continuations:
-        texts[position] = ""
-    joined = ["\n".join(lines[start:stop]) for start, stop in zip(starts, stops, strict=True)]
-    for start, text, outline in zip(starts, joined, outlines_of(joined), strict=True):
-        texts[start] = text
-        groups.setdefault(outline, []).append(start)
-    return Records(span, texts, groups) if sum(map(len, groups)) <= 5 * MOST_OUTLINE_BYTES else None
+    for start, outline in zip(joined, outlines_of(list(joined.values())), strict=True):
+        regrouped.setdefault(outline, []).append(start)
+    return regrouped
 
 
 def record_severities(records: Sequence[str]) -> list[Severity]:

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 from msgspec.structs import replace
 
-from eco.filters.logs.fields import Field, describe
+from eco.filters.logs.fields import MOST_RANGED, Field, describe
 from eco.filters.logs.messages import Group, messages, parted
 from eco.filters.logs.outlines import Groups, columns_of, text_of, words_of, words_of_outline
 from eco.filters.logs.records import record_severities
@@ -37,7 +38,7 @@ def _variants(records: Sequence[str], positions: list[int], severity: Severity) 
         yield Template(records[positions[0]], positions, severity)
         return
     texts = list(map(records.__getitem__, positions))
-    fields = list(map(Field, columns_of(texts), ["", *words_of(texts[0])]))
+    fields = _fields(texts)
     telling = [values for field in fields if (values := field.telling_values(severity))]
     if not telling:
         yield _merged(fields, positions, severity)
@@ -46,8 +47,15 @@ def _variants(records: Sequence[str], positions: list[int], severity: Severity) 
     for rows, own in zip(parts, record_severities([texts[rows[0]] for rows in parts]), strict=True):
         if len(rows) == 1:
             yield Template(texts[rows[0]], [positions[rows[0]]], own)
-        else:
-            yield _merged([field.only(rows, own) for field in fields], [positions[row] for row in rows], own)
+            continue
+        pick = itemgetter(*rows)
+        is_bulk = len(rows) > MOST_RANGED and not own
+        narrowed = [field.only(rows) for field in fields] if is_bulk else _fields(pick(texts))
+        yield _merged(narrowed, list(pick(positions)), own)
+
+
+def _fields(texts: Sequence[str]) -> list[Field]:
+    return list(map(Field, columns_of(texts), ["", *words_of(texts[0])]))
 
 
 def _merged(fields: Sequence[Field], positions: list[int], severity: Severity) -> Template:

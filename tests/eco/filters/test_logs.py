@@ -118,6 +118,18 @@ def test_many_exit_codes_stay_apart():
     assert content.count("exited with code") == 20
 
 
+def test_a_status_that_is_rare_in_a_very_long_log_stays_apart():
+    messages = [f"INFO GET /item/{n} {503 if n == 9000 else 200} {n % 90 + 10}ms" for n in range(25_000)]
+    content = shown(stamped(messages)).content
+    assert "GET /item/* 200 {10..99}ms [×24999]" in content
+    assert "GET /item/9000 503 10ms" in content
+
+
+def test_the_joint_between_json_members_never_shows():
+    records = [f'ERROR "k":{n},"j":1' if n % 2 else f"ERROR /a/{n} /b/{n}" for n in range(40)]
+    assert all("\0" not in template.text for template in templates_of(records, by_outline(records)))
+
+
 def test_a_time_in_seconds_is_a_time():
     lines = [f'{{"ts": {1790000000 + n}.5, "level": "error", "msg": "no route"}}' for n in range(100)]
     assert '{"ts": {1790000000.5..1790000099.5}, "level"' in shown(lines).content
