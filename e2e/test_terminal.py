@@ -75,7 +75,9 @@ def test_questions_calls_and_savings(box, scripted, terminal):
         "one",
         "two",
     ]
-    assert [screen.shown.count(text) for text in ("Looking.\n", "All done.\n", "\x1b[2J")] == [1, 1, 0], screen.shown
+    assert [screen.shown.count(text) for text in ("Looking.\n", "All done.\n", "\x1b[2J")] == [1, 1, 0], (
+        screen.shown
+    )
     assert "> Bash seq 1000" in screen.shown
     assert "tokens (head-cap)" in screen.shown
 

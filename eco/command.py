@@ -9,13 +9,16 @@ from tree_sitter import Node
 from eco.pattern import Pattern
 from eco.syntax.heredocs import STAND_IN
 from eco.syntax.misreads import REDIRECTS
+from eco.syntax.parts import Part as Part
+from eco.syntax.parts import Redirect
 from eco.syntax.tree import parse_script
+from eco.syntax.words import Word as Word
+from eco.syntax.words import text_of, words_of
 from eco.wrappers import unwrap
 
 MAX_DEPTH = 200
 MAX_REDIRECTS = 16
 
-SHELLS = {"bash", "sh", "zsh", "dash"}
 _INCIDENTAL = {"cd", "echo", "printf", "export", "set", "source", "."}
 _PROGRAM_NAME = Pattern(r"[\w.+-]{1,24}")
 _SIMPLE = {"command", "declaration_command", "unset_command"}
@@ -28,92 +31,7 @@ _RESERVED = Pattern(
 _TAKES_NAMES = {"read", "let", "unset", "declare", "typeset", "local", "export", "readonly"}
 _CODE_IN_SUBSCRIPT = Pattern(r"\w\[[^\]\[]*(?:\$\(|`)")
 _SCRIPT_OPTION = Pattern(r"-[a-zA-Z]*c[a-zA-Z]*")
-_OPTION_WITH_VALUE = Pattern(r"[-+][a-zA-Z]*[oO]|--rcfile|--init-file")
-_ESCAPE = Pattern(r"(?s)\\(.)")
-_QUOTED_ESCAPE = Pattern(r'\\(?:\n|([$`"\\]))')
 _DESCRIPTOR = Pattern(r"[0-9]+|-")
-_GLOB = Pattern(r"[*?\[{~$`]")
-
-
-class Word(Struct, frozen=True):
-    """Quotes are removed. If not `literal`, bash will expand `text` further."""
-
-    text: str
-    literal: bool = True
-    source: str = ""
-    """As it was written."""
-
-
-class Redirect(Struct, frozen=True):
-    """A redirection to or from a file."""
-
-    operator: str
-    target: Word
-    descriptor: str = ""
-
-    @property
-    def writes(self) -> bool:
-        return ">" in self.operator
-
-    @property
-    def takes_stdout(self) -> bool:
-        return self.writes and self.descriptor in ("", "1") and not self.target.text.startswith("/dev/std")
-
-
-class Part(Struct, frozen=True):
-    """One simple command."""
-
-    words: tuple[Word, ...] = ()
-    assignments: tuple[str, ...] = ()
-    redirects: tuple[Redirect, ...] = ()
-    argv: tuple[str, ...] = ()
-    """The words less wrappers such as `timeout 5` and `uv run`; the first is a bare program name."""
-    fed: bool = False
-    """Its input is another part's output, or a heredoc."""
-    piped: bool = False
-    """Its output goes to another part."""
-    substituted: bool = False
-    """It stands in `$(...)`, backticks or `<(...)`."""
-    looped: bool = False
-    """It stands in a loop."""
-
-    @property
-    def program(self) -> str:
-        return self.argv[0] if self.argv else ""
-
-    @property
-    def operands(self) -> list[str]:
-        return [argument for argument in self.argv[1:] if not argument.startswith("-")]
-
-    @property
-    def prints(self) -> bool:
-        """Whether its stdout is in the result, perhaps by way of a pipe."""
-        return bool(self.argv) and not self.substituted and not any(r.takes_stdout for r in self.redirects)
-
-    def runs(self, program: str, *subcommands: str) -> bool:
-        """`runs("git", "diff", "show")` holds for `git -C x diff` and for `git show`."""
-        return self.program == program and (not subcommands or self.subcommand in subcommands)
-
-    @property
-    def script(self) -> str | None:
-        """For a shell, its first operand: the text after `-c`, or a file's name."""
-        arguments = iter(self.argv[1:] if self.program in SHELLS else ())
-        for argument in arguments:
-            if _OPTION_WITH_VALUE.fullmatch(argument):
-                next(arguments, None)
-            elif not argument.startswith(("-", "+")):
-                return argument
-        return None
-
-    @property
-    def subcommand(self) -> str:
-        arguments = iter(self.argv[1:])
-        for argument in arguments:
-            if argument in ("-C", "-c", "--git-dir", "--work-tree", "--prefix", "--directory"):
-                next(arguments, None)
-            elif not argument.startswith(("-", "+")):
-                return argument
-        return ""
 
 
 class Command(Struct, frozen=True):
@@ -164,12 +82,12 @@ class _Walk:
         elif node.type == "redirected_statement":
             self.redirected(node, around, depth)
         elif node.type == "variable_assignment":
-            self.understood &= not _CODE_IN_SUBSCRIPT.search(_text(node))
-            self.parts.append(replace(around, assignments=(_text(node),)))
+            self.understood &= not _CODE_IN_SUBSCRIPT.search(text_of(node))
+            self.parts.append(replace(around, assignments=(text_of(node),)))
             self.children(node, around, depth)
         elif node.type in ("for_statement", "while_statement"):
             if variable := node.child_by_field_name("variable"):
-                self.parts.append(Part(assignments=(f"{_text(variable)}=",)))
+                self.parts.append(Part(assignments=(f"{text_of(variable)}=",)))
             self.children(node, replace(around, looped=True), depth)
         elif node.type == "test_command":
             bracket = node.children[0].type
@@ -195,7 +113,7 @@ class _Walk:
 
     def simple(self, node: Node, around: Part, depth: int) -> None:
         position = len(self.parts)
-        words = [] if node.type == "command" else [Word(_text(node.children[0]))]
+        words = [] if node.type == "command" else [Word(text_of(node.children[0]))]
         arguments = []
         assignments = []
         for child in node.named_children:
@@ -203,14 +121,14 @@ class _Walk:
                 around = self.redirect(child, around, depth)
             elif child.type == "variable_assignment":
                 if node.type == "command":
-                    assignments.append(_text(child))
+                    assignments.append(text_of(child))
                 else:  # To `export`, it is an argument.
                     arguments.append(child)
                 self.children(child, around, depth)
             else:
                 arguments.append(child)
                 self.visit(child, around, depth)
-        words += _words(arguments)
+        words += words_of(arguments)
         part = _with_argv(replace(around, words=(*words, *around.words), assignments=tuple(assignments)))
         argv = part.argv
         self.parts.insert(position, part)
@@ -259,7 +177,7 @@ class _Walk:
                 part = self.redirect(child, part, depth)
             else:  # What follows `<<EOF` on its line is parsed as part of the heredoc.
                 self.visit(child, Part(fed=child.type == "pipeline", looped=part.looped), depth)
-        extra = tuple(map(_word, node.children_by_field_name("argument")))
+        extra = tuple(words_of(node.children_by_field_name("argument")))
         return replace(part, fed=True, words=part.words + extra)
 
 
@@ -282,7 +200,7 @@ def _as_stage(around: Part, fed: bool, piped: bool) -> Part:
 
 def _with_file_redirect(node: Node, part: Part) -> Part:
     operator = next(child.type for child in node.children if not child.is_named)
-    destinations = _words(node.children_by_field_name("destination"))
+    destinations = words_of(node.children_by_field_name("destination"))
     if operator.endswith("-") or not destinations:
         return replace(part, words=part.words + tuple(destinations))
     target, *arguments = destinations  # In `a > f b`, `b` is an argument of `a`.
@@ -290,42 +208,5 @@ def _with_file_redirect(node: Node, part: Part) -> Part:
     if operator.endswith("&") and _DESCRIPTOR.fullmatch(target.text):
         return replace(part, fed=part.fed or operator == STAND_IN)
     descriptor = node.child_by_field_name("descriptor")
-    redirect = Redirect(operator, target, _text(descriptor) if descriptor else "")
+    redirect = Redirect(operator, target, text_of(descriptor) if descriptor else "")
     return replace(part, redirects=(*part.redirects, redirect))
-
-
-def _words(nodes: list[Node]) -> list[Word]:
-    """The grammar splits some words, such as `$dir/$name.c`, in two."""
-    touching: list[list[Node]] = []
-    for node in nodes:
-        if not touching or touching[-1][-1].end_byte != node.start_byte:
-            touching.append([])
-        touching[-1].append(node)
-    return list(map(_joined, touching))
-
-
-def _joined(nodes: list[Node]) -> Word:
-    pieces = list(map(_word, nodes))
-    source = "".join(piece.source for piece in pieces)
-    lists = "," in source or ".." in source  # Other braces, as in `-I{}`, stay as they are.
-    literal = all(piece.literal or (piece.text in ("{", "}") and not lists) for piece in pieces)
-    return Word("".join(piece.text for piece in pieces), literal, source)
-
-
-def _word(node: Node) -> Word:
-    source = _text(node)
-    match node.type:
-        case "word" | "number" | "variable_name":
-            return Word(_ESCAPE.sub(r"\1", source), not _GLOB.search(_ESCAPE.sub("", source)), source)
-        case "raw_string":
-            return Word(source[1:-1], True, source)
-        case "string":
-            literal = all(child.type == "string_content" for child in node.named_children)
-            return Word(_QUOTED_ESCAPE.sub(r"\1", source[1:-1]), literal, source)
-        case "command_name" | "concatenation":
-            return _joined(node.children)
-    return Word(source, False, source)
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode()
