@@ -40,18 +40,15 @@ def is_cheaper(candidate: str, baseline: str) -> bool:
     saving = estimate_tokens(baseline) - estimate_tokens(candidate)
     if saving >= max(_SURE_SAVING, 2 * _MARGIN * estimate_tokens(baseline)):
         return True
+    return saving >= _doubt(candidate, baseline) + _LEAST_SAVING
+
+
+def _doubt(candidate: str, baseline: str) -> float:
     new, old = Counter(candidate.split()), Counter(baseline.split())
-    added, removed = list((new - old).elements()), list((old - new).elements())
-    # Padding and rulers take far fewer tokens than their length suggests.
-    rulers = [word for word in removed if len(word) > 8 and len(set(word)) <= 3 + len(word) // 16]
+    added, removed = " ".join((new - old).elements()), list((old - new).elements())
+    # Rulers and padding take far fewer tokens than their length suggests, and rare characters more.
+    rulers = [w for w in removed if len(w) > 8 and len(set(w)) <= 3 + len(w) // 16 and not w.isdigit()]
     padding = max(baseline.count(" " * 8) - candidate.count(" " * 8), 0)
-    doubt = (
-        _MARGIN * _tokens_of(added + removed)
-        + _tokens_of([word for word in rulers if not word.isdigit()]) * 0.8
-        + padding * 0.3
-    )
-    return saving >= doubt + _LEAST_SAVING
-
-
-def _tokens_of(words: list[str]) -> int:
-    return estimate_tokens(" ".join(words))
+    rare_bytes = sum(not 32 <= byte < 127 for byte in added.encode())
+    changed = estimate_tokens(" ".join([added, *removed]))
+    return _MARGIN * changed + 0.8 * estimate_tokens(" ".join(rulers)) + 0.3 * padding + rare_bytes
