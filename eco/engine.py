@@ -17,10 +17,10 @@ from eco.guard import estimate_tokens, is_cheaper
 from eco.intent import Intent, intent_of
 from eco.pipeline import Step
 from eco.readback import files_named
-from eco.rendering import Candidate, ends_only, filtered
+from eco.rendering import Candidate, ends_only, filtered, is_too_large
 from eco.state import EcoState, Entry
 from eco.tee import OutputStore, Slot, full_output_hint, remaining_hint
-from eco.text import MAX_FILTERED_BYTES, SMALL_CHARACTERS
+from eco.text import SMALL_CHARACTERS
 
 _REPEAT = "identical"
 
@@ -115,7 +115,7 @@ class Engine:
             if candidate and is_cheaper(_with_hint(candidate, call.slot, level), rival):
                 best = candidate
 
-        if call.size > MAX_FILTERED_BYTES:
+        if is_too_large(call.text, call.size):
             consider(ends_only(call.text, call.size, call.dropped))
         elif command and intent is not Intent.READ:
             budget = Budget(level, self.state.settings.summarize_threshold_lines)

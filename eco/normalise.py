@@ -24,7 +24,9 @@ def normalise(text: str, *, is_diff: bool = False) -> tuple[list[str], Sequence[
     exact = _DIFF_MARKS if "\r" in text and (is_diff or any(sign in text for sign in _DIFF_SIGNS)) else ()
     if "\r" in text and not exact:
         text = text.replace("\r\n", "\n")
-    lines = text.removesuffix("\n").split("\n")
+    lines = text.split("\n")
+    if text.endswith("\n"):
+        lines.pop()
     if "\r" not in text:
         return lines, range(1, len(lines) + 1)
     numbered = [

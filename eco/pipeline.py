@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import compress
+from math import isinf
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.recogniser import Claim, Output, Recogniser, Rendering
+
+_CHARACTERS_PER_LINE = 80
 
 
 class Step(Struct, frozen=True):
@@ -41,6 +44,11 @@ class _Text:
     def _joined(self) -> str:
         return "\n".join(self._lines)
 
+    @cached_property
+    def bulk(self) -> float:
+        """In lines, where a long one counts as several."""
+        return max(len(self._lines), sum(map(len, self._lines)) / _CHARACTERS_PER_LINE)
+
     def holds_any(self, cues: Iterable[str]) -> bool:
         return any(map(self._joined.__contains__, cues))
 
@@ -65,7 +73,9 @@ def condense(output: Output, recognisers: Iterable[Recogniser]) -> Draft:
 
 
 def _applies(recogniser: Recogniser, output: Output, text: _Text) -> bool:
-    suits = output.intent in recogniser.intents and len(output.lines) <= recogniser.most_lines
+    suits = output.intent in recogniser.intents and (
+        isinf(most := recogniser.most_lines) or text.bulk <= most
+    )
     return suits and (not recogniser.cues or text.holds_any(recogniser.cues))
 
 

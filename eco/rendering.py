@@ -10,9 +10,11 @@ from eco.intent import Intent
 from eco.normalise import normalise
 from eco.pipeline import Step, condense
 from eco.recogniser import Output, Recogniser
-from eco.text import MAX_SHOWN_CHARACTERS, both_ends, trimmed
+from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, trimmed
 
 _OVERSIZED_SHOWN_CHARACTERS = 6_000
+_MOST_LINES = 2_000_000
+_MOST_FRAMES = 250_000
 
 
 class Candidate(Struct, frozen=True):
@@ -53,8 +55,15 @@ def filtered(
     )
 
 
+def is_too_large(text: str, size: int) -> bool:
+    """Past these limits, filtering could take over a second."""
+    if size > MAX_FILTERED_BYTES:
+        return True
+    frames = text.count("\r") - text.count("\r\n") if "\r" in text else 0
+    return frames > _MOST_FRAMES or text.count("\n") > _MOST_LINES
+
+
 def ends_only(text: str, size: int, dropped: int) -> Candidate:
-    """For output too large to filter."""
     lost = f", of which {dropped} were dropped from the saved copy" if dropped else ""
     mark = f"[... middle omitted; {size} bytes in all{lost} ...]"
     return Candidate(both_ends(trimmed(text), mark, _OVERSIZED_SHOWN_CHARACTERS), "head-cap", lossy=True)

@@ -50,9 +50,13 @@ def severity_of(line: str) -> Severity:
 def suspects(lines: Sequence[str]) -> list[int]:
     """The indices of the lines worth testing."""
     text = "\n".join(lines).lower()
-    stems = [stem for stem in STEMS if stem in text]
-    lowered = text.split("\n") if stems else []
-    return sorted(set().union(*(compress(count(), map(contains, lowered, repeat(stem))) for stem in stems)))
+    found: set[int] = set()
+    lowered: list[str] = []
+    for stem in STEMS:
+        if len(found) < len(lines) and stem in text:
+            lowered = lowered or text.split("\n")
+            found.update(compress(count(), map(contains, lowered, repeat(stem))))
+    return sorted(found)
 
 
 def _reports(pattern: Pattern, line: str) -> bool:

@@ -97,3 +97,11 @@ def test_at_the_quota_only_lossless_steps_go_on(tmp_path):
         "./script", "\x1b[32mgreen\x1b[0m text\n" * 3 + "\x1b[1mbold\x1b[0m \x1b[2mdim\x1b[0m\n" * 3
     ).startswith("green text\n")
     assert list(talk.saved) == [1]
+
+
+@pytest.mark.parametrize("middle", ["x\n" * 2_000_001, "5%\r" * 250_001], ids=["lines", "frames"])
+def test_too_many_lines_or_frames_give_both_ends_and_the_saved_whole(tmp_path, middle):
+    talk = Talk(tmp_path)
+    text = talk.bash("./script", f"first{middle}last")
+    assert (text[:5], text.endswith("last\n[full output: $ECO/1]"), len(text) < 7000) == ("first", True, True)
+    assert talk.saved == {1: f"first{middle}last".encode()}

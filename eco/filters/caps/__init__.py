@@ -13,6 +13,7 @@ from eco.shapes.log import find_repeats
 _TAIL = 5
 _VERBATIM_ERRORS = 40
 _LEAST_FOLDED_CHARACTERS = 100
+_MOST_FOLDED_LINES = 200_000
 
 
 def _cap(output: Output) -> int:
@@ -66,7 +67,7 @@ def _summary(output: Output) -> Iterator[Claim]:
 
 RECOGNISERS = (
     logs.BY_NAME,
-    Recogniser("repeats", _repeats, intents=(Intent.OTHER,), most_lines=inf),
+    Recogniser("repeats", _repeats, intents=(Intent.OTHER,), most_lines=_MOST_FOLDED_LINES),
     Recogniser("head-cap", _head_cap, intents=(Intent.OTHER, Intent.SEARCH), most_lines=inf),
     Recogniser("summary", _summary, intents=(Intent.OTHER,), most_lines=inf),
 )

@@ -1,10 +1,13 @@
 from eco.filters.data import blobs, curl, documents, tables
 from eco.recogniser import Recogniser
 
+# Room for any single line.
+_MOST_BLOB_LINES = 150_000
+
 RECOGNISERS = (
     Recogniser("data", curl.recognise, ("% Total", "\n> ")),
     Recogniser("data", documents.recognise, ("{", "[")),
     Recogniser("data", tables.ruled, ("-+-", "-|-", "─")),
     Recogniser("data", tables.aligned, ("  ",)),
-    Recogniser("data", blobs.recognise),
+    Recogniser("data", blobs.recognise, most_lines=_MOST_BLOB_LINES),
 )
