@@ -8,6 +8,7 @@ from typing import Any
 import anyio
 import anyio.lowlevel
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agent_server import compaction
 from agent_server.calls import INTERRUPTED, Call, as_block, receipt_for
@@ -18,6 +19,7 @@ from agent_server.system_prompt import SUBAGENT_NOTE, system_prompt
 from agent_server.turn import Turn, TurnLimit
 from agent_server.workbench import MAX_SUBAGENT_DEPTH, Workbench
 from protocol.events import Compacted, Replied, Streamed, ToolFinished
+from protocol.framing import encodable
 from protocol.messages import Image, Message, Reply, Text, ToolUse
 from protocol.stream import Retrying, StreamEvent
 from tools.base import Harmless, Tool, ToolError
@@ -31,6 +33,12 @@ _TASK = "Give a self-contained job to a subagent; returns its report. Several ca
 class TaskInput(Struct, frozen=True, kw_only=True):
     description: str = ""
     prompt: str
+
+
+def recordable(result: ToolResult) -> ToolResult:
+    """A path that it quotes need not be UTF-8."""
+    receipt = result.receipt and replace(result.receipt, subject=encodable(result.receipt.subject))
+    return replace(result, text=encodable(result.text), receipt=receipt)
 
 
 class Agent:
@@ -184,6 +192,7 @@ class Agent:
                 self._finish(use, INTERRUPTED)
 
     def _finish(self, use: ToolUse, result: ToolResult) -> None:
+        result = recordable(result)
         block = as_block(use, result)
         self.conversation.add(Said(Message("user", (block,)), receipt=receipt_for(use, result)))
         if self.context.cwd != self.conversation.cwd:

@@ -5,7 +5,7 @@ import uuid
 import anyio
 import anyio.lowlevel
 
-from agent_server.agent import Agent
+from agent_server.agent import Agent, recordable
 from agent_server.calls import INTERRUPTED, Call, as_block, receipt_for
 from agent_server.conversation import Conversation
 from agent_server.turn import Turn
@@ -40,7 +40,7 @@ class Direct:
             if request.name.startswith("mcp__"):
                 await self._bench.mcp.ready()
             result = await call.run(self._agent.tools(turn), by_frontend=True)
-        result = result or call.context.partial_result or INTERRUPTED
+        result = recordable(result or call.context.partial_result or INTERRUPTED)
         self._agent.context.cwd = call.context.cwd
         self._remember(use, result)
         return ToolReport(as_block(use, result), result.output)

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from agent_server.options import SessionOptions
+from protocol.framing import encodable
 
 MAX_INSTRUCTION_CHARACTERS = 40_000
 
@@ -45,5 +46,4 @@ def _read(path: Path) -> str:
 def system_prompt(options: SessionOptions, instructions: dict[Path, str]) -> str:
     own = options.system_prompt or f"{_DEFAULT}\nProject folder: {options.cwd} ({sys.platform})"
     files = (f"Instructions from {path}:\n{text}" for path, text in instructions.items())
-    text = "\n\n".join(filter(None, (own, options.appended_prompt, *files)))
-    return text.encode(errors="replace").decode()  # A path need not be UTF-8.
+    return encodable("\n\n".join(filter(None, (own, options.appended_prompt, *files))))

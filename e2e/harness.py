@@ -200,6 +200,13 @@ def pid_in(path):
     return int(wait_for(lambda: path.exists() and path.read_text().strip()))
 
 
+def peak_megabytes(process):
+    """Only Linux keeps the peak. Elsewhere it is the size now."""
+    if sys.platform == "linux":
+        return int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) >> 10
+    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(process.pid)])) >> 10
+
+
 def is_running(pid):
     state = subprocess.run(
         ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True

@@ -95,12 +95,16 @@ def encode_frame(frame: object) -> bytes:
     return line + b"\n"
 
 
-def encode_json(value: object) -> bytes:
+def encodable(text: str) -> str:
     """A byte of a file name that is not UTF-8, which Python holds as a lone surrogate, becomes `?`."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def encode_json(value: object) -> bytes:
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:
-        return json.dumps(msgspec.to_builtins(value), ensure_ascii=False).encode(errors="replace")
+        return encodable(json.dumps(msgspec.to_builtins(value), ensure_ascii=False)).encode()
 
 
 def _encode(value: object) -> bytes:

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from eco.context.facts import Facts
 from eco.context.receipt import Shown
+from protocol.framing import encode_json
 
 VERSION = 1
 
@@ -34,7 +35,7 @@ def save_context(path: Path, context: StoredContext) -> None:
     draft = path.with_suffix(".new")
     try:
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(msgspec.json.encode(context))
+            file.write(encode_json(context))
         draft.replace(path)
     except OSError:
         with suppress(OSError):
