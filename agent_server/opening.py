@@ -124,7 +124,8 @@ def _workbench(
     mcp.start(tasks)
     store = OutputStore(folder.outputs, short_paths=True)
     engine = Engine(runtime.eco, store, partial(log_fault, "eco passed the output through"))
-    tools = builtin_tools(Shell(tasks, reaper, environment | {VARIABLE: str(store.folder)}), tasks)
+    shell = Shell(tasks, reaper, environment | {VARIABLE: str(store.folder)}, runtime.room)
+    tools = builtin_tools(shell, tasks)
     instructions = instruction_files(options.cwd) if options.load_instructions else {}
     hooks = Hooks(frontend, hook_input)
     return Workbench(

@@ -13,6 +13,7 @@ from agent_server.providers.endpoint import Endpoint, connect, context_window
 from agent_server.settings import Settings
 from agent_server.storage.ledger import append_entry
 from eco.state import EcoState
+from tools.bash.room import Room
 from tools.reaper import Reaper
 
 
@@ -23,6 +24,7 @@ class Runtime:
         self.endpoint = endpoint
         self.eco = EcoState(settings.eco, append_entry)
         self.reaper = Reaper()
+        self.room = Room()
         self.child_environment = child_environment()
 
     @cached_property

@@ -193,8 +193,8 @@ def test_a_folder_whose_name_is_not_utf_8(box, scripted):
     model = scripted([reply(*calls), "Done.", "Again."])
     server = box.serve(*BYPASS, env=model.env())
     assert server.prompt("Go.")["result"] == "Done."
-    *_, gone, read, missing = (result.text for result in model.requests[-1].tool_results)
-    assert ("no longer exists" in gone, read.endswith("text"), "Error(" in missing) == (True, True, False)
+    given = "\n".join(result.text for result in model.requests[-1].tool_results)
+    assert all(words in given for words in ("no longer exists", "\ntext", "b does not exist"))
     assert server.control("get_context_usage")["totalTokens"]
     assert server.close() == 0
     assert box.serve("--resume", server.session_id, env=model.env()).prompt("Go.")["result"] == "Again."

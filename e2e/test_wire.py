@@ -81,7 +81,7 @@ def test_interrupt_jumps_the_queue(box):
 @pytest.mark.parametrize("ending", ["end of input", signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
 def test_nothing_outlives_the_server(box, ending):
     server = box.serve()
-    server.bash("timeout 300 sh -c 'echo $$ > straggler; exec sleep 300' &")
+    server.bash("set -m; sh -c 'echo $$ > straggler; exec sleep 300' &")
     server.bash("trap '' TERM; echo $$ > background; sleep 300", run_in_background=True)
     names = ["straggler", "background"]
     if ending != "end of input":

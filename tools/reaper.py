@@ -33,13 +33,13 @@ class Reaper:
 
     async def outlast(self, pid: int) -> None:
         """Waits until the child and all of its descendants are gone."""
-        while terminate.members({pid}):
+        while await anyio.to_thread.run_sync(terminate.members, {pid}):  # On macOS it runs `ps`.
             await anyio.sleep(1)
         self._sessions.discard(pid)
 
     async def end(self, pid: int) -> None:
         """Cannot be cancelled. Once a session is gone its number may be reused, so it is left alone."""
-        if pid in self._sessions and terminate.members({pid}):
+        if pid in self._sessions:
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(terminate.terminate, {pid}, limiter=anyio.CapacityLimiter(1))
 

@@ -16,10 +16,13 @@ _POLL_SECONDS = 0.01
 
 
 def members(sessions: Collection[int]) -> list[int]:
-    if sys.platform == "linux":
-        names = os.listdir("/proc")
-    else:
-        names = subprocess.check_output(["/bin/ps", "-A", "-o", "pid="], text=True).split()
+    try:
+        if sys.platform == "linux":
+            names = os.listdir("/proc")
+        else:
+            names = subprocess.check_output(["/bin/ps", "-A", "-o", "pid="], text=True).split()
+    except (OSError, subprocess.CalledProcessError):  # Out of descriptors or processes, for now.
+        return list(sessions)
     return [pid for pid in map(int, filter(str.isdigit, names)) if _is_live_member(pid, sessions)]
 
 

@@ -14,6 +14,7 @@ from tools.bash.shell import Shell
 from tools.context import ToolContext
 
 MAX_RUNNING = 64
+MAX_KEPT = 256
 DEFAULT_WAIT_MS = 30_000
 
 Milliseconds = Annotated[float, Meta(ge=0, le=86_400_000)]
@@ -33,6 +34,7 @@ class Background:
         self._shell = shell
         self._tasks = tasks
         self._jobs: dict[str, Job] = {}
+        self._started = 0
 
     @property
     def tools(self) -> list[Tool[Any]]:
@@ -43,13 +45,15 @@ class Background:
         ]
 
     async def start(self, command: str, timeout_ms: float | None, context: ToolContext) -> ToolResult:
-        if sum(job.exit_code is None for job in self._jobs.values()) >= MAX_RUNNING:
-            raise ToolError(
-                f"{MAX_RUNNING} background commands are running already. Stop one with KillShell."
-            )
-        with anyio.CancelScope(shield=True):
-            job = await self._shell.start(command, context)
-        name = f"bg{len(self._jobs) + 1}"
+        finished = [name for name, job in self._jobs.items() if job.finished.is_set()]
+        running = len(self._jobs) - len(finished)
+        if running >= MAX_RUNNING or (running and self._shell.room.free_share < 0.25):
+            raise ToolError(f"{running} background commands are running already. Stop one with KillShell.")
+        for name in finished[:-MAX_KEPT]:
+            del self._jobs[name]
+        job = await self._shell.start(command, context, DEFAULT_WAIT_MS / 1000)
+        self._started += 1
+        name = f"bg{self._started}"
         self._jobs[name] = job
         if timeout_ms:
             self._tasks.start_soon(_stop_after, job, timeout_ms / 1000)

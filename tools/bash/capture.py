@@ -1,35 +1,75 @@
-"""One output stream in bounded memory."""
+"""Output streams in bounded memory."""
 
 from collections import deque
+from weakref import WeakSet
 
 MAX_STREAM_BYTES = 32 << 20
+MAX_POOL_BYTES = 80 << 20
+# A stream this short is never cut to make room for others.
+SMALL_BYTES = 256 << 10
+
+
+class Pool:
+    """When its captures hold too much between them, the largest gives up half."""
+
+    def __init__(self, limit: int = MAX_POOL_BYTES, small: int = SMALL_BYTES) -> None:
+        self._limit = limit
+        self._small = small
+        self._large: WeakSet[Capture] = WeakSet()
+
+    def make_room(self, grown: "Capture") -> None:
+        if grown.size <= self._small:
+            return
+        self._large.add(grown)
+        while sum(capture.size for capture in self._large) > self._limit:
+            largest = max(self._large, key=lambda capture: capture.size)
+            if largest.size <= self._small:
+                return
+            largest.shrink(max(largest.size // 2, self._small))
 
 
 class Capture:
     """Keeps everything up to `limit` bytes, and past that both ends."""
 
-    def __init__(self, limit: int = MAX_STREAM_BYTES) -> None:
-        self._half = limit // 2
+    def __init__(self, limit: int = MAX_STREAM_BYTES, pool: Pool | None = None) -> None:
+        self._limit = limit
+        self._pool = pool
+        self._empty()
+
+    def _empty(self) -> None:
+        self._half = self._limit // 2
         self._head = bytearray()
         self._tail: deque[bytes] = deque()
         self._tail_size = 0
         self._dropped = 0
 
+    @property
+    def size(self) -> int:
+        return len(self._head) + self._tail_size
+
     def add(self, data: bytes) -> None:
         room = self._half - len(self._head)
         self._head += data[:room]
-        if not (rest := data[room:]):
-            return
-        self._tail_size += len(rest)
-        if self._tail and len(self._tail[-1]) < 4096:  # Each chunk has an overhead, so tiny ones merge.
-            rest = self._tail.pop() + rest
-        self._tail.append(rest)
-        while (excess := self._tail_size - self._half) > 0:
-            oldest = self._tail.popleft()
-            if len(oldest) > excess:
-                self._tail.appendleft(oldest[excess:])
-            self._tail_size -= min(excess, len(oldest))
-            self._dropped += min(excess, len(oldest))
+        if rest := data[room:]:
+            self._tail_size += len(rest)
+            if self._tail and len(self._tail[-1]) < 4096:  # Each chunk has an overhead, so tiny ones merge.
+                rest = self._tail.pop() + rest
+            self._tail.append(rest)
+            self._trim_tail()
+        if self._pool:
+            self._pool.make_room(self)
+
+    def shrink(self, limit: int) -> None:
+        """Lowers the limit until the next `take`."""
+        self._half = limit // 2
+        self._head, past_head = self._head[: self._half], memoryview(self._head)[self._half :]
+        # It joins the tail only if there is no gap between them, and only as much as the tail will keep.
+        kept = 0 if self._dropped else min(len(past_head), max(self._half - self._tail_size, 0))
+        if kept:
+            self._tail.appendleft(bytes(past_head[-kept:]))
+        self._tail_size += kept
+        self._dropped += len(past_head) - kept
+        self._trim_tail()
 
     def peek(self, size: int) -> bytes:
         """About the last `size` bytes."""
@@ -39,5 +79,13 @@ class Capture:
         """What came since the last call, and how many bytes its middle lacks."""
         mark = f"\n[... {self._dropped} bytes dropped ...]\n".encode() if self._dropped else b""
         taken = b"".join((self._head, mark, *self._tail)), self._dropped
-        self._head, self._tail, self._tail_size, self._dropped = bytearray(), deque(), 0, 0
+        self._empty()
         return taken
+
+    def _trim_tail(self) -> None:
+        while (excess := self._tail_size - self._half) > 0:
+            oldest = self._tail.popleft()
+            if len(oldest) > excess:
+                self._tail.appendleft(oldest[excess:])
+            self._tail_size -= min(excess, len(oldest))
+            self._dropped += min(excess, len(oldest))

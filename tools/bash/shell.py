@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+import anyio
 from anyio.abc import TaskGroup
 
 from tools.base import ToolError
 from tools.bash.job import Job
+from tools.bash.room import Room
 from tools.context import ToolContext
 from tools.reaper import Reaper
 
@@ -29,7 +31,10 @@ _UNATTENDED = {
 class Shell:
     """Cancelling `tasks` ends every process that a command started."""
 
-    def __init__(self, tasks: TaskGroup, reaper: Reaper, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, tasks: TaskGroup, reaper: Reaper, environment: Mapping[str, str], room: Room | None = None
+    ) -> None:
+        self.room = room or Room()
         self._tasks = tasks
         self._reaper = reaper
         self._environment = {**environment, **_UNATTENDED}
@@ -37,7 +42,8 @@ class Shell:
         self._spare: Job | None = None
         self._preparing = False
 
-    async def start(self, command: str, context: ToolContext) -> Job:
+    async def start(self, command: str, context: ToolContext, patience_seconds: float = 1) -> Job:
+        """It can be cancelled only while it waits for room. Once it returns, only `stop` ends the job."""
         if "\0" in command:
             raise ToolError("The command holds a NUL character, which bash cannot take. It was not run.")
         if not _can_enter(gone := context.cwd):
@@ -49,7 +55,7 @@ class Shell:
         job, self._spare = self._spare, None
         try:
             if not job or job.exit_code is not None:
-                job = await self._new_job()
+                job = await self._new_job(patience_seconds)
         except OSError as error:
             raise ToolError(f"Could not start bash: {error}") from error
         job.begin(command, context.cwd)
@@ -59,18 +65,23 @@ class Shell:
             self._tasks.start_soon(self._prepare_spare, job)
         return job
 
-    async def _new_job(self) -> Job:
-        job = Job(self._reaper)
-        await self._tasks.start(job.run, self._environment)
+    async def _new_job(self, patience_seconds: float) -> Job:
+        with anyio.move_on_after(patience_seconds) as waiting:
+            await self.room.shells.acquire()
+        if waiting.cancelled_caught:
+            raise OSError("too many commands are running for the limit on open files (ulimit -n)")
+        job = Job(self._reaper, self.room)
+        with anyio.CancelScope(shield=True):
+            await self._tasks.start(job.run, self._environment)
         return job
 
     async def _prepare_spare(self, after: Job) -> None:
         await after.finished.wait()
-        if self._preparing or self._spare:
+        if self._preparing or self._spare or self.room.free_share < 0.5:
             return
         self._preparing = True
         with suppress(OSError):  # The command that needs it will try again, and report it.
-            self._spare = await self._new_job()
+            self._spare = await self._new_job(1)
         self._preparing = False
 
 

@@ -1,6 +1,7 @@
 """The Bash tool: runs a command to its end, or hands it to the background."""
 
 import binascii
+from contextlib import nullcontext
 from typing import Annotated
 
 import anyio
@@ -19,6 +20,7 @@ from tools.images import Image, as_image
 
 DEFAULT_TIMEOUT_MS = 120_000
 _INLINE_BYTES = 32_000
+_FLOOD_BYTES = 1 << 20
 _PROGRESS_SECONDS = 0.5
 _PROGRESS_BYTES = 4_000
 
@@ -46,25 +48,31 @@ def bash_tool(shell: Shell, background: Background) -> Tool[BashInput]:
 
 
 async def run_command(shell: Shell, command: str, timeout_ms: float, context: ToolContext) -> ToolResult:
-    with anyio.CancelScope(shield=True):  # Once started, only `stop` may end it.
-        job = await shell.start(command, context)
+    job = await shell.start(command, context, timeout_ms / 1000)
     try:
         with anyio.move_on_after(timeout_ms / 1000):
             await _wait(job, context)
+        if job.exit_code is None:
+            return await _stop(job, f"Timed out after {timeout_ms:.0f} ms", context)
+        context.cwd = job.cwd
+        async with shell.room.floods if job.output_size > _FLOOD_BYTES else nullcontext():
+            with anyio.CancelScope(shield=True):  # It has run, and an interrupt must not lose its output.
+                result = await _result_of(job, command, job.exit_code, context)
+        return result
     except anyio.get_cancelled_exc_class():
         context.partial_result = await _stop(job, "Interrupted", context)
         raise
-    if job.exit_code is None:
-        return await _stop(job, f"Timed out after {timeout_ms:.0f} ms", context)
-    context.cwd = job.cwd
+
+
+async def _result_of(job: Job, command: str, exit_code: int, context: ToolContext) -> ToolResult:
     printed = job.take_output(last=True)
-    is_data_uri = job.exit_code == 0 and printed.stdout[:64].lstrip().startswith(b"data:image/")
+    is_data_uri = exit_code == 0 and printed.stdout[:64].lstrip().startswith(b"data:image/")
     if is_data_uri and (image := await anyio.to_thread.run_sync(_image_in, printed.stdout)):
         result = unfinished(replace(printed, stdout=b""), 0, context.engine)
         mapped = _bash_map_result_to_api(result)
         shown = {"stdout": readable(printed.stdout[:30_000]), "isImage": True}
         return replace(mapped, images=(image,), output=mapped.output | shown)
-    _, mapped = await present(command, job.exit_code, printed, context)
+    _, mapped = await present(command, exit_code, printed, context)
     return mapped
 
 

@@ -49,7 +49,7 @@ async def test_an_empty_reply_keeps_its_stop_reason(serve, stop_reason):
     [
         ("{'a': 1}", None, "malformed"),
         ("[1]", None, "not an object"),
-        ("[" * 5000, None, "nested"),
+        ("[" * 5000 + "]" * 5000, None, "nested"),
         ('{"command": "rm -r bu', "max_tokens", "cut off"),
         ("", "max_tokens", "cut off"),
     ],
