@@ -9,7 +9,7 @@ from eco.budget import Budget
 from eco.command import Command
 from eco.intent import Intent
 
-MAX_PARSED_LINES = 50_000
+MAX_PARSED_LINES = 40_000
 
 
 class Output(Struct, frozen=True):
