@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 import anyio
 import anyio.to_thread
+from anyio.abc import Process
 
 from tools import terminate
 
@@ -20,14 +21,16 @@ class Reaper:
         self._watchdog: subprocess.Popen[bytes] | None = None
 
     @asynccontextmanager
-    async def owning(self, pid: int) -> AsyncIterator[None]:
+    async def owning(self, process: Process) -> AsyncIterator[None]:
         """For a child started with `start_new_session`. On leaving, it and its descendants are ended."""
-        self._sessions.add(pid)
+        self._sessions.add(pid := process.pid)
         try:
             self._tell_watchdog()
             yield
         finally:
             await self.end(pid)
+            with anyio.move_on_after(1, shield=True):  # Or closing it races asyncio for its exit code.
+                await process.wait()
             self._sessions.discard(pid)
             self._tell_watchdog()
 

@@ -34,7 +34,7 @@ async def run_process(
     except (OSError, ValueError) as error:
         raise ServerFault(f"could not be started: {error}") from error
     assert process.stdin
-    async with process, reaper.owning(process.pid):
+    async with process, reaper.owning(process):
         try:
             await _exchange(process, connection)
             code = process.returncode

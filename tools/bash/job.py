@@ -59,7 +59,7 @@ class Job:
             self._pid = process.pid
             async with process:
                 with self._script:  # Until it is closed, the shell waits.
-                    async with self._reaper.owning(self._pid), anyio.create_task_group() as self._tasks:
+                    async with self._reaper.owning(process), anyio.create_task_group() as self._tasks:
                         task_status.started()
                         self._tasks.start_soon(self._watch, process, outputs, where, pipes)
                         await self.finished.wait()
