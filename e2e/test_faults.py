@@ -313,12 +313,16 @@ def test_a_slash_command_behind_a_turn_does_not_hold_up_a_change_of_mode(box, sc
 def test_a_json_rpc_request_past_a_limit_is_refused_by_its_id(box, dialect):
     server = box.spawn(dialect)
     for id, (value, cause) in enumerate(
-        [(b'"%s"' % bytes(MAX_LINE_BYTES), "32 MiB"), (b"[" * 10**6, "nested")]
+        [
+            (b'"%s"' % bytes(MAX_LINE_BYTES), "32 MiB"),
+            (b"[" * 10**5, "nested"),
+            (b"[%s0]" % (b"[]," * 10**7), "values"),
+        ]
     ):
         server.send(b'{"jsonrpc":"2.0","id":%d,"method":"ping","params":{"id":7,"a":%s}}\n' % (id, value))
         refusal = server.until(lambda frame: True)
         assert (refusal["id"], cause in refusal["error"]["message"]) == (id, True)
-    assert peak_megabytes(server.process) < 150
+    assert peak_megabytes(server.process) < 250
 
 
 def test_a_session_outlasts_an_endpoint_that_misbehaves(box, scripted, provider):

@@ -10,9 +10,12 @@ from msgspec import Struct
 
 MAX_LINE_BYTES = 32 << 20
 MAX_NESTING = 100
+# Tiny values take thirty times their size in memory.
+MAX_VALUES = 500_000
 # The Claude Agent SDK ends the session on a line of over 1,048,576 characters.
 MAX_FRAME_BYTES = 1_000_000
 
+_TOO_DEEP = f"JSON is nested over {MAX_NESTING} levels deep"
 _BOM = b"\xef\xbb\xbf"
 _OPENING_BYTES = 1024
 # Other escapes are matched too, so that the tail of `\\ud800` is not taken for one.
@@ -29,9 +32,8 @@ class FrameError(Exception):
     """The peer sent a line that is not a message."""
 
 
-class TooDeep(FrameError):
-    def __init__(self) -> None:
-        super().__init__(f"JSON is nested over {MAX_NESTING} levels deep")
+class PastLimit(FrameError):
+    """It may be good JSON."""
 
 
 class LineSplitter:
@@ -60,12 +62,14 @@ class LineSplitter:
 
 def decode_json(data: bytes) -> Any:
     """A lone surrogate, which JavaScript writes when it cuts a string, becomes U+FFFD."""
+    if len(data) > MAX_VALUES and _marks_in(data) > MAX_VALUES and _marks_in(_unquoted(data)) > MAX_VALUES:
+        raise PastLimit(f"JSON has over {MAX_VALUES:,} values")
     if b"\\ud" in data or b"\\uD" in data:
         data = _ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", data)
     try:
         value = msgspec.json.decode(data)
     except RecursionError:
-        raise TooDeep from None
+        raise PastLimit(_TOO_DEEP) from None
     except UnicodeDecodeError:
         raise FrameError("the line is not UTF-8") from None
     except msgspec.DecodeError as error:
@@ -75,7 +79,18 @@ def decode_json(data: bytes) -> Any:
         level = [inner for outer in level for inner in _children(outer) if isinstance(inner, dict | list)]
         if not level:
             return value
-    raise TooDeep
+    raise PastLimit(_TOO_DEEP)
+
+
+def _marks_in(data: bytes) -> int:
+    """One of them comes before each value."""
+    return sum(map(data.count, b",[{"))
+
+
+def _unquoted(data: bytes) -> bytes:
+    """A key and its value have four quotes at most, so it need split no further."""
+    pieces = data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * MAX_VALUES)
+    return b"".join(pieces[::2])
 
 
 def _children(value: Any) -> Any:

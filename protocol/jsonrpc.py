@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from protocol.framing import MAX_LINE_BYTES, FrameError, Oversized, TooDeep, decode_json
+from protocol.framing import MAX_LINE_BYTES, FrameError, Oversized, PastLimit, decode_json
 
 Id = int | str
 Json = dict[str, Any]
@@ -62,7 +62,7 @@ def parse(line: bytes | Oversized) -> Message:
         return _past_limit(line.opening, f"the line is over {MAX_LINE_BYTES >> 20} MiB")
     try:
         return from_value(decode_json(line))
-    except TooDeep as cause:
+    except PastLimit as cause:
         return _past_limit(line, str(cause))
     except FrameError as cause:
         return _refused(None, Code.PARSE_ERROR, str(cause))

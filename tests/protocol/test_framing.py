@@ -1,10 +1,19 @@
 import json
 from contextlib import suppress
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from protocol.framing import MAX_FRAME_BYTES, FrameError, LineSplitter, Oversized, decode_json, encode_frame
+from protocol.framing import (
+    MAX_FRAME_BYTES,
+    MAX_VALUES,
+    FrameError,
+    LineSplitter,
+    Oversized,
+    decode_json,
+    encode_frame,
+)
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers(-(10**9), 10**9) | st.text(),
@@ -49,3 +58,10 @@ def test_an_oversized_frame_is_cut_and_keeps_its_shape():
     assert cut["type"] == "user"
     assert cut["text"].endswith("cut to fit the frame]")
     assert cut["content"][0]["type"] == "text"
+
+
+def test_punctuation_inside_strings_does_not_count_as_values():
+    value = {"a\\": "\\", "text": '",[{\\' * MAX_VALUES}
+    assert decode_json(json.dumps(value).encode()) == value
+    with pytest.raises(FrameError, match="values"):
+        decode_json(json.dumps(["\\"] * (MAX_VALUES + 1)).encode())
