@@ -5,7 +5,6 @@ Answers and interrupts act at once, so the reader never waits on a turn.
 """
 
 import math
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import assert_never
 
@@ -20,9 +19,10 @@ from agent_server.eco_control import control_eco
 from agent_server.errors import UsageError
 from agent_server.load import TOO_MUCH, Load
 from agent_server.logs import log_fault
-from agent_server.prompts import SLASH_COMMANDS, Prompts, slash_command
+from agent_server.prompts import SLASH_COMMANDS, Prompts
 from agent_server.storage.waiting import WaitingPrompts
 from agent_server.turn import Turn
+from agent_server.work import Work, unserved
 from agent_server.workbench import Workbench
 from eco.guard import estimate_tokens
 from protocol import commands
@@ -35,22 +35,8 @@ from protocol.events import (
     Outcome,
     Report,
     SessionInfo,
-    TurnEnded,
     TurnStarted,
 )
-
-_SEE_SLASH_COMMANDS = commands.Eco | commands.CallTool | commands.Compress | commands.GetContextUsage
-
-
-@dataclass(eq=False)
-class _Work:
-    command: Prompt | Request
-    size: int
-    kept: list[Path]
-    """Where a prompt is stored until the transcript has it."""
-    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
-    started: bool = False
-    done: anyio.Event = field(default_factory=anyio.Event)
 
 
 class Session:
@@ -62,8 +48,8 @@ class Session:
         self._agent = agent
         self._direct = Direct(bench)
         self._prompts = Prompts(bench, agent, waiting, self._direct.forget)
-        self._submit, self._inbox = anyio.create_memory_object_stream[_Work](math.inf)
-        self._unfinished: list[_Work] = []
+        self._submit, self._inbox = anyio.create_memory_object_stream[Work](math.inf)
+        self._unfinished: list[Work] = []
 
     @property
     def info(self) -> SessionInfo:
@@ -92,7 +78,7 @@ class Session:
         else:
             await self.load.wait_for_room(give_up=lambda: frontend.is_asking)
             if self.load.full:
-                self._emit(_unserved(command, Outcome.FAILED, f"Refused: {TOO_MUCH}."))
+                self._emit(unserved(command, Outcome.FAILED, f"Refused: {TOO_MUCH}."))
             else:
                 self._accept(command)
 
@@ -110,8 +96,8 @@ class Session:
         """Even if it is cancelled, all that was submitted gets its reply."""
         self._bench.frontend.start(self.info)
         task_status.started()
-        queue, turns = anyio.create_memory_object_stream[tuple[Prompt, _Work]](math.inf)
-        slash: _Work | None = None
+        queue, turns = anyio.create_memory_object_stream[tuple[Prompt, Work]](math.inf)
+        slash: Work | None = None
         ending = Outcome.INTERRUPTED, "The server was stopped."
         try:
             async with anyio.create_task_group() as tasks:
@@ -121,10 +107,9 @@ class Session:
                         await self._bench.frontend.drain()
                         if isinstance(work.command, Prompt):
                             queue.send_nowait((work.command, work))
-                            slash = work if _is_instant(work.command) else slash
+                            slash = work if work.is_instant_prompt else slash
                             continue
-                        # What was sent after `/eco off` must find eco off.
-                        if slash and isinstance(work.command, _SEE_SLASH_COMMANDS):
+                        if slash and work.follows_instant_prompts:
                             await slash.done.wait()
                         work.started = True
                         self._finish(work, await self._reply(work.command, work.scope))
@@ -133,9 +118,9 @@ class Session:
             raise
         finally:
             for work in list(self._unfinished):
-                self._finish(work, _unserved(work.command, *ending))
+                self._finish(work, unserved(work.command, *ending))
 
-    async def _run_turns(self, turns: MemoryObjectReceiveStream[tuple[Prompt, _Work]]) -> None:
+    async def _run_turns(self, turns: MemoryObjectReceiveStream[tuple[Prompt, Work]]) -> None:
         with turns:
             async for prompt, work in turns:
                 work.started = True
@@ -144,19 +129,19 @@ class Session:
 
     def _accept(self, command: Prompt | Request) -> None:
         kept = self._prompts.keep(command) if isinstance(command, Prompt) else []
-        work = _Work(command, len(msgspec.json.encode(command)), kept)
+        work = Work(command, len(msgspec.json.encode(command)), kept)
         self._submit.send_nowait(work)
         self._unfinished.append(work)
         self.load.add(work.size)
 
-    def _finish(self, work: _Work, event: Event) -> None:
+    def _finish(self, work: Work, event: Event) -> None:
         self._unfinished.remove(work)
         self.load.remove(work.size)
         work.done.set()
         self._emit(event)
 
-    def _interruptible(self) -> list[_Work]:
-        return [work for work in self._unfinished if _takes_time(work.command)]
+    def _interruptible(self) -> list[Work]:
+        return [work for work in self._unfinished if work.is_interruptible]
 
     async def _reply(self, request: Request, scope: anyio.CancelScope) -> Done | Failed:
         try:
@@ -204,15 +189,3 @@ class Session:
         return ContextReport(
             bench.model, total, bench.window, sizes | {"Messages": total - sum(sizes.values())}, files
         )
-
-
-def _unserved(command: Prompt | Request, outcome: Outcome, why: str) -> TurnEnded | Failed:
-    return TurnEnded(command.id, outcome, why) if isinstance(command, Prompt) else Failed(command.id, why)
-
-
-def _takes_time(command: Prompt | Request) -> bool:
-    return not _is_instant(command) if isinstance(command, Prompt) else isinstance(command, commands.CallTool)
-
-
-def _is_instant(prompt: Prompt) -> bool:
-    return (slash_command(prompt) or ("",))[0] in ("eco", "clear")

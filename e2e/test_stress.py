@@ -17,6 +17,7 @@ from e2e.harness import (
 )
 from e2e.scripted_model import call, reply
 from protocol import jsonrpc
+from tools.bash.background import MAX_KEPT
 
 MACOS_DESCRIPTORS = 256
 
@@ -135,3 +136,32 @@ def test_20_acp_sessions_work_at_once_and_stay_apart(box, scripted):
     assert list(said.values()) == [f"project {number}" for number in range(20)]
     assert peak_megabytes(server.process) < 150
     assert server.close() == 0
+
+
+def test_large_requests_behind_a_slow_one_are_not_all_held(box):
+    server = box.serve("--eco", "off")
+    server.start_request("call_tool", name="Bash", input={"command": "sleep 2"})
+    last = [server.start_request("set_model", model="m" * (8 << 20)) for _ in range(30)][-1]
+    assert server.response(last) == {}
+    assert peak_megabytes(server.process) < 200
+
+
+def test_only_the_oldest_finished_background_commands_are_forgotten(box):
+    server = box.serve()
+    for number in range(1, MAX_KEPT + 3):
+        server.bash("true", run_in_background=True)
+        server.tool("BashOutput", id=f"bg{number}")
+    assert [server.tool("BashOutput", id=name)["is_error"] for name in ("bg1", "bg2")] == [True, False]
+
+
+def test_acp_refuses_a_session_past_the_limit_until_one_is_closed(box):
+    server = spawn_with_few_descriptors(box, Process, "acp")
+
+    def ask(method, **params):
+        server.send(jsonrpc.request(1, method, params))
+        return server.until(lambda frame: "id" in frame)
+
+    *opened, refused = (ask("session/new", cwd=str(box.project)) for _ in range(MACOS_DESCRIPTORS // 4 + 1))
+    assert "close one" in refused["error"]["message"]
+    ask("session/close", sessionId=opened[0]["result"]["sessionId"])
+    assert "result" in ask("session/new", cwd=str(box.project))

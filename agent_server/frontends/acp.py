@@ -108,8 +108,9 @@ class _Editor:
             if not session.closing:
                 return session
             await session.closed.wait()
-        if len(self.sessions) >= MAX_SESSIONS:
-            raise UsageError(f"{MAX_SESSIONS} sessions are open already; close one first")
+        # Each holds a descriptor for its lock.
+        if len(self.sessions) >= min(MAX_SESSIONS, os.sysconf("SC_OPEN_MAX") // 4):
+            raise UsageError(f"{len(self.sessions)} sessions are open already; close one first")
         options = _with_editor_options(self._defaults, params)
         if isinstance(params, requests.Resume):
             options = acp_choices.resuming(session_id, options, self._models)

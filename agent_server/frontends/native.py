@@ -9,6 +9,7 @@ from agent_server.opening import open_session
 from agent_server.options import SessionOptions
 from agent_server.runtime import Runtime
 from agent_server.wire import Wire
+from protocol.commands import Interrupt
 from protocol.events import Event, Failed, Notice
 from protocol.native import NativeDialect, failed_start
 
@@ -33,7 +34,8 @@ async def serve(runtime: Runtime, options: SessionOptions, dialect: NativeDialec
                     emit(command)
                 elif command:
                     await session.submit(command)
-                await wire.drain()
+                if isinstance(command, Failed | Interrupt) or session.load.full:  # These reply at once.
+                    await wire.drain()
             session.end_input()
     except UsageError as error:
         write_stderr(f"agent-server: {error}\n")
