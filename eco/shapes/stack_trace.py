@@ -79,7 +79,7 @@ class StackTrace(Struct, frozen=True):
         for part in self.parts:
             if isinstance(part, str):
                 rows.append(part)
-            elif part in seen and len(folded[part]) > 2:
+            elif part in seen and len(folded[part]) > 3:
                 rows += _as_above(part, folded[part])
             else:
                 seen.add(part)

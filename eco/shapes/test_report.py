@@ -1,5 +1,6 @@
 """The failures of a test run, grouped by cause, and the side notes around them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -15,7 +16,7 @@ from eco.text import counted
 _LINE_CHARACTERS = 600
 _BRIEF_CHARACTERS = 200
 _NAMES_CHARACTERS = 1500
-_NAMED_PARAMETERS = 4
+_NAMED_PARAMETERS = 8
 _FEW_ALIKE = 5
 _NUMBER = Pattern(r"0x[0-9a-f]+|\d+")
 _EXCEPTION = Pattern(r"\b[A-Z]\w{0,60}(?:Error|Exception)\b")
@@ -100,8 +101,8 @@ def _without(lines: Sequence[str], shown: frozenset[str]) -> list[str]:
     return result
 
 
-def _in_brief(failure: Failure, budget: Budget) -> Rendering:
-    """The place and the message. Of a diff, only what changed."""
+def _in_brief(failure: Failure, budget: Budget, said: Sequence[str] = ()) -> Rendering:
+    """Where it failed, the line of the test, and the message. Of a diff, only what changed."""
     if not failure.lines:
         return Rendering([failure.heading])
     changes = [line for line in failure.message[1:] if _CHANGE.match(line)]
@@ -110,8 +111,9 @@ def _in_brief(failure: Failure, budget: Budget) -> Rendering:
     if len(message) > limit + 1:
         message[limit:] = [f"[+{len(message) - limit} lines]"]
     message = [clipped(line, _BRIEF_CHARACTERS) for line in message]
-    place = "" if any(failure.origin in line for line in message) else f" {failure.origin}"
-    return Rendering([clipped(failure.heading) + place, *message], ["details of failures"])
+    ends = dict.fromkeys([*failure.places[:1], *failure.places[-1:]])
+    places = [place for place in ends if place not in said and not any(place in line for line in message)]
+    return Rendering([" ".join([clipped(failure.heading), *places]), *message], ["details of failures"])
 
 
 def _alike(first: Failure, others: list[Failure], in_detail: bool, limit: int, budget: Budget) -> Rendering:
@@ -128,7 +130,9 @@ def _alike(first: Failure, others: list[Failure], in_detail: bool, limit: int, b
     for failure in others:
         if (in_detail or len(seen) < limit) and variant(failure) not in seen:
             seen.add(variant(failure))
-            parts.append(_in_detail(failure, budget, shown) if in_detail else _in_brief(failure, budget))
+            parts.append(
+                _in_detail(failure, budget, shown) if in_detail else _in_brief(failure, budget, first.places)
+            )
         else:
             rest.append(failure)
     same = not first.origin or all(failure.message == first.message for failure in others)
@@ -161,7 +165,7 @@ def _named(failures: list[Failure], sharing: str = "") -> Rendering:
 
 
 def _excerpt(lines: Sequence[str], limit: int, budget: Budget) -> Rendering:
-    """About `limit` lines: both ends, then errors, changed lines and locations, then what comes first."""
+    """About `limit` lines: both ends, then errors, changed lines and locations. Look-alikes come last."""
     whole = fold_repeats(lines, budget).lines
     lines = [clipped(line) for line in whole]
     omitted = ["the middle of long lines"] if lines != list(whole) else []
@@ -170,11 +174,15 @@ def _excerpt(lines: Sequence[str], limit: int, budget: Budget) -> Rendering:
         return Rendering(lines, omitted)
 
     doubtful = set(suspects(lines))
+    seen: Counter[str] = Counter()
 
     def rank(index: int) -> int:
+        seen[wording := _wording([lines[index]])] += 1
         if min(index, len(lines) - 1 - index) < max(limit // 6, 2):
             return 0
         severity = severity_of(lines[index]) if index in doubtful else Severity.ROUTINE
+        if seen[wording] > _FEW_ALIKE and not _CHANGE.match(lines[index]):
+            return 2 if severity is Severity.ERROR else 4
         return 1 if severity is Severity.ERROR else 2 if severity or _TELLING.match(lines[index]) else 3
 
     chosen = set(sorted(range(len(lines)), key=rank)[:limit])

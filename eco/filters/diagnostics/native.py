@@ -50,7 +50,7 @@ def _required_from(problem: Problem, origin: Problem) -> Problem:
     """An error inside a library's template is the fault of the line that used the template."""
     if not _SYSTEM.match(problem.path):
         return replace(problem, details=(*problem.details, f"required from {_place(origin)}"))
-    excerpt = f"in {_place(problem)}" if is_error(problem.message) else ""
+    excerpt = (origin.excerpt or f"in {_place(problem)}") if is_error(problem.message) else ""
     return replace(problem, path=origin.path, line=origin.line, column=origin.column, excerpt=excerpt)
 
 
@@ -93,7 +93,8 @@ def _read_linker(header: Match, lines: Sequence[str]) -> tuple[list[Problem], in
     rows = zip(*map(header.captures, ("path", "line", "message")), strict=True)
     function = f"in {header['function']}"
     return [
-        Problem(path, line or function, "", text, omitted=("object files",)) for path, line, text in rows
+        Problem(path, line or function, "", text, (function,) * bool(line), omitted=("object files",))
+        for path, line, text in rows
     ], 0
 
 

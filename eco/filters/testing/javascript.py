@@ -8,6 +8,7 @@ _NODE_RUNNER = (
     r"^ ++(?:\S++ ){0,4}\(?node:(?:internal/(?:test_runner|timers|process)|async_hooks)[\w/:]*+\)?\n"
     r"|^ ++(?:at )?async Promise\.all .*\n"
 )
+_SPY_CALLS = r"\n\nReceived: (?:\n(?:[-+ ].*+)?$)*+\nNumber of calls: \d+"
 _MILLISECONDS = r"(?: \(?[\d.]+ ?m?s\)?)?"
 
 
@@ -55,7 +56,7 @@ VITEST = Layout(
     (Kind.NOTE, r"(?P<keep>std(?:out|err) \| .++(?:\n.++)*+)"),
     (Kind.PASSED, r" ++✓ .*| ++❯ \S.* \(\d+(?: tests?(?: \| \d+ \w+)*+)?\).*"),
     (Kind.SKIPPED, r" ++[↓□] .*"),
-    (Kind.MENTION, rf" ++× (?P<name>.+?){_MILLISECONDS}(?:\n ++→ .*)*+"),
+    (Kind.MENTION, rf" ++× (?P<name>.+?){_MILLISECONDS}(?:\n ++→ .*(?:{_SPY_CALLS})?)*+"),
     (
         Kind.SUMMARY,
         r"(?: Test Files  \d+ passed \(\d+\)|(?P<keep> Test Files .*))\n(?P<keep> +Tests .*)"
@@ -124,7 +125,8 @@ TAP = Layout(
     (
         Kind.FAILURE,
         rf"(?P<pad> *+)(?P<head>not ok \d+(?: -)?(?P<name>.*+))"
-        rf"(?:{_YAML}|(?P<body>(?:\n *+#(?! Subtest| tests \d)(?: .*+)?$)*+))",
+        rf"(?:{_YAML}|(?P<body>\n(?P=pad)  \S.*+(?:\n(?P=pad)  .*+)*+"
+        r"|(?:\n *+#(?! Subtest| tests \d)(?: .*+)?$)*+))",
     ),
     (Kind.CEREMONY, r"TAP version \d+| *+# Subtest: .*| ++1\.\.\d+|1\.\.\d+(?=\n# tests)|# ok"),
     (

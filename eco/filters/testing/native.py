@@ -43,7 +43,8 @@ CTEST = Layout(
         + until(rf" +Start +\d+: |{_CTEST_RESULT}|\d+% tests passed|test \d+$"),
     ),
     (Kind.SUMMARY, r"(?P<keep>\d+% tests passed.*)"),
-    (Kind.MENTION, r"The following tests FAILED:(?:\n\t *+\d+ - (?P<name>.+?) \([^()\n]++\).*)++"),
+    # After a crash the list stays, since it names the signal.
+    (Kind.MENTION, r"The following tests FAILED:(?:\n\t *+\d+ - (?P<name>.+?) \(Failed\).*)++(?!\n\t)"),
     (
         Kind.CEREMONY,
         r"Test project \S+|Internal ctest changing into .*|Total Test time \(real\).*"

@@ -8,8 +8,8 @@ from eco.filters.testing.scan import Scan
 from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
 
-_COUNTS = (" passed in ", " passed, ", " failed in ", " failed, ")
-CUES = ("test session starts", "= FAILURES =", "= ERRORS =", "short test summary", "%]", *_COUNTS)
+_ENDINGS = (" passed in ", " passed, ", " failed in ", " failed, ", "INTERNALERROR>")
+CUES = ("test session starts", "= FAILURES =", "= ERRORS =", "short test summary", "%]", *_ENDINGS)
 
 _START = "test session starts"
 _SHORT_SUMMARY = "short test summary info"

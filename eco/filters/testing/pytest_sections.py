@@ -14,6 +14,7 @@ from eco.text import counted
 
 WARNINGS_END = "-- Docs: "
 
+_WARNING_PLACES = 3
 _INTERNAL = "INTERNALERROR> "
 _PERCENT = r"\[ *+\d++(?:%|/\d++)\]"
 _TEST_ID = r"[^\s\[]++(?:\[.*?\])?"
@@ -106,20 +107,22 @@ def take_passes(scan: Scan, span: range) -> None:
 
 
 def take_warnings(scan: Scan, span: range, *, failing: bool) -> None:
-    """The project's own warnings, one line each. Beside failures, deprecations are left to the count."""
+    """One line for each warning, the project's own first. Beside failures, libraries' are only counted."""
     found = {at: match for at in span if (match := _WARNING.fullmatch(scan.lines[at]))}
     if not found:
         return
     last = next((at for at in span if scan.lines[at].startswith(WARNINGS_END)), max(found))
     asked = any(word.startswith("-W") for part in scan.output.command.parts for word in part.argv)
-    own: dict[str, str] = {}
+    places: defaultdict[str, list[str]] = defaultdict(list)
     for match in found.values():
-        if asked or not (LIBRARY.search(match[1]) or (failing and "Deprecat" in match[2])):
-            own.setdefault(match[2], match[0].strip())
-    limit = scan.output.budget.limit(30 if asked else 5, floor=1)
-    shown = sorted(own.values(), key=lambda line: "Deprecat" in line)[:limit]
-    more = [f"[+{counted(len(own) - limit, 'more warning')}]"] if len(own) > limit else []
-    scan.show(range(span.start, last + 1), Rendering([*shown, *more], ["details of warnings"]))
+        if asked or not (failing and LIBRARY.search(match[1])):
+            places[match[2]].append(match[1])
+    lines = [f"{' '.join(where[:_WARNING_PLACES])}: {message}" for message, where in places.items()]
+    lines.sort(key=lambda line: (bool(LIBRARY.search(line)), "Deprecat" in line))
+    limit = scan.output.budget.limit(30 if asked else 6, floor=1)
+    if len(lines) > limit:
+        lines[limit:] = [f"[+{counted(len(lines) - limit, 'more warning')}]"]
+    scan.show(range(span.start, last + 1), Rendering(lines, ["details of warnings"]))
 
 
 def take_failures(scan: Scan, blocks: list[range], verdicts: list[int]) -> None:

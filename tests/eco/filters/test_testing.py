@@ -188,3 +188,23 @@ def test_any_cut_of_a_report_keeps_the_output_around_it(name, first, second):
     text = condensed("\n".join(["before the run", *lines[start:end], "after the run"]))
     assert "before the run" in text
     assert "after the run" in text
+
+
+def failing_run(*sections):
+    """A hand-written report of one failure, followed by `sections`."""
+    failure = ["=== FAILURES ===", "___ test_sync ___", "E   assert 1580 == 1600", "tests/a.py:9: Failed"]
+    return show("pytest", "\n".join([*failure, *sections, "=== 1 failed in 0.10s ==="]), "", 1).content
+
+
+def test_an_odd_line_outlasts_look_alikes_in_captured_output():
+    logs = [f"WARNING  api:api.py:8 fetched page {page}: 20 rows" for page in range(200)]
+    logs[137] = "cursor reset to 0"
+    assert "cursor reset to 0" in failing_run("--- Captured log call ---", *logs)
+
+
+def test_the_projects_own_deprecations_stay_beside_failures():
+    warnings = [f"  app/stock.py:{line}: DeprecationWarning: count() is deprecated" for line in (5, 31)]
+    library = "  /venv/site-packages/six.py:9: DeprecationWarning: imp is deprecated"
+    content = failing_run("=== warnings summary ===", *warnings, *[library] * 5)
+    assert "app/stock.py:5 app/stock.py:31: DeprecationWarning: count() is deprecated" in content
+    assert "six.py" not in content
