@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from eco.filters import rules
-from eco.filters.builds import buildkit, make, packages, progress
+from eco.filters.builds import buildkit, gradle, make, packages, progress
 from eco.filters.rules.apply import apply_built_in
 from eco.recogniser import Recogniser
 
@@ -16,6 +16,7 @@ _TOOLS = (
     Recogniser("build", packages.recognise_offered, ("(from versions: ",)),
     Recogniser("build", packages.recognise_set_up, ("Setting up ",)),
     Recogniser("noise-strip", packages.recognise_script_banner, ("\n> ",)),
+    Recogniser("noise-strip", gradle.recognise_gradle, gradle.CUES),
     Recogniser("build", partial(apply_built_in, OMISSIONS, ceremony=False)),
     Recogniser("build", progress.recognise_progress, progress.CUES),
 )

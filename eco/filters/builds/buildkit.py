@@ -18,7 +18,7 @@ _NUMBERED = Pattern(r"#(\d++) (.*)")
 _STATE = Pattern(r"#\d++ (?:DONE [\d.]+s$|CACHED$|ERROR: )")
 _PRINTED = Pattern(r"\d++\.\d++(?: |$)(.*)")
 _CHATTER = Pattern(
-    r"DONE [\d.]+s$|\.\.\.$|building with |transferring \w+: |resolve |(?:extracting )?sha256:\w+ "
+    r"DONE [\d.]+s$|\.\.\.$|building with |transferring \w+: |resolve |(?:extracting )?sha256:\w"
     r"|exporting (?:layers|config|manifest|attestation)|unpacking to |preparing layers|pushing layers"
 )
 _HOUSEKEEPING = Pattern(r"\[(?:\S+ )?(?:internal|auth)\] |resolve image config|docker-image:|resolving prov")

@@ -104,3 +104,55 @@ def test_several_npm_scripts_keep_their_banners():
         f"\n> {name}@1.0.0 build\n> tsc --project tsconfig.{name}.json\n\n" for name in ("api", "web", "cli")
     )
     assert "> web@1.0.0 build" in show("npm run build --workspaces", text).content
+
+
+def test_gradle_names_only_the_tasks_that_printed():
+    quiet = "".join(f"> Task :{task}\n" for task in ("compileJava", "classes", "jar", "startScripts"))
+    text = f"{quiet}\n> Task :run\ntotal 42\n\n{quiet}\nBUILD SUCCESSFUL in 1s\n"
+    assert show("./gradlew run build", text).content == "> Task :run\ntotal 42\n\nBUILD SUCCESSFUL in 1s"
+
+
+def test_cargo_says_finished_where_nothing_runs():
+    text = "".join(f"   Compiling {name} v0.1.0 (/src/{name})\n" for name in ("core", "net", "app"))
+    finished = "Finished `dev` profile [unoptimized + debuginfo] target(s) in 0.44s"
+    text += f"    {finished}\n"
+    assert show("cargo build", "", text).content.strip() == finished
+    assert finished not in show("cargo run", "", text + "     Running `target/debug/app`\n").content
+
+
+def test_buildkit_drops_digests_that_end_their_line():
+    digest = "sha256:" + "4f" * 32
+    text = f"#1 [internal] load .dockerignore\n#1 {digest}\n#1 DONE 0.0s\n\n"
+    text += f"#2 [1/1] FROM alpine@{digest}\n#2 extracting {digest}\n#2 DONE 1.9s\n"
+    assert show("docker build .", "", text).content == "[1/1] FROM alpine\n[full output: $ECO/1]"
+
+
+def test_a_docker_pull_keeps_its_result():
+    states = ("Pulling fs layer", "Verifying Checksum", "Download complete", "Pull complete")
+    layers = "".join(f"{letter * 12}: {state}\n" for state in states for letter in "ab")
+    result = "failed to register layer: no space left on device"
+    assert show("docker pull redis", layers, result, 1).content == f"{result}\nExit code 1"
+
+
+def test_brew_keeps_what_was_installed_its_caveats_and_failures():
+    kept = [
+        "==> Caveats",
+        "zsh completions have been installed to:",
+        "🍺  /opt/homebrew/Cellar/just/1.40.0: 12 files, 4.1MB",
+        "✘ Bottle fzf (0.60.0)",
+    ]
+    chatter = [
+        "Adjust how often this is run with `$HOMEBREW_AUTO_UPDATE_SECS` or disable with",
+        "`$HOMEBREW_NO_AUTO_UPDATE=1`. Hide these hints with `$HOMEBREW_NO_ENV_HINTS=1` (see `man brew`).",
+        "==> Fetching downloads for: just and fzf",
+        "✔︎ Bottle Manifest just (1.40.0)",
+        "==> Pouring just--1.40.0.arm64_sequoia.bottle.tar.gz",
+    ]
+    assert show("brew install just fzf", "\n".join(chatter + kept)).content.split("\n") == kept
+
+
+def test_go_keeps_the_module_that_it_could_not_find():
+    text = "".join(f"go: downloading example.com/lib{n} v1.{n}.0\n" for n in range(8))
+    text += "go: finding module for package example.com/gone\n"
+    error = "app imports\n\texample.com/gone: cannot find module providing package example.com/gone"
+    assert show("go mod tidy", "", text + error, 1).content.startswith(f"[+9 downloads]\n{error}\n")
