@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -129,14 +130,28 @@ class _Writer:
         return "[" + ",".join(self.write(item, tables=tables) for item in value) + "]"
 
     def table(self, values: list[_Value]) -> str:
-        """Empty unless all are objects with the same keys."""
+        """Empty unless all are objects with much the same keys. A key that one lacks is an empty cell."""
         rows = [value for value in values if isinstance(value, _Object) and value.keys]
-        if len(rows) < max(len(values), _FEWEST_ROWS) or any(row.keys != rows[0].keys for row in rows):
+        if len(rows) < max(len(values), _FEWEST_ROWS) or not (keys := _columns(rows)):
             return ""
-        cells = [[_unquoted(self.write(value, tables=False)) for value in row.values] for row in rows]
-        rendering = Table(list(map(_unquoted, rows[0].keys)), cells).render(self.budget)
+        rendering = Table(list(map(_unquoted, keys)), [self._cells(row, keys) for row in rows]).render(
+            self.budget
+        )
         self.omitted += rendering.omitted
         return f"{len(rows)} objects: " + "\n".join(rendering.lines)
+
+    def _cells(self, row: _Object, keys: list[str]) -> list[str]:
+        values = dict(zip(row.keys, row.values, strict=True))
+        return [_unquoted(self.write(values[key], tables=False)) if key in values else "" for key in keys]
+
+
+def _columns(rows: list[_Object]) -> list[str]:
+    """Every key, if one order suits all the rows and at least half the cells would be filled."""
+    kinds = sorted(dict.fromkeys(tuple(row.keys) for row in rows), key=len, reverse=True)
+    rank = {key: at for at, key in enumerate(dict.fromkeys(chain.from_iterable(kinds)))}
+    in_order = all(rank[first] < rank[second] for keys in kinds for first, second in pairwise(keys))
+    filled = sum(len(row.keys) for row in rows)
+    return list(rank) if in_order and 2 * filled >= len(rank) * len(rows) else []
 
 
 def _unquoted(text: str) -> str:

@@ -117,3 +117,14 @@ def test_a_folded_line_keeps_the_word_and_counts_what_went(before, after):
 def test_a_long_table_keeps_a_row_with_a_rare_state():
     rows = [{"id": n, "state": "stuck" if n == 611 else "done"} for n in range(900)]
     assert "\n611 stuck\n" in show("curl -s localhost/jobs", json.dumps(rows, indent=2)).content
+
+
+def test_a_missing_key_is_an_empty_cell():
+    rows = [{"id": 1, "note": ""}, {"id": 2, "why": "full", "note": None}, {"id": 3}]
+    lines = draft("curl api", json.dumps(rows, indent=1)).lines
+    assert lines == ["[3 objects: id|why|note", '1||""', "2|full|null", "3||", "]"]
+
+
+@pytest.mark.parametrize("rows", ['{"a":1},{"b":2},{"c":3}', '{"a":1,"b":2},{"b":1,"a":2},{"a":1,"a":2}'])
+def test_objects_whose_keys_disagree_are_not_a_table(rows):
+    assert draft("curl api", f"[\n {rows}\n]").lines == [f"[{rows}]"]
