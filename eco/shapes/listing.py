@@ -35,7 +35,7 @@ class Listing(Struct, frozen=True):
         if len(self.entries) <= most_results(budget):
             return Rendering(self._grouped(self.entries))
         head = budget.limit(30, floor=10)
-        rest = [entry.folder + entry.name for entry in self.entries[head:-_LAST]]
+        rest = [entry.folder + entry.name.partition(" -> ")[0] for entry in self.entries[head:-_LAST]]
         lines = [
             *self._grouped(self.entries[:head]),
             *counts_by_folder(rest, "entries", budget),

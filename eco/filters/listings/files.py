@@ -43,7 +43,9 @@ def recognise(output: Output) -> Iterator[Claim]:
         if any(entry.attributes for entry in entries):
             entries = _dated(entries) if len(entries) >= _FEWEST_LONG else []
         elif _has_headings(run):
-            entries = without_opened_folders(entries)
+            # Under a cap, a folder's own line may never be reached.
+            fewer = without_opened_folders(entries)
+            entries = fewer if len(fewer) <= most_results(output.budget) else entries
         elif len(entries) > most_results(output.budget):  # Of many counts, the zeros say least.
             entries.sort(key=lambda entry: entry.name.endswith(":0"))
         if len(entries) >= _FEWEST:

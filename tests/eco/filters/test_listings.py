@@ -135,3 +135,15 @@ def test_odd_lines_do_not_lift_the_limit():
 )
 def test_a_name_with_a_space_is_never_taken_for_two(entries, line):
     assert Listing(entries).render(Budget()).lines == [line]
+
+
+def test_a_long_recursive_listing_starts_with_its_top_level():
+    names = [f"pkg{n}" for n in range(20)]
+    files = "".join(f"file{n}.js\n" for n in range(40))
+    text = "vendor:\n" + "\n".join(names) + "\n" + "".join(f"\nvendor/{name}:\n{files}" for name in names)
+    assert show("ls -R vendor", text).content.startswith(f"vendor/: {' '.join(names)}\n")
+
+
+def test_a_link_is_not_counted_as_its_targets_folder():
+    text = "".join(f"lrwxrwxrwx 1 root root 9 Jan  2 06:10 tool{n} -> ../lib/tool{n}\n" for n in range(300))
+    assert "[+267 more entries: tool30, tool31, " in show("ls -l bin", text).content
