@@ -13,7 +13,10 @@ _QUIET = {
     *("mkdir", "touch", "rm", "cp", "mv", "chmod", "sleep", "test"),
 }
 _SIFTERS = READERS | {"grep", "rg", "tr", "wc", "tee"}
-_IN_LOG_FOLDER = Pattern(r"(?i)(?:.*/)?logs?/(?:.*/)?[^./]+(?:\.(?:txt|out|err|jsonl?|ndjson|gz|[\d-]+))*")
+_LIKELY_LOG = Pattern(
+    r"(?i)(?:.*/)?(?:logs?/(?:.*/)?[^./]+|(?:[^/]*[_-])?logs?|nohup)"
+    r"(?:\.(?:txt|out|err|jsonl?|ndjson|gz|[\d-]+))*"
+)
 _CAPTURE_NAME = Pattern(
     r"(?i).*\.(?:out|err)|(?:.*/)?[\w-]*(?:out|err|log|result|test|build)[\w-]*(?:\.txt)?"
 )
@@ -23,7 +26,7 @@ class Intent(Enum):
     READ = auto()
     """A file's text, which stays exact."""
     LOG_FOLDER = auto()
-    """A file in a log folder: exact unless it holds timestamped records."""
+    """A file in a log folder, or one like `nohup.out`: exact unless it holds timestamped records."""
     DIFF = auto()
     SEARCH = auto()
     """Only hits and listings, whatever they look like."""
@@ -33,7 +36,7 @@ class Intent(Enum):
 def intent_of(command: Command) -> Intent:
     captures = _captures(command)
     if files := [file for file in files_read(command) if file not in captures and not is_log(file)]:
-        return Intent.LOG_FOLDER if all(map(_IN_LOG_FOLDER.fullmatch, files)) else Intent.READ
+        return Intent.LOG_FOLDER if all(map(_LIKELY_LOG.fullmatch, files)) else Intent.READ
     printing = [part for part in command.parts if part.prints]
     if any(map(_prints_diff, printing)):
         return Intent.DIFF

@@ -26,7 +26,7 @@ _PRINTING_OPTIONS = {
     "base64": ("-d", "--decode"),
 }
 # What these print is their own, whatever they are fed.
-_CONSUMERS = {"psql", "mysql", "sqlite3", "jq", "wc", "patch", "curl", "pip", "sh", "bash"}
+_CONSUMERS = {"psql", "mysql", "sqlite3", "jq", "wc", "patch", "curl", "pip", "sh", "bash", "base64"}
 _SHELLS = {"sh", "bash", "zsh", "dash", "ash", "fish", "ssh", "su", "eval", "watch", "parallel", "adb"}
 _INTERPRETERS = {"python", "node", "ruby", "perl", "php"}
 _ECHOES = {"echo", "printf", "tr", "tee"}

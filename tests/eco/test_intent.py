@@ -81,7 +81,13 @@ WRAPPINGS = [
     "cat > new.py <<'EOF'\nx = 1\nEOF\n{}",
 ]
 OTHERS = {
-    Intent.LOG_FOLDER: ["cat logs/web", "tail -n 500 /var/log/syslog.1", "cat Logs/run.txt"],
+    Intent.LOG_FOLDER: [
+        "cat logs/web",
+        "tail -n 500 /var/log/syslog.1",
+        "cat Logs/run.txt",
+        "cat nohup.out",
+        "tail -n 500 access_log",
+    ],
     Intent.DIFF: [
         "git diff | head -80",
         "git show HEAD",
@@ -108,6 +114,7 @@ OTHERS = {
         "make 2>&1 | grep error",
         "make > out.txt 2>&1; tail -40 out.txt",
         "cat server.log",
+        "head -c 3000 /dev/urandom | base64",
         "tail -n 900 SERVER.LOG.1",
         "sed -n 1,2000p server.log",
         "docker exec web tail -n 900 /srv/app.log",
