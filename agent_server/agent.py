@@ -67,19 +67,17 @@ class Agent:
         task = Tool("Task", _TASK, TaskInput, delegate, lambda *_: Harmless(), parallel=True)
         builtin = [*bench.builtin_tools, *([task] if self._depth < MAX_SUBAGENT_DEPTH else [])]
         offered = [tool for tool in builtin if bench.offers(tool.name)]
-        return {
-            tool.name: tool
-            for tool in (*offered, *(t for t in bench.mcp.tools if bench.policy.offers(t.name)))
-        }
+        offered += (tool for tool in bench.mcp.tools if bench.policy.offers(tool.name))
+        return {tool.name: tool for tool in offered}
 
     def request(self, turn: Turn) -> ModelRequest:
         bench, options = self._bench, self._bench.options
         system = system_prompt(options, bench.instructions) + (f"\n\n{SUBAGENT_NOTE}" if self._depth else "")
         specs = [ToolSpec(tool.name, tool.description, tool.schema) for tool in self.tools(turn).values()]
+        model, messages = bench.runtime.endpoint.full_name(bench.model), tuple(self.conversation.messages)
         return ModelRequest(
-            bench.model, system, tuple(self.conversation.messages), specs, options.thinking, options.effort,
-            call_ids=turn.call_ids,
-        )  # fmt: skip
+            model, system, messages, specs, options.thinking, options.effort, call_ids=turn.call_ids
+        )
 
     async def answer(
         self, content: Sequence[Text | Image], turn: Turn, on_recorded: Callable[[], None] = lambda: None

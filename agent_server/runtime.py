@@ -32,7 +32,7 @@ class Runtime:
         return connect(self.endpoint)
 
     def context_window(self, model: str) -> int:
-        return self.settings.model.context_window or context_window(model)
+        return self.settings.model.context_window or context_window(self.endpoint.full_name(model))
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -96,6 +96,15 @@ def test_a_session_that_cannot_be_opened_is_refused_by_name(box, scripted):
     assert "upgrade" in box.run("--stdio", "--resume", server.session_id, "--fork-session").stderr
 
 
+def test_continue_skips_a_session_that_was_never_prompted(box, scripted):
+    server = box.serve(env=scripted(["Hello."]).env())
+    server.prompt("Hello.")
+    server.close()
+    opening = {"jsonrpc": "2.0", "id": 1, "method": "session/new", "params": {"cwd": str(box.project)}}
+    assert "sessionId" in box.run("acp", input=json.dumps(opening)).stdout
+    assert box.serve("--continue").session_id == server.session_id
+
+
 def test_a_fork_leaves_the_original_alone(box, scripted):
     model = scripted(["One.", "Two."])
     server = box.serve(env=model.env())

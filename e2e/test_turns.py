@@ -100,6 +100,19 @@ def test_every_call_gets_a_result(box, scripted, provider):
     assert "missing required field `command`" in invalid
 
 
+def test_a_claude_alias_becomes_a_full_name(box, scripted, provider):
+    model = scripted(["Hello."])
+    box.serve("--model", "opus", env=model.env(provider)).prompt("Go.")
+    assert model.requests[0].model == {"anthropic": "claude-opus-5-6", "openai": "opus"}[provider]
+
+
+def test_a_thinking_budget_is_refused_where_it_cannot_be_sent(box):
+    assert (
+        "--max-thinking-tokens"
+        in box.run("--stdio", "--provider=openai", "--max-thinking-tokens=2000").stderr
+    )
+
+
 def test_max_turns(box, scripted):
     model = scripted(lambda request: call("Bash", command="true"))
     result = box.serve(*BYPASS, "--max-turns", "3", env=model.env()).prompt("Go.")

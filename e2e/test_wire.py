@@ -40,6 +40,10 @@ def test_a_request_past_a_limit_is_answered(box, padding, cause):
     assert server.bash("echo next")["content"] == "next"
 
 
+def test_an_oversized_prompt_gets_its_result(box):
+    assert "over the limit" in box.serve().prompt("x" * MAX_LINE_BYTES)["result"]
+
+
 def test_a_script_saved_on_windows_gives_the_same_replies(box):
     clean = (SCRIPTS / "eco_switch.ndjson").read_bytes()
     saved = b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n\r\n").rstrip()

@@ -4,7 +4,7 @@ import os
 import shlex
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 SESSION_QUOTA_BYTES = 1 << 30
@@ -16,6 +16,11 @@ def make_private_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_private_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def open_private(path: str, flags: int) -> int:
+    """An `opener` that gives a new file mode 0600."""
+    return os.open(path, flags, 0o600)
 
 
 def full_output_hint(path: str) -> str:
@@ -65,20 +70,22 @@ class OutputStore:
             if size > self._room:
                 raise OSError("this session's saved output is at its quota")
             self._room -= size
-        make_private_folder(self.folder)
         path = self.folder / str(number)
-        # O_EXCL: should another process share the folder, neither overwrites the other.
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        try:
-            with open(descriptor, "wb") as file:
+        with ExitStack() as undo:
+            undo.callback(self._give_back, size)
+            make_private_folder(self.folder)
+            # Exclusive: should another process share the folder, neither overwrites the other.
+            with open(path, "xb", opener=open_private) as file:
+                undo.callback(path.unlink, missing_ok=True)
                 file.writelines(chunks)
-        except OSError:
-            self.delete(number, size)
-            raise
+            undo.pop_all()
 
     def delete(self, number: int, size: int) -> None:
         with suppress(OSError):
             (self.folder / str(number)).unlink()
+        self._give_back(size)
+
+    def _give_back(self, size: int) -> None:
         with self._lock:
             self._room += size
 

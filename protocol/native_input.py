@@ -78,7 +78,9 @@ class _Permission(Struct, rename="camel"):
 def read_line(line: bytes | Oversized, peer: Peer) -> Command | Failed | None:
     """A Failed is the reply to a line that never reaches the session. Its id is None if none was found."""
     if isinstance(line, Oversized):
-        return _unreadable(line.opening, f"the line is over the limit of {MAX_LINE_BYTES >> 20} MiB")
+        problem = f"the line is over the limit of {MAX_LINE_BYTES >> 20} MiB"
+        is_prompt = re.match(rb'\s*{\s*"type":\s*"user"', line.opening)  # Its sender waits for a result.
+        return Prompt((), problem=f"Refused: {problem}.") if is_prompt else _unreadable(line.opening, problem)
     try:
         frame = decode_json(line)
     except FrameError as error:
@@ -100,7 +102,7 @@ def read_line(line: bytes | Oversized, peer: Peer) -> Command | Failed | None:
     return Failed(None, 'a message is a JSON object with a "type"')
 
 
-def _unreadable(opening: bytes, problem: str) -> Failed | Answer | Prompt:
+def _unreadable(opening: bytes, problem: str) -> Failed | Answer:
     """Whoever waits on this line is told, if its opening says who that is."""
     kind = re.search(rb'"type":\s*"(\w+)"', opening)
     found = re.search(rb'"request_id":\s*"([\w.-]+)"', opening)

@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from agent_server.cli.parser import Parser, positive, settings_from, valid_text
+from agent_server.cli.parser import Parser, add_rules, positive, settings_from, valid_text
 from agent_server.errors import UsageError
 from agent_server.mcp_client.config import McpServerConfig, load_mcp_config
 from agent_server.options import SessionOptions
@@ -39,32 +39,20 @@ def add_agent_options(parser: Parser) -> None:
 def add_permission_options(parser: Parser) -> None:
     add = parser.add_argument_group("permissions").add_argument
     add("--permission-mode", metavar="MODE", help=", ".join(Mode))
-    for flag, example in (("allowed", "Edit,Bash(git log:*)"), ("disallowed", "Read(.env)")):
-        names = (f"--{flag}Tools", f"--{flag}-tools")
-        add(
-            *names,
-            dest=flag,
-            action="extend",
-            nargs="+",
-            default=[],
-            metavar="RULES",
-            help=f"such as '{example}'",
-        )
+    add_rules(add, "allowed", "Edit,Bash(git log:*)")
+    add_rules(add, "disallowed", "Read(.env)")
     add("--add-dir", action="append", default=[], metavar="DIR", help="a further working folder")
 
 
 def runtime_from(arguments: argparse.Namespace) -> Runtime:
     settings = settings_from(arguments)
-    provider, base_url = (
-        arguments.provider or settings.model.provider,
-        arguments.base_url or settings.model.base_url,
-    )
-    return Runtime(
-        settings, settings_path(arguments.config), resolve_endpoint(provider, base_url, os.environ)
-    )
+    provider = arguments.provider or settings.model.provider
+    endpoint = resolve_endpoint(provider, arguments.base_url or settings.model.base_url, os.environ)
+    return Runtime(settings, settings_path(arguments.config), endpoint)
 
 
 def options_from(arguments: argparse.Namespace, runtime: Runtime) -> SessionOptions:
+    prompt_file = arguments.system_prompt_file
     try:
         return SessionOptions(
             cwd=Path.cwd(),
@@ -72,15 +60,10 @@ def options_from(arguments: argparse.Namespace, runtime: Runtime) -> SessionOpti
             permissions=permissions_from(arguments, runtime),
             tools=_tools(arguments.tools),
             mcp_servers=_mcp_servers(arguments, runtime),
-            system_prompt=arguments.system_prompt_file.read_text("utf-8-sig")
-            if arguments.system_prompt_file
-            else arguments.system_prompt,
+            system_prompt=prompt_file.read_text("utf-8-sig") if prompt_file else arguments.system_prompt,
             appended_prompt=arguments.append_system_prompt,
             max_turns=arguments.max_turns,
-            thinking=arguments.thinking
-            or (
-                None if arguments.max_thinking_tokens is None else arguments.max_thinking_tokens or "disabled"
-            ),
+            thinking=arguments.thinking or _thinking_budget(arguments.max_thinking_tokens, runtime),
             effort=arguments.effort,
         )
     except (OSError, ValueError) as error:
@@ -98,6 +81,12 @@ def permissions_from(arguments: argparse.Namespace, runtime: Runtime) -> Allow:
         folders=(*stored.folders, *map(os.path.abspath, map(os.path.expanduser, arguments.add_dir))),
         mode=Mode(mode),
     )
+
+
+def _thinking_budget(tokens: int | None, runtime: Runtime) -> str | int | None:
+    if tokens and runtime.endpoint.provider != "anthropic":
+        raise UsageError("unsupported option on this provider: --max-thinking-tokens; use --effort")
+    return "disabled" if tokens == 0 else tokens
 
 
 def _tools(listed: str | None) -> tuple[str, ...] | None:

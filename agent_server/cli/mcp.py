@@ -4,7 +4,7 @@ from functools import partial
 
 import anyio
 
-from agent_server.cli.parser import Parser, settings_from
+from agent_server.cli.parser import Parser, add_rules, settings_from
 from agent_server.detached import anonymous_folder, working_folder
 from agent_server.frontends.mcp import serve
 from agent_server.permissions.policy import Policy
@@ -17,16 +17,7 @@ from protocol.commands import Allow
 def main(words: list[str]) -> int:
     parser = Parser("mcp", "Serve the Bash tool, with eco, to another agent over MCP on stdio.")
     parser.add_argument("--cwd", default=".", metavar="DIR", help="where commands start; default here")
-    parser.add_argument(
-        "--disallowedTools",
-        "--disallowed-tools",
-        dest="disallowed",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="RULES",
-        help="deny rules besides those of the settings, such as 'Bash(git push:*)'",
-    )
+    add_rules(parser.add_argument, "disallowed", "Bash(git push:*)")
     arguments = parser.parse_args(words)
     settings, cwd, folder = settings_from(arguments), working_folder(arguments.cwd), anonymous_folder()
     denied = (*settings.permissions.deny, *split_rules(",".join(arguments.disallowed)))

@@ -1,6 +1,7 @@
 """What every command's argument parser has."""
 
 import argparse
+from collections.abc import Callable
 from typing import NoReturn
 
 from msgspec.structs import replace
@@ -38,6 +39,20 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
         replace(settings, eco=replace(settings.eco, enabled=arguments.eco == "on"))
         if arguments.eco
         else settings
+    )
+
+
+def add_rules(add_argument: Callable[..., object], kind: str, example: str) -> None:
+    """Permission rules, which add to those of the settings."""
+    names = (f"--{kind}Tools", f"--{kind}-tools")
+    add_argument(
+        *names,
+        dest=kind,
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="RULES",
+        help=f"such as '{example}'",
     )
 
 

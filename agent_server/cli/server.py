@@ -15,7 +15,7 @@ from agent_server.cli.sdk_options import claude_deny_rules, refuse_unsupported, 
 from agent_server.errors import UsageError
 from agent_server.frontends import native, terminal
 from agent_server.options import SessionOptions
-from agent_server.storage.transcript import sessions_by_recency
+from agent_server.storage.transcript import has_history, sessions_by_recency
 from agent_server.wire import serve_stdio
 from protocol.framing import MAX_LINE_BYTES, encode_frame
 from protocol.native import NativeDialect, failed_start
@@ -128,7 +128,9 @@ def _with_session_options(options: SessionOptions, arguments: argparse.Namespace
     if resume == "":
         raise UsageError("--resume needs a session id")
     if arguments.latest and not resume:
-        resume = next((folder.id for folder, _ in sessions_by_recency(options.cwd)), None)
+        resume = next(
+            (folder.id for folder, _ in sessions_by_recency(options.cwd) if has_history(folder)), None
+        )
         if not resume:
             raise UsageError(f"there is no session to continue in {options.cwd}")
     if resume and arguments.session_id not in (None, resume) and not arguments.fork_session:

@@ -1,6 +1,5 @@
 """`agent-server -p`: one prompt, with progress on stderr and the answer on stdout."""
 
-import logging
 import os
 import re
 import signal
@@ -34,8 +33,6 @@ _NO = ("", "n", "no")
 
 def answer(runtime: Runtime, options: SessionOptions, prompt: str) -> int:
     options = replace(options, can_ask=sys.stdin.isatty() and sys.stderr.isatty())
-    # It warns, harmlessly, when a shell that we end on the way out is reaped by two threads at once.
-    logging.getLogger("asyncio").setLevel(logging.ERROR)
     ended = anyio.run(_run, runtime, options, prompt)
     return {Outcome.COMPLETED: 0, Outcome.INTERRUPTED: 130}.get(ended.outcome, 1)
 

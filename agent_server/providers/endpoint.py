@@ -23,6 +23,8 @@ VENDORS = {
 }
 KEY_VARIABLES = tuple(vendor.key_variable for vendor in VENDORS.values())
 
+# Applications written for the Claude Agent SDK use these.
+_CLAUDE_ALIASES = {"opus": "claude-opus-5-6", "sonnet": "claude-sonnet-5-6", "haiku": "claude-haiku-5-5"}
 _LIMIT_VARIABLES = ("AGENT_SERVER_MAX_RETRIES", "AGENT_SERVER_STALL_SECONDS")
 # The most input each family takes; the first match counts.
 _WINDOWS = (
@@ -46,6 +48,9 @@ class Endpoint(Struct, frozen=True):
     @property
     def vendor(self) -> Vendor:
         return VENDORS[self.provider]
+
+    def full_name(self, model: str) -> str:
+        return _CLAUDE_ALIASES.get(model, model) if self.provider == "anthropic" else model
 
     def __repr__(self) -> str:
         return f"<Endpoint for {self.provider}>"

@@ -5,14 +5,13 @@ Loading eco takes longer than most commands do, so noting a call does not.
 
 import fcntl
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
 from agent_server.places import opaque_name, sessions_folder
 from eco.guard import estimate_tokens
-from eco.tee import make_private_folder
+from eco.tee import make_private_folder, open_private
 
 _COMMAND_CHARACTERS = 1_000
 
@@ -42,6 +41,6 @@ class Backlog:
     @contextmanager
     def _locked(self) -> Iterator[IO[bytes]]:
         make_private_folder(self.path.parent)
-        with open(self.path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(self.path, "a+b", opener=open_private) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield file

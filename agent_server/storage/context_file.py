@@ -1,6 +1,5 @@
 """context.json: what eco knows of a session. It only saves work, so a damaged one is dropped."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from msgspec import Struct, field
 
 from eco.context.facts import Facts
 from eco.context.receipt import Shown
+from eco.tee import open_private
 from protocol.framing import encode_json
 
 VERSION = 1
@@ -34,7 +34,7 @@ def save_context(path: Path, context: StoredContext) -> None:
     """The caller holds the session folder's lock."""
     draft = path.with_suffix(".new")
     try:
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(draft, "wb", opener=open_private) as file:
             file.write(encode_json(context))
         draft.replace(path)
     except OSError:

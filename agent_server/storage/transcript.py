@@ -1,4 +1,4 @@
-"""A session's history as append-only JSON Lines. docs/sessions.md describes the format."""
+"""A session's history as append-only JSON Lines. docs/safety.md describes the format."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -151,6 +151,11 @@ def read_records(path: Path) -> Iterator[Record | None]:
                     yield record
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 yield None
+
+
+def has_history(folder: SessionFolder) -> bool:
+    """False for a session that an editor opened and nobody prompted."""
+    return any(folder.path.glob("waiting-*")) or any(True for _ in read_records(folder.transcript))
 
 
 def sessions_by_recency(cwd: Path | None) -> Iterator[tuple[SessionFolder, Header]]:

@@ -1,22 +1,13 @@
 """Installs Node, Python 3.14, acpx and Toad. What is already there is kept."""
 
 import os
-import shutil
 import subprocess
-import sys
 
+from e2e import conda
 from e2e.live import CLIENTS, PREFIX
 
 ACPX = "acpx@0.19.1"
 TOAD = "batrachian-toad==0.6.20"
-
-
-def install_runtimes():
-    conda = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)
-    if not conda:
-        sys.exit("Install micromamba, mamba or conda: acpx needs Node 22, and Toad needs Python 3.14.")
-    packages = ["--override-channels", "-c", "conda-forge", "nodejs=22", "python=3.14", "pip"]
-    subprocess.run([conda, "create", "-q", "-y", "-p", PREFIX, *packages], check=True)
 
 
 def run(program, *arguments):
@@ -26,7 +17,7 @@ def run(program, *arguments):
 
 if __name__ == "__main__":
     if not (CLIENTS / "node").exists():
-        install_runtimes()
+        conda.install(PREFIX, "nodejs=22", "python=3.14", "pip")  # For acpx and for Toad.
     if not (CLIENTS / "acpx").exists():
         run("npm", "install", "--global", "--prefix", PREFIX, ACPX)
     if not (CLIENTS / "toad").exists():

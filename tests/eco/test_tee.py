@@ -32,6 +32,16 @@ def test_a_second_store_on_the_folder_overwrites_nothing(tmp_path):
     assert OutputStore(tmp_path, short_paths=True).reserve([]).path == "$ECO/2"
 
 
+def test_a_failed_write_uses_none_of_the_quota(tmp_path):
+    store = OutputStore(tmp_path / "out", short_paths=True, quota=10)
+    store.folder.touch()
+    with pytest.raises(FileExistsError):
+        store.reserve([b"0123456789"]).save()
+    store.folder.unlink()
+    store.reserve([b"0123456789"]).save()
+    assert store.has(2)
+
+
 def test_a_write_that_fails_midway_leaves_no_file(tmp_path):
     script = f"""
 import resource, pathlib
