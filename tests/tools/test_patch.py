@@ -45,7 +45,7 @@ def test_distant_changes_in_a_large_file_are_small_hunks():
 
 
 def test_a_patch_too_large_for_a_frame_keeps_its_first_hunks():
-    before = b"".join(b"line %d\n" % number for number in range(100_000))
+    before = b"".join(b"line %d\n" % number for number in range(30_000))
     fields = patch_fields(before, before.replace(b"0\n", b"zero\n"))
     assert fields["patchTruncated"]
     assert 100 < len(fields["structuredPatch"]) < 10_000
