@@ -1,11 +1,12 @@
 import argparse
 import os
 import platform
+import shutil
 import tempfile
 from pathlib import Path
 
 from bench.speed import features, processes, scaling
-from e2e.harness import Sandbox
+from e2e.harness import BIN, Sandbox
 
 GROUPS = {
     "calls": processes.calls,
@@ -26,6 +27,8 @@ def main():
     chosen = parser.parse_args().groups or GROUPS
     if unknown := set(chosen) - set(GROUPS):
         parser.error(f"no group is called {', '.join(unknown)}")
+    if not shutil.which("rtk", path=f"{BIN}{os.pathsep}{os.environ['PATH']}"):
+        parser.error("rtk is not installed; `make bench` installs it")
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     print("| What | Measured | Against | Ratio |\n| --- | ---: | --- | ---: |")
     for name in chosen:
