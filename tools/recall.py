@@ -2,27 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
 
 from msgspec.structs import replace
 
 from eco.context.receipt import Receipt, digest_of
-from eco.engine import Call, Compressed
+from eco.engine import Call
 from tools.base import InputT, Tool
 from tools.context import ToolContext
-from tools.result import ToolResult
-
-
-def eco_fields(eco: Compressed | None) -> dict[str, Any]:
-    """What a compressed result adds to the tool's raw result."""
-    if not eco:
-        return {}
-    return {
-        "ecoContent": eco.content,
-        "ecoFilter": eco.filter,
-        "ecoSavedTokens": eco.saved_tokens,
-        "ecoLevel": eco.level,
-    }
+from tools.result import ToolResult, eco_fields
 
 
 def recalling(tool: Tool[InputT], subject_of: Callable[[InputT, ToolContext], str]) -> Tool[InputT]:

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from eco.context.receipt import Receipt
+from eco.engine import Compressed
 from tools.images import Image
 
 
@@ -16,3 +17,15 @@ class ToolResult(Struct, frozen=True):
     """The raw result, for the frontend."""
     images: tuple[Image, ...] = ()
     receipt: Receipt | None = None
+
+
+def eco_fields(eco: Compressed | None) -> dict[str, Any]:
+    """What a compressed result adds to the tool's raw result."""
+    if not eco:
+        return {}
+    return {
+        "ecoContent": eco.content,
+        "ecoFilter": eco.filter,
+        "ecoSavedTokens": eco.saved_tokens,
+        "ecoLevel": eco.level,
+    }

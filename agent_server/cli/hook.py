@@ -15,6 +15,8 @@ from protocol import hook
 if TYPE_CHECKING:
     from argparse import Namespace
 
+    from agent_server.settings import Settings
+
 MAX_EVENT_BYTES = 32 << 20
 
 _DESCRIPTION = """A Claude Code hook: reads one event on stdin, and compresses a Bash result.
@@ -36,7 +38,7 @@ def main(words: list[str]) -> int:
 def _handle(data: bytes, words: list[str]) -> None:
     match event := hook.read_event(data):
         case hook.Finished() if len(event.stdout) + len(event.stderr) >= SMALL_CHARACTERS:
-            _compress(event, _parse(words))
+            _compress(event, words)
         case hook.Finished() if event.speaker.session:
             Backlog(*event.speaker).add(event.command, event.stdout + event.stderr)
         case hook.Untouchable() if event.speaker.session:
@@ -47,15 +49,14 @@ def _handle(data: bytes, words: list[str]) -> None:
             HostSession(event.speaker.session).forget()
 
 
-def _compress(event: hook.Finished, arguments: "Namespace") -> None:
-    from agent_server.cli.parser import settings_from
+def _compress(event: hook.Finished, words: list[str]) -> None:
     from agent_server.detached import HostSession, Ran, compress_alone
     from agent_server.storage.folders import expire_sessions
     from agent_server.storage.ledger import append_entry
     from eco.state import EcoState
     from tools.bash.result import Printed
 
-    settings, (session, agent) = settings_from(arguments), event.speaker
+    settings, (session, agent) = _settings(words), event.speaker
     state = EcoState(settings.eco, append_entry)
     printed = Printed(event.stdout.encode(), event.stderr.encode())
     ran = Ran(event.command, event.exit_code, printed, Path(event.cwd))
@@ -63,6 +64,16 @@ def _compress(event: hook.Finished, arguments: "Namespace") -> None:
     if result.eco:
         print_out(hook.replacement(event, result.eco.content))
     expire_sessions(settings.sessions.keep_days)
+
+
+def _settings(words: list[str]) -> "Settings":
+    if not words:
+        from agent_server.settings import load_settings
+
+        return load_settings(None)
+    from agent_server.cli.parser import settings_from
+
+    return settings_from(_parse(words))
 
 
 def _parse(words: list[str]) -> "Namespace":

@@ -11,8 +11,7 @@ from eco.engine import Call, Compressed, Engine
 from eco.tee import Slot, full_output_hint
 from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, readable, trimmed
 from tools.context import ToolContext
-from tools.recall import eco_fields
-from tools.result import ToolResult
+from tools.result import ToolResult, eco_fields
 
 _OVERSIZED_END_BYTES = 1 << 20
 

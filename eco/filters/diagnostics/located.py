@@ -66,7 +66,7 @@ MAVEN = Form(
 )
 # With no column, only a severity or a code tells a diagnostic from a search hit or a log line.
 LOCATED = Form(
-    (": ",),
+    (*(f"{digit}:" for digit in range(10)), "): "),
     Pattern(
         r"(?m)^(?:\*{13} Module \S++\n"
         r"|(?:# \[?[\w./-]++(?: \[\S++\]|\])?\n){1,2}(?=\S+?\.go:)|/.*+\n  (?=/))?"
