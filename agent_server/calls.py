@@ -46,7 +46,9 @@ class Call:
                 )
             if not by_frontend:
                 return await self._run_for_model(tool)
-            self._refuse_if(self._bench.policy.denial(tool.name, self._access(tool), self.context.cwd))
+            self._refuse_if(
+                self._bench.policy.denial_unasked(tool.name, self._access(tool), self.context.cwd)
+            )
             return await tool.run(tool.parse(self._use.input), self.context)
         except ToolError as error:
             return ToolResult(str(error), is_error=True)

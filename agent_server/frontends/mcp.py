@@ -143,7 +143,7 @@ class _Server:
         )
         try:
             arguments = tool.parse(call.arguments)
-            if denied := self._policy.denial(tool.name, tool.access(arguments, context), started_in):
+            if denied := self._policy.denial_unasked(tool.name, tool.access(arguments, context), started_in):
                 raise ToolError(f"Permission denied: {denied.reason}")
             return await tool.run(arguments, context)
         except ToolError as error:

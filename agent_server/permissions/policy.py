@@ -49,6 +49,14 @@ class Policy:
             return self._command_denial(parse_command(access.command), cwd)
         return None
 
+    def denial_unasked(self, tool: str, access: Access, cwd: Path) -> Denied | None:
+        """Where nobody is asked, a command that hides what it runs may not name what is denied."""
+        denied = self.denial(tool, access, cwd)
+        if denied or not (self._deny and isinstance(access, RunsCommand)):
+            return denied
+        named = [rule for rule in self._deny if rule.is_named_in(access.command)]
+        return _denied_by(named) if named and self._is_hidden(parse_command(access.command)) else None
+
     def judge(self, tool: str, access: Access, cwd: Path) -> Verdict:
         return self.denial(tool, access, cwd) or self._judge(tool, access, cwd)
 
@@ -98,7 +106,7 @@ class Policy:
         if unrestricted and not any(rule.tool == "bash" for rule in self._deny):
             return Allowed()
         command = parse_command(text)
-        hidden = shell.hides_what_it_runs(command) or any(map(self._may_be_denied, command.parts))
+        hidden = self._is_hidden(command)
         parts = shell.beyond_saved_output(command, self._saved, cwd)
         if self.mode is Mode.PLAN:
             return _PLANNING if parts or hidden else Allowed()
@@ -121,6 +129,9 @@ class Policy:
             return Allowed()
         first = " ".join(shell.allowable_words(unallowed[0]))
         return MustAsk(f"no rule allows `{first[:200]}`", shell.rules_for_always(command, unallowed))
+
+    def _is_hidden(self, command: Command) -> bool:
+        return shell.hides_what_it_runs(command) or any(map(self._may_be_denied, command.parts))
 
     def _may_be_denied(self, part: Part) -> bool:
         unexpanded = shell.unexpanded(part)

@@ -90,6 +90,11 @@ class Rule:
         has_operator = not {"|", ";", "&", ">"}.isdisjoint(self.content)
         return self.is_exactly(command) or (has_operator and self.covers_words(command.split()))
 
+    def is_named_in(self, command: str) -> bool:
+        """Whether each of its words stands somewhere in the text."""
+        words = [word for word in self._words if "*" not in word]
+        return bool(words) and all(re.search(rf"(?<![\w-]){re.escape(w)}(?![\w-])", command) for w in words)
+
     def may_cover_words(self, words: Sequence[str], unexpanded: Container[str]) -> bool:
         """Whether it could, once bash has expanded them: `git $verb` may be `git push`."""
         for expected, word in zip(self._words, words, strict=False):

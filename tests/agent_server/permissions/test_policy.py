@@ -243,3 +243,20 @@ def test_rules_are_split_outside_parentheses():
 def test_a_malformed_rule_is_refused(root, rules):
     with pytest.raises(UsageError, match="Bash"):
         Judge(root, deny=rules)
+
+
+@pytest.mark.parametrize(
+    ("command", "denied"),
+    [
+        ('eval "rm a"', True),
+        ("$(echo rm) a", True),
+        ("verb=push; git $verb", True),
+        ("echo 'rm a' | sh", True),
+        ("echo rm", False),
+        ("f() { docker run --rm alpine; }; f", False),
+        ("echo $((i + 1))", False),
+    ],
+)
+def test_where_nobody_is_asked_a_hidden_command_may_not_name_what_is_denied(root, command, denied):
+    policy = Judge(root, deny="Bash(rm:*),Bash(git push:*)").policy
+    assert bool(policy.denial_unasked("Bash", RunsCommand(command), root)) is denied
