@@ -50,7 +50,7 @@ class Direct:
         printed = Printed(request.stdout.encode(), request.stderr.encode())
         raw, result = await present(request.command, request.exit_code, printed, self._agent.context)
         self._remember(ToolUse("", "Bash"), result)
-        return CompressReport(result.text, raw.body, raw.eco.filter if raw.eco else None)
+        return CompressReport(result.text, raw.with_ending(raw.body), raw.eco.filter if raw.eco else None)
 
     def _remember(self, use: ToolUse, result: ToolResult) -> None:
         self._memory.remember(receipt_for(use, result), result.text)

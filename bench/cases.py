@@ -78,7 +78,7 @@ def show(command: str, stdout: str, stderr: str = "", exit_code: int = 0, **sett
             command, exit_code, Printed(stdout.encode(), stderr.encode()), ToolContext(Path("/"), engine)
         )
         saved = next((file.read_bytes() for file in Path(folder).iterdir()), None)
-    baseline = "\n".join(filter(None, (result.body, f"Exit code {exit_code}" if exit_code else "")))
+    baseline = result.with_ending(result.body)
     return Shown(_bash_map_result_to_api(result).text, baseline, result.eco and result.eco.filter, saved)
 
 

@@ -106,6 +106,11 @@ def test_eco_compress_runs_nothing_and_gives_the_baseline(box):
     assert not (box.project / "ran").exists()
 
 
+def test_on_passthrough_the_content_is_the_baseline(box):
+    reply = box.serve().compress("false", "no\n", exit_code=3)
+    assert reply == {"content": "no\nExit code 3", "baseline": "no\nExit code 3", "filter": None}
+
+
 def test_never_compress_and_a_users_rule(box):
     box.configure("""
         [eco]

@@ -52,6 +52,11 @@ class BashResult(Struct, frozen=True):
     def body(self) -> str:
         return _assemble_bash_body(self.stdout, self.stderr, self.saved_path, self.size, self.dropped)
 
+    def with_ending(self, text: str) -> str:
+        return "\n".join(
+            filter(None, (text, self.note, f"Exit code {self.exit_code}" if self.exit_code else ""))
+        )
+
 
 def finished(command: str, exit_code: int, printed: Printed, context: ToolContext) -> BashResult:
     """The success path: the command ran to its end, whatever its exit code."""
@@ -121,8 +126,5 @@ def _bash_map_result_to_api(result: BashResult) -> ToolResult:
         "exitCode": result.exit_code,
         "interrupted": result.interrupted,
     } | eco_fields(result.eco)
-    exit_line = f"Exit code {result.exit_code}" if result.exit_code else ""
-    text = "\n".join(
-        filter(None, (result.eco.content if result.eco else result.body, result.note, exit_line))
-    )
+    text = result.with_ending(result.eco.content if result.eco else result.body)
     return ToolResult(text, result.interrupted or bool(result.exit_code), output, receipt=result.receipt)
