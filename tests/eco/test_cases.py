@@ -44,3 +44,8 @@ def test_a_fixture_meets_its_filter_and_its_floor(case):
 
 def test_every_filter_has_a_fixture():
     assert {recogniser.name for recogniser in recognisers()} <= {case.about["filter"] for case in FIXTURES}
+
+
+@pytest.mark.parametrize("name", sorted({recogniser.name for recogniser in recognisers()}))
+def test_every_summarising_filter_has_a_fixture_that_saves_60_percent(name):
+    assert any(case.about["filter"] == name and case.about.get("least_saving", 0) >= 0.6 for case in FIXTURES)

@@ -1,3 +1,5 @@
+"""Settings that tests/ and e2e/ share. pyproject.toml loads it."""
+
 import pytest
 from hypothesis import HealthCheck, settings
 
