@@ -37,6 +37,15 @@ def test_repeats_and_runs_cover_bash_read_and_grep(box):
     assert "[eco" not in server.bash("cat a.py")["content"]
 
 
+def test_a_grep_of_saved_output_is_a_read_back_and_stays_whole(box):
+    server = box.serve()
+    server.bash("seq 1 1000")
+    first, second = (server.tool("Grep", pattern="7", path="$ECO/1")["content"] for _ in range(2))
+    assert "177" in first
+    assert second == first
+    assert server.control("eco", arg="status")["stats"]["by_filter"]["head-cap"]["read_backs"] == 2
+
+
 def test_references_stay_within_one_conversation_and_survive_resume(box, scripted):
     box.write("a.py", FILE)
     cat = call("Bash", command="cat a.py")
