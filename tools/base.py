@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -59,7 +60,7 @@ class Tool(Generic[InputT]):
         except msgspec.ValidationError as error:
             raise ToolError(f"Invalid input for {self.name}: {error}") from error
 
-    @property
+    @cached_property
     def schema(self) -> dict[str, Any]:
         """Every request pays for the schema, so it leaves out titles, defaults, bounds and nulls."""
         if self.given_schema is not None:

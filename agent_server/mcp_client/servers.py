@@ -47,6 +47,9 @@ class McpServers:
         self._servers = [
             Server(name, transport(name, config), config.timeout, notify) for name, config in configs.items()
         ]
+        self._built: dict[Server, tuple[list[ListedTool], list[Tool[Any]]]] = {
+            server: ([], []) for server in self._servers
+        }
         self._notify = notify
         self._names = ToolNames()
         self._first_use = anyio.Event()
@@ -71,7 +74,11 @@ class McpServers:
 
     @property
     def tools(self) -> list[Tool[Any]]:
-        return [self._tool(server, listed) for server in self._servers for listed in server.tools]
+        """Every step of a turn asks, and repairing schemas is slow, so each listing is built once."""
+        for server in self._servers:
+            if self._built[server][0] is not server.tools:
+                self._built[server] = server.tools, [self._tool(server, listed) for listed in server.tools]
+        return [tool for _, tools in self._built.values() for tool in tools]
 
     @property
     def status(self) -> list[Json]:
