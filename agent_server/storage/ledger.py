@@ -1,6 +1,5 @@
 """eco's entries from every process, one JSON Lines file a day."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,7 +9,7 @@ import msgspec
 
 from agent_server.places import state_folder
 from eco.state import Entry
-from eco.tee import make_private_folder
+from eco.tee import make_private_folder, open_private
 
 
 def ledger_folder() -> Path:
@@ -22,13 +21,8 @@ def append_entry(entry: Entry) -> None:
     """One appending write, so processes cannot interleave. Statistics are not worth failing a call for."""
     with suppress(OSError):
         make_private_folder(folder := ledger_folder())
-        descriptor = os.open(
-            folder / time.strftime("%Y-%m-%d.jsonl"), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600
-        )
-        try:
-            os.write(descriptor, msgspec.json.encode(entry) + b"\n")
-        finally:
-            os.close(descriptor)
+        with open(folder / time.strftime("%Y-%m-%d.jsonl"), "ab", buffering=0, opener=open_private) as file:
+            file.write(msgspec.json.encode(entry) + b"\n")
 
 
 def ledger_days() -> list[Path]:

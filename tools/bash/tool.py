@@ -9,7 +9,7 @@ import anyio.to_thread
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from eco.text import readable
+from eco.text import MAX_SHOWN_CHARACTERS, readable
 from tools.base import RunsCommand, Tool, ToolResult
 from tools.bash.background import Background, Milliseconds
 from tools.bash.job import Job
@@ -70,7 +70,7 @@ async def _result_of(job: Job, command: str, exit_code: int, context: ToolContex
     if is_data_uri and (image := await anyio.to_thread.run_sync(_image_in, printed.stdout)):
         result = unfinished(replace(printed, stdout=b""), 0, context.engine)
         mapped = _bash_map_result_to_api(result)
-        shown = {"stdout": readable(printed.stdout[:30_000]), "isImage": True}
+        shown = {"stdout": readable(printed.stdout[:MAX_SHOWN_CHARACTERS]), "isImage": True}
         return replace(mapped, images=(image,), output=mapped.output | shown)
     _, mapped = await present(command, exit_code, printed, context)
     return mapped
