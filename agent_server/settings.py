@@ -10,8 +10,8 @@ import msgspec
 from msgspec import Struct, inspect
 
 from agent_server.errors import UsageError
-from agent_server.mcp_client.config import McpServerConfig
-from agent_server.places import xdg_folder
+from agent_server.mcp_settings import McpServerConfig
+from agent_server.paths import xdg_folder
 from eco.settings import EcoSettings, Positive
 from protocol.commands import Mode
 

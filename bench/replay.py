@@ -16,18 +16,18 @@ import anyio.lowlevel
 import msgspec
 from msgspec.structs import replace
 
-from agent_server.agent import Agent
-from agent_server.conversation import Conversation
-from agent_server.frontend import Frontend
-from agent_server.hooks import Hooks
+from agent_server.agent.conversation import Conversation
+from agent_server.agent.frontend import Frontend
+from agent_server.agent.hooks import Hooks
+from agent_server.agent.loop import Agent
+from agent_server.agent.options import SessionOptions
+from agent_server.agent.runtime import Runtime
+from agent_server.agent.services import Workbench
+from agent_server.agent.turn import Turn
 from agent_server.mcp_client.servers import McpServers
-from agent_server.options import SessionOptions
 from agent_server.permissions.policy import Policy
 from agent_server.providers.endpoint import resolve_endpoint
-from agent_server.runtime import Runtime
 from agent_server.settings import Settings
-from agent_server.turn import Turn
-from agent_server.workbench import Workbench
 from bench.cases import tokens
 from eco.engine import Engine
 from eco.settings import EcoSettings

@@ -7,16 +7,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.budget import Budget, Level
-from eco.command import Command, parse_command
+from eco.command.intent import Intent, intent_of
+from eco.command.parse import Command, parse_command
+from eco.command.readback import files_named
 from eco.context.memory import Memory
 from eco.context.recall import as_repeat, as_runs, asks_again, changes_only_exit_code
 from eco.context.receipt import Receipt
 from eco.context.references import LEAST_LINES
 from eco.filters import recognisers
 from eco.guard import estimate_tokens, is_cheaper
-from eco.intent import Intent, intent_of
 from eco.pipeline import Step
-from eco.readback import files_named
 from eco.rendering import Candidate, ends_only, filtered, is_too_large
 from eco.state import EcoState, Entry
 from eco.tee import OutputStore, Slot, full_output_hint, remaining_hint

@@ -6,8 +6,8 @@ from typing import Protocol
 from msgspec import Struct
 
 from eco.budget import Budget
-from eco.command import Command
-from eco.intent import Intent
+from eco.command.intent import Intent
+from eco.command.parse import Command
 
 MAX_PARSED_LINES = 40_000
 

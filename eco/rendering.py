@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from eco.budget import Budget
-from eco.command import Command
-from eco.intent import Intent
-from eco.normalise import normalise
+from eco.command.intent import Intent
+from eco.command.parse import Command
 from eco.pipeline import Step, condense
 from eco.recogniser import Output, Recogniser
 from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, trimmed
+from eco.text.normalise import normalise
 
 _OVERSIZED_SHOWN_CHARACTERS = 6_000
 _MOST_LINES = 2_000_000

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from eco.command import Command
+from eco.command.parse import Command
+from eco.command.wrappers import unwrap
 from eco.filters.rules.rule import LineRule
-from eco.wrappers import unwrap
 
 Positive = Annotated[int, Meta(gt=0)]
 

@@ -4,10 +4,10 @@ from functools import partial
 
 import anyio
 
-from agent_server.cli.agent_options import add_agent_options, options_from, runtime_from
-from agent_server.cli.parser import Parser, valid_text
-from agent_server.frontends import acp
-from agent_server.wire import serve_stdio
+from agent_server.cli.common.agent_options import add_agent_options, options_from, runtime_from
+from agent_server.cli.common.parser import Parser, valid_text
+from agent_server.frontends.acp.server import serve
+from agent_server.frontends.wire import serve_stdio
 
 
 def main(words: list[str]) -> int:
@@ -20,4 +20,4 @@ def main(words: list[str]) -> int:
     runtime = runtime_from(arguments)
     options = options_from(arguments, runtime)
     models = [options.model, *arguments.models.replace(",", " ").split()]
-    return anyio.run(serve_stdio, partial(acp.serve, runtime, options, models))
+    return anyio.run(serve_stdio, partial(serve, runtime, options, models))

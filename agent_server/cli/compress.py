@@ -2,12 +2,12 @@
 
 import os
 
-from agent_server.cli.parser import Parser, settings_from, valid_text
-from agent_server.cli.showing import add_showing_options, show_compressed
-from agent_server.detached import Ran, working_folder
+from agent_server.cli.common.parser import Parser, settings_from, valid_text
+from agent_server.cli.common.results import add_showing_options, show_compressed
 from agent_server.errors import UsageError
-from tools.bash.capture import Capture
+from agent_server.savings.external import Ran, working_folder
 from tools.bash.result import Printed
+from tools.process.capture import Capture
 
 
 def main(words: list[str]) -> int:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent_server.cli.output import print_out
+from agent_server.cli.common.output import print_out
 from agent_server.storage.backlog import Backlog
 from eco.text import SMALL_CHARACTERS
 from protocol import hook
@@ -44,13 +44,13 @@ def _handle(data: bytes, words: list[str]) -> None:
         case hook.Untouchable() if event.speaker.session:
             Backlog(*event.speaker).add(event.command, event.text)
         case hook.Compacting() if event.speaker.session:
-            from agent_server.detached import HostSession
+            from agent_server.savings.external import HostSession
 
             HostSession(event.speaker.session).forget()
 
 
 def _compress(event: hook.Finished, words: list[str]) -> None:
-    from agent_server.detached import HostSession, Ran, compress_alone
+    from agent_server.savings.external import HostSession, Ran, compress_alone
     from agent_server.storage.folders import expire_sessions
     from agent_server.storage.ledger import append_entry
     from eco.state import EcoState
@@ -71,13 +71,13 @@ def _settings(words: list[str]) -> "Settings":
         from agent_server.settings import load_settings
 
         return load_settings(None)
-    from agent_server.cli.parser import settings_from
+    from agent_server.cli.common.parser import settings_from
 
     return settings_from(_parse(words))
 
 
 def _parse(words: list[str]) -> "Namespace":
-    from agent_server.cli.parser import Parser
+    from agent_server.cli.common.parser import Parser
 
     parser = Parser("hook", _DESCRIPTION)
     parser.add_argument(

@@ -4,13 +4,13 @@ from functools import partial
 
 import anyio
 
-from agent_server.cli.parser import Parser, add_rules, settings_from
-from agent_server.detached import anonymous_folder, working_folder
+from agent_server.cli.common.parser import Parser, add_rules, settings_from
 from agent_server.frontends.mcp import serve
+from agent_server.frontends.wire import serve_stdio
 from agent_server.permissions.policy import Policy
 from agent_server.permissions.rules import split_rules
+from agent_server.savings.external import anonymous_folder, working_folder
 from agent_server.settings import settings_path
-from agent_server.wire import serve_stdio
 from protocol.commands import Allow
 
 

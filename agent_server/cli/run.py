@@ -8,11 +8,11 @@ from contextlib import suppress
 import anyio
 from msgspec.structs import replace
 
-from agent_server.cli.parser import Parser, settings_from, valid_text
-from agent_server.cli.showing import add_showing_options, show, show_compressed
-from agent_server.detached import Ran, anonymous_folder, detached_context, working_folder
-from agent_server.environment import child_environment
+from agent_server.cli.common.parser import Parser, settings_from, valid_text
+from agent_server.cli.common.results import add_showing_options, show, show_compressed
 from agent_server.errors import UsageError
+from agent_server.providers.credentials import child_environment
+from agent_server.savings.external import Ran, anonymous_folder, detached_context, working_folder
 from agent_server.storage.backlog import Backlog
 from eco.state import EcoState
 from tools.base import ToolError
@@ -20,7 +20,7 @@ from tools.bash.job import Job
 from tools.bash.result import unfinished
 from tools.bash.shell import Shell
 from tools.context import ToolContext
-from tools.reaper import Reaper
+from tools.process.reaper import Reaper
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _USAGE = "agent-server run [OPTIONS] -- PROGRAM ARG...\n       agent-server run [OPTIONS] -c 'SHELL TEXT'"

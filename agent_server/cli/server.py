@@ -9,16 +9,16 @@ import anyio
 from msgspec.structs import replace
 
 from agent_server import __version__
-from agent_server.cli.agent_options import add_agent_options, options_from, runtime_from
-from agent_server.cli.parser import Parser, valid_text
-from agent_server.cli.sdk_options import claude_deny_rules, refuse_unsupported, with_option_name
+from agent_server.agent.options import SessionOptions
+from agent_server.cli.common.agent_options import add_agent_options, options_from, runtime_from
+from agent_server.cli.common.parser import Parser, valid_text
+from agent_server.cli.common.sdk_options import claude_deny_rules, refuse_unsupported, with_option_name
 from agent_server.errors import UsageError
 from agent_server.frontends import native, terminal
-from agent_server.options import SessionOptions
+from agent_server.frontends.wire import serve_stdio
 from agent_server.storage.transcript import has_history, sessions_by_recency
-from agent_server.wire import serve_stdio
 from protocol.framing import MAX_LINE_BYTES, encode_frame
-from protocol.native import NativeDialect, failed_start
+from protocol.native.dialect import NativeDialect, failed_start
 
 _USAGE = """agent-server --stdio [OPTIONS]       serve line-delimited JSON to an IDE or TUI
        agent-server acp [OPTIONS]           serve the Agent Client Protocol to an editor

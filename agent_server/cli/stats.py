@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import msgspec
 
-from agent_server.cli.output import print_out
+from agent_server.cli.common.output import print_out
 from agent_server.errors import UsageError
+from agent_server.savings.statistics import Figures, Statistics, add_up
 from agent_server.storage.ledger import ledger_days, ledger_folder
-from agent_server.totals import Figures, Statistics, add_up
 from eco.text import counted
 
 _DAYS, _PROGRAMS, _BAR_CELLS = 14, 10, 30

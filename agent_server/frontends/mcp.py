@@ -13,16 +13,16 @@ from anyio.abc import TaskGroup
 from msgspec import Meta, Struct
 
 from agent_server import __version__
-from agent_server.detached import detached_context
-from agent_server.eco_control import control_eco
-from agent_server.environment import child_environment
-from agent_server.load import Load
+from agent_server.frontends.wire import Wire
 from agent_server.logs import log_fault
 from agent_server.permissions.policy import Policy
+from agent_server.providers.credentials import child_environment
+from agent_server.savings.control import control_eco
+from agent_server.savings.external import detached_context
+from agent_server.session.backpressure import Load
 from agent_server.settings import Settings
 from agent_server.storage.folders import SessionFolder, expire_sessions
 from agent_server.storage.ledger import append_entry
-from agent_server.wire import Wire
 from eco.state import EcoState
 from protocol import mcp
 from protocol.framing import encode_json
@@ -32,7 +32,7 @@ from tools.bash.background import Background
 from tools.bash.shell import Shell
 from tools.bash.tool import bash_tool
 from tools.context import ToolContext
-from tools.reaper import Reaper
+from tools.process.reaper import Reaper
 from tools.result import ToolResult
 
 MAX_COMMANDS_AT_ONCE = 32

@@ -2,16 +2,16 @@
 
 import anyio
 
+from agent_server.agent.frontend import Frontend
+from agent_server.agent.options import SessionOptions
+from agent_server.agent.runtime import Runtime
 from agent_server.errors import UsageError
-from agent_server.frontend import Frontend
+from agent_server.frontends.wire import Wire
 from agent_server.logs import log_warning, write_stderr
-from agent_server.opening import open_session
-from agent_server.options import SessionOptions
-from agent_server.runtime import Runtime
-from agent_server.wire import Wire
+from agent_server.session.lifecycle import open_session
 from protocol.commands import Interrupt
 from protocol.events import Event, Failed, Notice
-from protocol.native import NativeDialect, failed_start
+from protocol.native.dialect import NativeDialect, failed_start
 
 
 async def serve(runtime: Runtime, options: SessionOptions, dialect: NativeDialect, wire: Wire) -> int:

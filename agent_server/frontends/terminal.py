@@ -12,11 +12,11 @@ import anyio.lowlevel
 import msgspec
 from msgspec.structs import replace
 
-from agent_server.frontend import Frontend
-from agent_server.opening import open_session
-from agent_server.options import SessionOptions
-from agent_server.runtime import Runtime
-from agent_server.session import Session
+from agent_server.agent.frontend import Frontend
+from agent_server.agent.options import SessionOptions
+from agent_server.agent.runtime import Runtime
+from agent_server.session.lifecycle import open_session
+from agent_server.session.session import Session
 from eco.text import counted
 from protocol import events
 from protocol.commands import Allow, Answer, Deny, Interrupt, Prompt

@@ -10,18 +10,18 @@ import anyio.to_thread
 from anyio.abc import TaskGroup
 
 from agent_server.mcp_client.client import ListedTool
-from agent_server.mcp_client.config import McpServerConfig
 from agent_server.mcp_client.frontend import relay
 from agent_server.mcp_client.names import ToolNames
 from agent_server.mcp_client.results import tool_result
 from agent_server.mcp_client.schemas import repaired
 from agent_server.mcp_client.server import Notify, Server, Transport
 from agent_server.mcp_client.stdio import run_process
+from agent_server.mcp_settings import McpServerConfig
 from eco.text import both_ends
 from protocol.jsonrpc import Json
 from tools.base import Tool, ToolResult, Unknown
 from tools.context import ToolContext
-from tools.reaper import Reaper
+from tools.process.reaper import Reaper
 
 START_WAIT_SECONDS = 5.0
 MAX_DESCRIPTION_CHARACTERS = 8000

@@ -9,12 +9,12 @@ import anyio
 import msgspec
 from anyio.abc import ByteReceiveStream, ByteSendStream, Process
 
-from agent_server.mcp_client.config import McpServerConfig
 from agent_server.mcp_client.connection import Connection, ServerFault
+from agent_server.mcp_settings import McpServerConfig
 from eco.text import readable
 from protocol import jsonrpc
 from protocol.framing import MAX_LINE_BYTES, FrameError, LineSplitter, Oversized, decode_json
-from tools.reaper import Reaper
+from tools.process.reaper import Reaper
 
 _GRACE_SECONDS = 0.5
 

@@ -8,7 +8,7 @@ from typing import assert_never
 from agent_server.permissions import shell
 from agent_server.permissions.rules import Rule, exact_command_rule, parse_rules
 from agent_server.permissions.verdict import Allowed, Denied, MustAsk, Verdict
-from eco.command import Command, Part, parse_command
+from eco.command.parse import Command, Part, parse_command
 from protocol.commands import Allow, Mode
 from tools.base import Access, Harmless, ReadsPath, RunsCommand, Unknown, WritesPath
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from posixpath import basename
 
 from agent_server.permissions.rules import exact_command_rule
-from eco.command import Command, Part, Word
-from eco.readback import named_file, plain_read_operands
-from eco.syntax.parts import SHELLS
+from eco.command.parse import Command, Part, Word
+from eco.command.readback import named_file, plain_read_operands
+from eco.command.syntax.parts import SHELLS
 from eco.tee import VARIABLE
 
 _MAX_DIRECTORIES = 32

@@ -16,8 +16,8 @@ from agent_server.providers.api import Api
 from agent_server.providers.base import Fault, ModelRequest, OnStream, ProviderError
 from agent_server.providers.endpoint import KEY_VARIABLES, Endpoint
 from agent_server.providers.failures import CHECK_KEY, CHECK_URL, Failure, Timeout, network_failure
-from agent_server.providers.lessons import Lessons
 from agent_server.providers.response import read_reply
+from agent_server.providers.workarounds import Lessons
 from protocol.messages import Reply
 from protocol.stream import Retrying
 

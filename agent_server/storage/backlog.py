@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-from agent_server.places import opaque_name, sessions_folder
+from agent_server.paths import opaque_name, sessions_folder
 from eco.guard import estimate_tokens
 from eco.tee import make_private_folder, open_private
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from agent_server.errors import UsageError
-from agent_server.places import sessions_folder
+from agent_server.paths import sessions_folder
 from eco.tee import make_private_folder
 
 _DAY_SECONDS = 86_400

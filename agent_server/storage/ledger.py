@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from agent_server.places import state_folder
+from agent_server.paths import state_folder
 from eco.state import Entry
 from eco.tee import make_private_folder, open_private
 

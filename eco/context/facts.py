@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from eco.command import parse_command
+from eco.command.parse import parse_command
+from eco.command.reads import UNNAMED, files_read
 from eco.context.receipt import Receipt
-from eco.pattern import Pattern
-from eco.reads import UNNAMED, files_read
-from eco.severity import is_error, suspects
+from eco.text.pattern import Pattern
+from eco.text.severity import is_error, suspects
 
 MAX_CALLS, MAX_FILES, MAX_ERRORS, MAX_GIT_REFS = 32, 256, 128, 64
 _ENTRY_CHARACTERS = 200

@@ -7,11 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.budget import Budget
-from eco.pattern import Pattern
 from eco.recogniser import Rendering
 from eco.shapes.paths import Paths
 from eco.shapes.test_report import clipped
 from eco.text import counted
+from eco.text.pattern import Pattern
 
 _MOST_MESSAGES = 150
 _MOST_PROBLEMS_WITH_COLUMNS = 30

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from eco.budget import Budget
-from eco.pattern import Pattern
 from eco.recogniser import Rendering
 from eco.shapes.blobs import fold_line
 from eco.shapes.log import Template, by_kind, more
 from eco.text import counted
+from eco.text.pattern import Pattern
 
 MAX_EXCERPT_ERRORS = 100
 SUMMARY_TAIL = 20

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from eco.budget import Budget
 from eco.recogniser import Rendering
-from eco.severity import Severity
 from eco.text import both_ends, counted
+from eco.text.severity import Severity
 
 MAX_ERRORS = 100
 _LONGEST_BLOCK = 12

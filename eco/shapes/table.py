@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from eco.budget import Budget
 from eco.recogniser import Rendering
-from eco.severity import is_error
+from eco.text.severity import is_error
 
 _LAST = 3
 _FEWEST_SHARING = 8

@@ -7,11 +7,11 @@ from itertools import groupby
 from msgspec import Struct
 
 from eco.budget import Budget
-from eco.pattern import Pattern
 from eco.recogniser import Rendering
-from eco.severity import Severity, severity_of, suspects
 from eco.shapes.log import fold_repeats
 from eco.text import counted
+from eco.text.pattern import Pattern
+from eco.text.severity import Severity, severity_of, suspects
 
 _LINE_CHARACTERS = 600
 _BRIEF_CHARACTERS = 200

@@ -10,18 +10,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_server.frontends import acp, mcp, native
-from agent_server.options import SessionOptions
+from agent_server.agent.options import SessionOptions
+from agent_server.agent.runtime import Runtime
+from agent_server.frontends import mcp, native
+from agent_server.frontends.acp import server as acp
 from agent_server.permissions.policy import Policy
 from agent_server.providers.base import Fault, ProviderError
 from agent_server.providers.endpoint import resolve_endpoint
-from agent_server.runtime import Runtime
 from agent_server.settings import Settings
 from agent_server.storage.folders import SessionFolder
 from protocol.commands import Allow
 from protocol.framing import LineSplitter, encode_frame
 from protocol.messages import Message, Reply, Text, ToolUse, Usage
-from protocol.native import NativeDialect
+from protocol.native.dialect import NativeDialect
 
 PROMPTS = ["hello", "ask", "delegate", "fail", "", "/eco", "/eco status", "/clear", "/compact", "/nope"]
 PAUSE = "pause"

@@ -1,7 +1,7 @@
 import pytest
 
-from eco.command import parse_command
-from eco.intent import Intent
+from eco.command.intent import Intent
+from eco.command.parse import parse_command
 from eco.pipeline import condense
 from eco.recogniser import Claim, Output, Recogniser, Rendering
 

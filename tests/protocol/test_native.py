@@ -8,7 +8,7 @@ from protocol import commands, events
 from protocol.commands import Allow, Deny, Mode
 from protocol.framing import encode_frame
 from protocol.messages import Text, ToolUse
-from protocol.native import NativeDialect
+from protocol.native.dialect import NativeDialect
 
 
 def dialect():

@@ -9,10 +9,10 @@ from pathlib import Path
 import anyio
 from anyio.abc import Process, TaskStatus
 
-from tools.bash.capture import Capture
 from tools.bash.result import Printed
-from tools.bash.room import Room
-from tools.reaper import Reaper
+from tools.process.capture import Capture
+from tools.process.limits import Room
+from tools.process.reaper import Reaper
 
 DRAIN_SECONDS = 0.2
 _READ_BYTES = 1 << 16

@@ -10,9 +10,9 @@ from anyio.abc import TaskGroup
 
 from tools.base import ToolError
 from tools.bash.job import Job
-from tools.bash.room import Room
 from tools.context import ToolContext
-from tools.reaper import Reaper
+from tools.process.limits import Room
+from tools.process.reaper import Reaper
 
 # Nobody is there to answer, so pagers and editors are bypassed and credential prompts fail.
 _UNATTENDED = {

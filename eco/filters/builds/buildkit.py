@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from eco.pattern import Pattern
 from eco.pipeline import condense
 from eco.recogniser import Claim, Output, Recogniser, Rendering
-from eco.severity import Severity, severity_of
 from eco.text import counted
+from eco.text.pattern import Pattern
+from eco.text.severity import Severity, severity_of
 
 CUES = (" DONE ", " CACHED\n", "failed to solve")
 LAST_LINES_OF_A_STEP = 4

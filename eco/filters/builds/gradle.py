@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
+from eco.text.pattern import Pattern
 
 CUES = ("> Task :", "Welcome to Gradle ")
 

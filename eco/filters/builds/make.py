@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
 from eco.text import counted
+from eco.text.pattern import Pattern
 
 CUES = (" -c ", ".o ", ": Entering directory ")
 

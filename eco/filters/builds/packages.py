@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
+from eco.text.pattern import Pattern
 
 MOST_DEPENDENCIES = 30
 LATEST_VERSIONS = 12

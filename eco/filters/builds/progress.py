@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
-from eco.severity import Severity, severity_of
+from eco.text.pattern import Pattern
+from eco.text.severity import Severity, severity_of
 
 CUES = ("%|", "=>", "==]", "##", "━━", "██", "K ....")
 MOST_BARS = 100

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from math import inf
 
+from eco.command.intent import Intent
 from eco.filters import logs
 from eco.filters.caps.trouble import trouble_in
-from eco.intent import Intent
 from eco.recogniser import Claim, Output, Recogniser
 from eco.shapes.excerpt import MAX_EXCERPT_ERRORS, SUMMARY_ERRORS, SUMMARY_TAIL, Excerpt, Summary, Trouble
 from eco.shapes.log import find_repeats

@@ -8,9 +8,9 @@ from eco.filters.logs.messages import parted
 from eco.filters.logs.outlines import by_outline
 from eco.filters.logs.templates import templates_of
 from eco.recogniser import MAX_PARSED_LINES
-from eco.severity import Severity, suspects
 from eco.shapes.excerpt import Trouble
 from eco.shapes.log import Template
+from eco.text.severity import Severity, suspects
 
 _READ_AT_EACH_END = 100
 _MOST_ODD_LINES = 20

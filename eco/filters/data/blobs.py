@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.blobs import LONG_LINE, fold_line
 from eco.text import MAX_SHOWN_CHARACTERS
+from eco.text.pattern import Pattern
 
 _CHARACTERS_PER_SPACE = 25
 _FEWEST_SYMBOLS = 16

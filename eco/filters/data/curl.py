@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
+from eco.text.pattern import Pattern
 
 # The meter has no line end of its own, so curl's next line may follow it directly.
 _AMOUNT = r" *+[\d.]++[kMGT]?"

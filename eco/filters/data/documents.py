@@ -8,11 +8,11 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from eco.budget import Budget
-from eco.command import Command
-from eco.pattern import Pattern
+from eco.command.parse import Command
 from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.blobs import LONG_LINE, fold_line
 from eco.shapes.table import Table
+from eco.text.pattern import Pattern
 
 MAX_CHARACTERS = 1 << 20
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output
 from eco.shapes.table import Table
+from eco.text.pattern import Pattern
 
 _CLIENTS = {
     "psql",

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from eco.pattern import Match, Pattern
 from eco.shapes.diagnostics import Problem, is_error
+from eco.text.pattern import Match, Pattern
 
 _ROW = Pattern(
     r" *+(?:> *+)?(?:(?P<number>\d++|\+\+\+) ++(?P<edge>[|│+~-])(?: |$|(?<=\|))|(?P<bar>[|│╵]|[:·](?= |$)))"

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from eco.pattern import Match, Pattern
 from eco.shapes.diagnostics import Problem
+from eco.text.pattern import Match, Pattern
 
 PATH = r"(?:/[^\n:()]*+|[^\s:()\[\"']++)(?<=[^\s.]\.[A-Za-z][\w+]{0,9}|file|/\w+)"
 """A file's name as a tool prints it. Only an absolute one may hold spaces, as a log line's prefix does."""

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from eco.filters.diagnostics.body import Body
 from eco.filters.diagnostics.form import Form
-from eco.pattern import Match, Pattern
 from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.diagnostics import Problem
+from eco.text.pattern import Match, Pattern
 
 _PLACE = r"(?P<path>[^\n:]++(?::cell \d++)?):(?P<line>\d++):(?P<column>\d++)"
 _LINT = Pattern(

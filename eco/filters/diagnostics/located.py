@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from eco.filters.diagnostics.body import Body
 from eco.filters.diagnostics.form import PATH, Form
-from eco.pattern import Match, Pattern
 from eco.shapes.diagnostics import Problem
+from eco.text.pattern import Match, Pattern
 
 _MOST_WRAPPED_LINES = 6
 _SEVERITY = r"(?:(?:fatal |runtime )?error|warning|note|remark|info(?:rmation)?)\b[:\[ ]"

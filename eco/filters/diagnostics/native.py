@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from eco.filters.diagnostics.body import Body
 from eco.filters.diagnostics.form import PATH, Form
-from eco.pattern import Match, Pattern
 from eco.shapes.diagnostics import Problem, is_error
+from eco.text.pattern import Match, Pattern
 
 _SYSTEM = Pattern(r"/usr/(?!src/)|/opt/(?:homebrew|rh)/|.*(?:/include/c\+\+/|\.sdk/|\.xctoolchain/)")
 _CONTEXT = (

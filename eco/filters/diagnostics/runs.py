@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 
 from eco.filters.diagnostics import framed, located, native, stylish
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output
-from eco.scanning import scan
 from eco.shapes.diagnostics import Diagnostics, Problem
+from eco.text.pattern import Pattern
+from eco.text.scanning import scan
 
 FORMS = (
     *(

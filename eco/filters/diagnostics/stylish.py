@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from eco.filters.diagnostics.form import PATH, Form
-from eco.pattern import Match, Pattern
 from eco.shapes.diagnostics import Problem
+from eco.text.pattern import Match, Pattern
 
 
 def _read(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:

@@ -1,9 +1,9 @@
 """git's own reports, and diffs from any program."""
 
+from eco.command.intent import Intent
 from eco.filters.git import changes, status
 from eco.filters.git.diff import recognise_asked_diffs, recognise_diffs
 from eco.filters.git.log import recognise_log
-from eco.intent import Intent
 from eco.recogniser import Recogniser
 
 # No cap takes a diff, and one lock file can make it this long.

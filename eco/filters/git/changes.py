@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, takewhile
 
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
+from eco.text.pattern import Pattern
 
 MOST_NAMES = 30
 CUES = (" create mode ", " delete mode ", "Auto-merging ", " * [new ", "Fast-forward\n", "Merge made by ")

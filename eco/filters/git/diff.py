@@ -6,11 +6,11 @@ from posixpath import basename
 
 from msgspec import Struct
 
-from eco.command import Command, Part
+from eco.command.parse import Command, Part
 from eco.filters.git.generated import is_generated, is_lock_file, package_changes
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering, Shape
 from eco.shapes.diff import FileDiff, FoldedDiff
+from eco.text.pattern import Pattern
 
 _LEAST_FOLDED_CHARACTERS = 800
 _HEADERS = (

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from eco.pattern import Pattern
+from eco.text.pattern import Pattern
 
 Hunks = Sequence[Sequence[str]]
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from eco.intent import Intent
-from eco.pattern import Pattern
+from eco.command.intent import Intent
 from eco.recogniser import Claim, Output, Rendering
 from eco.text import counted
+from eco.text.pattern import Pattern
 
 MOST_COMMITS = 100
 MOST_COMMITS_IN_DETAIL = 10

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
+from eco.text.pattern import Pattern
 
 MOST_FILES = 200
 HEADINGS = (

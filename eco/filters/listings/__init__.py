@@ -1,5 +1,5 @@
+from eco.command.intent import Intent
 from eco.filters.listings import files, search, tree
-from eco.intent import Intent
 from eco.recogniser import Recogniser
 
 _INTENTS = (Intent.SEARCH, Intent.OTHER, Intent.DIFF)

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from eco.arguments import arguments_of
-from eco.command import Command
+from eco.command.arguments import arguments_of
+from eco.command.intent import Intent
+from eco.command.parse import Command
+from eco.command.searches import Search, searches_in
 from eco.filters.listings.runs import is_complaint, runs
-from eco.intent import Intent
-from eco.pattern import Match, Pattern
 from eco.recogniser import Claim, Output
-from eco.searches import Search, searches_in
 from eco.shapes.listing import Entry, Listing, most_results
+from eco.text.pattern import Match, Pattern
 
 _FEWEST = 4
 _FEWEST_LONG = 8

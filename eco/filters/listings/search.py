@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from eco.command.intent import Intent
+from eco.command.reads import is_log
+from eco.command.searches import Search, searches_in
 from eco.filters.listings.runs import is_complaint, runs
-from eco.intent import Intent
-from eco.pattern import Pattern
-from eco.reads import is_log
 from eco.recogniser import Claim, Output, Rendering
-from eco.searches import Search, searches_in
 from eco.shapes.hits import Hit, Hits
 from eco.shapes.listing import most_results
 from eco.text import counted
+from eco.text.pattern import Pattern
 
 _SEPARATOR = "--"
 _PATH = r"[^\s:]{1,400}+|[\w./][\w./ ()-]{0,400}\.\w{1,5}"

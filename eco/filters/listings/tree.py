@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from eco.command.searches import searches_in
 from eco.filters.listings.files import without_opened_folders
 from eco.filters.listings.runs import runs
-from eco.pattern import Match, Pattern
 from eco.recogniser import Claim, Output
-from eco.searches import searches_in
 from eco.shapes.listing import Entry, Listing
+from eco.text.pattern import Match, Pattern
 
 _INDENT = 4
 _BRANCH = Pattern(r"((?:[│| ][ \xa0]{3}){0,100}+)(?:[├└]──|[|`]--) (.+)")

@@ -7,12 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.budget import Budget
+from eco.command.intent import Intent
+from eco.command.reads import files_read, is_log
 from eco.filters.logs.outlines import by_outline
 from eco.filters.logs.records import read_records
 from eco.filters.logs.templates import templates_of
 from eco.filters.traces import fold_traces
-from eco.intent import Intent
-from eco.reads import files_read, is_log
 from eco.recogniser import Claim, Output, Recogniser, Rendering
 from eco.shapes.log import Log
 

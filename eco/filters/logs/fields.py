@@ -8,8 +8,8 @@ from operator import itemgetter
 
 from eco.filters.logs.outlines import outlines_of
 from eco.filters.logs.words import FEW, WORD_CHARACTERS, are_values, has_digit
-from eco.pattern import Pattern
-from eco.severity import Severity
+from eco.text.pattern import Pattern
+from eco.text.severity import Severity
 
 ANY = "*"
 MOST_RANGED = 20_000

@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from eco.filters.logs.words import FEW, are_values, has_digit
-from eco.severity import Severity
+from eco.text.severity import Severity
 
 _Item = TypeVar("_Item")
 

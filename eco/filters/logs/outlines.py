@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import regex
 
-from eco.pattern import Pattern
+from eco.text.pattern import Pattern
 
 Groups: TypeAlias = dict[bytes, list[int]]
 """The positions of the texts that have each outline."""

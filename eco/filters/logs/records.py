@@ -6,8 +6,8 @@ from itertools import chain, filterfalse, pairwise
 from msgspec import Struct
 
 from eco.filters.logs.outlines import MOST_OUTLINE_BYTES, Groups, by_outline, outlines_of
-from eco.pattern import Pattern
-from eco.severity import Severity, severity_of, suspects
+from eco.text.pattern import Pattern
+from eco.text.severity import Severity, severity_of, suspects
 
 _SAMPLES = 40
 _CODED_CHARACTERS = 2000

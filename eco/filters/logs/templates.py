@@ -10,8 +10,8 @@ from eco.filters.logs.fields import MOST_RANGED, Field, describe
 from eco.filters.logs.messages import Group, messages, parted
 from eco.filters.logs.outlines import Groups, columns_of, text_of, words_of, words_of_outline
 from eco.filters.logs.records import record_severities
-from eco.severity import Severity
 from eco.shapes.log import Template
+from eco.text.severity import Severity
 
 
 def templates_of(records: Sequence[str], groups: Groups) -> list[Template]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from eco.pattern import Pattern
+from eco.text.pattern import Pattern
 
 FEW = 8
 WORD_CHARACTERS = 200

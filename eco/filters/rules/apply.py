@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 
 from eco.filters.rules.rule import LineRule
-from eco.pattern import TIMEOUT_SECONDS
 from eco.recogniser import Claim, Output, Rendering
+from eco.text.pattern import TIMEOUT_SECONDS
 
 # Below this, the mark and the pointer to the saved copy cost what the lines did.
 _LEAST_OMITTED_CHARACTERS = 90

@@ -5,9 +5,9 @@ from functools import cached_property
 import regex
 from msgspec import Struct
 
-from eco.command import Command
-from eco.pattern import Pattern
-from eco.wrappers import unwrap
+from eco.command.parse import Command
+from eco.command.wrappers import unwrap
+from eco.text.pattern import Pattern
 
 
 class LineRule(Struct, frozen=True, forbid_unknown_fields=True, dict=True):

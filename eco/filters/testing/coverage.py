@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from eco.budget import Budget
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Rendering
+from eco.text.pattern import Pattern
 
 _HEADER = Pattern(r"Name +Stmts +Miss |File +\| % Stmts ")
 _RULER = Pattern(r"-[-|]{9,}")

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from eco.budget import Budget
 from eco.filters.traces import fold_traces
-from eco.pattern import Pattern
 from eco.shapes.test_report import Failure
+from eco.text.pattern import Pattern
 
 LIBRARY = Pattern(
     r"(?:site|dist)-packages/|/lib/python\d|<frozen |node_modules/|\bnode:|/rustc/|/gems/|/lib/ruby/"

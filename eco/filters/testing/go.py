@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from eco.filters.testing.failure import failure_of
 from eco.filters.testing.scan import Scan, dedented, filled
 from eco.filters.traces import fold_traces
-from eco.pattern import Pattern
 from eco.pipeline import condense
 from eco.recogniser import Claim, Output, Recogniser, Rendering
 from eco.shapes.test_report import Notes
+from eco.text.pattern import Pattern
 
 CUES = ("--- FAIL: ", "--- PASS: ", "=== RUN ", "ok  \t", "FAIL\t")
 JSON_CUES = ('"Action":"output"',)

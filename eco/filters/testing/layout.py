@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from eco.filters.testing.failure import failure_of
 from eco.filters.testing.scan import Scan, dedented, filled
-from eco.pattern import Match, Pattern
 from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.test_report import Notes
+from eco.text.pattern import Match, Pattern
 
 _LONGEST_LINE = 100_000
 

@@ -5,8 +5,8 @@ from itertools import pairwise, takewhile
 
 from eco.filters.testing import pytest_sections as sections
 from eco.filters.testing.scan import Scan
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
+from eco.text.pattern import Pattern
 
 _ENDINGS = (" passed in ", " passed, ", " failed in ", " failed, ", "INTERNALERROR>")
 CUES = ("test session starts", "= FAILURES =", "= ERRORS =", "short test summary", "%]", *_ENDINGS)

@@ -9,10 +9,10 @@ from eco.budget import Budget
 from eco.filters.testing.failure import LIBRARY, failure_of, places_in
 from eco.filters.testing.scan import filled
 from eco.filters.traces import fold_traces
-from eco.pattern import Pattern
 from eco.recogniser import Rendering
 from eco.shapes.test_report import Failure
 from eco.text import counted
+from eco.text.pattern import Pattern
 
 _CAPTURED = Pattern(r"-+ (Captured \w+(?: \w+)?) -+")
 _LOCATION = Pattern(r"(?:<[^>]++>|[^\s:]++):\d++:(?: (?P<short>in \S+)| [\w.]+)?")

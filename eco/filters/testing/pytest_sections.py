@@ -7,10 +7,10 @@ from eco.filters.testing.failure import LIBRARY
 from eco.filters.testing.pytest_failure import pytest_failure
 from eco.filters.testing.scan import Scan, filled
 from eco.filters.traces import fold_traces
-from eco.pattern import Pattern
 from eco.recogniser import Rendering
 from eco.shapes.test_report import Failure, Notes
 from eco.text import counted
+from eco.text.pattern import Pattern
 
 WARNINGS_END = "-- Docs: "
 

@@ -5,11 +5,11 @@ from itertools import chain
 from textwrap import dedent
 
 from eco.filters.testing.coverage import coverage_tables
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering, Shape
-from eco.severity import is_error, suspects
 from eco.shapes.test_report import Failure, Failures
 from eco.text import counted
+from eco.text.pattern import Pattern
+from eco.text.severity import is_error, suspects
 
 # These repeat the exit code without giving a reason for it.
 _RELAYED_EXIT = Pattern(r"g?make(?:\[\d+\])?: \*\*\*|npm (?:error|ERR!)|error Command failed| ?ELIFECYCLE")

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from eco.pattern import Pattern
+from eco.text.pattern import Pattern
 
 
 class Layout(Struct, frozen=True):

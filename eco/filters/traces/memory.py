@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from eco.filters.traces.reports import fold_traces
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
-from eco.scanning import MAX_SCANNED_CHARACTERS
+from eco.text.pattern import Pattern
+from eco.text.scanning import MAX_SCANNED_CHARACTERS
 
 _SHADOW = Pattern(
     r"Shadow byte.*:|(?:  |=>)0x[0-9a-f]++:[ \[\]0-9a-f]++|  [A-Z][A-Za-z ]++: ++(?:[0-9a-f]{2} ?)++"

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from eco.budget import Budget
 from eco.filters.traces.stacks import Found, find_stacks
-from eco.pattern import Pattern
 from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.stack_trace import Stack, StackTrace
+from eco.text.pattern import Pattern
 
 _MARGIN_LINES = 10
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from eco.filters.traces.layouts import LAYOUTS, Layout
-from eco.pattern import Match
-from eco.scanning import scan
 from eco.shapes.stack_trace import Frame, Origin, Stack
+from eco.text.pattern import Match
+from eco.text.scanning import scan
 
 
 class Found(Struct, frozen=True):

@@ -6,13 +6,13 @@ import anyio
 import pytest
 
 from agent_server.mcp_client import servers
-from agent_server.mcp_client.config import McpServerConfig
+from agent_server.mcp_settings import McpServerConfig
 from eco.engine import Engine
 from eco.settings import EcoSettings
 from eco.state import EcoState
 from eco.tee import OutputStore
 from tools.context import ToolContext
-from tools.reaper import Reaper
+from tools.process.reaper import Reaper
 
 
 class Host:

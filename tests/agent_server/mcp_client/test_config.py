@@ -4,7 +4,7 @@ import tomllib
 import msgspec
 import pytest
 
-from agent_server.mcp_client.config import McpServerConfig, load_mcp_config
+from agent_server.mcp_settings import McpServerConfig, load_mcp_config
 
 SERVERS = {"db": {"command": "db", "args": ["-v"], "env": {"A": "1"}}, "app": {"type": "sdk", "name": "app"}}
 EXPECTED = {

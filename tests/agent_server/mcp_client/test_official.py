@@ -3,7 +3,7 @@
 import anyio
 import pytest
 
-from agent_server.mcp_client.config import McpServerConfig
+from agent_server.mcp_settings import McpServerConfig
 from tools.base import ToolError, Unknown
 
 pytestmark = pytest.mark.anyio

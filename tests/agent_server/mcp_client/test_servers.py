@@ -6,11 +6,11 @@ import anyio
 import pytest
 
 from agent_server.mcp_client import client, servers
-from agent_server.mcp_client.config import McpServerConfig
 from agent_server.mcp_client.connection import Connection, ServerFault
+from agent_server.mcp_settings import McpServerConfig
 from protocol.jsonrpc import Request
-from tools import terminate
 from tools.base import ToolError
+from tools.process import terminate
 
 pytestmark = pytest.mark.anyio
 

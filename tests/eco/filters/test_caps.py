@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from bench.cases import show
 from eco.budget import Budget, Level
-from eco.command import parse_command
+from eco.command.parse import parse_command
 from eco.filters import caps
 from eco.pipeline import condense
 from eco.recogniser import Output

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.cases import show
-from eco.command import parse_command
+from eco.command.parse import parse_command
 from eco.filters.data import RECOGNISERS
 from eco.pipeline import condense
 from eco.recogniser import Output

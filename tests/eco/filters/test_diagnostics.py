@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from bench.cases import load_cases
 from eco.budget import Budget, Level
-from eco.command import parse_command
+from eco.command.parse import parse_command
 from eco.filters.diagnostics import RECOGNISERS
-from eco.normalise import normalise
 from eco.pipeline import condense
 from eco.recogniser import Output
+from eco.text.normalise import normalise
 
 
 def condensed(lines, command="make check", level=Level.LITE):

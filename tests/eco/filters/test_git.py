@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from bench.cases import show
 from eco.budget import Budget, Level
-from eco.command import parse_command
+from eco.command.intent import intent_of
+from eco.command.parse import parse_command
 from eco.filters import recognisers
 from eco.filters.git.generated import package_changes
-from eco.intent import intent_of
 from eco.pipeline import condense
 from eco.recogniser import Output
 

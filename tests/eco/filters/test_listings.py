@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from bench.cases import CORPUS, load_case, show
 from eco.budget import Budget, Level
-from eco.command import parse_command
+from eco.command.intent import intent_of
+from eco.command.parse import parse_command
 from eco.filters.listings import RECOGNISERS
-from eco.intent import intent_of
 from eco.pipeline import condense
 from eco.recogniser import Output
 from eco.shapes.listing import Entry, Listing, counts_by_folder

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bench.cases import show
 from eco.budget import Budget, Level
-from eco.command import parse_command
+from eco.command.parse import parse_command
 from eco.filters import logs
 from eco.filters.logs.outlines import by_outline
 from eco.filters.logs.templates import templates_of

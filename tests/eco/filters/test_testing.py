@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from bench.cases import load_cases, show
 from eco.budget import Budget, Level
-from eco.command import parse_command
+from eco.command.parse import parse_command
 from eco.filters.testing import RECOGNISERS
 from eco.pipeline import condense
 from eco.recogniser import Output

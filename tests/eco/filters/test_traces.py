@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bench.cases import show
 from eco.budget import Budget, Level
 from eco.filters.traces import fold_traces
-from eco.scanning import MAX_SCANNED_CHARACTERS
+from eco.text.scanning import MAX_SCANNED_CHARACTERS
 
 every_level = pytest.mark.parametrize("level", Level)
 

@@ -1,0 +1,1 @@
+"""The turn loop, its tool calls and its conversation."""

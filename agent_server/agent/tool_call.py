@@ -1,0 +1,175 @@
+"""One tool call, from its arguments to its result: hooks, permission, then the tool."""
+
+import dataclasses
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from agent_server.agent.frontend import Unanswered
+from agent_server.agent.hooks import Ruling
+from agent_server.agent.services import Workbench
+from agent_server.agent.turn import Turn
+from agent_server.errors import UsageError
+from agent_server.logs import log_fault
+from agent_server.permissions.verdict import Allowed, Denied, MustAsk, Verdict
+from eco.context.receipt import Receipt
+from protocol import messages
+from protocol.commands import Allow, Deny, Mode
+from protocol.describe import subject_of
+from protocol.events import PermissionQuestion, ToolRunning
+from protocol.framing import fits
+from protocol.messages import ImageSource, Text, ToolUse
+from tools.base import Access, Tool, ToolError
+from tools.context import ToolContext
+from tools.result import ToolResult
+
+INTERRUPTED = ToolResult("Interrupted", is_error=True)
+
+
+class Call:
+    def __init__(
+        self, bench: Workbench, turn: Turn, use: ToolUse, context: ToolContext, parent: str | None
+    ) -> None:
+        self.context = dataclasses.replace(context, call_id=use.id, on_output=self._report_output)
+        self._bench = bench
+        self._turn = turn
+        self._use = use
+        self._parent = parent
+
+    async def run(self, tools: dict[str, Tool[Any]], *, by_frontend: bool = False) -> ToolResult:
+        """Fails only by cancellation. The frontend's own calls need no permission and meet no hooks."""
+        try:
+            if not (tool := tools.get(self._use.name)):
+                raise ToolError(
+                    f"No tool named {self._use.name} is available. These are: {', '.join(tools)}."
+                )
+            if not by_frontend:
+                return await self._run_for_model(tool)
+            self._refuse_if(
+                self._bench.policy.denial_unasked(tool.name, self._access(tool), self.context.cwd)
+            )
+            return await tool.run(tool.parse(self._use.input), self.context)
+        except ToolError as error:
+            return ToolResult(str(error), is_error=True)
+        except Exception as error:
+            log_fault("tool failed", error)
+            return ToolResult(f"{self._use.name} failed: {error!r}", is_error=True)
+
+    async def _run_for_model(self, tool: Tool[Any]) -> ToolResult:
+        before = await self._hook("PreToolUse")
+        if refusal := before.blocked or before.stop:
+            raise self._refusal(refusal)
+        self._update_input(before.updated_input)
+        await self._get_permission(tool, before)
+        self._bench.frontend.emit(ToolRunning(self._use.id, "", self._parent))
+        try:
+            result = await tool.run(tool.parse(self._use.input), self.context)
+        except ToolError as error:
+            result = ToolResult(str(error), is_error=True)
+        # It has run, so an interrupt during the hooks must not say otherwise, nor show what one would hide.
+        self.context.partial_result = ToolResult(
+            "It ran, but was interrupted before its result.", is_error=True
+        )
+        if result.is_error:
+            after = await self._hook("PostToolUseFailure", error=result.text, is_interrupt=False)
+        else:
+            after = await self._hook("PostToolUse", tool_response=result.output or result.text)
+        if after.updated_output is not None:
+            result = ToolResult(_text_of(after.updated_output), result.is_error, after.updated_output)
+        notes = [*before.notes, *after.notes, *filter(None, [after.blocked])]
+        return replace(result, text="\n".join([result.text, *notes])) if notes else result
+
+    async def _get_permission(self, tool: Tool[Any], hooks: Ruling) -> None:
+        policy = self._bench.policy
+        verdict = policy.judge(tool.name, self._access(tool), self.context.cwd)
+        if hooks.approves and isinstance(verdict, MustAsk):
+            return
+        if "ask" in hooks.decisions and isinstance(verdict, Allowed):
+            verdict = MustAsk("a hook wants it confirmed")
+        self._refuse_if(verdict)
+        if not isinstance(verdict, MustAsk):
+            return
+        try:
+            if policy.mode is Mode.DONT_ASK:
+                raise Unanswered("dontAsk mode denies what it would have to ask")
+            if not self._bench.options.can_ask:
+                raise Unanswered("there is nobody to ask; allow it with --allowedTools or --permission-mode")
+            if not fits(self._use.input):
+                raise Unanswered("the call is too large to show for approval; split it up")
+            answer = await self._bench.frontend.ask(
+                PermissionQuestion(self._use, verdict.reason, verdict.suggested_rules)
+            )
+        except Unanswered as error:
+            answer = Deny(f"{verdict.reason}, and {error}")
+        if not isinstance(answer, Allow):
+            denial = answer if isinstance(answer, Deny) else Deny()
+            if denial.interrupt:
+                self._turn.scope.cancel()
+            raise self._refusal(denial.message or "the user declined")
+        try:
+            policy.update(answer)
+        except UsageError as error:
+            raise self._refusal(f"the frontend's answer is invalid: {error}") from None
+        self._update_input(answer.updated_input)
+        self._refuse_if(policy.denial(tool.name, self._access(tool), self.context.cwd))
+
+    def _access(self, tool: Tool[Any]) -> Access:
+        return tool.access(tool.parse(self._use.input), self.context)
+
+    def _update_input(self, updated: dict[str, Any] | None) -> None:
+        if updated and not fits(self._use.input):  # The frontend has only seen it cut.
+            raise self._refusal("the call is too large for a hook to change; split it up")
+        if updated:
+            self._use = replace(self._use, input=updated)
+
+    def _refuse_if(self, verdict: Verdict | None) -> None:
+        if isinstance(verdict, Denied):
+            raise self._refusal(verdict.reason)
+
+    def _refusal(self, reason: str) -> ToolError:
+        self._turn.denials.append(self._use)
+        return ToolError(f"Permission denied: {reason}")
+
+    async def _hook(self, event: str, **fields: Any) -> Ruling:
+        use = self._use
+        ruling = await self._bench.hooks.run(
+            event,
+            tool_name=use.name,
+            tool_input=use.input,
+            tool_use_id=use.id,
+            cwd=str(self.context.cwd),
+            **({"agent_id": self._parent} if self._parent else {}),
+            **fields,
+        )
+        self._turn.stopped_because = self._turn.stopped_because or ruling.stop or ""
+        return ruling
+
+    async def _report_output(self, latest: str) -> None:
+        self._bench.frontend.emit(ToolRunning(self._use.id, latest, self._parent))
+        await self._bench.frontend.drain()
+
+
+def as_block(use: ToolUse, result: ToolResult) -> messages.ToolResult:
+    text = result.text.replace("\0", "\ufffd")
+    images = [messages.Image(ImageSource(image.media_type, image.base64)) for image in result.images]
+    blocks: list[Text | messages.Image] = [*images, Text(text)] if text else [*images]
+    return messages.ToolResult(use.id, tuple(blocks) if images else text, result.is_error)
+
+
+def receipt_for(use: ToolUse, result: ToolResult) -> Receipt:
+    return result.receipt or Receipt(use.name, subject_of(use))
+
+
+def _text_of(output: Any) -> str:
+    """A hook's replacement: text, Bash's streams, or MCP content blocks."""
+    match output:
+        case str():
+            return output
+        case {"stdout": str(stdout)}:
+            return f"{stdout.rstrip()}\n{output.get('stderr') or ''}".strip()
+        case {"text": str(text)}:
+            return text
+        case {"content": list(blocks)} | list(blocks):
+            return "\n".join(map(_text_of, blocks))
+    return msgspec.json.encode(output).decode()

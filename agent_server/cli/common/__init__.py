@@ -1,0 +1,1 @@
+"""The options and printing that subcommands share."""

@@ -1,0 +1,103 @@
+"""The options that set up an agent, whichever frontend drives it."""
+
+import argparse
+import os
+from pathlib import Path
+
+from agent_server.agent.options import SessionOptions
+from agent_server.agent.runtime import Runtime
+from agent_server.cli.common.parser import Parser, add_rules, positive, settings_from, valid_text
+from agent_server.errors import UsageError
+from agent_server.mcp_settings import McpServerConfig, load_mcp_config
+from agent_server.permissions.rules import split_rules
+from agent_server.providers.endpoint import VENDORS, resolve_endpoint
+from agent_server.settings import settings_path, spelled_as
+from protocol.commands import Allow, Mode
+
+BUILTIN_TOOLS = ["Bash", "BashOutput", "KillShell", "Read", "Write", "Edit", "Glob", "Grep", "Task"]
+
+
+def add_agent_options(parser: Parser) -> None:
+    model = parser.add_argument_group("model").add_argument
+    model("--provider", type=str.lower, choices=list(VENDORS), help="default: the one whose API key is set")
+    model("--model", metavar="NAME")
+    model("--base-url", metavar="URL", help="for a proxy or a local model")
+    model("--max-turns", type=positive, metavar="N", help="the most model requests for one prompt")
+    model("--thinking", choices=("adaptive", "disabled"))
+    model("--max-thinking-tokens", type=int, metavar="N")
+    model("--effort", metavar="LEVEL")
+    model("--system-prompt", type=valid_text, default="", metavar="TEXT", help="in place of the built-in one")
+    model("--system-prompt-file", type=Path, metavar="FILE")
+    model("--append-system-prompt", type=valid_text, default="", metavar="TEXT")
+    tools = parser.add_argument_group("tools").add_argument
+    tools("--tools", metavar="NAMES", help="offer only these built-in tools")
+    tools("--mcp-config", action="append", default=[], metavar="JSON|FILE", help="MCP servers to use")
+    tools("--strict-mcp-config", action="store_true", help="leave out the MCP servers of the settings")
+    add_permission_options(parser)
+
+
+def add_permission_options(parser: Parser) -> None:
+    add = parser.add_argument_group("permissions").add_argument
+    add("--permission-mode", metavar="MODE", help=", ".join(Mode))
+    add_rules(add, "allowed", "Edit,Bash(git log:*)")
+    add_rules(add, "disallowed", "Read(.env)")
+    add("--add-dir", action="append", default=[], metavar="DIR", help="a further working folder")
+
+
+def runtime_from(arguments: argparse.Namespace) -> Runtime:
+    settings = settings_from(arguments)
+    provider = arguments.provider or settings.model.provider
+    endpoint = resolve_endpoint(provider, arguments.base_url or settings.model.base_url, os.environ)
+    return Runtime(settings, settings_path(arguments.config), endpoint)
+
+
+def options_from(arguments: argparse.Namespace, runtime: Runtime) -> SessionOptions:
+    prompt_file = arguments.system_prompt_file
+    try:
+        return SessionOptions(
+            cwd=Path.cwd(),
+            model=arguments.model or runtime.settings.model.name or runtime.endpoint.default_model,
+            permissions=permissions_from(arguments, runtime),
+            tools=_tools(arguments.tools),
+            mcp_servers=_mcp_servers(arguments, runtime),
+            system_prompt=prompt_file.read_text("utf-8-sig") if prompt_file else arguments.system_prompt,
+            appended_prompt=arguments.append_system_prompt,
+            max_turns=arguments.max_turns,
+            thinking=arguments.thinking or _thinking_budget(arguments.max_thinking_tokens, runtime),
+            effort=arguments.effort,
+        )
+    except (OSError, ValueError) as error:
+        raise UsageError(str(error)) from None
+
+
+def permissions_from(arguments: argparse.Namespace, runtime: Runtime) -> Allow:
+    stored = runtime.settings.permissions
+    mode = spelled_as(
+        arguments.permission_mode or stored.mode, [m.value for m in Mode], "--permission-mode cannot be"
+    )
+    return Allow(
+        allow_rules=(*stored.allow, *split_rules(",".join(arguments.allowed))),
+        deny_rules=(*stored.deny, *split_rules(",".join(arguments.disallowed))),
+        folders=(*stored.folders, *map(os.path.abspath, map(os.path.expanduser, arguments.add_dir))),
+        mode=Mode(mode),
+    )
+
+
+def _thinking_budget(tokens: int | None, runtime: Runtime) -> str | int | None:
+    if tokens and runtime.endpoint.provider != "anthropic":
+        raise UsageError("unsupported option on this provider: --max-thinking-tokens; use --effort")
+    return "disabled" if tokens == 0 else tokens
+
+
+def _tools(listed: str | None) -> tuple[str, ...] | None:
+    if listed is None or listed == "default":
+        return None
+    names = ("Task" if name == "Agent" else name for name in split_rules(listed))
+    return tuple(spelled_as(name, BUILTIN_TOOLS, "--tools: there is no tool") for name in names)
+
+
+def _mcp_servers(arguments: argparse.Namespace, runtime: Runtime) -> dict[str, McpServerConfig]:
+    servers = {} if arguments.strict_mcp_config else dict(runtime.settings.mcp_servers)
+    for source in arguments.mcp_config:
+        servers |= load_mcp_config(source)
+    return servers

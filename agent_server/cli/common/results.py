@@ -1,0 +1,78 @@
+"""How `run` and `compress` print a result."""
+
+import argparse
+import sys
+from contextlib import suppress
+
+from agent_server.cli.common.output import print_out
+from agent_server.cli.common.parser import Parser
+from agent_server.savings.external import HostSession, Ran, compress_alone
+from agent_server.settings import Settings
+from agent_server.storage.folders import expire_sessions
+from agent_server.storage.ledger import append_entry
+from eco.command.intent import Intent, intent_of
+from eco.command.parse import parse_command
+from eco.guard import estimate_tokens
+from eco.pipeline import Step
+from eco.state import EcoState
+from eco.text import SMALL_CHARACTERS, counted
+from tools.bash.result import BashResult, _bash_map_result_to_api
+
+
+def add_showing_options(parser: Parser) -> None:
+    parser.add_argument(
+        "--explain", action="store_true", help="name the filter and what it left out, on stderr"
+    )
+    parser.add_argument(
+        "--session", metavar="ID", help="names one conversation, so that repeats can be marked"
+    )
+
+
+def show_compressed(arguments: argparse.Namespace, settings: Settings, ran: Ran) -> None:
+    state = EcoState(settings.eco, append_entry)
+    result = _compressed(state, arguments.session, ran)
+    show(result)
+    if arguments.explain:
+        print(_explanation(result, state, ran.command), file=sys.stderr)
+    expire_sessions(settings.sessions.keep_days)
+
+
+def _compressed(state: EcoState, session: str | None, ran: Ran) -> BashResult:
+    if session:
+        with suppress(OSError):  # Where the state cannot be written, each call is on its own.
+            return HostSession(session).compress(state, ran)
+    return compress_alone(state, ran)
+
+
+def show(result: BashResult) -> None:
+    if text := _bash_map_result_to_api(result).text:
+        print_out(text)
+
+
+def _explanation(result: BashResult, state: EcoState, command: str) -> str:
+    if not (eco := result.eco):
+        return f"filter: none, because {_why_unchanged(state, command, result.body)}"
+    before = estimate_tokens(result.body)
+    title = f"filter: {eco.filter}; about {before:,} -> {before - eco.saved_tokens:,} tokens"
+    by_filter: dict[str, list[Step]] = {}
+    for step in eco.steps:
+        if step.saved_characters or step.rendering.omitted:
+            by_filter.setdefault(step.filter, []).append(step)
+    return "\n".join([title, *(f"  {name}: {_effect(steps)}" for name, steps in by_filter.items())])
+
+
+def _effect(steps: list[Step]) -> str:
+    claimed, shown = sum(s.claimed_lines for s in steps), sum(len(s.rendering.lines) for s in steps)
+    left_out = "; ".join(dict.fromkeys(kind for step in steps for kind in step.rendering.omitted))
+    return f"{counted(claimed, 'line')} -> {shown}, leaving out {left_out or 'only ceremony'}"
+
+
+def _why_unchanged(state: EcoState, text: str, body: str) -> str:
+    command = parse_command(text)
+    reasons = {
+        "eco is off": not state.enabled,
+        "the output is small": len(body) < SMALL_CHARACTERS,
+        "the command is in never_compress": state.settings.exempts(command),
+        "the command reads a file, which stays exact": intent_of(command) is Intent.READ,
+    }
+    return next((reason for reason, holds in reasons.items() if holds), "no filter made it safely shorter")

@@ -1,0 +1,1 @@
+"""`/eco`, statistics, and eco for a conversation that another program holds."""

@@ -1,0 +1,1 @@
+"""A session: opening and resuming it, its queue of requests, and slash commands."""

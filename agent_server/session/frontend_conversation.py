@@ -1,0 +1,57 @@
+"""The conversation that a frontend has with the tools itself, apart from the model's."""
+
+import uuid
+
+import anyio
+import anyio.lowlevel
+
+from agent_server.agent.conversation import Conversation
+from agent_server.agent.loop import Agent, recordable
+from agent_server.agent.services import Workbench
+from agent_server.agent.tool_call import INTERRUPTED, Call, as_block, receipt_for
+from agent_server.agent.turn import Turn
+from protocol.commands import CallTool, Compress
+from protocol.events import CompressReport, ToolReport
+from protocol.messages import ToolUse
+from tools.bash.result import Printed
+from tools.bash.tool import present
+from tools.result import ToolResult
+
+
+class Direct:
+    """The caller is taken to keep every result, so it is never compacted or masked."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+        self._agent = Agent(bench, Conversation(bench.options.cwd))
+        self._memory = self._agent.conversation.memory
+
+    def forget(self) -> None:
+        self._memory.clear()
+        self._agent.context.file_versions.clear()
+
+    async def call_tool(self, request: CallTool, scope: anyio.CancelScope) -> ToolReport:
+        self._memory.window = self._bench.window
+        use, turn = ToolUse(f"call_{uuid.uuid4().hex}", request.name, request.input), Turn(scope)
+        call = Call(self._bench, turn, use, self._agent.context, None)
+        result = None
+        with scope:
+            await anyio.lowlevel.checkpoint_if_cancelled()
+            if request.name.startswith("mcp__"):
+                await self._bench.mcp.ready()
+            result = await call.run(self._agent.tools(turn), by_frontend=True)
+        result = recordable(result or call.context.partial_result or INTERRUPTED)
+        self._agent.context.cwd = call.context.cwd
+        self._remember(use, result)
+        return ToolReport(as_block(use, result), result.output)
+
+    async def compress(self, request: Compress) -> CompressReport:
+        self._memory.window = self._bench.window
+        printed = Printed(request.stdout.encode(), request.stderr.encode())
+        raw, result = await present(request.command, request.exit_code, printed, self._agent.context)
+        self._remember(ToolUse("", "Bash"), result)
+        return CompressReport(result.text, raw.with_ending(raw.body), raw.eco.filter if raw.eco else None)
+
+    def _remember(self, use: ToolUse, result: ToolResult) -> None:
+        self._memory.remember(receipt_for(use, result), result.text)
+        self._bench.engine.note_level(self._memory)

@@ -1,0 +1,41 @@
+"""A prompt or a request, from when a session accepts it until its reply."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import anyio
+
+from agent_server.session.prompts import slash_command
+from protocol.commands import CallTool, Compress, Eco, GetContextUsage, Prompt, Request
+from protocol.events import Failed, Outcome, TurnEnded
+
+
+@dataclass(eq=False)
+class Work:
+    command: Prompt | Request
+    size: int
+    kept: list[Path]
+    """Where a prompt is stored until the transcript has it."""
+    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+    started: bool = False
+    done: anyio.Event = field(default_factory=anyio.Event)
+
+    @property
+    def is_instant_prompt(self) -> bool:
+        return isinstance(self.command, Prompt) and (slash_command(self.command) or ("",))[0] in (
+            "eco",
+            "clear",
+        )
+
+    @property
+    def follows_instant_prompts(self) -> bool:
+        """What was sent after `/eco off` must find eco off."""
+        return isinstance(self.command, Eco | CallTool | Compress | GetContextUsage)
+
+    @property
+    def is_interruptible(self) -> bool:
+        return isinstance(self.command, Prompt | CallTool) and not self.is_instant_prompt
+
+
+def unserved(command: Prompt | Request, outcome: Outcome, why: str) -> TurnEnded | Failed:
+    return TurnEnded(command.id, outcome, why) if isinstance(command, Prompt) else Failed(command.id, why)

@@ -1,0 +1,147 @@
+"""What a prompt does: a slash command runs here, and anything else goes to the model."""
+
+import binascii
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+from msgspec.structs import replace
+
+from agent_server.agent.loop import Agent
+from agent_server.agent.services import Workbench
+from agent_server.agent.turn import Turn, TurnLimit
+from agent_server.errors import UsageError
+from agent_server.logs import log_fault
+from agent_server.providers.base import ProviderError
+from agent_server.savings.control import control_eco
+from agent_server.storage.transcript import Replaced
+from agent_server.storage.waiting import Content, WaitingPrompts
+from eco.text import both_ends, counted
+from protocol.commands import Prompt
+from protocol.events import Outcome, SlashCommand, TurnEnded
+from protocol.messages import Image, ImageSource, Message, Text
+from tools.images import ImageRefused, load_image
+
+SLASH_COMMANDS = (
+    SlashCommand("eco", "Toggle compression of tool output, or show its savings", "on|off|status"),
+    SlashCommand("compact", "Replace the conversation with a summary", "what to keep"),
+    SlashCommand("clear", "Start the conversation afresh"),
+)
+
+_LEFT_OVER = Text("[Sent before the server was stopped, and not answered yet:]")
+_LATEST = Text("[Sent now:]")
+_QUOTED_CHARACTERS = 2_000
+
+
+def slash_command(prompt: Prompt) -> tuple[str, str] | None:
+    """Its name and argument. Other text that starts with a slash, such as a path, is for the model."""
+    match prompt:
+        case Prompt(content=(Text(text),), verbatim=False) if text.lstrip().startswith("/"):
+            name, *argument = text.strip().split(maxsplit=1)
+            if any(name.lower() == f"/{command.name}" for command in SLASH_COMMANDS):
+                return name[1:].lower(), "".join(argument)
+    return None
+
+
+class Prompts:
+    def __init__(
+        self, bench: Workbench, agent: Agent, waiting: WaitingPrompts, on_clear: Callable[[], None]
+    ) -> None:
+        self._bench = bench
+        self._agent = agent
+        self._waiting = waiting
+        self._on_clear = on_clear
+        if texts := [Message("user", content).text for content in waiting.left_over.values()]:
+            quoted = both_ends(" | ".join(texts), "[...]", _QUOTED_CHARACTERS)
+            bench.frontend.notice(
+                f"The server stopped with {counted(len(texts), 'prompt')} waiting, which will go "
+                f"to the model with the next one unless you /clear: {quoted}"
+            )
+
+    def keep(self, prompt: Prompt) -> list[Path]:
+        """Stores a prompt for the model until `run` has dealt with it."""
+        return [] if prompt.problem or slash_command(prompt) else [self._waiting.keep(prompt.content)]
+
+    async def run(self, prompt: Prompt, kept: list[Path], scope: anyio.CancelScope) -> TurnEnded:
+        turn, slash = Turn(scope), slash_command(prompt)
+        outcome, text = Outcome.INTERRUPTED, "Interrupted."
+        with scope:
+            try:
+                if prompt.problem:
+                    raise UsageError(prompt.problem)
+                text = await (self._slash(*slash, turn) if slash else self._ask_model(prompt, kept, turn))
+                outcome = Outcome.COMPLETED
+            except TurnLimit as error:
+                outcome, text = Outcome.MAX_TURNS, str(error)
+            except (ProviderError, UsageError) as error:
+                outcome, text = Outcome.FAILED, str(error)
+            except Exception as error:
+                log_fault("turn failed", error)
+                outcome, text = Outcome.FAILED, f"Internal error: {error!r}"
+        self._waiting.release(kept)
+        return turn.ended(prompt.id, outcome, text, local=bool(slash))
+
+    async def _slash(self, name: str, argument: str, turn: Turn) -> str:
+        conversation = self._agent.conversation
+        if name == "eco":
+            return control_eco(self._bench.engine.state, argument).text
+        if name == "clear":
+            if conversation.messages:
+                conversation.add(Replaced())
+            self._agent.context.file_versions.clear()
+            self._waiting.release(self._waiting.left_over)
+            self._on_clear()
+            text = "Cleared the conversation."
+        elif conversation.messages:
+            await self._agent.compact(turn, "manual", focus=argument)
+            text = "Compacted the conversation."
+        else:
+            return "There is nothing to compact."
+        self._bench.engine.note_level(conversation.memory)
+        return text
+
+    async def _ask_model(self, prompt: Prompt, kept: list[Path], turn: Turn) -> str:
+        left_over = self._waiting.left_over
+        content = await anyio.to_thread.run_sync(_content_of, prompt, list(left_over.values()))
+        kept += left_over
+        hooks = self._bench.hooks
+        text = "\n".join(block.text for block in content if isinstance(block, Text))
+        submitted = await hooks.run("UserPromptSubmit", prompt=text)
+        if refusal := submitted.blocked or submitted.stop:
+            raise UsageError(f"A hook refused the prompt: {refusal}")
+        content += map(Text, submitted.notes)
+        await self._bench.mcp.ready()
+        continued = False
+        while True:
+            text = await self._agent.answer(content, turn, lambda: self._waiting.release(kept))
+            stopping = await hooks.run("Stop", stop_hook_active=continued, last_assistant_message=text)
+            if turn.stopped_because or stopping.stop or not stopping.blocked:
+                return text
+            content, continued = [Text(stopping.blocked)], True
+
+
+def _content_of(prompt: Prompt, left_over: list[Content]) -> list[Text | Image]:
+    latest, earlier = _acceptable_blocks(prompt.content), []
+    if not latest:
+        raise UsageError("The prompt is empty.")
+    for content in left_over:
+        with suppress(UsageError):  # It would have failed in its own turn too.
+            earlier += _acceptable_blocks(content)
+    return [_LEFT_OVER, *earlier, _LATEST, *latest] if earlier else latest
+
+
+def _acceptable_blocks(content: Content) -> list[Text | Image]:
+    return [_acceptable(block) for block in content if isinstance(block, Image) or block.text.strip()]
+
+
+def _acceptable(block: Text | Image) -> Text | Image:
+    """A block that the API refused would stay in the history and fail every later request."""
+    if isinstance(block, Text):
+        return replace(block, text=block.text.replace("\0", "\ufffd"))
+    try:
+        image, _ = load_image(binascii.a2b_base64(block.source.data))
+    except (ValueError, ImageRefused) as error:
+        raise UsageError(f"An image in the prompt cannot be used: {error}.") from None
+    return Image(ImageSource(image.media_type, image.base64))

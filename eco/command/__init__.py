@@ -1,0 +1,1 @@
+"""A shell command: its parse, and what each of its parts asks for."""

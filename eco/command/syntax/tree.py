@@ -1,0 +1,42 @@
+"""Runs tree-sitter-bash, in linear time."""
+
+import itertools
+from functools import cache
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from eco.command.syntax.heredocs import without_heredocs
+from eco.command.syntax.misreads import is_read_alike
+
+MAX_PIPES = 2000
+_SHORT_BYTES = 4096
+_CHUNK_BYTES = 1024
+_MAX_READINGS = 100
+
+
+def parse_script(text: str) -> tuple[Node, bool]:
+    """The tree, and whether it shows all that bash would run."""
+    bodiless = without_heredocs(text)
+    source, root = bodiless.source, _parse(bodiless.source)
+    if not bodiless.is_confirmed_by(root):
+        source, root = text.encode(), _parse(text.encode())
+    return root, is_read_alike(root, source)
+
+
+@cache
+def _bash() -> Language:
+    return Language(tree_sitter_bash.language())
+
+
+def _parse(source: bytes) -> Node:
+    """Only the opening of a script that the grammar would take quadratic time over."""
+    if len(source) > _SHORT_BYTES and (source.count(b"|") > MAX_PIPES or not _is_read_few_times(source)):
+        source = source[:_SHORT_BYTES].decode(errors="ignore").encode()
+    return Parser(_bash()).parse(source).root_node
+
+
+def _is_read_few_times(source: bytes) -> bool:
+    reads, most = itertools.count(), _MAX_READINGS * len(source) // _CHUNK_BYTES
+    Parser(_bash()).parse(lambda at, _: source[at : at + _CHUNK_BYTES] if next(reads) < most else b"")
+    return next(reads) < most

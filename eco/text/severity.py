@@ -1,0 +1,64 @@
+"""Whether a line of any tool's output reports trouble. A guess from its words, which errs towards yes."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from itertools import compress, count, repeat
+from operator import contains
+
+from eco.text.pattern import Pattern
+
+# In lower case. Every match of the patterns below holds one, so most lines are never searched.
+STEMS = (
+    *("err", "fail", "fatal", "panic", "crit", "sever", "emerg", "exception", "traceback", "abort"),
+    *("fault", "dumped", "killed", "denied", "refused", "not", "n't", "no such", "unable", "undefined"),
+    *("timed out", "out of", "no space", "nan", "exit", "warn", "wrn", "deprecat", "✗", "✘", "✖", "❌", "⚠"),
+)
+_ERROR = Pattern(
+    r"(?<![\w/.-])(?:(?i:errors?|fail(?:s|ed|ures?|ing)?|fatal|panic(?:ked)?|exception|traceback|aborted"
+    r"|segfault|segmentation fault|core dumped|killed|denied|refused|not found|not ok|cannot|can't|could not"
+    r"|couldn't|no such|unable to|undefined (?:reference|symbol)|timed out|out of memory|no space left"
+    r"|loss\W{1,3}(?:is )?nan|exit(?:ed with)? (?:code|status):? [1-9]\d*)"
+    r"|ERR|CRIT(?:ICAL)?|SEVERE|EMERG|(?<=\[)(?:crit|emerg))(?![\w/-]|\.\w)"
+    r"|[A-Za-z](?:Error|Exception)(?=:|$| \[)|\w\.[Ee]rror: |[✗✘✖❌]"
+)
+_WARNING = Pattern(r"(?<![\w/.-])(?i:warn(?:ings?)?|wrn|deprecated)(?![\w/-]|\.\w)|[a-z]Warning:|⚠")
+_ALL_CLEAR = Pattern(
+    r"(?i)(?<![\w.:=])(?<![:=] )(?:0|no|without) (?:errors?|fail(?:ed|ures?)|warnings?)\b(?![:=])"
+    r"|\b(?:errors?|fail(?:ed|ures?)|exception|warnings?)\"?(?:: ?|=)(?:0|null|none|nil|false|\[\]|\"\")"
+    r"(?=$|[,;)}]| +\w+[:=])"
+)
+
+
+class Severity(IntEnum):
+    ROUTINE = 0
+    WARNING = 1
+    ERROR = 2
+
+
+def is_error(line: str) -> bool:
+    return _reports(_ERROR, line)
+
+
+def is_warning(line: str) -> bool:
+    return _reports(_WARNING, line)
+
+
+def severity_of(line: str) -> Severity:
+    return Severity.ERROR if is_error(line) else Severity.WARNING if is_warning(line) else Severity.ROUTINE
+
+
+def suspects(lines: Sequence[str]) -> list[int]:
+    """The indices of the lines worth testing."""
+    text = "\n".join(lines).lower()
+    found: set[int] = set()
+    lowered: list[str] = []
+    for stem in STEMS:
+        if len(found) < len(lines) and stem in text:
+            lowered = lowered or text.split("\n")
+            found.update(compress(count(), map(contains, lowered, repeat(stem))))
+    return sorted(found)
+
+
+def _reports(pattern: Pattern, line: str) -> bool:
+    """`0 errors` and `error=nil` report nothing."""
+    return bool(pattern.search(line) and pattern.search(_ALL_CLEAR.sub("", line)))

@@ -1,0 +1,1 @@
+"""The native dialect, which is the Claude Agent SDK's stream-json."""

@@ -1,0 +1,36 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eco.text.normalise import normalise
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("\x1b[1;31mred\x1b[0m \x1b]8;;file:///a\x07link\x1b]8;;\x07\n", ["red link"]),
+        ("one\r\ntwo\r\n", ["one", "two"]),
+        ("\r 10%\r 50%\r100%\r\n", ["100%"]),
+        ("1/3\b\b\b\r2/3\b\b\b\r3/3\n", ["3/3"]),
+        ("(Reading ... \r(Reading ... 5%\r(Reading ... 9 files.)\n", ["(Reading ... 9 files.)"]),
+        ("  0  0 --:--:-- --:--:--\r100 8k --:--:-- --:--:--\n", ["100 8k --:--:-- --:--:--"]),
+        ("connecting\r 50%\r100%\n", ["connecting", "100%"]),
+        ("paid,1/2/2026\rdue,3/4/2026\r", ["paid,1/2/2026", "due,3/4/2026"]),
+        (
+            "1% loss=nan\r2% loss=nan\r3% disk error\r4% loss=1\n",
+            ["1% loss=nan", "3% disk error", "4% loss=1"],
+        ),
+        ("@@ -1 +1 @@\n-a\r\n+a\n1%\r2%\n", ["@@ -1 +1 @@", "-a\r", "+a", "2%"]),
+        ("1c1\n< a\r\n---\n> a\n", ["1c1", "< a\r", "---", "> a"]),
+    ],
+)
+def test_lines(text, lines):
+    assert normalise(text)[0] == lines
+
+
+@given(st.text("ab1%/ \r\n", max_size=60))
+def test_each_line_is_text_of_the_line_it_is_numbered_as(text):
+    lines, numbers = normalise(text)
+    source = text.split("\n")
+    assert all(line in source[number - 1] for line, number in zip(lines, numbers, strict=True))
+    assert set(numbers) == set(range(1, text.removesuffix("\n").count("\n") + 2))

@@ -1,0 +1,40 @@
+import pytest
+
+from eco.text.severity import Severity, severity_of, suspects
+
+LINES = {
+    Severity.ERROR: [
+        "a.c:3: error: expected ';'",
+        "java.io.IOException: closed",
+        "shutil.Error: same file",
+        "npm ERR! code E404",
+        "bash: foo: command not found",
+        "Segmentation fault (core dumped)",
+        "0 errors, 2 failed",
+        "passed: 0 failed: 3",
+        "step 9 loss=nan",
+        "worker exited with code 137",
+        "2026/01/02 [emerg] bind()",
+    ],
+    Severity.WARNING: ["WARN low disk", "x.py:1: UserWarning: slow", "0 errors, 1 warning"],
+    Severity.ROUTINE: [
+        "src/errors.py",
+        "gcc -Werror -c error_log.c",
+        "10 passed, 0 failed",
+        "ok=3 failed=0 skipped=1",
+        '{"error":null}',
+        "exited with code 0",
+    ],
+}
+
+
+@pytest.mark.parametrize(("line", "severity"), [(line, s) for s, lines in LINES.items() for line in lines])
+def test_severity(line, severity):
+    assert severity_of(line) is severity
+
+
+def test_every_severe_line_is_a_suspect():
+    severe = LINES[Severity.ERROR] + LINES[Severity.WARNING]
+    assert suspects([line for one in severe for line in ("İ calm", one)]) == list(
+        range(1, 2 * len(severe), 2)
+    )

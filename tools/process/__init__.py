@@ -1,0 +1,1 @@
+"""Starting programs, capturing their output, and ending them."""
