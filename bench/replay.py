@@ -22,7 +22,7 @@ from agent_server.agent.hooks import Hooks
 from agent_server.agent.loop import Agent
 from agent_server.agent.options import SessionOptions
 from agent_server.agent.runtime import Runtime
-from agent_server.agent.services import Workbench
+from agent_server.agent.services import SessionServices
 from agent_server.agent.turn import Turn
 from agent_server.mcp_client.servers import McpServers
 from agent_server.permissions.policy import Policy
@@ -101,7 +101,7 @@ async def replay(path: Path, settings: EcoSettings) -> Recording:
         options = SessionOptions(root, runtime.endpoint.default_model, Allow(mode=Mode.BYPASS))
         frontend = Frontend(lambda event: None, anyio.lowlevel.checkpoint)
         bash, *others = builtin_tools(None, None)
-        bench = Workbench(
+        services = SessionServices(
             runtime,
             options,
             frontend,
@@ -114,7 +114,7 @@ async def replay(path: Path, settings: EcoSettings) -> Recording:
             options.model,
         )
         task = Text(_filler(lines[0].get("task_tokens", 1)))
-        await Agent(bench, Conversation(root)).answer([task], Turn(anyio.CancelScope()))
+        await Agent(services, Conversation(root)).answer([task], Turn(anyio.CancelScope()))
     return recording
 
 

@@ -18,14 +18,14 @@ from eco.filters import recognisers
 from eco.guard import estimate_tokens, is_cheaper
 from eco.pipeline import Step
 from eco.rendering import Candidate, ends_only, filtered, is_too_large
-from eco.state import EcoState, Entry
+from eco.state import EcoState, LedgerEntry
 from eco.tee import OutputStore, Slot, full_output_hint, remaining_hint
 from eco.text import SMALL_CHARACTERS
 
 _REPEAT = "identical"
 
 
-class Call(Struct, frozen=True):
+class RawOutput(Struct, frozen=True):
     """A command that ran to its end, or another tool's exact text."""
 
     receipt: Receipt
@@ -55,7 +55,7 @@ class Engine:
         self._on_fault = on_fault
         self._recognisers = recognisers(state.settings.rules)
 
-    def compress(self, call: Call, memory: Memory | None) -> Compressed | None:
+    def compress(self, call: RawOutput, memory: Memory | None) -> Compressed | None:
         """None means that the baseline is to be sent. Without a memory, it never refers back."""
         try:
             return self._compress(call, memory)
@@ -67,16 +67,16 @@ class Engine:
         """Status reports the level of the conversation that changed last."""
         self.state.level = memory.level(self.state.settings)
 
-    def entry_for(self, receipt: Receipt, cwd: Path, tokens: int) -> Entry:
+    def entry_for(self, receipt: Receipt, cwd: Path, tokens: int) -> LedgerEntry:
         """The statistics for a result that goes through unchanged."""
         program, named = receipt.tool, [Path(receipt.subject)]
         if receipt.tool == "Bash":
             command = parse_command(receipt.subject)
             program, named = command.main_program, files_named(command, self.store.folder, cwd)
         read_back = next(filter(None, map(self.store.identify, named)), "")
-        return Entry("", program, tokens, tokens, read_back=read_back)
+        return LedgerEntry("", program, tokens, tokens, read_back=read_back)
 
-    def _compress(self, call: Call, memory: Memory | None) -> Compressed | None:
+    def _compress(self, call: RawOutput, memory: Memory | None) -> Compressed | None:
         if not self.state.enabled:
             return None
         receipt, tokens = call.receipt, estimate_tokens(call.baseline)
@@ -103,7 +103,7 @@ class Engine:
         return Compressed(content, best.filter, level, spared, receipt, best.steps)
 
     def _best(
-        self, call: Call, command: Command | None, memory: Memory | None, level: Level
+        self, call: RawOutput, command: Command | None, memory: Memory | None, level: Level
     ) -> Candidate | None:
         """Each stage has to beat the one before it, hints counted."""
         intent = intent_of(command) if command else Intent.READ
@@ -125,7 +125,7 @@ class Engine:
             consider(self._recalled(call, best or Candidate(unhinted, "", lossy=False), memory))
         return best
 
-    def _recalled(self, call: Call, shown: Candidate, memory: Memory) -> Candidate | None:
+    def _recalled(self, call: RawOutput, shown: Candidate, memory: Memory) -> Candidate | None:
         receipt, settings = call.receipt, self.state.settings
         if asks_again(receipt, memory) or changes_only_exit_code(receipt, memory):
             return None

@@ -9,7 +9,7 @@ from eco.budget import Level
 from eco.settings import EcoSettings
 
 
-class Entry(Struct, frozen=True, omit_defaults=True):
+class LedgerEntry(Struct, frozen=True, omit_defaults=True):
     """One thing that eco did, or declined to do. Token figures are estimates. It never holds arguments."""
 
     filter: str = ""
@@ -43,7 +43,7 @@ class Savings:
         self.by_filter: dict[str, Tally] = {}
         self._filter_of_saved = {} if filter_of_saved is None else filter_of_saved
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: LedgerEntry) -> None:
         if entry.saved_as:
             self._filter_of_saved[entry.saved_as] = entry.filter
         # Reading what the plain cap cut is no cost of eco's, so it counts as any other command.
@@ -60,7 +60,9 @@ class Savings:
 
 
 class EcoState:
-    def __init__(self, settings: EcoSettings, on_entry: Callable[[Entry], None] = lambda entry: None) -> None:
+    def __init__(
+        self, settings: EcoSettings, on_entry: Callable[[LedgerEntry], None] = lambda entry: None
+    ) -> None:
         self.settings = settings
         self.enabled = settings.enabled
         self.savings = Savings()
@@ -69,7 +71,7 @@ class EcoState:
         self.lock = threading.Lock()
         self._on_entry = on_entry
 
-    def record(self, entry: Entry) -> None:
+    def record(self, entry: LedgerEntry) -> None:
         with self.lock:
             self.savings.add(entry)
             self._on_entry(entry)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from eco.context.receipt import Receipt, digest_of
-from eco.engine import Call
+from eco.engine import RawOutput
 from tools.base import InputT, Tool
 from tools.context import ToolContext
 from tools.result import ToolResult, eco_fields
@@ -21,7 +21,7 @@ def recalling(tool: Tool[InputT], subject_of: Callable[[InputT, ToolContext], st
         slot = context.engine.store.reserve(chunks)
         receipt = Receipt(tool.name, subject_of(arguments, context), digest=digest_of(chunks))
         eco = context.engine.compress(
-            Call(receipt, context.cwd, result.text, result.text, slot), context.memory
+            RawOutput(receipt, context.cwd, result.text, result.text, slot), context.memory
         )
         if not eco:
             return replace(result, receipt=receipt)

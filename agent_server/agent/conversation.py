@@ -14,7 +14,7 @@ from eco.context.memory import Memory
 from eco.context.receipt import Receipt
 from eco.engine import Engine
 from eco.guard import estimate_tokens
-from eco.state import Entry
+from eco.state import LedgerEntry
 from protocol.messages import Block, Image, Message, RedactedThinking, Text, Thinking, ToolResult, ToolUse
 
 _IMAGE_TOKENS = 1_500
@@ -78,7 +78,7 @@ class Conversation:
             stubs[at] = masking.stub(shown, f"{store.prefix}/{number}")
             saved_as = store.name_of(slots[at].number) if at in slots else ""
             freed = items[at].tokens - masking.STUB_TOKENS
-            engine.state.record(Entry("masking", masked_tokens=freed, saved_as=saved_as))
+            engine.state.record(LedgerEntry("masking", masked_tokens=freed, saved_as=saved_as))
         if stubs:
             self.add(Masked(stubs))
 

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from agent_server.agent import compaction
 from agent_server.agent.conversation import Conversation
-from agent_server.agent.services import MAX_SUBAGENT_DEPTH, Workbench
+from agent_server.agent.services import MAX_SUBAGENT_DEPTH, SessionServices
 from agent_server.agent.system_prompt import SUBAGENT_NOTE, system_prompt
-from agent_server.agent.tool_call import INTERRUPTED, Call, as_block, receipt_for
+from agent_server.agent.tool_call import INTERRUPTED, ToolCall, as_block, receipt_for
 from agent_server.agent.turn import Turn, TurnLimit
 from agent_server.providers.base import Fault, ModelRequest, ProviderError, ToolSpec
 from agent_server.storage.transcript import Moved, Replaced, Said
@@ -43,11 +43,13 @@ def recordable(result: ToolResult) -> ToolResult:
 
 class Agent:
     def __init__(
-        self, bench: Workbench, conversation: Conversation, parent: str | None = None, depth: int = 0
+        self, services: SessionServices, conversation: Conversation, parent: str | None = None, depth: int = 0
     ) -> None:
         self.conversation = conversation
-        self.context = ToolContext(conversation.cwd, bench.engine, conversation.memory, bench.policy.may_read)
-        self._bench = bench
+        self.context = ToolContext(
+            conversation.cwd, services.engine, conversation.memory, services.policy.may_read
+        )
+        self._services = services
         self._parent = parent
         self._depth = depth
 
@@ -55,26 +57,31 @@ class Agent:
         async def delegate(task: TaskInput, context: ToolContext) -> ToolResult:
             if not task.prompt.strip():
                 raise ToolError("The prompt is empty.")
-            subagent = Agent(self._bench, Conversation(context.cwd), context.call_id, self._depth + 1)
+            subagent = Agent(self._services, Conversation(context.cwd), context.call_id, self._depth + 1)
             try:
-                async with bench.subagents[self._depth]:
+                async with services.subagents[self._depth]:
                     report = await subagent.answer((Text(task.prompt),), turn)
             except (ProviderError, TurnLimit) as error:
                 raise ToolError(f"The subagent did not finish: {error}") from error
-            return ToolResult(within_limit(report, bench.engine.store) or "The subagent gave no report.")
+            return ToolResult(within_limit(report, services.engine.store) or "The subagent gave no report.")
 
-        bench = self._bench
+        services = self._services
         task = Tool("Task", _TASK, TaskInput, delegate, lambda *_: Harmless(), parallel=True)
-        builtin = [*bench.builtin_tools, *([task] if self._depth < MAX_SUBAGENT_DEPTH else [])]
-        offered = [tool for tool in builtin if bench.offers(tool.name)]
-        offered += (tool for tool in bench.mcp.tools if bench.policy.offers(tool.name))
+        builtin = [*services.builtin_tools, *([task] if self._depth < MAX_SUBAGENT_DEPTH else [])]
+        offered = [tool for tool in builtin if services.offers(tool.name)]
+        offered += (tool for tool in services.mcp.tools if services.policy.offers(tool.name))
         return {tool.name: tool for tool in offered}
 
     def request(self, turn: Turn) -> ModelRequest:
-        bench, options = self._bench, self._bench.options
-        system = system_prompt(options, bench.instructions) + (f"\n\n{SUBAGENT_NOTE}" if self._depth else "")
+        services, options = self._services, self._services.options
+        system = system_prompt(options, services.instructions) + (
+            f"\n\n{SUBAGENT_NOTE}" if self._depth else ""
+        )
         specs = [ToolSpec(tool.name, tool.description, tool.schema) for tool in self.tools(turn).values()]
-        model, messages = bench.runtime.endpoint.full_name(bench.model), tuple(self.conversation.messages)
+        model, messages = (
+            services.runtime.endpoint.full_name(services.model),
+            tuple(self.conversation.messages),
+        )
         return ModelRequest(
             model, system, messages, specs, options.thinking, options.effort, call_ids=turn.call_ids
         )
@@ -85,7 +92,7 @@ class Agent:
         prompt = Message("user", tuple(content))
         self.conversation.add(Said(prompt))
         on_recorded()
-        limit = self._bench.options.max_turns
+        limit = self._services.options.max_turns
         for count in itertools.count():
             if limit and (count if self._depth else turn.requests) >= limit:
                 break
@@ -94,7 +101,7 @@ class Agent:
                 turn.requests += 1
                 turn.stop_reason = reply.stop_reason
             self.conversation.add(Said(reply.message, reply.usage))
-            self._bench.frontend.emit(Replied(reply, self._parent))
+            self._services.frontend.emit(Replied(reply, self._parent))
             if not reply.message.tool_uses:
                 return reply.message.text
             await self._run_calls(reply, turn)
@@ -115,22 +122,22 @@ class Agent:
             self.request(turn), facts, focus, complete, fits=trigger != "overflow"
         )
         self.conversation.add(Replaced(compaction.new_history(summary, facts, keep)))
-        self._bench.frontend.emit(
+        self._services.frontend.emit(
             Compacted("manual" if trigger == "manual" else "auto", before, self._parent)
         )
 
     async def _next_reply(self, prompt: Message, turn: Turn) -> Reply:
-        conversation, bench = self.conversation, self._bench
-        conversation.memory.window = bench.window
-        eco = bench.engine.state
+        conversation, services = self.conversation, self._services
+        conversation.memory.window = services.window
+        eco = services.engine.state
         # With a fixed thinking budget, the API wants the thinking of a tool loop that masking would drop.
         in_fixed_thinking = (
-            isinstance(bench.options.thinking, int) and conversation.messages[-1] is not prompt
+            isinstance(services.options.thinking, int) and conversation.messages[-1] is not prompt
         )
         if eco.enabled and eco.settings.mask_old_output and not in_fixed_thinking:
-            conversation.mask_old_results(bench.engine)
+            conversation.mask_old_results(services.engine)
         can_compact = any(message.role == "assistant" for message in conversation.messages)
-        if can_compact and compaction.is_due(conversation.memory.used_tokens, bench.window):
+        if can_compact and compaction.is_due(conversation.memory.used_tokens, services.window):
             await self.compact(turn, "auto", keep=prompt)
         try:
             return await self._complete(self.request(turn), turn)
@@ -143,13 +150,13 @@ class Agent:
     async def _complete(self, request: ModelRequest, turn: Turn, *, stream: bool = True) -> Reply:
         async def on_stream(event: StreamEvent | Retrying) -> None:
             if stream or isinstance(event, Retrying):
-                self._bench.frontend.emit(Streamed(event, self._parent))
-                await self._bench.frontend.drain()
+                self._services.frontend.emit(Streamed(event, self._parent))
+                await self._services.frontend.drain()
 
-        await self._bench.frontend.drain()
+        await self._services.frontend.drain()
         started = time.monotonic()
         try:
-            reply = await self._bench.runtime.provider.complete(request, on_stream)
+            reply = await self._services.runtime.provider.complete(request, on_stream)
         finally:
             turn.api_seconds += time.monotonic() - started
         turn.usage += reply.usage
@@ -165,7 +172,7 @@ class Agent:
                 return self._finish(
                     use, ToolResult(f"The call was not run: {turn.stopped_because}", is_error=True)
                 )
-            call = Call(self._bench, turn, use, self.context, self._parent)
+            call = ToolCall(self._services, turn, use, self.context, self._parent)
             result = None
             try:
                 await anyio.lowlevel.checkpoint()
@@ -195,5 +202,5 @@ class Agent:
         self.conversation.add(Said(Message("user", (block,)), receipt=receipt_for(use, result)))
         if self.context.cwd != self.conversation.cwd:
             self.conversation.add(Moved(str(self.context.cwd)))
-        self._bench.engine.note_level(self.conversation.memory)
-        self._bench.frontend.emit(ToolFinished(block, result.output, self._parent))
+        self._services.engine.note_level(self.conversation.memory)
+        self._services.frontend.emit(ToolFinished(block, result.output, self._parent))

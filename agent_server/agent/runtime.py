@@ -13,7 +13,7 @@ from agent_server.providers.endpoint import Endpoint, connect, context_window
 from agent_server.settings import Settings
 from agent_server.storage.ledger import append_entry
 from eco.state import EcoState
-from tools.process.limits import Room
+from tools.process.limits import ProcessLimits
 from tools.process.reaper import Reaper
 
 
@@ -24,7 +24,7 @@ class Runtime:
         self.endpoint = endpoint
         self.eco = EcoState(settings.eco, append_entry)
         self.reaper = Reaper()
-        self.room = Room()
+        self.limits = ProcessLimits()
         self.child_environment = child_environment()
 
     @cached_property

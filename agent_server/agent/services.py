@@ -21,7 +21,7 @@ MAX_SUBAGENTS_AT_A_DEPTH = 64
 
 
 @dataclass
-class Workbench:
+class SessionServices:
     runtime: Runtime
     options: SessionOptions
     frontend: Frontend

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from agent_server.agent.frontend import Unanswered
 from agent_server.agent.hooks import Ruling
-from agent_server.agent.services import Workbench
+from agent_server.agent.services import SessionServices
 from agent_server.agent.turn import Turn
 from agent_server.errors import UsageError
 from agent_server.logs import log_fault
@@ -27,12 +27,12 @@ from tools.result import ToolResult
 INTERRUPTED = ToolResult("Interrupted", is_error=True)
 
 
-class Call:
+class ToolCall:
     def __init__(
-        self, bench: Workbench, turn: Turn, use: ToolUse, context: ToolContext, parent: str | None
+        self, services: SessionServices, turn: Turn, use: ToolUse, context: ToolContext, parent: str | None
     ) -> None:
         self.context = dataclasses.replace(context, call_id=use.id, on_output=self._report_output)
-        self._bench = bench
+        self._services = services
         self._turn = turn
         self._use = use
         self._parent = parent
@@ -47,7 +47,7 @@ class Call:
             if not by_frontend:
                 return await self._run_for_model(tool)
             self._refuse_if(
-                self._bench.policy.denial_unasked(tool.name, self._access(tool), self.context.cwd)
+                self._services.policy.denial_unasked(tool.name, self._access(tool), self.context.cwd)
             )
             return await tool.run(tool.parse(self._use.input), self.context)
         except ToolError as error:
@@ -62,7 +62,7 @@ class Call:
             raise self._refusal(refusal)
         self._update_input(before.updated_input)
         await self._get_permission(tool, before)
-        self._bench.frontend.emit(ToolRunning(self._use.id, "", self._parent))
+        self._services.frontend.emit(ToolRunning(self._use.id, "", self._parent))
         try:
             result = await tool.run(tool.parse(self._use.input), self.context)
         except ToolError as error:
@@ -81,7 +81,7 @@ class Call:
         return replace(result, text="\n".join([result.text, *notes])) if notes else result
 
     async def _get_permission(self, tool: Tool[Any], hooks: Ruling) -> None:
-        policy = self._bench.policy
+        policy = self._services.policy
         verdict = policy.judge(tool.name, self._access(tool), self.context.cwd)
         if hooks.approves and isinstance(verdict, MustAsk):
             return
@@ -93,11 +93,11 @@ class Call:
         try:
             if policy.mode is Mode.DONT_ASK:
                 raise Unanswered("dontAsk mode denies what it would have to ask")
-            if not self._bench.options.can_ask:
+            if not self._services.options.can_ask:
                 raise Unanswered("there is nobody to ask; allow it with --allowedTools or --permission-mode")
             if not fits(self._use.input):
                 raise Unanswered("the call is too large to show for approval; split it up")
-            answer = await self._bench.frontend.ask(
+            answer = await self._services.frontend.ask(
                 PermissionQuestion(self._use, verdict.reason, verdict.suggested_rules)
             )
         except Unanswered as error:
@@ -133,7 +133,7 @@ class Call:
 
     async def _hook(self, event: str, **fields: Any) -> Ruling:
         use = self._use
-        ruling = await self._bench.hooks.run(
+        ruling = await self._services.hooks.run(
             event,
             tool_name=use.name,
             tool_input=use.input,
@@ -146,8 +146,8 @@ class Call:
         return ruling
 
     async def _report_output(self, latest: str) -> None:
-        self._bench.frontend.emit(ToolRunning(self._use.id, latest, self._parent))
-        await self._bench.frontend.drain()
+        self._services.frontend.emit(ToolRunning(self._use.id, latest, self._parent))
+        await self._services.frontend.drain()
 
 
 def as_block(use: ToolUse, result: ToolResult) -> messages.ToolResult:

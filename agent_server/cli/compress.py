@@ -3,9 +3,9 @@
 import os
 
 from agent_server.cli.common.parser import Parser, settings_from, valid_text
-from agent_server.cli.common.results import add_showing_options, show_compressed
+from agent_server.cli.common.results import add_result_options, show_compressed
 from agent_server.errors import UsageError
-from agent_server.savings.external import Ran, working_folder
+from agent_server.savings.external import FinishedCommand, working_folder
 from tools.bash.result import Printed
 from tools.process.capture import Capture
 
@@ -16,10 +16,12 @@ def main(words: list[str]) -> int:
         "--command", required=True, type=valid_text, metavar="TEXT", help="what printed it; is not run"
     )
     parser.add_argument("--exit-code", type=int, default=0, metavar="N", help="default 0")
-    add_showing_options(parser)
+    add_result_options(parser)
     arguments = parser.parse_args(words)
     settings, cwd = settings_from(arguments), working_folder()
-    show_compressed(arguments, settings, Ran(arguments.command, arguments.exit_code, _read_stdin(), cwd))
+    show_compressed(
+        arguments, settings, FinishedCommand(arguments.command, arguments.exit_code, _read_stdin(), cwd)
+    )
     return 0
 
 

@@ -50,7 +50,7 @@ def _handle(data: bytes, words: list[str]) -> None:
 
 
 def _compress(event: hook.Finished, words: list[str]) -> None:
-    from agent_server.savings.external import HostSession, Ran, compress_alone
+    from agent_server.savings.external import FinishedCommand, HostSession, compress_alone
     from agent_server.storage.folders import expire_sessions
     from agent_server.storage.ledger import append_entry
     from eco.state import EcoState
@@ -59,7 +59,7 @@ def _compress(event: hook.Finished, words: list[str]) -> None:
     settings, (session, agent) = _settings(words), event.speaker
     state = EcoState(settings.eco, append_entry)
     printed = Printed(event.stdout.encode(), event.stderr.encode())
-    ran = Ran(event.command, event.exit_code, printed, Path(event.cwd))
+    ran = FinishedCommand(event.command, event.exit_code, printed, Path(event.cwd))
     result = HostSession(session).compress(state, ran, agent) if session else compress_alone(state, ran)
     if result.eco:
         print_out(hook.replacement(event, result.eco.content))

@@ -9,10 +9,10 @@ import anyio
 from msgspec.structs import replace
 
 from agent_server.cli.common.parser import Parser, settings_from, valid_text
-from agent_server.cli.common.results import add_showing_options, show, show_compressed
+from agent_server.cli.common.results import add_result_options, show, show_compressed
 from agent_server.errors import UsageError
 from agent_server.providers.credentials import child_environment
-from agent_server.savings.external import Ran, anonymous_folder, detached_context, working_folder
+from agent_server.savings.external import FinishedCommand, anonymous_folder, external_context, working_folder
 from agent_server.storage.backlog import Backlog
 from eco.state import EcoState
 from tools.base import ToolError
@@ -34,14 +34,14 @@ def main(words: list[str]) -> int:
     )
     parser.add_argument("-c", dest="text", metavar="TEXT", help="shell text for bash")
     parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
-    add_showing_options(parser)
+    add_result_options(parser)
     arguments = parser.parse_args(words)
     program = arguments.program[arguments.program[:1] == ["--"] :]
     if bool(program) == (arguments.text is not None):
         parser.error("give either -- PROGRAM ARG... or -c TEXT")
     command = _as_shell_text(program) if program else arguments.text
     settings, cwd = settings_from(arguments), working_folder()
-    context = detached_context(EcoState(settings.eco), anonymous_folder(), cwd)
+    context = external_context(EcoState(settings.eco), anonymous_folder(), cwd)
     job, stopped_by = anyio.run(_execute, command, context)
     if stopped_by or job.exit_code is None:
         result = unfinished(job.take_output(), job.exit_code, context.engine)
@@ -50,7 +50,9 @@ def main(words: list[str]) -> int:
                 Backlog(arguments.session).add(valid_text(command), result.body)
         show(replace(result, interrupted=True, note="Interrupted"))
         return 128 + stopped_by
-    show_compressed(arguments, settings, Ran(valid_text(command), job.exit_code, job.take_output(), cwd))
+    show_compressed(
+        arguments, settings, FinishedCommand(valid_text(command), job.exit_code, job.take_output(), cwd)
+    )
     return job.exit_code
 
 

@@ -18,8 +18,8 @@ from agent_server.logs import log_fault
 from agent_server.permissions.policy import Policy
 from agent_server.providers.credentials import child_environment
 from agent_server.savings.control import control_eco
-from agent_server.savings.external import detached_context
-from agent_server.session.backpressure import Load
+from agent_server.savings.external import external_context
+from agent_server.session.backpressure import Backpressure
 from agent_server.settings import Settings
 from agent_server.storage.folders import SessionFolder, expire_sessions
 from agent_server.storage.ledger import append_entry
@@ -70,7 +70,7 @@ async def serve(settings: Settings, policy: Policy, folder: SessionFolder, cwd: 
             shell = Shell(tasks, reaper, child_environment())
             background = Background(shell, tasks)
             tools = [bash_tool(shell, background), *background.tools, _ECO]
-            context = detached_context(EcoState(settings.eco, append_entry), folder, cwd)
+            context = external_context(EcoState(settings.eco, append_entry), folder, cwd)
             await _Server(wire, policy, tools, context).run()
             tasks.cancel_scope.cancel()
     return 0
@@ -88,7 +88,7 @@ class _Server:
         ]
         self._dialect = mcp.McpDialect(__version__, offered)
         self._running: dict[Id, anyio.CancelScope] = {}
-        self._load = Load()
+        self._backpressure = Backpressure()
         self._commands = anyio.Semaphore(MAX_COMMANDS_AT_ONCE)
 
     async def run(self) -> None:
@@ -109,8 +109,8 @@ class _Server:
             case mcp.ToolCall() if message.id in self._running:
                 self._wire.send(mcp.id_in_use(message))
             case mcp.ToolCall():
-                await self._load.wait_for_room()
-                self._load.add(size := len(encode_json(message.arguments)))
+                await self._backpressure.wait_for_room()
+                self._backpressure.add(size := len(encode_json(message.arguments)))
                 self._running[message.id] = anyio.CancelScope()
                 calls.start_soon(self._answer, message, size)
             case _:
@@ -126,7 +126,7 @@ class _Server:
                     result = await self._result_of(call)
         finally:
             del self._running[call.id]
-            self._load.remove(size)
+            self._backpressure.remove(size)
             if not scope.cancel_called:
                 images = [(image.media_type, image.base64) for image in result.images]
                 self._wire.send(self._dialect.result(call, result.text, images, result.is_error))

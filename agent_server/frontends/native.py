@@ -34,7 +34,8 @@ async def serve(runtime: Runtime, options: SessionOptions, dialect: NativeDialec
                     emit(command)
                 elif command:
                     await session.submit(command)
-                if isinstance(command, Failed | Interrupt) or session.load.full:  # These reply at once.
+                # These reply at once.
+                if isinstance(command, Failed | Interrupt) or session.backpressure.full:
                     await wire.drain()
             session.end_input()
     except UsageError as error:

@@ -31,7 +31,7 @@ _STATUS_OF_TYPE = {
 }
 
 
-class Failure(Exception):
+class RequestFailure(Exception):
     """One attempt failed. `fix` may name the vendor's fields in braces."""
 
     def __init__(self, fault: Fault, cause: str, fix: str, *, retry: bool = False) -> None:
@@ -43,23 +43,25 @@ class Failure(Exception):
         self.retry_after: float | None = None
 
 
-class Timeout(Failure):
+class Timeout(RequestFailure):
     """A failure that has already cost a long wait."""
 
 
-def malformed(why: object) -> Failure:
-    return Failure(Fault.SERVER, f"The model's stream is malformed: {why}", CHECK_URL, retry=True)
+def malformed(why: object) -> RequestFailure:
+    return RequestFailure(Fault.SERVER, f"The model's stream is malformed: {why}", CHECK_URL, retry=True)
 
 
-def oversized(limit: str) -> Failure:
-    return Failure(Fault.SERVER, f"The model's reply is over the limit of {limit}", "Check the model server.")
+def oversized(limit: str) -> RequestFailure:
+    return RequestFailure(
+        Fault.SERVER, f"The model's reply is over the limit of {limit}", "Check the model server."
+    )
 
 
-def network_failure(error: httpx2.HTTPError, host: str, stall_seconds: float) -> Failure:
+def network_failure(error: httpx2.HTTPError, host: str, stall_seconds: float) -> RequestFailure:
     why = str(error) or type(error).__name__
     match error:
         case httpx2.ConnectError() | httpx2.ConnectTimeout() | httpx2.ProxyError():
-            kind = Timeout if isinstance(error, httpx2.ConnectTimeout) else Failure
+            kind = Timeout if isinstance(error, httpx2.ConnectTimeout) else RequestFailure
             return kind(Fault.SERVER, f"Cannot connect to {host} ({why})", CHECK_URL, retry=True)
         case httpx2.TimeoutException():
             cause = f"The model server at {host} stalled for {stall_seconds:g} s"
@@ -67,10 +69,10 @@ def network_failure(error: httpx2.HTTPError, host: str, stall_seconds: float) ->
             return Timeout(Fault.SERVER, cause, fix, retry=True)
         case httpx2.SSEError() | httpx2.DecodingError():
             return malformed(why)
-    return Failure(Fault.SERVER, f"The connection to {host} was lost ({why})", TRY_LATER, retry=True)
+    return RequestFailure(Fault.SERVER, f"The connection to {host} was lost ({why})", TRY_LATER, retry=True)
 
 
-def refusal(status: int | None, body: Any, model: str) -> Failure:
+def refusal(status: int | None, body: Any, model: str) -> RequestFailure:
     """Sorts an error body, decoded if it was JSON. `status` is None for one inside a stream."""
     error = _error_object(body)
     said = f"{f'HTTP {status}' if status else 'error in the stream'}: {error['message']}"
@@ -78,23 +80,25 @@ def refusal(status: int | None, body: Any, model: str) -> Failure:
     clues = f"{error.get('type')} {error.get('code')} {error['message']}"
     if status == 402 or _QUOTA.search(clues):
         fix = "Add credit or raise the account's limit."
-        return Failure(Fault.RATE_LIMIT, f"The account's quota is used up ({said})", fix)
+        return RequestFailure(Fault.RATE_LIMIT, f"The account's quota is used up ({said})", fix)
     if status == 429:
-        return Failure(Fault.RATE_LIMIT, f"The rate limit was reached ({said})", TRY_LATER, retry=True)
+        return RequestFailure(Fault.RATE_LIMIT, f"The rate limit was reached ({said})", TRY_LATER, retry=True)
     if status == 413 or _OVERFLOW.search(clues):
         fix = "Use /compact or /clear, or a model with a larger window."
-        return Failure(Fault.OVERFLOW, f"The conversation is too long for the model ({said})", fix)
+        return RequestFailure(Fault.OVERFLOW, f"The conversation is too long for the model ({said})", fix)
     if status >= 500 or status in (408, 409):
-        return Failure(Fault.SERVER, f"The model server failed ({said})", TRY_LATER, retry=True)
+        return RequestFailure(Fault.SERVER, f"The model server failed ({said})", TRY_LATER, retry=True)
     if _NO_MODEL.search(clues) or (status == 404 and re.search(r"\bmodel\b", clues, re.I)):
         fix = "Choose one that it serves with --model."
-        return Failure(Fault.UNKNOWN_MODEL, f"The endpoint has no model {model!r} ({said})", fix)
+        return RequestFailure(Fault.UNKNOWN_MODEL, f"The endpoint has no model {model!r} ({said})", fix)
     if status in (401, 403):
-        return Failure(Fault.AUTHENTICATION, f"The API key was refused ({said})", CHECK_KEY)
+        return RequestFailure(Fault.AUTHENTICATION, f"The API key was refused ({said})", CHECK_KEY)
     if status < 400 or status in (404, 405):
-        return Failure(Fault.INVALID_REQUEST, f"No model API streams at this address ({said})", CHECK_URL)
+        return RequestFailure(
+            Fault.INVALID_REQUEST, f"No model API streams at this address ({said})", CHECK_URL
+        )
     fix = "Check the model and its options, or start afresh with /clear."
-    return Failure(Fault.INVALID_REQUEST, f"The request was refused ({said})", fix)
+    return RequestFailure(Fault.INVALID_REQUEST, f"The request was refused ({said})", fix)
 
 
 def _implied_status(error: dict[str, Any]) -> int:

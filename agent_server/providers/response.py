@@ -12,7 +12,7 @@ import msgspec
 
 from agent_server.providers.api import Translator
 from agent_server.providers.base import Fault, ModelRequest, OnStream
-from agent_server.providers.failures import TRY_LATER, Failure, malformed, oversized, refusal
+from agent_server.providers.failures import TRY_LATER, RequestFailure, malformed, oversized, refusal
 from agent_server.providers.reply import MAX_REPLY_BYTES, ReplyBuilder, read_json
 from protocol.framing import FrameError
 from protocol.messages import Reply
@@ -56,7 +56,9 @@ class _Reader:
             if sent is None or sent.data.strip() == "[DONE]":
                 yield from map(self.builder.add, self._translator.finish(said_done=sent is not None))
                 if not self.builder.done:
-                    raise Failure(Fault.SERVER, "The model's stream ended early", TRY_LATER, retry=True)
+                    raise RequestFailure(
+                        Fault.SERVER, "The model's stream ended early", TRY_LATER, retry=True
+                    )
             elif sent.data.strip():
                 yield from map(self.builder.add, self._translator.feed(self._decode(sent)))
         except (FrameError, msgspec.ValidationError) as error:
@@ -72,7 +74,7 @@ class _Reader:
         return event
 
 
-async def _failure(response: httpx2.Response, model: str) -> Failure:
+async def _failure(response: httpx2.Response, model: str) -> RequestFailure:
     text = ""
     # The status says enough if the body breaks off.
     with suppress(httpx2.HTTPError):

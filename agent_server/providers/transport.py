@@ -15,9 +15,9 @@ from agent_server import __version__
 from agent_server.providers.api import Api
 from agent_server.providers.base import Fault, ModelRequest, OnStream, ProviderError
 from agent_server.providers.endpoint import KEY_VARIABLES, Endpoint
-from agent_server.providers.failures import CHECK_KEY, CHECK_URL, Failure, Timeout, network_failure
+from agent_server.providers.failures import CHECK_KEY, CHECK_URL, RequestFailure, Timeout, network_failure
 from agent_server.providers.response import read_reply
-from agent_server.providers.workarounds import Lessons
+from agent_server.providers.workarounds import Workarounds
 from protocol.messages import Reply
 from protocol.stream import Retrying
 
@@ -39,14 +39,14 @@ class HttpProvider:
     def __init__(self, endpoint: Endpoint, api: Api) -> None:
         self._endpoint = endpoint
         self._api = api
-        self._lessons = Lessons()
+        self._workarounds = Workarounds()
         self._client: httpx2.AsyncClient | None = None
         self._has_connected = False
 
     async def complete(self, request: ModelRequest, on_stream: OnStream) -> Reply:
         try:
             return await self._persist(request, on_stream, _limits(self._endpoint))
-        except Failure as failure:
+        except RequestFailure as failure:
             fix = failure.fix.format(**msgspec.structs.asdict(self._endpoint.vendor))
             raise ProviderError(failure.fault, f"{self._printable(failure.cause)}. {fix}") from None
 
@@ -58,16 +58,16 @@ class HttpProvider:
         attempt = timeouts = 0
         while True:
             attempt += 1
-            sent = self._lessons.apply(request)
+            sent = self._workarounds.apply(request)
             try:
                 return await self._attempt(sent, on_stream, limits.stall_seconds)
-            except Failure as failure:
+            except RequestFailure as failure:
                 timeouts += isinstance(failure, Timeout)
                 if failure.fault in (Fault.INVALID_REQUEST, Fault.SERVER):
-                    self._lessons.learn(sent, failure.cause)
+                    self._workarounds.learn(sent, failure.cause)
                 if attempt > limits.max_retries or timeouts == _MOST_TIMEOUTS:
                     raise
-                delay = 0 if self._lessons.apply(request) != sent else _delay(failure, attempt)
+                delay = 0 if self._workarounds.apply(request) != sent else _delay(failure, attempt)
                 await on_stream(Retrying(attempt, limits.max_retries, delay, self._printable(failure.cause)))
             await anyio.sleep(delay)
 
@@ -103,7 +103,7 @@ class HttpProvider:
         return cause if len(cause) <= _MAX_CAUSE_CHARACTERS else f"{cause[:_MAX_CAUSE_CHARACTERS]} [...]"
 
 
-def _delay(failure: Failure, attempt: int) -> float:
+def _delay(failure: RequestFailure, attempt: int) -> float:
     """Raises when waiting will not help."""
     if not failure.retry:
         raise failure
@@ -111,7 +111,7 @@ def _delay(failure: Failure, attempt: int) -> float:
         longest = _FIRST_DELAY_SECONDS * 2.0 ** min(attempt - 1, _MOST_DOUBLINGS)
         return round(longest * random.uniform(0.75, 1), 2)
     if failure.retry_after > _LONGEST_WAIT_SECONDS:
-        raise Failure(failure.fault, failure.cause, f"Try again in {failure.retry_after:.0f} s.")
+        raise RequestFailure(failure.fault, failure.cause, f"Try again in {failure.retry_after:.0f} s.")
     return failure.retry_after
 
 
@@ -120,7 +120,7 @@ def _limits(endpoint: Endpoint) -> _Limits:
         return msgspec.convert(endpoint.limits, _Limits, strict=False)
     except msgspec.ValidationError as error:
         cause = f"A variable has a bad value ({str(error).replace('$.', '')})"
-        raise Failure(Fault.INVALID_REQUEST, cause, "Correct it or unset it.") from None
+        raise RequestFailure(Fault.INVALID_REQUEST, cause, "Correct it or unset it.") from None
 
 
 def _base_url(endpoint: Endpoint) -> httpx2.URL:
@@ -129,18 +129,20 @@ def _base_url(endpoint: Endpoint) -> httpx2.URL:
     try:
         url = httpx2.URL(endpoint.base_url)
     except (httpx2.InvalidURL, UnicodeError):
-        raise Failure(Fault.INVALID_REQUEST, cause, CHECK_URL) from None
+        raise RequestFailure(Fault.INVALID_REQUEST, cause, CHECK_URL) from None
     if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 65536:
-        raise Failure(Fault.INVALID_REQUEST, cause, CHECK_URL)
+        raise RequestFailure(Fault.INVALID_REQUEST, cause, CHECK_URL)
     return url
 
 
 def _api_key(endpoint: Endpoint) -> str:
     if not endpoint.api_key and endpoint.base_url == endpoint.vendor.base_url:
         fix = f"Set {' or '.join(KEY_VARIABLES)}, or name a local model server with --base-url."
-        raise Failure(Fault.AUTHENTICATION, f"No API key is set for the {endpoint.provider} provider", fix)
+        raise RequestFailure(
+            Fault.AUTHENTICATION, f"No API key is set for the {endpoint.provider} provider", fix
+        )
     if not (endpoint.api_key.isascii() and endpoint.api_key.isprintable()):
-        raise Failure(Fault.AUTHENTICATION, "The API key holds a character that no key has", CHECK_KEY)
+        raise RequestFailure(Fault.AUTHENTICATION, "The API key holds a character that no key has", CHECK_KEY)
     return endpoint.api_key
 
 
@@ -154,4 +156,4 @@ def _new_client() -> httpx2.AsyncClient:
         # The error's own text may quote a proxy's password.
         cause = f"The HTTP client cannot start ({type(error).__name__})"
         fix = "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE. A SOCKS proxy needs httpx2[socks]."
-        raise Failure(Fault.INVALID_REQUEST, cause, fix) from None
+        raise RequestFailure(Fault.INVALID_REQUEST, cause, fix) from None

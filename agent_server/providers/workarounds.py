@@ -17,7 +17,7 @@ _TOOLS_NEED_NO_REASONING = "set reasoning_effort to 'none'"
 _IMAGE_NOTE = Text("[An image was here. The model's API refused it.]")
 
 
-class Lessons:
+class Workarounds:
     def __init__(self) -> None:
         self._refused: set[int] = set()
         """Hashes of blocks."""

@@ -21,7 +21,7 @@ from tools.bash.result import BashResult, Printed, _bash_map_result_to_api, fini
 from tools.context import ToolContext
 
 
-class Ran(Struct, frozen=True):
+class FinishedCommand(Struct, frozen=True):
     """A command that ran to its end."""
 
     command: str
@@ -44,16 +44,16 @@ def anonymous_folder() -> SessionFolder:
     return SessionFolder(os.urandom(5).hex())
 
 
-def detached_context(
+def external_context(
     state: EcoState, folder: SessionFolder, cwd: Path, memory: Memory | None = None
 ) -> ToolContext:
     store = OutputStore(folder.outputs, short_paths=False)
     return ToolContext(cwd, Engine(state, store, partial(log_fault, "eco passed the output through")), memory)
 
 
-def compress_alone(state: EcoState, ran: Ran) -> BashResult:
+def compress_alone(state: EcoState, ran: FinishedCommand) -> BashResult:
     """With no id for the conversation, it never refers back and stays at Lite."""
-    context = detached_context(state, anonymous_folder(), ran.cwd)
+    context = external_context(state, anonymous_folder(), ran.cwd)
     return finished(ran.command, ran.exit_code, ran.printed, context)
 
 
@@ -67,12 +67,12 @@ class HostSession:
         self._id = session
         self._folder = SessionFolder(opaque_name(session))
 
-    def compress(self, state: EcoState, ran: Ran, agent: str = "") -> BashResult:
+    def compress(self, state: EcoState, ran: FinishedCommand, agent: str = "") -> BashResult:
         path = self._folder.context.with_stem(f"context-{opaque_name(agent)}" if agent else "context")
         with self._folder.locked(wait=True):
             stored = load_context(path) or StoredContext(VERSION)
             memory = _memory_from(stored)
-            context = detached_context(state, self._folder, ran.cwd, memory)
+            context = external_context(state, self._folder, ran.cwd, memory)
             for command, tokens in Backlog(self._id, agent).take():
                 memory.remember(Receipt("Bash"), "")
                 memory.used_tokens += tokens

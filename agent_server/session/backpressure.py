@@ -11,7 +11,7 @@ TOO_MUCH = f"{MAX_REQUESTS:,} requests, or {MAX_BYTES >> 20} MiB of them, are wa
 _POLL_SECONDS = 0.02
 
 
-class Load:
+class Backpressure:
     def __init__(self) -> None:
         self._requests = 0
         self._bytes = 0

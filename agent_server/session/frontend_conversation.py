@@ -7,8 +7,8 @@ import anyio.lowlevel
 
 from agent_server.agent.conversation import Conversation
 from agent_server.agent.loop import Agent, recordable
-from agent_server.agent.services import Workbench
-from agent_server.agent.tool_call import INTERRUPTED, Call, as_block, receipt_for
+from agent_server.agent.services import SessionServices
+from agent_server.agent.tool_call import INTERRUPTED, ToolCall, as_block, receipt_for
 from agent_server.agent.turn import Turn
 from protocol.commands import CallTool, Compress
 from protocol.events import CompressReport, ToolReport
@@ -18,12 +18,12 @@ from tools.bash.tool import present
 from tools.result import ToolResult
 
 
-class Direct:
+class FrontendConversation:
     """The caller is taken to keep every result, so it is never compacted or masked."""
 
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
-        self._agent = Agent(bench, Conversation(bench.options.cwd))
+    def __init__(self, services: SessionServices) -> None:
+        self._services = services
+        self._agent = Agent(services, Conversation(services.options.cwd))
         self._memory = self._agent.conversation.memory
 
     def forget(self) -> None:
@@ -31,14 +31,14 @@ class Direct:
         self._agent.context.file_versions.clear()
 
     async def call_tool(self, request: CallTool, scope: anyio.CancelScope) -> ToolReport:
-        self._memory.window = self._bench.window
+        self._memory.window = self._services.window
         use, turn = ToolUse(f"call_{uuid.uuid4().hex}", request.name, request.input), Turn(scope)
-        call = Call(self._bench, turn, use, self._agent.context, None)
+        call = ToolCall(self._services, turn, use, self._agent.context, None)
         result = None
         with scope:
             await anyio.lowlevel.checkpoint_if_cancelled()
             if request.name.startswith("mcp__"):
-                await self._bench.mcp.ready()
+                await self._services.mcp.ready()
             result = await call.run(self._agent.tools(turn), by_frontend=True)
         result = recordable(result or call.context.partial_result or INTERRUPTED)
         self._agent.context.cwd = call.context.cwd
@@ -46,7 +46,7 @@ class Direct:
         return ToolReport(as_block(use, result), result.output)
 
     async def compress(self, request: Compress) -> CompressReport:
-        self._memory.window = self._bench.window
+        self._memory.window = self._services.window
         printed = Printed(request.stdout.encode(), request.stderr.encode())
         raw, result = await present(request.command, request.exit_code, printed, self._agent.context)
         self._remember(ToolUse("", "Bash"), result)
@@ -54,4 +54,4 @@ class Direct:
 
     def _remember(self, use: ToolUse, result: ToolResult) -> None:
         self._memory.remember(receipt_for(use, result), result.text)
-        self._bench.engine.note_level(self._memory)
+        self._services.engine.note_level(self._memory)

@@ -18,7 +18,7 @@ from agent_server.agent.hooks import Hooks
 from agent_server.agent.loop import Agent
 from agent_server.agent.options import SessionOptions
 from agent_server.agent.runtime import Runtime
-from agent_server.agent.services import Workbench
+from agent_server.agent.services import SessionServices
 from agent_server.agent.system_prompt import instruction_files
 from agent_server.errors import UsageError
 from agent_server.logs import log_fault
@@ -71,12 +71,12 @@ async def open_session(
         held.callback(transcript.catch_up)
         held.callback(store_context)
         async with anyio.create_task_group() as tasks:
-            bench = _workbench(runtime, options, frontend, folder, policy, tasks)
+            services = _services_for(runtime, options, frontend, folder, policy, tasks)
             tasks.start_soon(
                 partial(anyio.to_thread.run_sync, expire_sessions, runtime.settings.sessions.keep_days)
             )
             waiting = WaitingPrompts(folder.path, transcript.flush)
-            yield Session(folder.id, bench, Agent(bench, conversation), waiting)
+            yield Session(folder.id, services, Agent(services, conversation), waiting)
             tasks.cancel_scope.cancel()
 
 
@@ -93,14 +93,14 @@ def _claim(folder: SessionFolder, resumed: SessionFolder | None, held: ExitStack
             raise UsageError(f"cannot copy session {resumed.id}: {error}") from None
 
 
-def _workbench(
+def _services_for(
     runtime: Runtime,
     options: SessionOptions,
     frontend: Frontend,
     folder: SessionFolder,
     policy: Policy,
     tasks: TaskGroup,
-) -> Workbench:
+) -> SessionServices:
     def hook_input() -> dict[str, Any]:
         place = {"transcript_path": str(folder.transcript), "cwd": str(options.cwd)}
         return {"session_id": folder.id, "permission_mode": policy.mode} | place
@@ -124,10 +124,10 @@ def _workbench(
     mcp.start(tasks)
     store = OutputStore(folder.outputs, short_paths=True)
     engine = Engine(runtime.eco, store, partial(log_fault, "eco passed the output through"))
-    shell = Shell(tasks, reaper, environment | {VARIABLE: str(store.folder)}, runtime.room)
+    shell = Shell(tasks, reaper, environment | {VARIABLE: str(store.folder)}, runtime.limits)
     tools = builtin_tools(shell, tasks)
     instructions = instruction_files(options.cwd) if options.load_instructions else {}
     hooks = Hooks(frontend, hook_input)
-    return Workbench(
+    return SessionServices(
         runtime, options, frontend, policy, hooks, engine, mcp, tools, instructions, options.model
     )

@@ -11,7 +11,7 @@ from protocol.events import Failed, Outcome, TurnEnded
 
 
 @dataclass(eq=False)
-class Work:
+class PendingRequest:
     command: Prompt | Request
     size: int
     kept: list[Path]

@@ -10,7 +10,7 @@ import anyio.to_thread
 from msgspec.structs import replace
 
 from agent_server.agent.loop import Agent
-from agent_server.agent.services import Workbench
+from agent_server.agent.services import SessionServices
 from agent_server.agent.turn import Turn, TurnLimit
 from agent_server.errors import UsageError
 from agent_server.logs import log_fault
@@ -47,15 +47,15 @@ def slash_command(prompt: Prompt) -> tuple[str, str] | None:
 
 class Prompts:
     def __init__(
-        self, bench: Workbench, agent: Agent, waiting: WaitingPrompts, on_clear: Callable[[], None]
+        self, services: SessionServices, agent: Agent, waiting: WaitingPrompts, on_clear: Callable[[], None]
     ) -> None:
-        self._bench = bench
+        self._services = services
         self._agent = agent
         self._waiting = waiting
         self._on_clear = on_clear
         if texts := [Message("user", content).text for content in waiting.left_over.values()]:
             quoted = both_ends(" | ".join(texts), "[...]", _QUOTED_CHARACTERS)
-            bench.frontend.notice(
+            services.frontend.notice(
                 f"The server stopped with {counted(len(texts), 'prompt')} waiting, which will go "
                 f"to the model with the next one unless you /clear: {quoted}"
             )
@@ -86,7 +86,7 @@ class Prompts:
     async def _slash(self, name: str, argument: str, turn: Turn) -> str:
         conversation = self._agent.conversation
         if name == "eco":
-            return control_eco(self._bench.engine.state, argument).text
+            return control_eco(self._services.engine.state, argument).text
         if name == "clear":
             if conversation.messages:
                 conversation.add(Replaced())
@@ -99,20 +99,20 @@ class Prompts:
             text = "Compacted the conversation."
         else:
             return "There is nothing to compact."
-        self._bench.engine.note_level(conversation.memory)
+        self._services.engine.note_level(conversation.memory)
         return text
 
     async def _ask_model(self, prompt: Prompt, kept: list[Path], turn: Turn) -> str:
         left_over = self._waiting.left_over
         content = await anyio.to_thread.run_sync(_content_of, prompt, list(left_over.values()))
         kept += left_over
-        hooks = self._bench.hooks
+        hooks = self._services.hooks
         text = "\n".join(block.text for block in content if isinstance(block, Text))
         submitted = await hooks.run("UserPromptSubmit", prompt=text)
         if refusal := submitted.blocked or submitted.stop:
             raise UsageError(f"A hook refused the prompt: {refusal}")
         content += map(Text, submitted.notes)
-        await self._bench.mcp.ready()
+        await self._services.mcp.ready()
         continued = False
         while True:
             text = await self._agent.answer(content, turn, lambda: self._waiting.release(kept))

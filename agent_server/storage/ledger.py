@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from agent_server.paths import state_folder
-from eco.state import Entry
+from eco.state import LedgerEntry
 from eco.tee import make_private_folder, open_private
 
 
@@ -17,7 +17,7 @@ def ledger_folder() -> Path:
     return state_folder() / "stats-v1"
 
 
-def append_entry(entry: Entry) -> None:
+def append_entry(entry: LedgerEntry) -> None:
     """One appending write, so processes cannot interleave. Statistics are not worth failing a call for."""
     with suppress(OSError):
         make_private_folder(folder := ledger_folder())
@@ -30,9 +30,9 @@ def ledger_days() -> list[Path]:
     return sorted(ledger_folder().glob("????-??-??.jsonl"))
 
 
-def read_day(path: Path) -> Iterator[Entry | None]:
+def read_day(path: Path) -> Iterator[LedgerEntry | None]:
     """None stands for a line that is not an entry, such as one torn by a full disk."""
-    decoder = msgspec.json.Decoder(Entry)
+    decoder = msgspec.json.Decoder(LedgerEntry)
     with path.open("rb") as file:
         for line in file:
             try:

@@ -47,7 +47,7 @@ class Background:
     async def start(self, command: str, timeout_ms: float | None, context: ToolContext) -> ToolResult:
         finished = [name for name, job in self._jobs.items() if job.finished.is_set()]
         running = len(self._jobs) - len(finished)
-        if running >= MAX_RUNNING or (running and self._shell.room.free_share < 0.25):
+        if running >= MAX_RUNNING or (running and self._shell.limits.free_share < 0.25):
             raise ToolError(f"{running} background commands are running already. Stop one with KillShell.")
         for name in finished[:-MAX_KEPT]:
             del self._jobs[name]

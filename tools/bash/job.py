@@ -11,7 +11,7 @@ from anyio.abc import Process, TaskStatus
 
 from tools.bash.result import Printed
 from tools.process.capture import Capture
-from tools.process.limits import Room
+from tools.process.limits import ProcessLimits
 from tools.process.reaper import Reaper
 
 DRAIN_SECONDS = 0.2
@@ -35,15 +35,15 @@ _WRAPPER = (
 class Job:
     """`run` starts the shell, which then waits for `begin`."""
 
-    def __init__(self, reaper: Reaper, room: Room) -> None:
+    def __init__(self, reaper: Reaper, limits: ProcessLimits) -> None:
         self.cwd = Path("/")
         """Once finished, where the shell ended up."""
         self.exit_code: int | None = None
         self.stopped = False
         self.finished = anyio.Event()
         self._reaper = reaper
-        self._room = room
-        self._streams = (Capture(pool=room.captures), Capture(pool=room.captures))
+        self._limits = limits
+        self._streams = (Capture(pool=limits.captures), Capture(pool=limits.captures))
         self._capturing = True
 
     @property
@@ -53,8 +53,8 @@ class Job:
     async def run(self, environment: Mapping[str, str], *, task_status: TaskStatus[None]) -> None:
         """The caller has taken a place in the room, which is given back as the pipes are closed."""
         with ExitStack() as pipes:
-            pipes.callback(self._room.shells.release)
-            async with self._room.starting:
+            pipes.callback(self._limits.shells.release)
+            async with self._limits.starting:
                 process, outputs, where = await self._spawn(environment, pipes)
             self._pid = process.pid
             async with process:

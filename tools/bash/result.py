@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.context.receipt import Receipt, digest_of
-from eco.engine import Call, Compressed, Engine
+from eco.engine import Compressed, Engine, RawOutput
 from eco.tee import Slot, full_output_hint
 from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, readable, trimmed
 from tools.context import ToolContext
@@ -113,7 +113,7 @@ def _assemble_bash_body(
 def _maybe_apply_eco(result: BashResult, receipt: Receipt, slot: Slot, context: ToolContext) -> BashResult:
     unfinished_line = result.stdout and result.stderr and not result.stdout.endswith("\n")
     text = result.stdout + ("\n" if unfinished_line else "") + result.stderr
-    call = Call(receipt, context.cwd, text, result.body, slot, result.size, result.dropped)
+    call = RawOutput(receipt, context.cwd, text, result.body, slot, result.size, result.dropped)
     eco = context.engine.compress(call, context.memory)
     saved = slot.number if slot.saved else None
     return replace(result, eco=eco, receipt=replace(eco.receipt if eco else receipt, saved=saved))

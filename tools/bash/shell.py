@@ -11,7 +11,7 @@ from anyio.abc import TaskGroup
 from tools.base import ToolError
 from tools.bash.job import Job
 from tools.context import ToolContext
-from tools.process.limits import Room
+from tools.process.limits import ProcessLimits
 from tools.process.reaper import Reaper
 
 # Nobody is there to answer, so pagers and editors are bypassed and credential prompts fail.
@@ -32,9 +32,13 @@ class Shell:
     """Cancelling `tasks` ends every process that a command started."""
 
     def __init__(
-        self, tasks: TaskGroup, reaper: Reaper, environment: Mapping[str, str], room: Room | None = None
+        self,
+        tasks: TaskGroup,
+        reaper: Reaper,
+        environment: Mapping[str, str],
+        limits: ProcessLimits | None = None,
     ) -> None:
-        self.room = room or Room()
+        self.limits = limits or ProcessLimits()
         self._tasks = tasks
         self._reaper = reaper
         self._environment = {**environment, **_UNATTENDED}
@@ -67,17 +71,17 @@ class Shell:
 
     async def _new_job(self, patience_seconds: float) -> Job:
         with anyio.move_on_after(patience_seconds) as waiting:
-            await self.room.shells.acquire()
+            await self.limits.shells.acquire()
         if waiting.cancelled_caught:
             raise OSError("too many commands are running for the limit on open files (ulimit -n)")
-        job = Job(self._reaper, self.room)
+        job = Job(self._reaper, self.limits)
         with anyio.CancelScope(shield=True):
             await self._tasks.start(job.run, self._environment)
         return job
 
     async def _prepare_spare(self, after: Job) -> None:
         await after.finished.wait()
-        if self._preparing or self._spare or self.room.free_share < 0.5:
+        if self._preparing or self._spare or self.limits.free_share < 0.5:
             return
         self._preparing = True
         with suppress(OSError):  # The command that needs it will try again, and report it.

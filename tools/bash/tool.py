@@ -55,7 +55,7 @@ async def run_command(shell: Shell, command: str, timeout_ms: float, context: To
         if job.exit_code is None:
             return await _stop(job, f"Timed out after {timeout_ms:.0f} ms", context)
         context.cwd = job.cwd
-        async with shell.room.floods if job.output_size > _FLOOD_BYTES else nullcontext():
+        async with shell.limits.floods if job.output_size > _FLOOD_BYTES else nullcontext():
             with anyio.CancelScope(shield=True):  # It has run, and an interrupt must not lose its output.
                 result = await _result_of(job, command, job.exit_code, context)
         return result

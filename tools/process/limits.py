@@ -11,7 +11,7 @@ _RESERVED_DESCRIPTORS = 32
 _FLOODS_AT_ONCE = 2
 
 
-class Room:
+class ProcessLimits:
     def __init__(self) -> None:
         # A quarter is for connections to the model. macOS gives a process only 256, which is 32 shells.
         descriptors = os.sysconf("SC_OPEN_MAX") * 3 // 4 - _RESERVED_DESCRIPTORS

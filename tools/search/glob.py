@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from tools.base import ReadsPath, Tool, ToolError, ToolResult
 from tools.context import ToolContext
 from tools.files.disk import Argument, in_thread, shown
-from tools.search.paging import Hit, Page
+from tools.search.paging import Page, SearchResult
 from tools.search.ripgrep import Ripgrep
 from tools.search.scope import Scope, locate
 
@@ -28,7 +28,7 @@ def _glob(arguments: GlobInput, context: ToolContext) -> ToolResult:
     scope, page = Scope(root, [pattern], context), Page(arguments.offset, None)
     with Ripgrep(scope.folder) as ripgrep:
         records = ripgrep.records(["--files", *scope.options()], [scope.target], NAME)
-        hits = page.first_files(Hit(record[1], 0) for record in records if scope.covers(record[1]))
+        hits = page.first_files(SearchResult(record[1], 0) for record in records if scope.covers(record[1]))
     entries = (scope.shown(hit.name) for hit in hits[page.offset :])
     return page.result(entries, page.total_files, "files", ripgrep.complaint)
 

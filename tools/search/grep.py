@@ -15,7 +15,7 @@ from tools.base import ReadsPath, Tool, ToolResult
 from tools.context import ToolContext
 from tools.files.disk import Argument, in_thread
 from tools.search.lines import MAX_CONTEXT_LINES, lines_in, rendered, with_context
-from tools.search.paging import Hit, Page
+from tools.search.paging import Page, SearchResult
 from tools.search.ripgrep import Ripgrep
 from tools.search.scope import Scope, locate
 
@@ -80,19 +80,21 @@ def _matching_options(arguments: GrepInput) -> list[str]:
     return options
 
 
-def _hits(arguments: GrepInput, scope: Scope, ripgrep: Ripgrep) -> Iterator[Hit]:
+def _hits(arguments: GrepInput, scope: Scope, ripgrep: Ripgrep) -> Iterator[SearchResult]:
     options = _matching_options(arguments)
     counting = ["--count", "--with-filename", *options, *scope.options(arguments.type)]
     records = ripgrep.records(counting, [scope.target], COUNT)
-    hits = (Hit(record[1], int(record[2])) for record in records if scope.covers(record[1]))
+    hits = (SearchResult(record[1], int(record[2])) for record in records if scope.covers(record[1]))
     if not arguments.multiline or arguments.output_mode not in (None, "content"):
         return hits
     # With --multiline ripgrep counts matches, but a page is measured in lines.
     lines = lines_in((hit.name for hit in hits), options, ripgrep)
-    return (Hit(name, sum(1 for _ in group)) for name, group in groupby(lines, lambda line: line.name))
+    return (
+        SearchResult(name, sum(1 for _ in group)) for name, group in groupby(lines, lambda line: line.name)
+    )
 
 
-def _content(arguments: GrepInput, hits: list[Hit], scope: Scope, ripgrep: Ripgrep) -> Iterator[str]:
+def _content(arguments: GrepInput, hits: list[SearchResult], scope: Scope, ripgrep: Ripgrep) -> Iterator[str]:
     skipped, first = arguments.offset or 0, 0
     while first < len(hits) and hits[first].lines <= skipped:
         skipped, first = skipped - hits[first].lines, first + 1

@@ -12,7 +12,7 @@ DEFAULT_LIMIT = 100
 PAGE_CHARACTERS = MAX_SHOWN_CHARACTERS - 1500
 
 
-class Hit(NamedTuple):
+class SearchResult(NamedTuple):
     name: bytes
     lines: int
 
@@ -25,11 +25,11 @@ class Page:
         self.total_files = 0
         self.total_lines = 0
 
-    def first_files(self, hits: Iterable[Hit]) -> list[Hit]:
+    def first_files(self, hits: Iterable[SearchResult]) -> list[SearchResult]:
         """Counts them all, and keeps those that this page or an earlier one may need."""
         return nsmallest(self.offset + self.limit, self._counting(hits))
 
-    def _counting(self, hits: Iterable[Hit]) -> Iterator[Hit]:
+    def _counting(self, hits: Iterable[SearchResult]) -> Iterator[SearchResult]:
         for hit in hits:
             self.total_files += 1
             self.total_lines += hit.lines

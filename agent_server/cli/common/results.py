@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from agent_server.cli.common.output import print_out
 from agent_server.cli.common.parser import Parser
-from agent_server.savings.external import HostSession, Ran, compress_alone
+from agent_server.savings.external import FinishedCommand, HostSession, compress_alone
 from agent_server.settings import Settings
 from agent_server.storage.folders import expire_sessions
 from agent_server.storage.ledger import append_entry
@@ -19,7 +19,7 @@ from eco.text import SMALL_CHARACTERS, counted
 from tools.bash.result import BashResult, _bash_map_result_to_api
 
 
-def add_showing_options(parser: Parser) -> None:
+def add_result_options(parser: Parser) -> None:
     parser.add_argument(
         "--explain", action="store_true", help="name the filter and what it left out, on stderr"
     )
@@ -28,7 +28,7 @@ def add_showing_options(parser: Parser) -> None:
     )
 
 
-def show_compressed(arguments: argparse.Namespace, settings: Settings, ran: Ran) -> None:
+def show_compressed(arguments: argparse.Namespace, settings: Settings, ran: FinishedCommand) -> None:
     state = EcoState(settings.eco, append_entry)
     result = _compressed(state, arguments.session, ran)
     show(result)
@@ -37,7 +37,7 @@ def show_compressed(arguments: argparse.Namespace, settings: Settings, ran: Ran)
     expire_sessions(settings.sessions.keep_days)
 
 
-def _compressed(state: EcoState, session: str | None, ran: Ran) -> BashResult:
+def _compressed(state: EcoState, session: str | None, ran: FinishedCommand) -> BashResult:
     if session:
         with suppress(OSError):  # Where the state cannot be written, each call is on its own.
             return HostSession(session).compress(state, ran)

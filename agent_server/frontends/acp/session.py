@@ -87,7 +87,7 @@ class EditorSession:
     async def submit(
         self, request_id: Id, params: requests.Prompt | requests.SetMode | requests.SetOption
     ) -> None:
-        if self._session.load.full:  # The reader must never wait on one session.
+        if self._session.backpressure.full:  # The reader must never wait on one session.
             raise UsageError(f"in session {self.id}, {TOO_MUCH}")
         pending = _Pending(request_id, isinstance(params, requests.SetOption))
         command: commands.Command

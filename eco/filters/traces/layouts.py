@@ -5,7 +5,7 @@ from msgspec import Struct
 from eco.text.pattern import Pattern
 
 
-class Layout(Struct, frozen=True):
+class TraceLayout(Struct, frozen=True):
     cues: tuple[str, ...]
     pattern: Pattern
     """Matches the whole lines of one frame. Besides the groups of `template`, it may have `source` (with its
@@ -38,7 +38,7 @@ _GO_STANDARD = (
 )
 
 LAYOUTS = (
-    Layout(  # Python
+    TraceLayout(  # Python
         ('File "',),
         Pattern(
             r'(?m)^(?P<margin> *+(?P<bar>(?:\| )?) *+)File "(?P<path>[^"\n]++)", line (?P<line>\d++), '
@@ -49,14 +49,14 @@ LAYOUTS = (
         _PYTHON_PLUMBING,
         innermost_last=True,
     ),
-    Layout(  # Python's faulthandler
+    TraceLayout(  # Python's faulthandler
         ("most recent call first",),
         Pattern(r'(?m)^ ++File "(?P<path>[^"\n]++)", line (?P<line>\d++) in (?P<name>\S++)$'),
         "{path}:{line} in {name}",
         _PYTHON_LIBRARY,
         _PYTHON_PLUMBING,
     ),
-    Layout(  # JVM
+    TraceLayout(  # JVM
         ("\tat ", ".java:", ".kt:", ".scala:"),
         Pattern(
             r"(?m)^[ \t]*+at (?:[\w.@-]*+/){0,2}(?P<name>[\w$]++\.[^(\n]++)(?<! )"
@@ -73,7 +73,7 @@ LAYOUTS = (
             r"\b(?:junit|opentest4j|org\.(?:testng|assertj|hamcrest|gradle)|surefire)\.|\.reflect\.|<generated>"
         ),
     ),
-    Layout(  # Node, and vitest's arrows
+    TraceLayout(  # Node, and vitest's arrows
         ("  at ", "\nat ", "❯ "),
         Pattern(
             r"(?m)^[ \t]*+(?P<lead>(?:at|❯) (?:[^(\n]++(?<= )\(|async |(?:\S++ )(?=\S++$))?)(?:file://)?"
@@ -89,7 +89,7 @@ LAYOUTS = (
             r"|node_modules/(?:jest-|@jest/|expect/|mocha/|@?vitest/|chai/)"
         ),
     ),
-    Layout(  # Go
+    TraceLayout(  # Go
         (".go:",),
         Pattern(
             r"(?m)^[ \t]*+(?P<lead>(?:created by )?)(?:[\w.~-]++/)*+(?P<name>(?:[^\s(]|\(\*)++)"
@@ -100,7 +100,7 @@ LAYOUTS = (
         Pattern(rf"/pkg/mod/|/vendor/|^\s*+(?:created by )?({_GO_STANDARD})[./].*+\n(?:.*/src/|\s++)\1/"),
         Pattern(r"^\s*+(?:created by )?(?:runtime[./]|testing\.|panic\()|_testmain\.go|/src/runtime/"),
     ),
-    Layout(  # Rust
+    TraceLayout(  # Rust
         ("ack backtrace:", "at /rustc/"),
         Pattern(
             r"(?m)^ *+\d++: ++(?:0x\w++ - )?(?P<name>.+(?=::h[0-9a-f]{16}$)|.++(?=\n ++at \S++$)|"
@@ -116,7 +116,7 @@ LAYOUTS = (
             r"|(?:: +|- )(?:<?(?:std|core|alloc|test)(?:\[\w++\])?::.*|_.*|main|rust_begin_unwind|<unknown>)$"
         ),
     ),
-    Layout(  # Ruby, and RSpec's comments
+    TraceLayout(  # Ruby, and RSpec's comments
         (":in `", ":in '"),
         Pattern(
             r"(?m)^[ \t]*+(?P<lead>(?:from |# )?)(?P<path><internal:[^>\n]++>|[^\s:]++)"
@@ -126,7 +126,7 @@ LAYOUTS = (
         Pattern(r"/gems/|/lib/ruby/|<internal:"),
         Pattern(r"/gems/(?:rspec|minitest|bundler)|kernel_require"),
     ),
-    Layout(  # Sanitizers
+    TraceLayout(  # Sanitizers
         ("  #0 ",),
         Pattern(
             r"(?m)^ ++#\d++ (?:0x\w++ ++(?:in )?)?(?P<name>.*?)"
@@ -138,7 +138,7 @@ LAYOUTS = (
         _NATIVE_LIBRARY,
         _NATIVE_PLUMBING,
     ),
-    Layout(  # valgrind
+    TraceLayout(  # valgrind
         ("   at 0x",),
         Pattern(r"(?m)^(?:==\d++==)? ++(?P<lead>at|by) 0x[0-9A-F]++: (?P<name>.++)$"),
         "{lead} {name}",

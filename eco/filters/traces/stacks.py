@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from eco.filters.traces.layouts import LAYOUTS, Layout
+from eco.filters.traces.layouts import LAYOUTS, TraceLayout
 from eco.shapes.stack_trace import Frame, Origin, Stack
 from eco.text.pattern import Match
 from eco.text.scanning import scan
@@ -31,8 +31,8 @@ def find_stacks(lines: Sequence[str]) -> Iterator[Found]:
         yield Found(first.start, last.stop, stack, _group(closing, "after"), had_arguments)
 
 
-def _runs(lines: Sequence[str]) -> list[list[tuple[range, Layout, Match]]]:
-    runs: list[list[tuple[range, Layout, Match]]] = []
+def _runs(lines: Sequence[str]) -> list[list[tuple[range, TraceLayout, Match]]]:
+    runs: list[list[tuple[range, TraceLayout, Match]]] = []
     continuation = None
     for span, layout, match in scan(lines, LAYOUTS):
         if continuation != (span.start, layout):
@@ -46,7 +46,7 @@ def _group(match: Match, name: str) -> str:
     return (match[name] or "") if name in match.re.groupindex else ""
 
 
-def _frame(match: Match, layout: Layout) -> Frame:
+def _frame(match: Match, layout: TraceLayout) -> Frame:
     groups = match.groupdict("")
     source = groups.get("source", "")
     place = match[0].removesuffix(source)

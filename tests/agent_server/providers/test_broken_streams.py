@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from agent_server.providers.anthropic import MessagesApi
 from agent_server.providers.base import ModelRequest
-from agent_server.providers.failures import Failure
+from agent_server.providers.failures import RequestFailure
 from agent_server.providers.openai import ChatApi
 from agent_server.providers.response import read_reply
 from e2e.scripted_model import Request, call, reply, say, sse, think
@@ -49,7 +49,7 @@ def test_a_damaged_stream_never_crashes_the_reader(name, wire, data):
     response = httpx2.Response(200, headers=stream.headers, content=stream.body, request=post)
     try:
         answer = anyio.run(read_reply, response, ModelRequest("m", "", ()), wire.translator(), ignore)
-    except Failure:
+    except RequestFailure:
         return
     encoded = msgspec.json.encode(answer)
     assert msgspec.json.decode(encoded, type=Reply) == answer
