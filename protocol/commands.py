@@ -14,6 +14,7 @@ class Mode(StrEnum):
     PLAN = "plan"
     DONT_ASK = "dontAsk"
     BYPASS = "bypassPermissions"
+    SANDBOX = "sandbox"
 
 
 class Prompt(Struct, frozen=True):
@@ -88,6 +89,8 @@ class Allow(Struct, frozen=True):
     deny_rules: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()
     mode: Mode | None = None
+    lasting: bool = False
+    """The allow rules are also kept for this project's later sessions."""
 
 
 class Deny(Struct, frozen=True):

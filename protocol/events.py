@@ -75,6 +75,10 @@ class Outcome(StrEnum):
     COMPLETED = "completed"
     INTERRUPTED = "interrupted"
     MAX_TURNS = "max_turns"
+    MAX_BUDGET = "max_budget"
+    CUT_SHORT = "cut_short"
+    """The model's last reply did not end properly, and it could not be continued."""
+    REFUSED = "refused"
     FAILED = "failed"
 
 
@@ -91,6 +95,8 @@ class TurnEnded(Struct, frozen=True):
     denials: tuple[ToolUse, ...] = ()
     local: bool = False
     """A slash command: `text` came from no model, and no other event carried it."""
+    total_cost_usd: float | None = None
+    """Of the session since this process opened it. None if a model's price is unknown."""
 
 
 class PermissionQuestion(Struct, frozen=True):
@@ -151,6 +157,7 @@ class ContextReport(Struct, frozen=True):
     window: int
     categories: dict[str, int]
     instruction_files: dict[str, int]
+    total_cost_usd: float | None = None
 
 
 Report = SessionInfo | EcoReport | ToolReport | CompressReport | ContextReport | dict[str, Any]

@@ -22,6 +22,7 @@ class SessionOptions(Struct, frozen=True):
     appended_prompt: str = ""
     load_instructions: bool = True
     max_turns: int | None = None
+    max_budget_usd: float | None = None
     thinking: str | int | None = None
     effort: str | None = None
     session_id: str | None = None

@@ -19,7 +19,10 @@ _SUBTYPES = {
     Outcome.COMPLETED: "success",
     Outcome.INTERRUPTED: "error_during_execution",
     Outcome.FAILED: "error_during_execution",
+    Outcome.CUT_SHORT: "error_during_execution",
+    Outcome.REFUSED: "error_during_execution",
     Outcome.MAX_TURNS: "error_max_turns",
+    Outcome.MAX_BUDGET: "error_max_budget_usd",
 }
 
 
@@ -135,6 +138,7 @@ class NativeDialect:
             duration_api_ms=round(turn.api_seconds * 1000),
             num_turns=turn.requests,
             usage=turn.usage,
+            total_cost_usd=turn.total_cost_usd,
             stop_reason=turn.stop_reason,
             terminal_reason=aborted if turn.outcome is Outcome.INTERRUPTED else turn.outcome,
             permission_denials=[
