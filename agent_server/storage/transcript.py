@@ -15,7 +15,7 @@ from eco.tee import make_private_folder
 from protocol.framing import encode_json
 from protocol.messages import Message, Usage
 
-VERSION = 1
+VERSION = 2
 _MAX_UNWRITTEN_BYTES = 16 << 20
 
 
@@ -32,6 +32,8 @@ class Said(_Record, frozen=True, tag="message"):
     message: Message
     usage: Usage | None = None
     receipt: Receipt | None = None
+    is_note: bool = False
+    """The server wrote it for the model, so it is not shown as something that the user said."""
 
 
 class Replaced(_Record, frozen=True, tag="replace"):
@@ -46,11 +48,17 @@ class Masked(_Record, frozen=True, tag="mask"):
     stubs: dict[int, str]
 
 
+class Retracted(_Record, frozen=True, tag="retract"):
+    """From here on the model has only its first `keep` messages. It refused a request among the rest."""
+
+    keep: int
+
+
 class Moved(_Record, frozen=True, tag="cwd"):
     cwd: str
 
 
-Record = Said | Replaced | Masked | Moved
+Record = Said | Replaced | Masked | Retracted | Moved
 
 
 class Transcript:
@@ -67,11 +75,13 @@ class Transcript:
         """None once too much has piled up. A snapshot then stands in for it."""
         self._has_records = False
         self._failing = False
+        self._is_format_1 = False
 
     def read(self) -> Iterator[Record]:
         damaged = 0
         try:
-            read_header(self._path)
+            header = read_header(self._path)
+            self._is_format_1 = bool(header and header.version == 1)
             for record in read_records(self._path):
                 self._has_records |= bool(record)
                 damaged += record is None
@@ -98,6 +108,9 @@ class Transcript:
             make_private_folder(self._path.parent)
             descriptor = os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
             try:
+                if self._is_format_1:
+                    _relabel_as_format_2(self._path)
+                    self._is_format_1 = False
                 self._write(descriptor)
             finally:
                 os.close(descriptor)
@@ -126,6 +139,14 @@ class Transcript:
         except OSError:
             os.ftruncate(descriptor, size)
             raise
+
+
+def _relabel_as_format_2(path: Path) -> None:
+    """Format 2 only adds to format 1, so one byte migrates it. The first release then refuses the file."""
+    with path.open("r+b") as file:
+        header = file.readline()
+        file.seek(0)
+        file.write(header.replace(b'"version":1', b'"version":2', 1))
 
 
 def _line(record: _Record) -> bytes:
