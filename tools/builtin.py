@@ -1,18 +1,50 @@
-"""The tools that every session starts with. Task is the agent loop's own."""
+"""The built-in tools: their declarations, and the instances that a session starts with."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from anyio.abc import TaskGroup
 
-from tools.base import Tool
-from tools.bash.background import Background
+from tools.base import Tool, ToolDeclaration, ToolKind
+from tools.bash.background import Background, KillInput, WaitInput
 from tools.bash.shell import Shell
-from tools.bash.tool import bash_tool
+from tools.bash.tool import BashInput, bash_tool
 from tools.context import ToolContext
 from tools.files import EDIT, READ, WRITE
 from tools.recall import recalling
 from tools.search import GLOB, GREP
 from tools.search.grep import GrepInput
+from tools.task import TASK
+
+BASH = ToolDeclaration("Bash", "", BashInput, kind=ToolKind.COMMAND)
+BASH_OUTPUT = ToolDeclaration("BashOutput", "", WaitInput, kind=ToolKind.JOB_CONTROL)
+KILL_SHELL = ToolDeclaration("KillShell", "", KillInput, kind=ToolKind.JOB_CONTROL)
+DECLARATIONS: tuple[ToolDeclaration[Any], ...] = (
+    BASH,
+    BASH_OUTPUT,
+    KILL_SHELL,
+    READ,
+    WRITE,
+    EDIT,
+    GLOB,
+    GREP,
+    TASK,
+)
+_BY_NAME = {name.lower(): tool for tool in DECLARATIONS for name in (tool.name, *tool.aliases)}
+
+
+def declaration_of(name: str) -> ToolDeclaration[Any] | None:
+    """The built-in tool with that name or alias, in any letter case."""
+    return _BY_NAME.get(name.lower())
+
+
+def subject_of(name: str, arguments: Mapping[str, Any]) -> str:
+    """The argument that says most about a call: the first text that the tool declares, or that was given."""
+    tool = declaration_of(name)
+    declared = tool.schema["properties"] if tool else ()
+    return next(
+        (value for key in (*declared, *arguments) if isinstance(value := arguments.get(key), str)), ""
+    )
 
 
 def builtin_tools(shell: Shell, tasks: TaskGroup) -> list[Tool[Any]]:

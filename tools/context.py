@@ -1,7 +1,7 @@
 """The state that one agent's tool calls share."""
 
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,6 +20,10 @@ class ToolContext:
     """What this agent's model still has, if that is known."""
     may_read: Callable[[Path], bool] = lambda path: True
     """False for a file that a deny rule hides, which a search must then leave out."""
+    secrets_among: Callable[[Iterable[Path]], set[Path]] = lambda paths: set()
+    """Those files that may hold secrets, whose content a search must leave out."""
+    reads_unasked: Callable[[Path], bool] = lambda path: False
+    """Whether Read would open it without asking. A search follows a link out of its folder only then."""
     file_versions: dict[Path, str] = field(default_factory=dict)
     """For each file that this agent has read or written, a digest of what it held then."""
 
@@ -32,7 +36,11 @@ class ToolContext:
 
     def path_of(self, text: str) -> Path:
         """The absolute path that a tool's argument names, with symlinks resolved."""
+        return Path(os.path.realpath(self.name_of(text)))
+
+    def name_of(self, text: str) -> Path:
+        """The same path with its symlinks left as they are."""
         for prefix in (f"${VARIABLE}/", f'"${VARIABLE}"/'):
             if text.startswith(prefix):
                 text = f"{self.engine.store.folder}/{text.removeprefix(prefix)}"
-        return Path(os.path.realpath(self.cwd / os.path.expanduser(text)))
+        return self.cwd / os.path.expanduser(text)

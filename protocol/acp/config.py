@@ -14,6 +14,7 @@ from protocol.jsonrpc import Json
 _MODES = {
     Mode.DEFAULT: ("Ask", "Asks before it changes a file or runs a command"),
     Mode.ACCEPT_EDITS: ("Accept edits", "Changes files in the project without asking"),
+    Mode.SANDBOX: ("Sandbox", "Changes files and runs commands without asking, confined to the project"),
     Mode.PLAN: ("Plan", "Only reads files"),
     Mode.DONT_ASK: ("Don't ask", "Denies whatever no rule allows"),
     Mode.BYPASS: ("Bypass permissions", "Allows whatever no rule denies"),

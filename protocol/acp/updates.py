@@ -27,12 +27,16 @@ def failure(request_id: Id, reason: str, code: Code = Code.INTERNAL_ERROR) -> Js
 
 def prompt_reply(request_id: Id, turn: TurnEnded) -> Json:
     match turn.outcome:
-        case Outcome.FAILED:
+        case Outcome.FAILED | Outcome.MAX_BUDGET:
             return failure(request_id, turn.text)
         case Outcome.INTERRUPTED:
             reason = "cancelled"
         case Outcome.MAX_TURNS:
             reason = "max_turn_requests"
+        case Outcome.CUT_SHORT:
+            reason = "max_tokens"
+        case Outcome.REFUSED:
+            reason = "refusal"
         case Outcome.COMPLETED:
             reason = _STOP_REASONS.get(turn.stop_reason or "", "end_turn")
         case _:

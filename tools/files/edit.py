@@ -10,7 +10,7 @@ from anyio.from_thread import check_cancelled
 from msgspec import Struct
 
 from eco.text import counted
-from tools.base import Tool, ToolError, ToolResult, WritesPath
+from tools.base import Tool, ToolError, ToolKind, ToolResult, WritesPath
 from tools.context import ToolContext
 from tools.files.change import change_file, check_size
 from tools.files.disk import Argument, in_thread, is_utf8, missing
@@ -99,5 +99,6 @@ EDIT = Tool(
     "and only once unless replace_all.",
     EditInput,
     in_thread(_edit),
-    lambda arguments, context: WritesPath(context.path_of(arguments.file_path)),
+    lambda arguments, context: WritesPath(context.name_of(arguments.file_path)),
+    kind=ToolKind.EDIT,
 )

@@ -11,7 +11,7 @@ from anyio.from_thread import check_cancelled
 from msgspec import Meta, Struct
 
 from eco.text import MAX_SHOWN_CHARACTERS, counted, readable
-from tools.base import ReadsPath, Tool, ToolError, ToolResult
+from tools.base import ReadsPath, Tool, ToolError, ToolKind, ToolResult
 from tools.context import ToolContext
 from tools.files.disk import DIGEST, MAX_EDITED_BYTES, Argument, in_thread, is_utf8, open_regular, shown
 from tools.images import MAX_SOURCE_BYTES, ImageRefused, load_image, media_type_of
@@ -128,6 +128,7 @@ READ = Tool(
     "Read a text file or an image. Gives a [lines] header, then the exact text. Large files come in pages.",
     ReadInput,
     in_thread(_read),
-    lambda arguments, context: ReadsPath(context.path_of(arguments.file_path)),
+    lambda arguments, context: ReadsPath(context.name_of(arguments.file_path)),
+    kind=ToolKind.READ,
     parallel=True,
 )

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from eco.text import counted
-from tools.base import Tool, ToolError, ToolResult, WritesPath
+from tools.base import Tool, ToolError, ToolKind, ToolResult, WritesPath
 from tools.context import ToolContext
 from tools.files.change import change_file, check_size
 from tools.files.disk import Argument, in_thread, is_utf8, shown
@@ -41,5 +41,6 @@ WRITE = Tool(
     "Create a file and its folders, or overwrite one that you have Read. For part of a file, use Edit.",
     WriteInput,
     in_thread(_write),
-    lambda arguments, context: WritesPath(context.path_of(arguments.file_path)),
+    lambda arguments, context: WritesPath(context.name_of(arguments.file_path)),
+    kind=ToolKind.EDIT,
 )

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from tools.base import ReadsPath, Tool, ToolError, ToolResult
+from tools.base import ReadsPath, Tool, ToolError, ToolKind, ToolResult
 from tools.context import ToolContext
 from tools.files.disk import Argument, in_thread, shown
 from tools.search.paging import Page, SearchResult
@@ -23,6 +23,7 @@ class GlobInput(Struct, frozen=True, forbid_unknown_fields=True):
 
 def _glob(arguments: GlobInput, context: ToolContext) -> ToolResult:
     root, pattern = locate(arguments.path, arguments.pattern, context)
+    root = root.resolve()
     if root.is_file():
         raise ToolError(f"{shown(root, context)} is a file, and path must be a folder.")
     scope, page = Scope(root, [pattern], context), Page(arguments.offset, None)
@@ -39,5 +40,6 @@ GLOB = Tool(
     GlobInput,
     in_thread(_glob),
     lambda arguments, context: ReadsPath(locate(arguments.path, arguments.pattern, context)[0]),
+    kind=ToolKind.SEARCH,
     parallel=True,
 )

@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from tools.base import ReadsPath, Tool, ToolResult
+from tools.base import ReadsPath, Tool, ToolKind, ToolResult
 from tools.context import ToolContext
 from tools.files.disk import Argument, in_thread
 from tools.search.lines import MAX_CONTEXT_LINES, lines_in, rendered, with_context
@@ -30,13 +30,13 @@ class GrepInput(Struct, frozen=True, forbid_unknown_fields=True):
     pattern: Argument
     path: Argument | None = None
     glob: Argument | None = None
-    type: Argument | None = None
+    type: Annotated[Argument, Meta(description="py, js, ...")] | None = None
     output_mode: Literal["content", "files_with_matches", "count"] | None = None
     ignore_case: bool | None = field(default=None, name="-i")
     numbered: bool | None = field(default=None, name="-n")
     after: Context | None = field(default=None, name="-A")
     before: Context | None = field(default=None, name="-B")
-    around: Context | None = field(default=None, name="-C")
+    around: Annotated[Context, Meta(description="Context lines")] | None = field(default=None, name="-C")
     context: Context | None = None
     multiline: bool | None = None
     head_limit: Count | None = None
@@ -45,7 +45,7 @@ class GrepInput(Struct, frozen=True, forbid_unknown_fields=True):
 
 def _grep(arguments: GrepInput, context: ToolContext) -> ToolResult:
     root, glob = locate(arguments.path, arguments.glob or "", context)
-    scope = Scope(root, _globs_in(glob), context)
+    scope = Scope(root.resolve(), _globs_in(glob), context)
     page = Page(arguments.offset, arguments.head_limit)
     with Ripgrep(scope.folder) as ripgrep:
         hits = page.first_files(_hits(arguments, scope, ripgrep))
@@ -112,20 +112,7 @@ GREP = Tool(
     GrepInput,
     in_thread(_grep),
     lambda arguments, context: ReadsPath(locate(arguments.path, arguments.glob or "", context)[0]),
+    kind=ToolKind.SEARCH,
     parallel=True,
-    given_schema={
-        "type": "object",
-        "properties": {
-            "pattern": {"type": "string"},
-            "path": {"type": "string"},
-            "glob": {"type": "string"},
-            "output_mode": {"type": "string", "enum": ["content", "files_with_matches", "count"]},
-            "-i": {"type": "boolean"},
-            "-C": {"type": "integer", "description": "Context lines"},
-            "multiline": {"type": "boolean"},
-            "head_limit": {"type": "integer"},
-            "offset": {"type": "integer"},
-        },
-        "required": ["pattern"],
-    },
+    unlisted=("-n", "-A", "-B", "context"),
 )

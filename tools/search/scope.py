@@ -12,11 +12,11 @@ from tools.files.disk import missing, shown
 
 def locate(path: str | None, glob: str, context: ToolContext) -> tuple[Path, str]:
     """Where to search, and the glob from there. A glob that leads elsewhere moves the declared root."""
-    root = context.path_of(path or ".")
     if not glob.startswith(("/", "~/", "../")):
-        return root, glob
+        return context.name_of(path or "."), glob
     folders = re.split(r"[*?\[{]", glob)[0].rpartition("/")[0] + "/"
-    return context.path_of(str(root / os.path.expanduser(folders))), "./" + glob.removeprefix(folders)
+    root = os.path.join(path or ".", os.path.expanduser(folders))
+    return context.name_of(root), "./" + glob.removeprefix(folders)
 
 
 class Scope:

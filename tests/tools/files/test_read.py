@@ -34,7 +34,7 @@ def pages(space):
 def test_the_five_tools_cost_few_tokens():
     tools = (READ, WRITE, EDIT, GLOB, GREP)
     sent = [{"name": t.name, "description": t.description, "input_schema": t.schema} for t in tools]
-    assert tokens(json.dumps(sent)) <= 560
+    assert tokens(json.dumps(sent)) <= 605
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_says_why_it_cannot_read(space, name, arguments, reason):
         space.read(name, **arguments)
 
 
-def test_declares_the_file_behind_a_symlink(space):
+def test_declares_a_symlink_by_its_own_name(space):
     (space.folder / "link").symlink_to("../elsewhere")
     access = READ.access(READ.parse({"file_path": "link"}), space.context)
-    assert access == ReadsPath(space.folder.parent / "elsewhere")
+    assert access == ReadsPath(space.folder / "link")

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.tools.workspace import Workspace
-from tools.base import ReadsPath, ToolError
+from tools.base import ToolError
 from tools.search import GLOB, GREP, ripgrep
 
 VISIBLE = [".hidden/h.py", "app/[id]/page.tsx", "my notes/n.md", "src/a.py", "src/deep/b.ts", "top.py"]
@@ -76,8 +76,10 @@ def test_leaves_out_what_may_not_be_read(project, files):
 def test_a_glob_that_leads_outside_declares_where(project, files):
     outside = project.folder.parent / "outside"
     for glob in ("../outside/*.py", f"{outside}/**/*.py", f"{project.folder}/folder-link/*"):
-        assert GLOB.access(GLOB.parse({"pattern": glob}), project.context) == ReadsPath(outside)
-        assert GREP.access(GREP.parse({"pattern": "x", "glob": glob}), project.context) == ReadsPath(outside)
+        assert GLOB.access(GLOB.parse({"pattern": glob}), project.context).path.resolve() == outside
+        assert (
+            GREP.access(GREP.parse({"pattern": "x", "glob": glob}), project.context).path.resolve() == outside
+        )
     assert files(f"{project.folder}/src/*.py") == ["src/a.py"]
     with pytest.raises(ToolError, match="only at its start"):
         files("*/../../outside/*")
