@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from eco.budget import Budget
 from eco.command.intent import Intent
-from eco.command.parse import Command
+from eco.command.parse import Command, parse_command
+from eco.filters import LOSSLESS, caps
 from eco.pipeline import Step, condense
 from eco.recogniser import Output, Recogniser
 from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, trimmed
@@ -53,6 +54,17 @@ def filtered(
         numbers[lossy[0].position] if resumes else None,
         draft.steps,
     )
+
+
+def without_loss(text: str) -> Candidate | None:
+    """Only the steps that leave nothing out, for text that no command printed."""
+    found = filtered(text, parse_command(""), 0, Intent.OTHER, Budget(), LOSSLESS)
+    return None if not found or found.lossy else found
+
+
+def chosen_lines(text: str, budget: Budget) -> Candidate | None:
+    """The lines that matter most in the output of a command that was stopped."""
+    return filtered(text, parse_command(""), 1, Intent.OTHER, budget, caps.RECOGNISERS)
 
 
 def is_too_large(text: str, size: int) -> bool:

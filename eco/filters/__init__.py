@@ -6,6 +6,8 @@ from eco.filters import builds, caps, data, diagnostics, git, listings, logs, ru
 from eco.filters.rules.rule import LineRule
 from eco.recogniser import Recogniser
 
+LOSSLESS = (data.DOCUMENTS, caps.REPEATS)
+
 
 def recognisers(user_rules: Sequence[LineRule] = ()) -> tuple[Recogniser, ...]:
     return (

@@ -65,9 +65,10 @@ def _summary(output: Output) -> Iterator[Claim]:
         yield Claim(span, Summary(output.lines, span, trouble))
 
 
+REPEATS = Recogniser("repeats", _repeats, intents=(Intent.OTHER,), most_lines=_MOST_FOLDED_LINES)
 RECOGNISERS = (
     logs.BY_NAME,
-    Recogniser("repeats", _repeats, intents=(Intent.OTHER,), most_lines=_MOST_FOLDED_LINES),
+    REPEATS,
     Recogniser("head-cap", _head_cap, intents=(Intent.OTHER, Intent.SEARCH), most_lines=inf),
     Recogniser("summary", _summary, intents=(Intent.OTHER,), most_lines=inf),
 )
