@@ -1,5 +1,7 @@
 """Printing for the commands whose output is their product."""
 
+from collections.abc import Sequence
+
 from agent_server.errors import UsageError
 
 
@@ -12,3 +14,12 @@ def print_out(text: str) -> None:
         raise
     except OSError as error:
         raise UsageError(f"cannot write to stdout: {error.strerror}") from None
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Names to the left and figures to the right. Empty if there are no rows."""
+    first, *widths = (max(map(len, column)) for column in zip(header, *rows, strict=True))
+    lines = (
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in (header, *rows)
+    )
+    return "\n".join(lines) if rows else ""
