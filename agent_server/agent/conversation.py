@@ -7,7 +7,7 @@ from typing import assert_never
 import msgspec
 from msgspec.structs import replace
 
-from agent_server.storage.transcript import Masked, Moved, Record, Replaced, Said
+from agent_server.storage.transcript import Masked, Moved, Record, Replaced, Retracted, Said
 from eco.context import masking
 from eco.context.facts import Facts
 from eco.context.memory import Memory
@@ -105,6 +105,11 @@ class Conversation:
                     self._append(Said(message))
             case Masked(stubs):
                 self._mask(stubs)
+            case Retracted(keep):
+                for item in self._items[keep:]:
+                    self.memory.forget(item.shown.label if item.shown else "", item.tokens)
+                del self.messages[keep:], self._items[keep:]
+                self.unanswered = {}
             case Moved(cwd):
                 self.cwd = Path(cwd)
             case _:
