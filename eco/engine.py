@@ -1,6 +1,7 @@
 """Enforces eco's promises around the filters: never worse, nothing unrecoverable, never in the way."""
 
 from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from eco.command.parse import Command, parse_command
 from eco.command.readback import files_named
 from eco.context.memory import Memory
 from eco.context.recall import as_repeat, as_runs, asks_again, changes_only_exit_code
-from eco.context.receipt import Receipt
+from eco.context.receipt import Action, Receipt
 from eco.context.references import LEAST_LINES
 from eco.filters import recognisers
 from eco.guard import estimate_tokens, is_cheaper
@@ -20,13 +21,23 @@ from eco.pipeline import Step
 from eco.rendering import Candidate, ends_only, filtered, is_too_large
 from eco.state import EcoState, LedgerEntry
 from eco.tee import OutputStore, Slot, full_output_hint, remaining_hint
-from eco.text import SMALL_CHARACTERS
+from eco.text import MAX_SHOWN_CHARACTERS, SMALL_CHARACTERS
 
 _REPEAT = "identical"
 
 
+class Extent(Enum):
+    """How much of a command's output eco is given."""
+
+    WHOLE = auto()
+    PIECE = auto()
+    """What a background command printed since it was last asked."""
+    CUT_OFF = auto()
+    """The command timed out or was interrupted. It stays as it is, unless it is too long to show."""
+
+
 class RawOutput(Struct, frozen=True):
-    """A command that ran to its end, or another tool's exact text."""
+    """A command's output, or another tool's exact text."""
 
     receipt: Receipt
     cwd: Path
@@ -37,6 +48,9 @@ class RawOutput(Struct, frozen=True):
     slot: Slot
     size: int = 0
     dropped: int = 0
+    stderr_at: int | None = None
+    """Where in `text` stderr starts."""
+    extent: Extent = Extent.WHOLE
 
 
 class Compressed(Struct, frozen=True):
@@ -70,7 +84,7 @@ class Engine:
     def entry_for(self, receipt: Receipt, cwd: Path, tokens: int) -> LedgerEntry:
         """The statistics for a result that goes through unchanged."""
         program, named = receipt.tool, [Path(receipt.subject)]
-        if receipt.tool == "Bash":
+        if receipt.action is Action.RUN or receipt.tool == "Bash":
             command = parse_command(receipt.subject)
             program, named = command.main_program, files_named(command, self.store.folder, cwd)
         read_back = next(filter(None, map(self.store.identify, named)), "")
@@ -80,11 +94,14 @@ class Engine:
         if not self.state.enabled:
             return None
         receipt, tokens = call.receipt, estimate_tokens(call.baseline)
-        command = parse_command(receipt.subject) if receipt.tool == "Bash" else None
+        command = (
+            parse_command(receipt.subject) if receipt.action is Action.RUN or receipt.tool == "Bash" else None
+        )
         level = memory.level(self.state.settings) if memory else Level.LITE
         unchanged = self.entry_for(receipt, call.cwd, tokens)
         exempt = unchanged.read_back or (command and self.state.settings.exempts(command))
-        is_small = len(call.baseline) < SMALL_CHARACTERS
+        least = MAX_SHOWN_CHARACTERS if call.extent is Extent.CUT_OFF else SMALL_CHARACTERS
+        is_small = len(call.text) <= least
         if exempt or is_small or not (best := self._best(call, command, memory, level)):
             self.state.record(unchanged)
             return None

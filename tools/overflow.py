@@ -1,14 +1,18 @@
 """Text that is too long to give a model whole."""
 
-from eco.tee import OutputStore, full_output_hint
+from eco.tee import OutputStore, Slot, full_output_hint
 from eco.text import MAX_SHOWN_CHARACTERS, both_ends
 
 
 def within_limit(text: str, store: OutputStore) -> str:
     """Past the limit, both ends and where the whole is saved."""
+    return capped(text, store.reserve([text.encode()]))
+
+
+def capped(text: str, slot: Slot) -> str:
+    """As `within_limit`, for a text whose slot is reserved already."""
     if len(text) <= MAX_SHOWN_CHARACTERS:
         return text
-    slot = store.reserve([text.encode()])
     try:
         slot.save()
         hint = full_output_hint(slot.path)

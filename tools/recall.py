@@ -9,23 +9,32 @@ from eco.context.receipt import Receipt, digest_of
 from eco.engine import RawOutput
 from tools.base import InputT, Tool
 from tools.context import ToolContext
+from tools.overflow import capped
 from tools.result import ToolResult, eco_fields
 
 
 def recalling(tool: Tool[InputT], subject_of: Callable[[InputT, ToolContext], str]) -> Tool[InputT]:
+    """`tool`, with its results passed through `with_eco`."""
+
     async def run(arguments: InputT, context: ToolContext) -> ToolResult:
         result = await tool.run(arguments, context)
-        if result.is_error or result.images:
-            return result
-        chunks = (result.text.encode(),)
-        slot = context.engine.store.reserve(chunks)
-        receipt = Receipt(tool.name, subject_of(arguments, context), digest=digest_of(chunks))
-        eco = context.engine.compress(
-            RawOutput(receipt, context.cwd, result.text, result.text, slot), context.memory
-        )
-        if not eco:
-            return replace(result, receipt=receipt)
-        output = (result.output or {"content": result.text}) | eco_fields(eco)
-        return ToolResult(eco.content, output=output, receipt=replace(eco.receipt, saved=slot.number))
+        return with_eco(result, Receipt(tool.name, subject_of(arguments, context)), context)
 
     return dataclasses.replace(tool, run=run)
+
+
+def with_eco(result: ToolResult, receipt: Receipt, context: ToolContext) -> ToolResult:
+    """The result within the size limit, after the steps of eco that lose nothing."""
+    chunks = (result.text.encode(),)
+    slot = context.engine.store.reserve(chunks)
+    baseline = capped(result.text, slot)
+    if result.is_error or result.images:
+        return replace(result, text=baseline)
+    receipt = replace(receipt, digest=digest_of(chunks))
+    call = RawOutput(receipt, context.cwd, result.text, baseline, slot)
+    eco = context.engine.compress(call, context.memory)
+    receipt = replace(eco.receipt if eco else receipt, saved=slot.number if slot.saved else None)
+    if not eco:
+        return replace(result, text=baseline, receipt=receipt)
+    output = (result.output or {"content": result.text}) | eco_fields(eco)
+    return replace(result, text=eco.content, output=output, receipt=receipt)

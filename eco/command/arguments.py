@@ -3,41 +3,7 @@
 from msgspec import Struct
 
 from eco.command.parse import Part
-
-_ALIASES = {
-    **dict.fromkeys(("egrep", "fgrep", "zgrep", "ggrep", "ugrep"), "grep"),
-    **dict.fromkeys(("gawk", "mawk", "nawk"), "awk"),
-    "gsed": "sed",
-    "gcat": "cat",
-    "ghead": "head",
-    "gtail": "tail",
-    "batcat": "bat",
-    "gfind": "find",
-    "fdfind": "fd",
-    "gls": "ls",
-    "ack": "ag",
-}
-_CONTEXT = "-A -B -C -m --after-context --before-context --context --max-count"
-# The options that take a value.
-_VALUED = {
-    "awk": "-F -v -f -i",
-    "bat": "-r -l --line-range --language --style",
-    "column": "-s -c -o",
-    "cut": "-d -f -c -b",
-    "fold": "-w",
-    "head": "-n -c --lines --bytes",
-    "nl": "-b -w -s -v -n -i",
-    "paste": "-d",
-    "sed": "-e -f --expression --file",
-    "sort": "-k -t -o -S -T",
-    "tail": "-n -c -s --lines --bytes --pid",
-    "uniq": "-f -s -w",
-    "ls": "-I -w --ignore",
-    "ag": f"{_CONTEXT} -G --ignore",
-    "grep": f"{_CONTEXT} -e -f -d -D --regexp --file --include --exclude --exclude-dir",
-    "rg": f"{_CONTEXT} -e -f -g -t -T -r -M -j -d -E --regexp --file --glob --iglob --type --type-not"
-    " --replace --max-columns --max-depth --color --sort",
-}
+from eco.command.programs import options_with_value, usual_name
 
 
 class Arguments(Struct, frozen=True):
@@ -55,15 +21,17 @@ class Arguments(Struct, frozen=True):
 
 
 def tool_of(part: Part) -> str:
-    return _ALIASES.get(part.program, part.program)
+    return usual_name(part.program)
 
 
 def arguments_of(part: Part) -> Arguments:
     tool = tool_of(part)
-    valued = _VALUED.get(tool, "").split()
+    valued = options_with_value(tool)
     options: dict[str, list[str]] = {}
     operands: list[str] = []
     words = iter(part.argv[1:])
+    if tool == "tar" and part.argv[1:] and part.argv[1].isalpha():  # `tar xzOf` needs no dash.
+        options = {f"-{letter}": [] for letter in next(words)}
     for word in words:
         if word == "--":
             operands += words

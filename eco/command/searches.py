@@ -7,14 +7,21 @@ from msgspec.structs import replace
 
 from eco.command.arguments import Arguments, arguments_of, tool_of
 from eco.command.parse import Command, Part
+from eco.command.programs import Role, role_of
 from eco.text.pattern import Pattern
 
-_GREPS = {"grep", "rg", "ag"}
-_LISTERS = {"find", "fd", "ls", "tree", "locate"}
 _EXEC = {"-exec", "-execdir", "-x", "-X", "--exec", "--exec-batch"}
 _CONTEXT = ("-A", "-B", "-C", "--after-context", "--before-context", "--context", "--function-context")
 _NAMES_ONLY = ("-l", "--files-with-matches", "--files-without-match", "--files", "--name-only")
-_SYNTAX = Pattern(r"\\.|\[[^\]]{0,200}\]|\{[\d,]*\}|\(\?\w*|\$\{?\w+")
+_SYNTAX = Pattern(
+    r"""(?x)
+      \\.                     # \b
+    | \[ [^\]]{0,200} \]      # [a-z]
+    | \{ [\d,]* \}            # {2,3}
+    | \(\? \w*                # (?i
+    | \$ \{? \w+              # $name
+    """
+)
 _WORD = Pattern(r"\w{2,}")
 _FIXED_START = Pattern(r"[^*?\[{~$`]*")
 
@@ -57,9 +64,9 @@ def search_of(part: Part) -> Search | None:
         return inner and replace(inner, paths=())
     if tool == "find":
         return Search(tool, tuple(takewhile(lambda word: word[:1] not in "-(!", part.argv[1:])), lists=True)
-    if tool in _LISTERS:
+    if role_of(tool) is Role.LISTER:
         return Search(tool, tuple(arguments_of(part).operands) if tool == "ls" else (), lists=True)
-    if tool not in _GREPS:
+    if role_of(tool) is not Role.GREP:
         return None
     search = _grep(arguments_of(part))
     if by_xargs(part):

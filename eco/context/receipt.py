@@ -2,10 +2,19 @@
 
 import zlib
 from collections.abc import Iterable
+from enum import StrEnum
 
 from msgspec import Struct
 
 _SUBJECT_CHARACTERS = 48
+
+
+class Action(StrEnum):
+    """What a call did with its subject."""
+
+    RUN = "run"
+    READ = "read"
+    WRITE = "write"
 
 
 class Receipt(Struct, frozen=True, omit_defaults=True):
@@ -20,6 +29,7 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
     refers_to: tuple[str, ...] = ()
     """The labels of the results that its text points at."""
     is_repeat: bool = False
+    action: Action | None = None
 
 
 class Shown(Struct, frozen=True):
