@@ -2,24 +2,48 @@
 
 from collections.abc import Sequence
 
-from eco.text.pattern import Pattern
+from eco.text.pattern import Match, Pattern
 
-_ESCAPE = Pattern(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][A-Z0-9]|[=>78MD])")
-_PROGRESS = Pattern(
-    r"\d ?%|(?<![\d/])\d++/ ?\d++(?!/)|[\d ][kMG]?i?B/s|it/s|s/it|[⠀-⣿]|^\s*+[-\\|/]?\s*+$"
-    r"|--:--:--|:\d\d:\d\d +\d+:\d\d:"
+_ESCAPE = Pattern(
+    r"""(?x) \x1b (?:
+        \[ [0-?]*+ [ -/]*+ [@-~]                  # ESC[1;31m: colour and cursor movement
+      | \] [^\x07\x1b\n]*+ (?:\x07|\x1b\\)        # ESC]8;;URL BEL: links and window titles
+      | [()][A-Z0-9] | [=>78MD]                   # ESC(B, ESC7: character sets, saving the cursor
+    )"""
 )
+_PROGRESS = Pattern(
+    r"""(?x)
+      \d \ ?%                                     # 50%
+    | (?<![\d/]) \d++ / \ ?\d++ (?!/)             # 3/20, but no date
+    | [\d ] [kMG]?i?B/s | it/s | s/it             # 1.2MB/s
+    | [⠀-⣿] | ^\s*+ [-\\|/]? \s*+$                # a spinner
+    | --:--:-- | :\d\d:\d\d \ + \d+:\d\d:         # curl's clocks
+    """
+)
+_RED, _GREEN = r"\x1b\[(?:\d+;)?[34]1m", r"\x1b\[(?:\d+;)?[34]2m"
+_TEXT, _RESET = r"[^\x1b\n]++", r"\x1b\[(?:0?|[34]9)m"
+_CHANGE = Pattern(rf"{_RED}(?P<old>{_TEXT}){_RESET}|{_GREEN}(?P<new>{_TEXT}){_RESET}")
+# A word that only its colour parts from the next: red `102`, then green `32`.
+_JOINED = Pattern(
+    rf"{_RED}{_TEXT}(?<=\w){_RESET}{_GREEN}(?=\w){_TEXT}{_RESET}"
+    rf"|{_GREEN}{_TEXT}(?<=\w){_RESET}{_RED}(?=\w){_TEXT}{_RESET}"
+)
+# git's cyan `@@` line and what follows, up to the next hunk, file (bold) or commit (yellow).
+_HUNK = Pattern(r"(?m)^\x1b\[36m@@ .*+(?P<body>(?:\n(?!\x1b\[(?:36|1|33)m).*+)*+)")
+_SIGNED = Pattern(r"(?<=\n)\x1b\[3[12]m *[-+]")
 _TROUBLE = Pattern(r"(?i)\b(?:error|fail|fatal|warn|exception|nan\b)")
 _FIGURES = Pattern(r"[^A-Za-z]+")
 _DIFF_SIGNS = ("@@ -", "\n---\n> ")
 _DIFF_MARKS = (" ", "+", "-", "<", ">")
 
 
-def normalise(text: str, *, is_diff: bool = False) -> tuple[list[str], Sequence[int]]:
-    """The lines, and for each its line number in `text`."""
+def normalise(
+    text: str, *, is_diff: bool = False, keep_escapes: bool = False
+) -> tuple[list[str], Sequence[int]]:
+    """The lines, and for each its line number in `text`. `keep_escapes`: they are a file's own text."""
     # A coloured diff has escapes at the start of its lines. Otherwise they are the files' own text.
-    if "\x1b" in text and (not is_diff or "\n\x1b" in text):
-        text = _ESCAPE.sub("", text)
+    if "\x1b" in text and not keep_escapes and (not is_diff or "\n\x1b" in text or _JOINED.search(text)):
+        text = _without_colour(text)
     # In a diff, a carriage return may be the very change.
     exact = _DIFF_MARKS if "\r" in text and (is_diff or any(sign in text for sign in _DIFF_SIGNS)) else ()
     if "\r" in text and not exact:
@@ -35,6 +59,25 @@ def normalise(text: str, *, is_diff: bool = False) -> tuple[list[str], Sequence[
         for frame in ([line] if line.startswith(exact) else _lasting_frames(line.removesuffix("\r")))
     ]
     return [frame for frame, _ in numbered], [number for _, number in numbered]
+
+
+def _without_colour(text: str) -> str:
+    """Where colour alone tells removed words from added ones, they get git's marks: `[-old-]{+new+}`."""
+    if "\x1b[36m@@ " in text:
+        text = _HUNK.sub(lambda hunk: _marked(hunk) if _is_word_diff(hunk["body"]) else hunk[0], text)
+    if "1m" in text and "2m" in text:
+        text = _JOINED.sub(_marked, text)
+    return _ESCAPE.sub("", text)
+
+
+def _is_word_diff(body: str) -> bool:
+    """In a diff of lines, the first change is a whole line that opens with its sign."""
+    first = _CHANGE.search(body)
+    return bool(first and (not _SIGNED.match(body, first.start()) or _JOINED.search(body)))
+
+
+def _marked(coloured: Match) -> str:
+    return _CHANGE.sub(lambda it: f"[-{it['old']}-]" if it["old"] else f"{{+{it['new']}+}}", coloured[0])
 
 
 def _lasting_frames(line: str) -> list[str]:

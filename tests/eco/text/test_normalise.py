@@ -28,6 +28,37 @@ def test_lines(text, lines):
     assert normalise(text)[0] == lines
 
 
+def red(text):
+    return f"\x1b[31m{text}\x1b[m"
+
+
+def green(text):
+    return f"\x1b[32m{text}\x1b[m"
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        (f"limit = {red(102)}{green(32)}", "limit = [-102-]{+32+}"),
+        (f"do {red('not ')}retry\n{green('a new line')}", "do [-not -]retry\n{+a new line+}"),
+        (f"{red('- eggs')}\n{red(1)}{green(2)}", "[-- eggs-]\n[-1-]{+2+}"),
+        (f" same\n{red('-old')}\n{green('+')}{green('new')}", " same\n-old\n+new"),
+        (f"{red('-old')}\n\t{red('modified: a')}", "-old\n\tmodified: a"),
+    ],
+)
+def test_a_word_diff_keeps_its_colours_as_marks(body, shown):
+    lines, _ = normalise(f"\x1b[36m@@ -1 +1 @@\x1b[m\n{body}\n", is_diff=True)
+    assert "\n".join(lines[1:]) == shown
+
+
+def test_words_that_only_colour_parts_are_not_joined():
+    assert normalise(f"got {green(5)}{red(12)}, {red('F')}{green('.')}")[0] == ["got {+5+}[-12-], F."]
+
+
+def test_a_files_own_escapes_can_stay():
+    assert normalise('RED="\x1b[31m"', keep_escapes=True)[0] == ['RED="\x1b[31m"']
+
+
 @given(st.text("ab1%/ \r\n", max_size=60))
 def test_each_line_is_text_of_the_line_it_is_numbered_as(text):
     lines, numbers = normalise(text)
