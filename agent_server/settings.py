@@ -1,13 +1,10 @@
 """The user's settings file. Nothing in the opened project is ever read as settings."""
 
-import difflib
-import os
-import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct, inspect
+from msgspec import Meta, Struct, inspect
 
 from agent_server.errors import UsageError
 from agent_server.mcp_settings import McpServerConfig
@@ -17,12 +14,23 @@ from protocol.commands import Mode
 
 MAX_SETTINGS_BYTES = 1 << 20
 
+_Dollars = Annotated[float, Meta(ge=0, le=1e6)]
+
 
 class ModelSettings(Struct, frozen=True):
-    provider: Literal["anthropic", "openai"] | None = None
+    provider: Literal["anthropic", "openai", "openai-responses"] | None = None
     name: str | None = None
     base_url: str | None = None
     context_window: Positive | None = None
+
+
+class PriceSettings(Struct, frozen=True):
+    """US dollars for a million tokens."""
+
+    input: _Dollars
+    output: _Dollars
+    cache_read: _Dollars | None = None
+    cache_write: _Dollars | None = None
 
 
 class PermissionSettings(Struct, frozen=True):
@@ -32,13 +40,28 @@ class PermissionSettings(Struct, frozen=True):
     folders: tuple[str, ...] = ()
 
 
+class SandboxSettings(Struct, frozen=True):
+    writable: tuple[str, ...] = ()
+    """Further folders that sandboxed commands may write."""
+    network: bool = False
+    """Whether they share the host's network, loopback included."""
+
+    def __post_init__(self) -> None:
+        for folder in self.writable:
+            if not folder.startswith(("/", "~/")):
+                raise ValueError(f"the writable folder {folder!r} must start with / or ~/")
+
+
 class SessionSettings(Struct, frozen=True):
     keep_days: Positive = 30
 
 
 class Settings(Struct, frozen=True):
     model: ModelSettings = ModelSettings()
+    prices: dict[str, PriceSettings] = {}
+    """By model."""
     permissions: PermissionSettings = PermissionSettings()
+    sandbox: SandboxSettings = SandboxSettings()
     sessions: SessionSettings = SessionSettings()
     eco: EcoSettings = EcoSettings()
     mcp_servers: dict[str, McpServerConfig] = {}
@@ -54,9 +77,11 @@ def settings_path(given: str | None) -> Path:
 
 def load_settings(given: str | None) -> Settings:
     path = settings_path(given)
-    if not given and not os.path.exists(path):
-        return Settings()
     try:
+        if _is_absent(path) and not given:
+            return Settings()
+        import tomllib  # Not at the top: the hook loads this module for every command.
+
         with path.open("rb") as file:
             data = file.read(MAX_SETTINGS_BYTES + 1)
         if len(data) > MAX_SETTINGS_BYTES:
@@ -67,6 +92,19 @@ def load_settings(given: str | None) -> Settings:
         raise UsageError(f"{path}: save the file as UTF-8") from None
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         raise UsageError(f"{path}: {error}") from None
+
+
+def _is_absent(path: Path) -> bool:
+    """Raises if the file may exist but cannot be reached, since it may hold deny rules."""
+    for place in (path, *path.parents):
+        try:
+            place.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            if place.is_symlink():
+                raise ValueError(f"{place} is a link to {place.readlink()}, which does not exist") from None
+        else:
+            return place != path
+    return True
 
 
 def _respelled(value: Any, expected: inspect.Type, place: str) -> Any:
@@ -116,6 +154,8 @@ def spelled_as(text: str, names: list[str], complaint: str) -> str:
     folded = {_folded(name): name for name in names}
     if name := folded.get(_folded(text)):
         return name
+    import difflib
+
     nearest = difflib.get_close_matches(_folded(text), folded, n=1)
     advice = f"did you mean {folded[nearest[0]]!r}?" if nearest else f"choose from {', '.join(names)}"
     raise ValueError(f"{complaint} {text!r}; {advice}")

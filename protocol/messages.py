@@ -52,9 +52,19 @@ class ToolResult(_Block, frozen=True, tag="tool_result"):
 Block = Text | Image | Thinking | RedactedThinking | ToolUse | ToolResult
 
 
-class Message(Struct, frozen=True):
+class ProviderData(Struct, frozen=True, omit_defaults=True):
+    """What a provider wants back with a reply of its own: reasoning fields, signatures, encrypted items."""
+
+    origin: str
+    """The API, host and model that wrote the reply. Only they are sent its data and its thinking."""
+    data: dict[str, Any] = {}
+
+
+class Message(Struct, frozen=True, omit_defaults=True):
     role: Literal["user", "assistant"]
     content: tuple[Block, ...]
+    provider_data: ProviderData | None = None
+    """Stored with the message and never shown to a frontend."""
 
     @property
     def text(self) -> str:
@@ -92,3 +102,5 @@ class Reply(Struct, frozen=True):
     usage: Usage
     unreadable_inputs: dict[str, str] = {}
     """By tool-use id, why a call's arguments were not a JSON object. Its `input` is then empty."""
+    stop_details: str = ""
+    """The provider's explanation of a refusal, if it gave one."""

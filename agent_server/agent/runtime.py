@@ -8,11 +8,13 @@ from pathlib import Path
 import anyio
 
 from agent_server.providers.base import Provider
+from agent_server.providers.catalogue import Price, listed_price, listed_window
 from agent_server.providers.credentials import child_environment
-from agent_server.providers.endpoint import Endpoint, connect, context_window
+from agent_server.providers.endpoint import Endpoint
 from agent_server.settings import Settings
 from agent_server.storage.ledger import append_entry
 from eco.state import EcoState
+from protocol.messages import Usage
 from tools.process.limits import ProcessLimits
 from tools.process.reaper import Reaper
 
@@ -29,10 +31,28 @@ class Runtime:
 
     @cached_property
     def provider(self) -> Provider:
-        return connect(self.endpoint)
+        """The HTTP stack loads here, at the first request, to keep start-up quick."""
+        from agent_server.providers.transport import HttpProvider
+
+        return HttpProvider(self.endpoint)
 
     def context_window(self, model: str) -> int:
-        return self.settings.model.context_window or context_window(self.endpoint.full_name(model))
+        endpoint = self.endpoint
+        return endpoint.context_window or listed_window(endpoint.full_name(model), endpoint.base_url)
+
+    def price_of(self, model: str, prompt_tokens: int = 0) -> Price | None:
+        """For a prompt of this size; None if unknown. The first call may load the price list."""
+        endpoint, name = self.endpoint, self.endpoint.full_name(model)
+        if stored := self.settings.prices.get(name):
+            return Price.of(stored.input, stored.output, stored.cache_read, stored.cache_write)
+        # A server that asks for no key bills nobody at list prices, whatever it calls its model.
+        is_sold = endpoint.has_credentials or endpoint.is_vendors_own
+        return listed_price(name, endpoint.base_url, prompt_tokens) if is_sold else None
+
+    def cost_of(self, model: str, usage: Usage) -> float | None:
+        """One request's cost in US dollars. None if the price is unknown or the server counted nothing."""
+        price = self.price_of(model, usage.context_tokens - usage.output_tokens)
+        return price.cost(usage) if price and usage.context_tokens else None
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

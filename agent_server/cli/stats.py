@@ -1,11 +1,10 @@
 """`agent-server stats`."""
 
 import argparse
-from collections.abc import Sequence
 
 import msgspec
 
-from agent_server.cli.common.output import print_out
+from agent_server.cli.common.output import print_out, table
 from agent_server.errors import UsageError
 from agent_server.savings.statistics import Figures, Statistics, add_up
 from agent_server.storage.ledger import ledger_days, ledger_folder
@@ -55,7 +54,7 @@ def _chart(statistics: Statistics) -> str:
     most = max(1, *(day.saved_tokens for _, day in days))
     rows = [(date, f"{day.results:,}", f"{day.saved_tokens:,}", _share(day)) for date, day in days]
     bars = ["", *(_bar(day.saved_tokens / most) for _, day in days)]
-    lines = _table(("Day", "Results", "Saved", "Share"), rows).split("\n")
+    lines = table(("Day", "Results", "Saved", "Share"), rows).split("\n")
     return "\n".join(f"{line}  {bar}".rstrip() for line, bar in zip(lines, bars, strict=True))
 
 
@@ -79,19 +78,10 @@ def _filters(statistics: Statistics) -> str:
         )
         for name, figures in statistics.by_filter.items()
     ]
-    return _table(("Filter", "Results", "Saved", "Share", "Read back"), rows)
+    return table(("Filter", "Results", "Saved", "Share", "Read back"), rows)
 
 
 def _programs(statistics: Statistics) -> str:
     most = list(statistics.passed_through.items())[:_PROGRAMS]
     rows = [(name, f"{passed.results:,}", f"{passed.tokens:,}") for name, passed in most]
-    return _table(("Passed through", "Results", "Tokens"), rows)
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Names to the left and figures to the right. Empty if there are no rows."""
-    first, *widths = (max(map(len, column)) for column in zip(header, *rows, strict=True))
-    lines = (
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in (header, *rows)
-    )
-    return "\n".join(lines) if rows else ""
+    return table(("Passed through", "Results", "Tokens"), rows)

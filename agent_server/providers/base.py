@@ -4,8 +4,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from enum import StrEnum
 from typing import Any, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from agent_server.providers.history import HistoryCache
 from protocol.messages import Message, Reply
 from protocol.stream import Retrying, StreamEvent
 
@@ -29,6 +30,9 @@ class ModelRequest(Struct, frozen=True):
     """The longest reply, or None for the provider's default."""
     call_ids: set[str] = set()
     """Taken by other conversations that the same frontend shows. The reply adds its own."""
+    settled: int = 0
+    """How many leading messages masking is done with. The prompt cache gets a breakpoint there."""
+    history_cache: HistoryCache = field(default_factory=HistoryCache)
 
 
 class Fault(StrEnum):

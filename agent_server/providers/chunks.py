@@ -20,7 +20,16 @@ from protocol.stream import (
     ThinkingDelta,
 )
 
-_STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
+_STOP_REASONS = {
+    "": "end_turn",
+    "stop": "end_turn",
+    "eos": "end_turn",
+    "tool_calls": "tool_use",
+    "function_call": "tool_use",
+    "length": "max_tokens",
+    "model_length": "model_context_window_exceeded",
+    "content_filter": "refusal",
+}
 
 
 class _Function(Struct):
@@ -122,7 +131,9 @@ class ChunkTranslator:
             yield from self._extend(ToolUse(call.id, call.name), InputDelta("".join(call.arguments)))
             yield from self._close()
         yield from self._close()
-        stop_reason = _STOP_REASONS.get(self._finish_reason, "tool_use" if self._calls else "end_turn")
+        stop_reason = _STOP_REASONS.get(self._finish_reason, self._finish_reason)
+        if stop_reason == "end_turn" and self._calls:
+            stop_reason = "tool_use"
         ending = {"stop_reason": stop_reason, "stop_sequence": None}
         yield MessageDelta(ending, msgspec.structs.asdict(self._usage))
         yield MessageStop()

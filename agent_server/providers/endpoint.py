@@ -1,53 +1,85 @@
-"""Which API to call, and how. Cheap to import: the HTTP stack loads in `connect`."""
+"""Which API to call, where, and with which credentials. An endpoint belongs to one vendor's variables."""
 
 import re
 from collections.abc import Mapping
 
 from msgspec import Struct
 
-from agent_server.providers.base import Provider
+from agent_server.errors import UsageError
+from agent_server.settings import ModelSettings
 
 
 class Vendor(Struct, frozen=True):
     key_variable: str
     url_variable: str
+    headers_variable: str
     base_url: str
     default_model: str
+    token_variable: str = ""
+    """Holds a gateway's bearer token."""
 
 
-VENDORS = {
-    "anthropic": Vendor(
-        "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", "claude-sonnet-5-6"
-    ),
-    "openai": Vendor("OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1", "gpt-5.5"),
-}
-KEY_VARIABLES = tuple(vendor.key_variable for vendor in VENDORS.values())
+_ANTHROPIC = Vendor(
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_BASE_URL",
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "https://api.anthropic.com",
+    "claude-sonnet-5-6",
+    "ANTHROPIC_AUTH_TOKEN",
+)
+_OPENAI = Vendor(
+    "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_CUSTOM_HEADERS", "https://api.openai.com/v1", "gpt-5.5"
+)
+VENDORS = {"anthropic": _ANTHROPIC, "openai": _OPENAI, "openai-responses": _OPENAI}
+KEY_VARIABLES = (
+    _ANTHROPIC.key_variable,
+    _ANTHROPIC.token_variable,
+    _ANTHROPIC.headers_variable,
+    _OPENAI.key_variable,
+    _OPENAI.headers_variable,
+)
+"""Every variable that holds a secret."""
 
 # Applications written for the Claude Agent SDK use these.
 _CLAUDE_ALIASES = {"opus": "claude-opus-5-6", "sonnet": "claude-sonnet-5-6", "haiku": "claude-haiku-5-5"}
 _LIMIT_VARIABLES = ("AGENT_SERVER_MAX_RETRIES", "AGENT_SERVER_STALL_SECONDS")
-# The most input each family takes; the first match counts.
-_WINDOWS = (
-    (r"claude-[a-z]+-(4[-.][6-9]|[5-9])", 1_000_000),
-    (r"claude|\bo[134]\b", 200_000),
-    (r"gpt-4\.1", 1_000_000),
-    (r"gpt-[5-9](?!.*chat)", 272_000),
-)
-_UNKNOWN_WINDOW = 128_000
+_OPENAI_HOST = re.compile(
+    r"https://(\w+\.)?api\.openai\.com(:443)?(/|$)", re.I
+)  # https://eu.api.openai.com/v1
+# By convention only an OpenAI-style base URL includes the version: /v1, /v1beta/openai.
+_VERSIONED_PATH = re.compile(r"[^/]/v\d\w*(/openai)?/?(\?|$)")
 
 
 class Endpoint(Struct, frozen=True):
     provider: str
     base_url: str
-    api_key: str
-    """Empty when none is set."""
     default_model: str
+    context_window: int | None = None
+    """Set if the settings give one."""
+    api_key: str = ""
+    token: str = ""
+    """A gateway's bearer token. At most one of the key and the token is set."""
+    headers: str = ""
+    """`Name: value` lines as the user wrote them. The first request checks them."""
     limits: dict[str, str] = {}
-    """The retry and stall variables as the user wrote them. The first request checks them."""
+    """The retry and stall variables, likewise."""
 
     @property
     def vendor(self) -> Vendor:
         return VENDORS[self.provider]
+
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.api_key or self.token or self.headers)
+
+    @property
+    def is_vendors_own(self) -> bool:
+        return self.base_url == self.vendor.base_url
+
+    @property
+    def lacks_credentials(self) -> bool:
+        """Any other server may need none."""
+        return self.is_vendors_own and not self.has_credentials
 
     def full_name(self, model: str) -> str:
         return _CLAUDE_ALIASES.get(model, model) if self.provider == "anthropic" else model
@@ -56,36 +88,58 @@ class Endpoint(Struct, frozen=True):
         return f"<Endpoint for {self.provider}>"
 
 
-def resolve_endpoint(provider: str | None, base_url: str | None, environ: Mapping[str, str]) -> Endpoint:
-    """`provider` is a name in VENDORS. A missing key or a bad URL is left for the first request to report."""
-    settings = {name: value.strip() for name, value in environ.items() if value.strip()}
-    provider = provider or _implied_provider(base_url or "", settings)
+def resolve_endpoint(
+    provider: str | None,
+    base_url: str | None,
+    environ: Mapping[str, str],
+    stored: ModelSettings | None = None,
+) -> Endpoint:
+    """Options win over `stored`, and that over variables. The first request reports a bad key or URL."""
+    variables = {name: value.strip() for name, value in environ.items() if value.strip()}
+    stored = stored or ModelSettings()
+    provider = provider or stored.provider or _implied_provider(base_url or stored.base_url or "", variables)
     vendor = VENDORS[provider]
+    if stored.provider and VENDORS[stored.provider] != vendor:
+        stored = ModelSettings()
+    unowned_url = None if stored.provider or base_url else stored.base_url
+    if unowned_url and VENDORS[_implied_provider(unowned_url, variables)] != vendor:
+        raise UsageError(
+            f"model.base_url in the settings may not be meant for {provider}; "
+            "set model.provider beside it, or give --base-url"
+        )
+    url = (
+        (base_url or stored.base_url or variables.get(vendor.url_variable, vendor.base_url))
+        .strip()
+        .rstrip("/")
+    )
+    key, token = variables.get(vendor.key_variable, ""), variables.get(vendor.token_variable, "")
+    if key and token:  # The key is the vendor's and the token a gateway's.
+        key, token = (key, "") if url == vendor.base_url else ("", token)
     return Endpoint(
-        provider,
-        (base_url or settings.get(vendor.url_variable, vendor.base_url)).rstrip("/"),
-        settings.get(vendor.key_variable, ""),
-        vendor.default_model,
-        {name: settings[name] for name in _LIMIT_VARIABLES if name in settings},
+        "openai-responses" if provider == "openai" and _OPENAI_HOST.match(url) else provider,
+        url,
+        stored.name or vendor.default_model,
+        stored.context_window,
+        key,
+        token,
+        variables.get(vendor.headers_variable, ""),
+        {name: variables[name] for name in _LIMIT_VARIABLES if name in variables},
     )
 
 
-def _implied_provider(base_url: str, settings: Mapping[str, str]) -> str:
-    with_key = [name for name, vendor in VENDORS.items() if vendor.key_variable in settings]
-    with_url = [name for name, vendor in VENDORS.items() if vendor.url_variable in settings]
-    # By convention only an OpenAI base URL includes the version.
-    by_shape = "openai" if base_url.rstrip("/").endswith("/v1") else "anthropic"
-    return [*with_key, *with_url, by_shape][0]
-
-
-def context_window(model: str) -> int:
-    return next((size for family, size in _WINDOWS if re.search(family, model.lower())), _UNKNOWN_WINDOW)
-
-
-def connect(endpoint: Endpoint) -> Provider:
-    """Opens no connection and never raises: faults surface in `complete`."""
-    from agent_server.providers.anthropic import MessagesApi
-    from agent_server.providers.openai import ChatApi
-    from agent_server.providers.transport import HttpProvider
-
-    return HttpProvider(endpoint, MessagesApi() if endpoint.provider == "anthropic" else ChatApi())
+def _implied_provider(base_url: str, variables: Mapping[str, str]) -> str:
+    """What the URL shows comes first, so that a key that merely happens to be set is not sent there."""
+    if base_url.startswith(_ANTHROPIC.base_url):
+        return "anthropic"
+    for name, vendor in VENDORS.items():
+        if base_url and base_url.rstrip("/") == variables.get(vendor.url_variable, "").rstrip("/"):
+            return name
+    if _OPENAI_HOST.match(base_url) or _VERSIONED_PATH.search(base_url):
+        return "openai"
+    with_key = [
+        name
+        for name, vendor in VENDORS.items()
+        if variables.keys() & {vendor.key_variable, vendor.token_variable}
+    ]
+    with_url = [name for name, vendor in VENDORS.items() if vendor.url_variable in variables]
+    return [*with_key, *with_url, "anthropic"][0]

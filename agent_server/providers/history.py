@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from hashlib import sha256
 from itertools import groupby
+from uuid import uuid4
 
 from msgspec.structs import replace
 
@@ -11,6 +12,26 @@ from protocol.messages import Block, Message, RedactedThinking, Text, Thinking, 
 
 THOUGHTS = (Thinking, RedactedThinking)
 _NO_CONTENT = "(no content)"
+
+
+class HistoryCache:
+    """Lasts as long as one conversation, whose every request carries it."""
+
+    def __init__(self, key: str = "") -> None:
+        self.key = sha256(key.encode()).hexdigest()[:32] if key else uuid4().hex
+        """Names the conversation to the provider's prompt cache."""
+
+
+def after_edit(message: Message) -> Message:
+    """The message once something before it has changed. Claude then refuses its own thinking."""
+    written = message.provider_data
+    if written and "claude" not in written.origin:
+        return message
+    return _without_thoughts(message)
+
+
+def _without_thoughts(message: Message) -> Message:
+    return Message(message.role, tuple(block for block in message.content if not isinstance(block, THOUGHTS)))
 
 
 def tidy(messages: Iterable[Message], valid_id: str, sends: Callable[[Block], bool]) -> list[Message]:

@@ -51,6 +51,7 @@ class ReplyBuilder:
         self._pieces: defaultdict[tuple[int, type], list[str]] = defaultdict(list)
         self._bytes = 0
         self._stop_reason = "end_turn"
+        self._stop_details = ""
         self._usage = Usage()
 
     def add(self, event: StreamEvent) -> StreamEvent:
@@ -70,6 +71,8 @@ class ReplyBuilder:
                 self._pieces[index, type(delta)].append(piece)
             case MessageDelta(delta, usage):
                 self._stop_reason = str(delta.get("stop_reason") or self._stop_reason)
+                if isinstance(details := delta.get("stop_details"), dict):
+                    self._stop_details = str(details.get("explanation") or details.get("category") or "")
                 self._count(usage)
             case MessageStop():
                 self.done = True
@@ -86,7 +89,7 @@ class ReplyBuilder:
         stop_reason = self._stop_reason
         if stop_reason in ("end_turn", "tool_use"):
             stop_reason = "tool_use" if message.tool_uses else "end_turn"
-        return Reply(self._id, self._model, message, stop_reason, self._usage, unreadable)
+        return Reply(self._id, self._model, message, stop_reason, self._usage, unreadable, self._stop_details)
 
     def _start(self, event: BlockStart) -> BlockStart:
         block = event.content_block

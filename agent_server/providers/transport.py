@@ -12,10 +12,12 @@ import msgspec
 from msgspec import Meta, Struct
 
 from agent_server import __version__
+from agent_server.providers.anthropic import MessagesApi
 from agent_server.providers.api import Api
 from agent_server.providers.base import Fault, ModelRequest, OnStream, ProviderError
-from agent_server.providers.endpoint import KEY_VARIABLES, Endpoint
+from agent_server.providers.endpoint import Endpoint
 from agent_server.providers.failures import CHECK_KEY, CHECK_URL, RequestFailure, Timeout, network_failure
+from agent_server.providers.openai import ChatApi
 from agent_server.providers.response import read_reply
 from agent_server.providers.workarounds import Workarounds
 from protocol.messages import Reply
@@ -36,9 +38,9 @@ class _Limits(Struct, frozen=True, rename=lambda name: f"AGENT_SERVER_{name.uppe
 
 
 class HttpProvider:
-    def __init__(self, endpoint: Endpoint, api: Api) -> None:
+    def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._api = api
+        self._api: Api = MessagesApi() if endpoint.provider == "anthropic" else ChatApi()
         self._workarounds = Workarounds()
         self._client: httpx2.AsyncClient | None = None
         self._has_connected = False
@@ -136,8 +138,8 @@ def _base_url(endpoint: Endpoint) -> httpx2.URL:
 
 
 def _api_key(endpoint: Endpoint) -> str:
-    if not endpoint.api_key and endpoint.base_url == endpoint.vendor.base_url:
-        fix = f"Set {' or '.join(KEY_VARIABLES)}, or name a local model server with --base-url."
+    if endpoint.lacks_credentials:
+        fix = "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or name a local model server with --base-url."
         raise RequestFailure(
             Fault.AUTHENTICATION, f"No API key is set for the {endpoint.provider} provider", fix
         )

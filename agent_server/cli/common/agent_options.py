@@ -1,7 +1,9 @@
 """The options that set up an agent, whichever frontend drives it."""
 
 import argparse
+import math
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from agent_server.agent.options import SessionOptions
@@ -13,8 +15,7 @@ from agent_server.permissions.rules import split_rules
 from agent_server.providers.endpoint import VENDORS, resolve_endpoint
 from agent_server.settings import settings_path, spelled_as
 from protocol.commands import Allow, Mode
-
-BUILTIN_TOOLS = ["Bash", "BashOutput", "KillShell", "Read", "Write", "Edit", "Glob", "Grep", "Task"]
+from tools.builtin import DECLARATIONS, declaration_of
 
 
 def add_agent_options(parser: Parser) -> None:
@@ -23,6 +24,7 @@ def add_agent_options(parser: Parser) -> None:
     model("--model", metavar="NAME")
     model("--base-url", metavar="URL", help="for a proxy or a local model")
     model("--max-turns", type=positive, metavar="N", help="the most model requests for one prompt")
+    model("--max-budget-usd", type=_dollars, metavar="USD", help="make no further request once this is spent")
     model("--thinking", choices=("adaptive", "disabled"))
     model("--max-thinking-tokens", type=int, metavar="N")
     model("--effort", metavar="LEVEL")
@@ -46,23 +48,29 @@ def add_permission_options(parser: Parser) -> None:
 
 def runtime_from(arguments: argparse.Namespace) -> Runtime:
     settings = settings_from(arguments)
-    provider = arguments.provider or settings.model.provider
-    endpoint = resolve_endpoint(provider, arguments.base_url or settings.model.base_url, os.environ)
+    endpoint = resolve_endpoint(arguments.provider, arguments.base_url, os.environ, settings.model)
     return Runtime(settings, settings_path(arguments.config), endpoint)
 
 
 def options_from(arguments: argparse.Namespace, runtime: Runtime) -> SessionOptions:
     prompt_file = arguments.system_prompt_file
+    model = arguments.model or runtime.endpoint.default_model
+    if arguments.max_budget_usd and not runtime.price_of(model):
+        raise UsageError(
+            f"--max-budget-usd needs the price of {model}, which is unknown; "
+            f'give it under [prices."{runtime.endpoint.full_name(model)}"] in {runtime.settings_file}'
+        )
     try:
         return SessionOptions(
             cwd=Path.cwd(),
-            model=arguments.model or runtime.settings.model.name or runtime.endpoint.default_model,
+            model=model,
             permissions=permissions_from(arguments, runtime),
             tools=_tools(arguments.tools),
             mcp_servers=_mcp_servers(arguments, runtime),
             system_prompt=prompt_file.read_text("utf-8-sig") if prompt_file else arguments.system_prompt,
             appended_prompt=arguments.append_system_prompt,
             max_turns=arguments.max_turns,
+            max_budget_usd=arguments.max_budget_usd,
             thinking=arguments.thinking or _thinking_budget(arguments.max_thinking_tokens, runtime),
             effort=arguments.effort,
         )
@@ -83,6 +91,13 @@ def permissions_from(arguments: argparse.Namespace, runtime: Runtime) -> Allow:
     )
 
 
+def _dollars(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of dollars, such as 2.50")
+
+
 def _thinking_budget(tokens: int | None, runtime: Runtime) -> str | int | None:
     if tokens and runtime.endpoint.provider != "anthropic":
         raise UsageError("unsupported option on this provider: --max-thinking-tokens; use --effort")
@@ -92,8 +107,11 @@ def _thinking_budget(tokens: int | None, runtime: Runtime) -> str | int | None:
 def _tools(listed: str | None) -> tuple[str, ...] | None:
     if listed is None or listed == "default":
         return None
-    names = ("Task" if name == "Agent" else name for name in split_rules(listed))
-    return tuple(spelled_as(name, BUILTIN_TOOLS, "--tools: there is no tool") for name in names)
+    known = [tool.name for tool in DECLARATIONS]
+    return tuple(
+        tool.name if (tool := declaration_of(name)) else spelled_as(name, known, "--tools: there is no tool")
+        for name in split_rules(listed)
+    )
 
 
 def _mcp_servers(arguments: argparse.Namespace, runtime: Runtime) -> dict[str, McpServerConfig]:

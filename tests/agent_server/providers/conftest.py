@@ -4,7 +4,7 @@ import pytest
 
 from agent_server.providers import transport
 from agent_server.providers.base import ModelRequest
-from agent_server.providers.endpoint import connect, resolve_endpoint
+from agent_server.providers.endpoint import resolve_endpoint
 from e2e.scripted_model import ScriptedModel
 from protocol.messages import Message, Text
 from protocol.stream import Retrying
@@ -15,7 +15,7 @@ class Client:
 
     def __init__(self, model, environ):
         self.model = model
-        self.provider = connect(resolve_endpoint(None, None, environ))
+        self.provider = transport.HttpProvider(resolve_endpoint(None, None, environ))
         self.events = []
 
     @property

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from agent_server.providers.endpoint import context_window, resolve_endpoint
+from agent_server.providers.catalogue import listed_window
+from agent_server.providers.endpoint import resolve_endpoint
 
 LOCAL = "http://127.0.0.1:8080"
 BOTH_KEYS = {"ANTHROPIC_API_KEY": "first", "OPENAI_API_KEY": " second\r\n"}
@@ -43,7 +44,7 @@ def test_printing_an_endpoint_hides_its_key():
     ],
 )
 def test_context_windows(model, window):
-    assert context_window(model) == window
+    assert listed_window(model, "") == window
 
 
 def test_resolving_does_not_load_the_http_stack():

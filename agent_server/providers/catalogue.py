@@ -1,0 +1,102 @@
+"""Models' prices and context windows, from the data that ships with genai-prices.
+
+That library takes longer to import than the server takes to start, so it loads at the first look-up.
+"""
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from protocol.messages import Usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo
+
+# The most input that each family takes; the first match counts. These spare the usual models a
+# look-up before their first request, and the library's figure for GPT includes the output.
+_WINDOWS = (
+    (r"claude-[a-z]+-(4[-.][6-9]|[5-9])", 1_000_000),  # claude-opus-4-6
+    (r"claude|\bo[134]\b", 200_000),
+    (r"gpt-4\.1", 1_000_000),
+    (r"gpt-[5-9].*chat", 128_000),
+    (r"gpt-[5-9]", 272_000),
+)
+_UNKNOWN_WINDOW = 128_000
+
+
+class Price(Struct, frozen=True):
+    """US dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+
+    @classmethod
+    def of(cls, input: float, output: float, cache_read: float | None, cache_write: float | None) -> "Price":
+        """Where the cache has no price of its own, its tokens cost what other input does."""
+        return cls(
+            input,
+            output,
+            input if cache_read is None else cache_read,
+            input if cache_write is None else cache_write,
+        )
+
+    def cost(self, usage: Usage) -> float:
+        return (
+            usage.input_tokens * self.input
+            + usage.output_tokens * self.output
+            + usage.cache_read_input_tokens * self.cache_read
+            + usage.cache_creation_input_tokens * self.cache_write
+        ) / 1e6
+
+
+def listed_window(model: str, base_url: str) -> int:
+    for family, size in _WINDOWS:
+        if re.search(family, model.lower()):
+            return size
+    listing = _listing(model, base_url)
+    return (listing.context_window if listing else None) or _UNKNOWN_WINDOW
+
+
+def listed_price(model: str, base_url: str = "", prompt_tokens: int = 0) -> Price | None:
+    """The price now, for a prompt of this size. None if it is unknown."""
+    from genai_prices.types import ModelPrice, TieredPrices
+
+    if not (listing := _listing(model, base_url)):
+        return None
+    prices = listing.get_prices(datetime.now(UTC))
+    if prices == ModelPrice():  # How the library lists a free model.
+        return Price(0, 0, 0, 0)
+
+    def rate(name: str) -> float | None:
+        price = getattr(prices, f"{name}_mtok")
+        if isinstance(price, TieredPrices):
+            reached = [tier.price for tier in price.tiers if prompt_tokens > tier.start]
+            price = reached[-1] if reached else price.base
+        return None if price is None else float(price)
+
+    input, output = rate("input"), rate("output")
+    if input is None or output is None:
+        return None
+    return Price.of(input, output, rate("cache_read"), rate("cache_write"))
+
+
+@lru_cache
+def _listing(model: str, base_url: str) -> "ModelInfo | None":
+    """The host's own entry. A gateway hides the host, so behind one the model's name decides."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    snapshot = get_snapshot()
+    seller = next((each.id for each in snapshot.providers if re.match(each.api_pattern, base_url)), None)
+    if not seller and "/" in model:
+        seller = "openrouter"
+    if not seller and ":" in model:  # Ollama's deepseek-r1:8b is not the model that DeepSeek sells.
+        return None
+    try:
+        return snapshot.find_provider_model(model, None, seller, None)[1]
+    except LookupError:
+        return None
