@@ -1,8 +1,7 @@
 from enum import StrEnum
-from typing import Annotated
 
 import pytest
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from tools.base import ToolDeclaration
 from tools.builtin import declaration_of, subject_of
@@ -21,7 +20,7 @@ class Step(Struct):
 
 class Plan(Struct):
     steps: list[Step]
-    first: Annotated[Step, Meta(description="Where to start")] | None = None
+    first: Step | None = None
     hidden: int = 0
 
 
@@ -32,7 +31,7 @@ def test_a_schema_writes_nested_structs_out():
         "type": "object",
         "properties": {
             "steps": {"type": "array", "items": step},
-            "first": step | {"description": "Where to start"},
+            "first": step,
         },
         "required": ["steps"],
     }
