@@ -16,11 +16,11 @@ from agent_server.permissions.verdict import Allowed, Denied, MustAsk, Verdict
 from eco.context.receipt import Receipt
 from protocol import messages
 from protocol.commands import Allow, Deny, Mode
-from protocol.describe import subject_of
 from protocol.events import PermissionQuestion, ToolRunning
 from protocol.framing import fits
 from protocol.messages import ImageSource, Text, ToolUse
 from tools.base import Access, Tool, ToolError
+from tools.builtin import subject_of
 from tools.context import ToolContext
 from tools.result import ToolResult
 
@@ -32,10 +32,18 @@ class ToolCall:
         self, services: SessionServices, turn: Turn, use: ToolUse, context: ToolContext, parent: str | None
     ) -> None:
         self.context = dataclasses.replace(context, call_id=use.id, on_output=self._report_output)
+        self.access: Access | None = None
+        """What it would touch, once its input has been read."""
+        self.denied = False
         self._services = services
+        self._started_in = context.cwd
         self._turn = turn
         self._use = use
         self._parent = parent
+
+    @property
+    def only_reads(self) -> bool:
+        return self.access is not None and self._services.policy.only_reads(self.access, self._started_in)
 
     async def run(self, tools: dict[str, Tool[Any]], *, by_frontend: bool = False) -> ToolResult:
         """Fails only by cancellation. The frontend's own calls need no permission and meet no hooks."""
@@ -108,14 +116,16 @@ class ToolCall:
                 self._turn.scope.cancel()
             raise self._refusal(denial.message or "the user declined")
         try:
-            policy.update(answer)
+            if warning := policy.update(answer):
+                self._services.frontend.notice(warning)
         except UsageError as error:
-            raise self._refusal(f"the frontend's answer is invalid: {error}") from None
+            raise self._refusal(f"the frontend's answer cannot be used: {error}") from None
         self._update_input(answer.updated_input)
         self._refuse_if(policy.denial(tool.name, self._access(tool), self.context.cwd))
 
     def _access(self, tool: Tool[Any]) -> Access:
-        return tool.access(tool.parse(self._use.input), self.context)
+        self.access = tool.access(tool.parse(self._use.input), self.context)
+        return self.access
 
     def _update_input(self, updated: dict[str, Any] | None) -> None:
         if updated and not fits(self._use.input):  # The frontend has only seen it cut.
@@ -128,6 +138,7 @@ class ToolCall:
             raise self._refusal(verdict.reason)
 
     def _refusal(self, reason: str) -> ToolError:
+        self.denied = True
         self._turn.denials.append(self._use)
         return ToolError(f"Permission denied: {reason}")
 
@@ -158,7 +169,7 @@ def as_block(use: ToolUse, result: ToolResult) -> messages.ToolResult:
 
 
 def receipt_for(use: ToolUse, result: ToolResult) -> Receipt:
-    return result.receipt or Receipt(use.name, subject_of(use))
+    return result.receipt or Receipt(use.name, subject_of(use.name, use.input))
 
 
 def _text_of(output: Any) -> str:

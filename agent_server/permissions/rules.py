@@ -1,26 +1,42 @@
 """Allow and deny rules, such as `Read`, `Bash(git log:*)` and `Edit(src/**)`."""
 
-import os
+import difflib
 import re
-import shlex
-from collections.abc import Container, Iterable, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterable
 from pathlib import Path
+from posixpath import basename
 
 from agent_server.errors import UsageError
 from agent_server.mcp_client.names import MAX_NAME_LENGTH
+from agent_server.permissions.commands.patterns import CommandPattern, matches
+from tools.base import ToolKind
+from tools.builtin import DECLARATIONS, declaration_of
 
-_RULE = re.compile(r"(mcp__[^(),\s]+|[\w*-]+)(?:\((.*)\))?", re.DOTALL)
+_RULE = re.compile(r"(mcp__[^(){},\s]+|[\w*-]+)(?:\((.*)\))?", re.DOTALL)  # Read, Read(.env), mcp__my.db
 _MARKED_NAME = re.compile(r"(mcp__.*)_[0-9a-f]{8}")
-_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_NEXT_RULE = re.compile(r"\)[,\s]+[\w*-]+\(")  # The middle of `Read(a), Read(b)`.
+# Claude Code's tools that are absent here. Settings written for it may deny them.
+_ABSENT_TOOLS = """Artifact AskUserQuestion CronCreate CronDelete CronList EnterPlanMode EnterWorktree
+    ExitPlanMode ExitWorktree KillBash ListAgents ListMcpResources ListMcpResourcesTool LS LSP Monitor
+    MultiEdit NotebookEdit NotebookRead PowerShell ReadMcpResource ReadMcpResourceTool REPL ScheduleWakeup
+    SendMessage Skill SlashCommand TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoRead
+    TodoWrite ToolSearch WebFetch WebSearch"""
+# A path denied to one of those is denied to the tools that do its work here.
+_KIND_OF_ABSENT = {
+    **dict.fromkeys(("multiedit", "notebookedit"), ToolKind.EDIT),
+    **dict.fromkeys(("ls", "notebookread"), ToolKind.READ),
+}
 
 
 def split_rules(text: str) -> list[str]:
     """At commas and spaces outside parentheses."""
     rules, depth, start = [], 0, 0
     for at, character in enumerate(f"{text},"):
-        depth += (character == "(") - (character == ")")
-        if not depth and (character == "," or character.isspace()):
+        if character == "(":
+            depth += 1
+        elif character == ")":
+            depth -= 1
+        elif not depth and (character == "," or character.isspace()):
             rules.append(text[start:at])
             start = at + 1
     if depth:  # Or the rules after it would be lost inside it.
@@ -28,8 +44,13 @@ def split_rules(text: str) -> list[str]:
     return [rule for rule in rules if rule]
 
 
-def exact_command_rule(command: str) -> str:
-    return "Bash({})".format(command.strip().replace("*", r"\*"))
+def split_listed(texts: Iterable[str]) -> list[str]:
+    """The rules of a list in which one string may hold several. A lone rule's parentheses need not pair."""
+    rules = []
+    for text in texts:
+        is_lone = text.count("(") != text.count(")") and not _NEXT_RULE.search(text)
+        rules += [text] if is_lone else split_rules(text)
+    return rules
 
 
 class Rule:
@@ -40,111 +61,55 @@ class Rule:
             raise UsageError(f"{text!r} is not a permission rule; write Tool or Tool(pattern)")
         self.text = text
         self._denies = denies
-        name = re.sub(r"[^a-zA-Z0-9_*-]", "_", parsed[1]).lower()
-        self.tool = "task" if name == "agent" else name
-        self.content = "" if parsed[2] is None or parsed[2].strip() == "*" else parsed[2].strip()
-        if parsed[2] is not None and not parsed[2].strip():
-            raise UsageError(f"the permission rule {text!r} has an empty pattern")
-        if self.content and self.tool not in ("bash", "read", "glob", "grep", "edit", "write") and denies:
-            self.content = ""
-        self._pattern = self.content.removesuffix(":*").removesuffix(" *")
-        self._is_prefix = self._pattern != self.content
-        self._words = _words_of(self._pattern) if self.tool == "bash" else []
-        self._paths = (
-            _path_pattern(self.content, root, denies) if self.content and self.tool != "bash" else None
-        )
+        declared = declaration_of(parsed[1])
+        # A server's name is spelled as in its tools' names, but for wildcards.
+        self.tool = re.sub(r"[^a-z0-9*?\[\]-]", "_", (declared.name if declared else parsed[1]).lower())
+        content = (parsed[2] or "").strip()
+        kind = declared.kind if declared else _KIND_OF_ABSENT.get(self.tool)
+        if self.tool == "skill" and denies:  # A skill is used by reading its file.
+            kind, content = ToolKind.READ, f"**/skills/{content.removesuffix(':*') or '*'}/SKILL.md"
+        is_about_paths = bool(content) and kind in (ToolKind.READ, ToolKind.SEARCH, ToolKind.EDIT)
+        is_about_commands = kind is ToolKind.COMMAND and content not in ("", "*")
+        self._is_whole = content in ("", "*") or (denies and not (is_about_paths or is_about_commands))
+        self.writes = kind is ToolKind.EDIT
+        self.file_name = basename(content)
+        self.paths = None
+        try:
+            if parsed[2] is not None and not content:
+                raise ValueError("its pattern is empty")
+            if denies:
+                self._refuse_unknown_tool(parsed[1])
+            self.command = CommandPattern(content, denies=denies) if is_about_commands else None
+            if is_about_paths:
+                from agent_server.permissions.files.patterns import PathPattern  # wcmatch is slow to load.
+
+                self.paths = PathPattern(content, root, denies=denies)
+        except ValueError as error:
+            raise UsageError(f"the permission rule {text!r} cannot be used: {error}") from None
+
+    def _refuse_unknown_tool(self, name: str) -> None:
+        known = {tool.lower(): tool for tool in (*_ABSENT_TOOLS.split(), *(d.name for d in DECLARATIONS))}
+        if self.tool.startswith(("mcp__", "mcp*", "*")) or any(matches(tool, self.tool) for tool in known):
+            return
+        nearest = difflib.get_close_matches(self.tool, known, n=1)
+        advice = f"did you mean {known[nearest[0]]}?" if nearest else "an MCP tool is mcp__SERVER__TOOL"
+        raise ValueError(f"there is no tool {name}; {advice}")
 
     def covers_tool(self, name: str) -> bool:
         """Whether it is about the whole tool. `mcp__server` covers each tool of that server."""
-        if self.content:
+        if not self._is_whole:
             return False
         name, marked = name.lower(), _MARKED_NAME.fullmatch(name.lower())
+        is_of_server = name.startswith("mcp__") and matches(name, f"{self.tool}__*")
         if not self._denies:
-            is_server = self.tool.count("__") == 1
-            return fnmatchcase(name, self.tool) or (is_server and fnmatchcase(name, f"{self.tool}__*"))
+            return matches(name, self.tool) or (self.tool.count("__") == 1 and is_of_server)
         # A name that was too long, or taken, ends in a digest. What was cut off may have been anything.
         stem = marked[1] if marked else name
         if marked and len(name) == MAX_NAME_LENGTH:
             lead, star, _ = self.tool.partition("*")
             if f"{lead}__".startswith(stem) or (star and stem.startswith(lead)):
                 return True
-        return any(fnmatchcase(n, p) for n in (name, stem) for p in (self.tool, f"{self.tool}__*"))
+        return matches(name, self.tool) or matches(stem, self.tool) or is_of_server
 
-    def covers_path(self, path: Path, *, writing: bool) -> bool:
-        tools = ("edit", "write") if writing else ("read", "glob", "grep")
-        return self.tool in tools and bool(self._paths and self._paths.fullmatch(str(path)))
-
-    def is_exactly(self, command: str) -> bool:
-        return self.tool == "bash" and exact_command_rule(command) == f"Bash({self.content})"
-
-    def covers_words(self, words: Sequence[str]) -> bool:
-        if self.tool != "bash" or not self.content:
-            return False
-        if "*" in self._pattern.replace(r"\*", ""):
-            glob = self._pattern.replace("[", "[[]").replace("?", "[?]").replace(r"\*", "[*]")
-            return any(fnmatchcase(" ".join(words), glob + end) for end in ("", " *" * self._is_prefix))
-        return self._words == list(words[: len(self._words)] if self._is_prefix else words)
-
-    def covers_line(self, command: str) -> bool:
-        """A rule with an operator in it, such as `Bash(curl * | sh)`, is about more than one part."""
-        has_operator = not {"|", ";", "&", ">"}.isdisjoint(self.content)
-        return self.is_exactly(command) or (has_operator and self.covers_words(command.split()))
-
-    def is_named_in(self, command: str) -> bool:
-        """Whether each of its words stands somewhere in the text."""
-        words = [word for word in self._words if "*" not in word]
-        return bool(words) and all(re.search(rf"(?<![\w-]){re.escape(w)}(?![\w-])", command) for w in words)
-
-    def may_cover_words(self, words: Sequence[str], unexpanded: Container[str]) -> bool:
-        """Whether it could, once bash has expanded them: `git $verb` may be `git push`."""
-        for expected, word in zip(self._words, words, strict=False):
-            if word in unexpanded:
-                lead, *variable = re.split(r"[$`{~]", word, maxsplit=1)
-                return fnmatchcase(expected, lead + "*" * len(variable))
-            if word != expected:
-                break
-        return False
-
-
-def _words_of(pattern: str) -> list[str]:
-    try:
-        return shlex.split(pattern)
-    except ValueError:
-        return pattern.split()
-
-
-def _path_pattern(content: str, root: Path, denies: bool) -> re.Pattern[str]:
-    """As in .gitignore, from the project's root. `//` starts an absolute path and `~/` one from home."""
-    content = content.rstrip("/") if content.strip("/") else content
-    if content.startswith(("//", "~")):
-        starts = [(Path("/"), os.path.expanduser(content).lstrip("/"))]
-    elif content.startswith(f"{root}/"):
-        starts = [(root, content.removeprefix(f"{root}/"))]
-    else:
-        starts = [(root, content.lstrip("/"))]
-        if "/" not in content:
-            starts.append((Path("/") if denies else root, f"**/{content}"))
-        if denies and content.startswith("/"):
-            starts.append((Path("/"), content.lstrip("/")))
-    choices = "|".join(_translated(start, rest, follow_links=denies) for start, rest in starts)
-    return re.compile(f"(?:{choices})(?:/.*)?", re.DOTALL | (re.IGNORECASE if denies else 0))
-
-
-def _translated(start: Path, pattern: str, *, follow_links: bool) -> str:
-    names = pattern.split("/")
-    fixed = next((at for at, name in enumerate(names) if re.search(r"[*?]", name)), len(names))
-    # Paths are checked with symlinks resolved. A link in the project must not widen what is allowed.
-    resolve = os.path.realpath if follow_links or start == Path("/") else os.path.normpath
-    prefix = re.escape(resolve(start.joinpath(*names[:fixed])).rstrip("/"))
-    rest = "/".join(names[fixed:]).removesuffix("/**")
-    if rest in ("", "**"):
-        return prefix
-    return (
-        prefix
-        + "/"
-        + "".join(_WILDCARDS.get(piece) or re.escape(piece) for piece in re.split(r"(\*\*/?|[*?])", rest))
-    )
-
-
-def parse_rules(texts: Iterable[str], root: Path, *, denies: bool) -> list[Rule]:
-    return [Rule(text, root, denies=denies) for text in texts]
+    def covers_path(self, path: str, *, writing: bool) -> bool:
+        return self.paths is not None and self.writes == writing and self.paths.covers(path)

@@ -1,3 +1,5 @@
+"""The three answers to whether a call may run."""
+
 from msgspec import Struct
 
 
@@ -15,3 +17,9 @@ class Denied(Struct, frozen=True):
 
 
 Verdict = Allowed | MustAsk | Denied
+
+PLANNING = Denied("the session is in plan mode, which only reads files; describe what you would do instead")
+
+
+def denied_by(rule: str) -> Denied:
+    return Denied(f"the deny rule {rule} forbids it")

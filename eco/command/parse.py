@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from tree_sitter import Node
 
+from eco.command.programs import Role, role_of
 from eco.command.syntax.heredocs import STAND_IN
 from eco.command.syntax.misreads import REDIRECTS
 from eco.command.syntax.parts import Part as Part
@@ -19,7 +20,6 @@ from eco.text.pattern import Pattern
 MAX_DEPTH = 200
 MAX_REDIRECTS = 16
 
-_INCIDENTAL = {"cd", "echo", "printf", "export", "set", "source", "."}
 _PROGRAM_NAME = Pattern(r"[\w.+-]{1,24}")
 _SIMPLE = {"command", "declaration_command", "unset_command"}
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
@@ -50,7 +50,7 @@ class Command(Struct, frozen=True):
     def main_program(self) -> str:
         """The name to file it under in statistics."""
         names = [part.program for part in self.parts if part.prints and not part.fed] or [""]
-        name = next((name for name in names if name not in _INCIDENTAL), names[0])
+        name = next((name for name in names if role_of(name) not in (Role.SILENT, Role.ECHO)), names[0])
         return name if _PROGRAM_NAME.fullmatch(name) else "other"
 
 
@@ -87,7 +87,8 @@ class _Walk:
             self.children(node, around, depth)
         elif node.type in ("for_statement", "while_statement"):
             if variable := node.child_by_field_name("variable"):
-                self.parts.append(Part(assignments=(f"{text_of(variable)}=",)))
+                values = [text_of(value) for value in node.children_by_field_name("value")] or [""]
+                self.parts.append(Part(assignments=tuple(f"{text_of(variable)}={value}" for value in values)))
             self.children(node, replace(around, looped=True), depth)
         elif node.type == "test_command":
             bracket = node.children[0].type

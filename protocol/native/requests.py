@@ -24,6 +24,8 @@ _REQUESTS: dict[str, Any] = {
     "mcp_status": commands.GetMcpStatus,
 }
 _INITIALIZE_FIELDS = {"subtype", "hooks", "forwardSubagentText"}
+# Allow rules meant for any of these are stored for this project, in the user's own state folder.
+_SETTINGS_FILES = {"localSettings", "projectSettings", "userSettings"}
 
 
 @dataclass
@@ -172,7 +174,10 @@ def _permission(answer: _Permission, peer: Peer) -> Allow | Deny:
     if answer.behavior == "deny":
         return Deny(answer.message or "", bool(answer.interrupt))
     updates = answer.updated_permissions or []
-    if files := sorted({update.destination for update in updates} - {"session", "cliArg"}):
+    grants = [update for update in updates if update.rules and update.behavior == "allow"]
+    lasting = bool(grants) and all(update.destination in _SETTINGS_FILES for update in grants)
+    unsaved = [update for update in updates if not (lasting and update in grants)]
+    if files := sorted({update.destination for update in unsaved} - {"session", "cliArg"}):
         peer.warning = f"the permission update holds for this session, and is not saved to {', '.join(files)}"
 
     def rules(behavior: str) -> tuple[str, ...]:
@@ -183,4 +188,4 @@ def _permission(answer: _Permission, peer: Peer) -> Allow | Deny:
 
     folders = tuple(folder for update in updates for folder in update.directories)
     mode = next((update.mode for update in reversed(updates) if update.mode), None)
-    return Allow(answer.updated_input, rules("allow"), rules("deny"), folders, mode)
+    return Allow(answer.updated_input, rules("allow"), rules("deny"), folders, mode, lasting=lasting)

@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
+from eco.command.programs import Role, role_of
 from eco.command.syntax.words import Word
 from eco.text.pattern import Pattern
 
-SHELLS = {"bash", "sh", "zsh", "dash"}
 _OPTION_WITH_VALUE = Pattern(r"[-+][a-zA-Z]*[oO]|--rcfile|--init-file")
 
 
@@ -62,7 +62,7 @@ class Part(Struct, frozen=True):
     @property
     def script(self) -> str | None:
         """For a shell, its first operand: the text after `-c`, or a file's name."""
-        arguments = iter(self.argv[1:] if self.program in SHELLS else ())
+        arguments = iter(self.argv[1:] if role_of(self.program) is Role.SHELL else ())
         for argument in arguments:
             if _OPTION_WITH_VALUE.fullmatch(argument):
                 next(arguments, None)

@@ -15,6 +15,7 @@ ALLOW, ASK, DENY = Allowed, MustAsk, Denied
 def root(tmp_path, monkeypatch):
     home = tmp_path.resolve()
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
     for folder in ("project/src/deep", "outside", "out"):
         (home / folder).mkdir(parents=True)
     (home / "project/link").symlink_to(home / "outside")
@@ -61,7 +62,7 @@ def test_modes(root, mode, expected):
 
 def test_plan_mode_outranks_allow_rules(root):
     judge = Judge(root, allow="Bash,Edit,mcp__a", mode=Mode.PLAN)
-    assert {type(judge.bash("ls")), type(judge.file("Edit", "a")), type(judge.other("mcp__a__b"))} == {DENY}
+    assert {type(judge.bash("make")), type(judge.file("Edit", "a")), type(judge.other("mcp__a__b"))} == {DENY}
 
 
 PLACES = [
@@ -152,14 +153,23 @@ def test_a_loop_cannot_walk_out_of_the_project(root):
 @pytest.mark.parametrize(
     ("expected", "commands"),
     [
-        (ALLOW, ["cat $ECO/7", 'grep -n a "$ECO/7" 2>/dev/null | head -5', "cat ../out/7", "wc -l ${ECO}/*"]),
+        (
+            ALLOW,
+            ["cat $ECO/7", 'grep -n a "$ECO/7" 2>/dev/null | head -5', "cat ../out/7", "wc -l ${ECO}/7*"],
+        ),
         (ALLOW, ["echo a; cat $ECO/7 | grep a | tail -3"]),
         (
             ASK,
-            ["cat $ECO/7; make", "cat $ECO/7 | sh", "cat $ECO/7 > a", "cat $ECO/7 a", "cat $ECO/7 $(make)"],
+            [
+                "cat $ECO/7; make",
+                "cat $ECO/7 | sh",
+                "cat $ECO/7 > a",
+                "cat $ECO/7 ../a",
+                "cat $ECO/7 $(make)",
+            ],
         ),
         (ASK, ["cat $ECO/../7", "cat $ECO/9", "ECO=/; cat $ECO/7", "cat '$ECO'/*", "sed -i 1p $ECO/7"]),
-        (ASK, ["grep -e -n ../outside/a $ECO/7", "cat $ECO/7 | rg a < /dev/null", "cat $ECO/7; rg a"]),
+        (ASK, ["grep -e -n ../outside/a $ECO/7", "cd ..; cat $ECO/7 | rg a < /dev/null"]),
     ],
 )
 def test_reading_saved_output_needs_no_rule(root, expected, commands):
@@ -170,8 +180,8 @@ def test_reading_saved_output_needs_no_rule(root, expected, commands):
 @pytest.mark.parametrize(
     ("command", "rules", "still_asks"),
     [
-        ("git log -1 | head", ("Bash(git log:*)", "Bash(head:*)"), "git push"),
-        ("npm run build -- a", ("Bash(npm run build:*)",), "npm run deploy"),
+        ("git log -1 | head", ("Bash(git log:*)",), "git push"),
+        ("npm run build -- a", ("Bash(npm run build -- a)",), "npm run build"),
         ("rm *", ("Bash(rm \\*)",), "rm a"),
         ("python a.py", ("Bash(python a.py)",), "python a.py b"),
         ("echo $((x)) > a", ("Bash(echo $((x)) > a)",), "echo > a"),
@@ -189,7 +199,9 @@ def test_always_allow_outside_is_for_that_file(root, tool):
     judge = Judge(root)
     judge.policy.update(Allow(allow_rules=judge.file(tool, "link/a").suggested_rules))
     assert [type(judge.file(tool, name)) for name in ("link/a", "link/b")] == [ALLOW, ASK]
-    assert judge.file(tool, "link/*").suggested_rules == ()
+    for name in ("link/*", "link/{b,c}", "link/[b]", "link/$HOME", "link/@(b)", "link/x), Read(b"):
+        judge.policy.update(Allow(allow_rules=judge.file(tool, name).suggested_rules))
+        assert [type(judge.file(tool, name)), type(judge.file(tool, "link/b"))] == [ALLOW, ASK]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What a parsed command would run and touch, in the terms that rules use."""
+"""What a parsed command would run, in the terms that rules use."""
 
 import os
 import re
@@ -6,16 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from posixpath import basename
 
-from agent_server.permissions.rules import exact_command_rule
+from agent_server.permissions.commands.patterns import OPERANDS, exact_command_rule
 from eco.command.parse import Command, Part, Word
-from eco.command.readback import named_file, plain_read_operands
-from eco.command.syntax.parts import SHELLS
-from eco.tee import VARIABLE
+from eco.command.programs import Role, role_of
+
+BUILTINS = {"cd", "echo", "pwd", "true"}
 
 _MAX_DIRECTORIES = 32
 _MAX_WRAPPER_WORDS = 32
-_MAX_PATH_CHARACTERS = 4096
-_STREAMS = {"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
 # Other variables, such as PATH and LD_PRELOAD, change what an allowed command does.
 _HARMLESS_VARIABLE = re.compile(
     r"(?:CI|NO_COLOR|FORCE_COLOR|LANG|LC_ALL|TZ|RUST_BACKTRACE|PYTHONUNBUFFERED)="
@@ -23,9 +21,12 @@ _HARMLESS_VARIABLE = re.compile(
 _SCRIPT_VARIABLE = re.compile(r"[a-z][a-z\d]*=")
 _RUNS_TEXT = {"eval", "trap", "alias", "watch", "su"}
 _FROM_HOME = re.compile(r"(?:~|\"?\$HOME\"?|\"?\$\{HOME\}\"?)(/[\w./-]*)\"?")
-# "Always allow" widens to every use of these programs, or of one of their subcommands.
-_SINGLE_PURPOSE = {"cd", "ls", "pwd", "echo", "head", "tail", "wc", "grep", "pytest", "mypy", "ruff", "tsc"}
-_WITH_SUBCOMMANDS = {"git", "cargo", "go", "make", "npm", "pnpm", "yarn", "mvn", "gradle"}
+_GIT_IDENTITY = {"user.name", "user.email"}
+# "Always allow" goes beyond the very command only for these.
+_GIT_READS = {"blame", "diff", "log", "ls-files", "rev-parse", "show", "status"}
+_CHECKERS = [("pytest",), ("mypy",), ("cargo", "test"), ("go", "test"), ("go", "vet"), ("npm", "test")]
+_PLAIN_WORD = re.compile(r"[\w./:=,+-]+")
+_MAY_TAKE_VALUE = re.compile(r"-(?![qsvx]+$)[^=]+")  # `-k`, but not `-xq` or `--tb=short`
 
 
 def allowable_words(part: Part) -> list[str]:
@@ -58,7 +59,7 @@ def _hides(part: Part) -> bool:
         return True
     if part.program in ("source", "."):
         return part.fed or not all(map(_is_known, part.words[:2]))
-    if part.program in SHELLS:
+    if role_of(part.program) is Role.SHELL:
         script_at = wrappers + part.argv.index(part.script, 1) if part.script else len(part.words)
         return part.fed or not all(map(_is_known, part.words[: script_at + 1]))
     too_many = (
@@ -87,6 +88,7 @@ def directories(command: Command, cwd: Path) -> list[Path] | None:
                 or part.looped
                 or not target.literal
                 or target.text.startswith(("-", "+"))
+                or (os.environ.get("CDPATH") and not target.text.startswith(("/", "./", "../")))
             ):
                 return None
             # Bash takes `link/..` by its text, and failing that by where the link leads.
@@ -97,70 +99,41 @@ def directories(command: Command, cwd: Path) -> list[Path] | None:
     return list(found)
 
 
-def paths_of(word: Word, folders: Sequence[Path] | None) -> list[Path] | None:
-    """Where a word may lead, symlinks resolved, or None if that cannot be told."""
-    if word.text in _STREAMS:
-        return []
-    if len(word.text) > _MAX_PATH_CHARACTERS or "\0" in word.text:
-        return None
-    from_home = _FROM_HOME.fullmatch(word.source)
-    text = os.path.expanduser(f"~{from_home[1]}") if from_home else word.text
-    if not (word.literal or from_home) or (folders is None and not os.path.isabs(text)):
-        return None
-    if os.path.normpath(text).lstrip("/").startswith(("proc/", "dev/fd/")):
-        return None  # These lead elsewhere for the shell than for us.
-    return [Path(os.path.realpath(folder / text)) for folder in folders or [Path("/")]]
+def arguments_of(part: Part) -> Sequence[Word]:
+    """The words after the program's name, inside any wrappers."""
+    return part.words[len(part.words) - len(part.argv) + 1 :]
 
 
-def redirections(command: Command) -> list[tuple[Word, bool]]:
-    """Each target, and whether it may be written to."""
-    redirects = dict.fromkeys(redirect for part in command.parts for redirect in part.redirects)
-    # `<f >/dev/stdin` opens f again, for writing.
-    reopens = any(r.writes and r.target.text.startswith("/dev/std") for r in redirects)
-    return [(redirect.target, redirect.writes or reopens) for redirect in redirects]
-
-
-def beyond_saved_output(command: Command, saved: Path, cwd: Path) -> list[Part]:
-    """The parts that do more than read the session's saved output or filter such a read."""
-    if re.search(rf"(?<![$\w])(?<!\$\{{){VARIABLE}\b", command.text):  # It may be given another value.
-        return list(command.parts)
-    moves = command.runs_any("cd", "pushd", "popd")
-
-    def is_saved(word: Word) -> bool:
-        file = None if moves and word.literal and word.text[:1] != "/" else named_file(word, saved, cwd)
-        return file is not None and file.parent == saved
-
-    others, after_read = [], False
-    for part in command.parts:
-        operands = plain_read_operands(part)
-        discards = all(r.writes and r.target.text in _STREAMS for r in part.redirects)
-        is_read = operands is not None and discards and (bool(operands) or (part.fed and after_read))
-        is_read = is_read and all(map(is_saved, operands or ()))
-        after_read = is_read and part.piped
-        others += [] if is_read else [part]
-    return others
+def sets_git_config(part: Part) -> bool:
+    """Whether it sets more than a name or an address: `git config core.hooksPath x`."""
+    if not part.runs("git", "config"):
+        return False
+    arguments = part.argv[part.argv.index("config") + 1 :]
+    operands = [word for word in arguments if not word.startswith("-") and word != "set"]
+    reads = any(word.startswith("--get") or word == "get" for word in arguments[:2])
+    return len(operands) > 1 and not reads and not (len(operands) == 2 and operands[0] in _GIT_IDENTITY)
 
 
 def rules_for_always(command: Command, parts: Sequence[Part]) -> tuple[str, ...]:
-    """Prefix rules where each of `parts` has a safe one; otherwise a rule for this very command."""
-    prefixes = [_safe_prefix(allowable_words(part)) for part in parts]
-    if prefixes and all(prefixes):
-        return tuple(dict.fromkeys(f"Bash({prefix}:*)" for prefix in prefixes))
+    """Rules that also cover the harmless variants of each part, or else a rule for this very command."""
+    patterns = list(map(_widened, parts))
+    if patterns and all(patterns):
+        return tuple(dict.fromkeys(f"Bash({pattern})" for pattern in patterns))
     return (exact_command_rule(command.text),)
 
 
-def _safe_prefix(words: list[str]) -> str | None:
-    if words[0] in _SINGLE_PURPOSE:
-        return words[0]
-    prefix = words[:3] if words[1:2] == ["run"] else words[:2]
-    plain = (
-        len(prefix) > 1 and all(re.fullmatch(r"\w[\w:-]*", word) for word in prefix) and prefix[-1] != "run"
-    )
-    return (
-        " ".join(prefix)
-        if plain and words[0] in _WITH_SUBCOMMANDS and words[1] not in ("exec", "dlx", "x")
-        else None
-    )
+def _widened(part: Part) -> str | None:
+    words = allowable_words(part)
+    if len(words) > 1 and words[0] == "git" and words[1] in _GIT_READS and "--output" not in " ".join(words):
+        return f"git {words[1]}:*"
+    checker = next((name for name in _CHECKERS if part.argv[: len(name)] == name), None)
+    if not checker or not all(map(_PLAIN_WORD.fullmatch, words)):
+        return None
+    # Other tests may follow, but no other options: those fix, update and delete.
+    fewest = len(words) - len(part.argv) + len(checker)
+    while len(words) > fewest and not words[-1].startswith("-") and not _MAY_TAKE_VALUE.fullmatch(words[-2]):
+        words.pop()
+    return " ".join(words) + OPERANDS
 
 
 def _texts(words: Sequence[Word]) -> list[str]:

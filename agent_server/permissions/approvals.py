@@ -1,0 +1,78 @@
+"""The rules that the user has allowed for good in one project. They are kept in the state folder."""
+
+import fcntl
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from agent_server.errors import UsageError
+from agent_server.paths import opaque_name, state_folder
+from eco.tee import make_private_folder, open_private
+from protocol.framing import encode_json
+
+VERSION = 1
+
+
+class _Stored(Struct):
+    version: int
+    project: str = ""
+    allow: list[str] = []
+
+
+class Approvals:
+    """Every use reads the file, so that sessions see each other's changes."""
+
+    def __init__(self, project: Path) -> None:
+        self._project = os.path.realpath(project)
+        self.path = state_folder() / "approvals" / f"{opaque_name(self._project)}.json"
+
+    def read(self) -> list[str]:
+        """Raises UsageError for a file that cannot be used, which is then left as it is."""
+        try:
+            stored = msgspec.json.decode(self.path.read_text("utf-8-sig"), type=_Stored)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except (OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
+            raise UsageError(f"{self.path} cannot be read: {error}") from None
+        if stored.version != VERSION:
+            raise UsageError(f"{self.path} has format {stored.version}, and this release reads {VERSION}")
+        return stored.allow
+
+    def add(self, rules: tuple[str, ...]) -> None:
+        self._change(lambda stored: list(dict.fromkeys([*stored, *rules])))
+
+    def command(self, argument: str) -> str:
+        """`/permissions`, and `/permissions remove NUMBER|RULE|all`."""
+        verb, _, chosen = argument.strip().partition(" ")
+        stored, chosen = self.read(), chosen.strip()
+        numbered = {str(number): rule for number, rule in enumerate(stored, 1)}
+        if verb.lower() in ("", "list") and not stored:
+            return "Nothing is always allowed in this project."
+        if verb.lower() in ("", "list"):
+            rows = (f"  {number}. {rule}" for number, rule in numbered.items())
+            return "\n".join(
+                ["Always allowed in this project:", *rows, "/permissions remove NUMBER ends one."]
+            )
+        if verb.lower() != "remove" or not chosen:
+            raise UsageError("usage: /permissions [remove NUMBER|RULE|all]")
+        removed = stored if chosen.lower() == "all" else [numbered.get(chosen, chosen)]
+        if not set(removed) <= set(stored):
+            raise UsageError(f"{chosen} is not always allowed here; /permissions lists what is")
+        self._change(lambda rules: [rule for rule in rules if rule not in removed])
+        return f"Removed {', '.join(removed) or 'nothing'}."
+
+    def _change(self, change: Callable[[list[str]], list[str]]) -> None:
+        draft = self.path.with_suffix(".new")
+        try:
+            make_private_folder(self.path.parent)
+            with open(self.path.with_suffix(".lock"), "wb", opener=open_private) as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                changed = _Stored(VERSION, self._project, change(self.read()))
+                with open(draft, "wb", opener=open_private) as file:
+                    file.write(encode_json(changed))
+                draft.replace(self.path)
+        except OSError as error:
+            raise UsageError(f"{self.path} cannot be written: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""Whether a shell command may run."""

@@ -1,0 +1,97 @@
+"""The verdict on reading or changing one file."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from agent_server.permissions.files.denied import DeniedFiles
+from agent_server.permissions.files.disk import is_within, resolved
+from agent_server.permissions.files.protected import is_protected
+from agent_server.permissions.files.secrets import secrets_among
+from agent_server.permissions.rules import Rule
+from agent_server.permissions.verdict import PLANNING, Allowed, Denied, MustAsk, Verdict, denied_by
+from protocol.commands import Mode
+
+
+class FilePolicy:
+    """A path is absolute, and may hold symlinks."""
+
+    def __init__(self, root: Path, saved_outputs: Path, settings_file: Path) -> None:
+        self.folders = [resolved(root)]
+        """The working folders."""
+        self.saved_outputs = resolved(saved_outputs)
+        self.readable_folders = [self.saved_outputs]
+        """Further folders that are read unasked."""
+        self.settings_file = resolved(settings_file)
+        self.allow: Sequence[Rule] = ()
+        self.deny([])
+
+    def deny(self, rules: Sequence[Rule]) -> None:
+        self.unreadable = DeniedFiles(rules, self.folders, writing=False)
+        self.unwritable = DeniedFiles(rules, self.folders, writing=True)
+
+    def denial(self, path: Path, *, writing: bool) -> Denied | None:
+        rule = (self.unwritable if writing else self.unreadable).rule_for(path)
+        if rule and (writing or not resolved(path).is_relative_to(self.saved_outputs)):
+            return denied_by(rule.text)
+        return None
+
+    def judge_read(self, path: Path, mode: Mode) -> Verdict:
+        """Deny rules aside."""
+        if mode is Mode.BYPASS:
+            return Allowed()
+        target = resolved(path)
+        if self.secrets_among([path]):
+            return MustAsk(f"{path} may hold secrets", _rule_for("Read", target))
+        if self.is_readable(target):
+            return Allowed()
+        return MustAsk(f"{target} is outside the working folders", _rule_for("Read", target))
+
+    def judge_write(self, path: Path, mode: Mode, *, whole_tool: bool = False) -> Verdict:
+        """Deny rules aside. `whole_tool` says that a rule allows the tool that would write."""
+        if mode in (Mode.PLAN, Mode.BYPASS):
+            return PLANNING if mode is Mode.PLAN else Allowed()
+        target = resolved(path)
+        if question := self.protection(path):
+            return question
+        if self.secrets_among([path]):  # An edit's result shows some of the file.
+            return MustAsk(f"{path} may hold secrets", _rule_for("Edit", target))
+        if self._is_allowed(target, writing=True):
+            return Allowed()
+        if not is_within(target, self.folders):
+            return MustAsk(f"{target} is outside the working folders", _rule_for("Edit", target))
+        if whole_tool or mode in (Mode.ACCEPT_EDITS, Mode.SANDBOX):
+            return Allowed()
+        return MustAsk(f"no rule allows changing {target}", ("Edit", "Write"))
+
+    def is_readable(self, target: Path) -> bool:
+        """Whether a resolved path lies where reads need no question."""
+        return is_within(target, self.folders + self.readable_folders) or self._is_allowed(
+            target, writing=False
+        )
+
+    def protection(self, path: Path) -> MustAsk | None:
+        if is_protected(path, self.settings_file, self.folders):
+            return MustAsk(f"{resolved(path)} can start programs or grant permissions")
+        return None
+
+    def secrets_among(self, paths: Iterable[Path]) -> set[Path]:
+        """Less those that a rule allows by name: `Read(.env)` does, and `Read(src/**)` does not."""
+        naming = [rule.paths for rule in self.allow if rule.paths and rule.file_name.strip("*")]
+
+        def is_opened(target: Path) -> bool:
+            return any(paths.covers(str(target)) and not paths.covers(str(target.parent)) for paths in naming)
+
+        return {path for path in secrets_among(paths, self.folders) if not is_opened(resolved(path))}
+
+    def add_folder(self, folder: str) -> None:
+        self.folders.append(resolved(self.folders[0] / os.path.expanduser(folder)))
+
+    def _is_allowed(self, target: Path, *, writing: bool) -> bool:
+        return any(rule.covers_path(str(target), writing=writing) for rule in self.allow)
+
+
+def _rule_for(tool: str, path: Path) -> tuple[str, ...]:
+    escaped = re.sub(r"[\\*?\[{($]", r"\\\g<0>", str(path))
+    return (f"{tool}(/{escaped})",)
