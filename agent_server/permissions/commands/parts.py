@@ -124,6 +124,8 @@ def rules_for_always(command: Command, parts: Sequence[Part]) -> tuple[str, ...]
 
 def _widened(part: Part) -> str | None:
     words = allowable_words(part)
+    if words[0] == "echo":
+        return "echo:*"
     if len(words) > 1 and words[0] == "git" and words[1] in _GIT_READS and "--output" not in " ".join(words):
         return f"git {words[1]}:*"
     checker = next((name for name in _CHECKERS if part.argv[: len(name)] == name), None)

@@ -97,6 +97,10 @@ class CommandPaths:
         """Whether it is certain to do nothing but what `readings` says."""
         if not (self.readings(part) and self._certain_folders and self._expands_only_words):
             return False
+        if all(
+            other.program == "echo" for other in self.command.parts
+        ):  # It counts as a label between reads.
+            return False
         is_bare = len(part.words) == len(part.argv) and part.words[0].text == usual_name(part.program)
         return (
             is_bare
