@@ -4,6 +4,7 @@ That library takes longer to import than the server takes to start, so it loads 
 """
 
 import re
+import threading
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from msgspec import Struct
 from protocol.messages import Usage
 
 if TYPE_CHECKING:
+    from genai_prices.data_snapshot import DataSnapshot
     from genai_prices.types import ModelInfo
 
 # The most input that each family takes; the first match counts. These spare the usual models a
@@ -25,6 +27,7 @@ _WINDOWS = (
     (r"gpt-[5-9]", 272_000),
 )
 _UNKNOWN_WINDOW = 128_000
+_LOADING = threading.Lock()
 
 
 class Price(Struct, frozen=True):
@@ -64,10 +67,10 @@ def listed_window(model: str, base_url: str) -> int:
 
 def listed_price(model: str, base_url: str = "", prompt_tokens: int = 0) -> Price | None:
     """The price now, for a prompt of this size. None if it is unknown."""
-    from genai_prices.types import ModelPrice, TieredPrices
-
     if not (listing := _listing(model, base_url)):
         return None
+    from genai_prices.types import ModelPrice, TieredPrices
+
     prices = listing.get_prices(datetime.now(UTC))
     if prices == ModelPrice():  # How the library lists a free model.
         return Price(0, 0, 0, 0)
@@ -85,12 +88,21 @@ def listed_price(model: str, base_url: str = "", prompt_tokens: int = 0) -> Pric
     return Price.of(input, output, rate("cache_read"), rate("cache_write"))
 
 
+def preload() -> None:
+    threading.Thread(target=_snapshot).start()
+
+
+def _snapshot() -> "DataSnapshot":
+    with _LOADING:  # Two threads that import a package's modules at once can deadlock.
+        from genai_prices.data_snapshot import get_snapshot
+
+        return get_snapshot()
+
+
 @lru_cache
 def _listing(model: str, base_url: str) -> "ModelInfo | None":
     """The host's own entry. A gateway hides the host, so behind one the model's name decides."""
-    from genai_prices.data_snapshot import get_snapshot
-
-    snapshot = get_snapshot()
+    snapshot = _snapshot()
     seller = next((each.id for each in snapshot.providers if re.match(each.api_pattern, base_url)), None)
     if not seller and "/" in model:
         seller = "openrouter"

@@ -8,15 +8,25 @@ import httpx2
 from agent_server.providers.base import Fault
 
 CHECK_URL = "Check the base URL (--base-url or {url_variable}) and --provider."
-CHECK_KEY = "Set {key_variable} to a valid key for this endpoint."
+CHECK_KEY = "Set {key_variable} to a valid key for this endpoint, and check --provider."
 TRY_LATER = "Try again later."
 
 _QUOTA = re.compile(r"insufficient_quota|billing_error|credit balance|usage limits|spend limit", re.I)
 _OVERFLOW = re.compile(
-    r"context[ _](length|size|window|limit)|(prompt|input) is too long|maximum model length"
-    r"|exceeds the maximum number of tokens",
-    re.I,
+    r"""
+      context[ _](length|size|window|limit)
+    | (prompt|input)\ (is\ )?too\ long
+    | maximum\ (model|prompt|allowed\ input)\ length     # vLLM, xAI, Poolside
+    | exceeds\ the\ maximum\ number\ of\ tokens          # Gemini
+    | reduce\ the\ length\ of\ the\ messages             # Groq
+    | token\ count\ of\ \S+\ exceeds\ the\ limit         # GitHub Copilot
+    | exceeded\ model\ token\ limit                      # Kimi
+    | prompt\ exceeds\ max\ length                       # z.ai
+    | range\ of\ input\ length\ should\ be               # DashScope
+    """,
+    re.I | re.X,
 )
+_THROTTLED = re.compile(r"throttling|too many tokens, please wait", re.I)  # Bedrock, through a gateway
 _NO_MODEL = re.compile(
     r"model_not_found|(invalid|unknown|not a valid) model|model\b.{0,200}(not found|not exist)", re.I
 )
@@ -28,7 +38,9 @@ _STATUS_OF_TYPE = {
     "not_found_error": 404,
     "request_too_large": 413,
     "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
 }
+_BAD_REQUEST_CODE = re.compile(r"^invalid_|image|_policy")  # The Responses API's: invalid_prompt
 
 
 class RequestFailure(Exception):
@@ -41,6 +53,9 @@ class RequestFailure(Exception):
         self.fix = fix
         self.retry = retry
         self.retry_after: float | None = None
+        self.status: int | None = None
+        self.complaint = ""
+        """All that the server said about it, if it answered."""
 
 
 class Timeout(RequestFailure):
@@ -77,11 +92,17 @@ def refusal(status: int | None, body: Any, model: str) -> RequestFailure:
     error = _error_object(body)
     said = f"{f'HTTP {status}' if status else 'error in the stream'}: {error['message']}"
     status = status or _implied_status(error)
-    clues = f"{error.get('type')} {error.get('code')} {error['message']}"
+    clues = f"{error['message']} (type {error.get('type')}, code {error.get('code')}, '{error.get('param')}')"
+    failure = _sorted_refusal(status, said, clues, model)
+    failure.status, failure.complaint = status, clues
+    return failure
+
+
+def _sorted_refusal(status: int, said: str, clues: str, model: str) -> RequestFailure:
     if status == 402 or _QUOTA.search(clues):
         fix = "Add credit or raise the account's limit."
         return RequestFailure(Fault.RATE_LIMIT, f"The account's quota is used up ({said})", fix)
-    if status == 429:
+    if status == 429 or _THROTTLED.search(clues):
         return RequestFailure(Fault.RATE_LIMIT, f"The rate limit was reached ({said})", TRY_LATER, retry=True)
     if status == 413 or _OVERFLOW.search(clues):
         fix = "Use /compact or /clear, or a model with a larger window."
@@ -105,14 +126,16 @@ def _implied_status(error: dict[str, Any]) -> int:
     code = error.get("code")
     if isinstance(code, int) and 400 <= code < 600:
         return code
-    return _STATUS_OF_TYPE.get(str(error.get("type")), 500)
+    if _BAD_REQUEST_CODE.search(str(code)):
+        return 400
+    return _STATUS_OF_TYPE.get(str(error.get("type"))) or _STATUS_OF_TYPE.get(str(code), 500)
 
 
 def _error_object(body: Any) -> dict[str, Any]:
     match body:
         case [first, *_]:
             return _error_object(first)
-        case {"error": dict(error)}:
+        case {"error": dict(error)} | {"response": {"error": dict(error)}}:
             return _error_object(error)
         case {"message": message, "metadata": {"raw": str(upstream)}}:
             return {**body, "message": f"{message}: {upstream}"}

@@ -1,11 +1,13 @@
 """Turns any history into one that the APIs take. A longer history never changes how its start is sent."""
 
 import re
-from collections.abc import Callable, Iterable
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
 from itertools import groupby
 from uuid import uuid4
 
+from msgspec import Raw
 from msgspec.structs import replace
 
 from protocol.messages import Block, Message, RedactedThinking, Text, Thinking, ToolResult, ToolUse
@@ -15,67 +17,104 @@ _NO_CONTENT = "(no content)"
 
 
 class HistoryCache:
-    """Lasts as long as one conversation, whose every request carries it."""
+    """One conversation's history as it was last sent, so that a request encodes only what is new.
+
+    A turn is a run of messages in one role, tidied and joined.
+    """
 
     def __init__(self, key: str = "") -> None:
         self.key = sha256(key.encode()).hexdigest()[:32] if key else uuid4().hex
         """Names the conversation to the provider's prompt cache."""
+        self.call_ids: set[str] = set()
+        self._style: object = None
+        self._messages: tuple[Message, ...] = ()
+        self._starts: list[int] = []
+        """For each turn, the index of its first message."""
+        self._turns: list[Message] = []
+        self._encoded: list[Raw] = []
+
+    def encode(
+        self,
+        messages: Sequence[Message],
+        settled: int,
+        style: object,
+        amend: Callable[[Message], Message],
+        encode_turn: Callable[[Message, bool], Raw],
+    ) -> list[Raw]:
+        """Each turn's JSON. `style` must differ whenever the two functions would act differently."""
+        messages = tuple(messages)
+        has_only_grown = style == self._style and messages[: len(self._messages)] == self._messages
+        kept = max(len(self._turns) - 1, 0) if has_only_grown else 0  # The last turn may have grown too.
+        first = self._starts[kept] if kept else 0
+        del self._starts[kept:], self._turns[kept:], self._encoded[kept:]
+        self._style, self._messages = style, messages
+        self.call_ids.update(use.id for message in messages[first:] for use in message.tool_uses)
+        for start, turn in _turns([amend(message) for message in messages[first:]], first):
+            self._starts.append(start)
+            self._turns.append(turn)
+            self._encoded.append(encode_turn(turn, False))
+        encoded = self._encoded.copy()
+        for index in self._breakpoints(settled):
+            encoded[index] = encode_turn(self._turns[index], True)
+        return encoded
+
+    def _breakpoints(self, settled: int) -> set[int]:
+        """The user's turns that end this request, the one before, and the part that masking is done with.
+
+        The cache looks only 20 blocks back from a breakpoint, and one step can add more than that.
+        """
+        ends = (len(self._turns), len(self._turns) - 2, bisect_right(self._starts, settled) - 1)
+        latest = (end - 1 if self._turns[end - 1].role == "user" else end - 2 for end in ends if end > 0)
+        return {index for index in latest if index >= 0}
 
 
 def after_edit(message: Message) -> Message:
     """The message once something before it has changed. Claude then refuses its own thinking."""
     written = message.provider_data
-    if written and "claude" not in written.origin:
-        return message
-    return _without_thoughts(message)
+    return message if written and "claude" not in written.origin else without_thoughts(message)
 
 
-def _without_thoughts(message: Message) -> Message:
+def without_thoughts(message: Message) -> Message:
+    """Without its thinking and its provider's data."""
     return Message(message.role, tuple(block for block in message.content if not isinstance(block, THOUGHTS)))
 
 
-def tidy(messages: Iterable[Message], valid_id: str, sends: Callable[[Block], bool]) -> list[Message]:
-    """Roles alternate, nothing is blank and results come first. Thoughts go only if `sends` agrees."""
-    kept = (_tidy_message(message, valid_id, sends) for message in messages)
-    spoken = (message for message in kept if message.content or message.role == "user")
-    merged = []
-    for role, run in groupby(spoken, lambda message: message.role):
+def portable_id(call_id: str, valid_id: str, length: int = 24) -> str:
+    """A call id that another provider made may break this one's rule."""
+    return call_id if re.fullmatch(valid_id, call_id) else sha256(call_id.encode()).hexdigest()[:length]
+
+
+def _turns(messages: Sequence[Message], first: int) -> Iterator[tuple[int, Message]]:
+    """Each turn with its start. Roles alternate, nothing is blank and results come first."""
+    tidied = enumerate(map(_tidy_message, messages), first)
+    spoken = ((at, message) for at, message in tidied if message.content or message.role == "user")
+    for _, group in groupby(spoken, lambda pair: pair[1].role):
+        starts, run = zip(*group, strict=True)
         blocks = [block for message in run for block in message.content]
         blocks.sort(key=lambda block: not isinstance(block, ToolResult))
-        merged.append(Message(role, tuple(blocks) or (Text(_NO_CONTENT),)))
-    return merged
+        yield starts[0], replace(run[-1], content=tuple(blocks) or (Text(_NO_CONTENT),))
 
 
-def _tidy_message(message: Message, valid_id: str, sends: Callable[[Block], bool]) -> Message:
-    blocks = [
-        _tidy_block(block, valid_id)
-        for block in message.content
-        if (sends(block) if isinstance(block, THOUGHTS) else not _is_blank(block))
-    ]
+def _tidy_message(message: Message) -> Message:
+    blocks = [_tidy_block(block) for block in message.content if not _is_blank(block)]
     # A reply that was cut off while thinking.
     while blocks and isinstance(blocks[-1], THOUGHTS):
         blocks.pop()
-    return Message(message.role, tuple(blocks))
+    return replace(message, content=tuple(blocks))
 
 
 def _is_blank(block: Block) -> bool:
     return isinstance(block, Text) and not block.text.strip()
 
 
-def _tidy_block(block: Block, valid_id: str) -> Block:
+def _tidy_block(block: Block) -> Block:
     if isinstance(block, ToolUse):
-        name = re.sub(r"[^a-zA-Z0-9_-]", "_", block.name)[:128] or "_"
-        return replace(block, id=_portable(block.id, valid_id), name=name)
+        return replace(block, name=re.sub(r"[^a-zA-Z0-9_-]", "_", block.name)[:128] or "_")
     if isinstance(block, ToolResult):
         content = block.content
         if not isinstance(content, str):
             content = tuple(part for part in content if not _is_blank(part))
         elif content.isspace():
             content = ""
-        return ToolResult(_portable(block.tool_use_id, valid_id), content or _NO_CONTENT, block.is_error)
+        return replace(block, content=content or _NO_CONTENT)
     return block
-
-
-def _portable(call_id: str, valid_id: str) -> str:
-    """An id that another provider made may break this one's rule."""
-    return call_id if re.fullmatch(valid_id, call_id) else sha256(call_id.encode()).hexdigest()[:24]

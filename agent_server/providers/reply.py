@@ -8,11 +8,11 @@ from uuid import uuid4
 import msgspec
 from msgspec.structs import astuple, replace
 
-from agent_server.providers.api import Json
+from agent_server.providers.apis.base import Json
 from agent_server.providers.base import ModelRequest
 from agent_server.providers.failures import malformed, oversized
 from protocol.framing import FrameError, decode_json
-from protocol.messages import Block, Message, Reply, Text, Thinking, ToolUse, Usage
+from protocol.messages import Block, Message, ProviderData, Reply, Text, Thinking, ToolUse, Usage
 from protocol.stream import (
     BlockDelta,
     BlockStart,
@@ -46,7 +46,7 @@ class ReplyBuilder:
         self._id = f"msg_{uuid4().hex}"
         self._model = request.model
         self._call_ids = request.call_ids
-        self._call_ids |= {use.id for message in request.messages for use in message.tool_uses}
+        self._call_ids |= request.history_cache.call_ids
         self._blocks: dict[int, Block] = {}
         self._pieces: defaultdict[tuple[int, type], list[str]] = defaultdict(list)
         self._bytes = 0
@@ -82,10 +82,10 @@ class ReplyBuilder:
                 assert_never(event)
         return event
 
-    def reply(self) -> Reply:
+    def reply(self, provider_data: ProviderData) -> Reply:
         unreadable: dict[str, str] = {}
         blocks = (self._whole(index, unreadable) for index in self._blocks)
-        message = Message("assistant", tuple(block for block in blocks if block != Text("")))
+        message = Message("assistant", tuple(block for block in blocks if block != Text("")), provider_data)
         stop_reason = self._stop_reason
         if stop_reason in ("end_turn", "tool_use"):
             stop_reason = "tool_use" if message.tool_uses else "end_turn"

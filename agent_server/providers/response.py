@@ -1,4 +1,4 @@
-"""Reads one HTTP response into a Reply or a Failure, holding a bounded amount of it."""
+"""Reads one HTTP response into a Reply or a RequestFailure, holding a bounded amount of it."""
 
 import time
 from collections.abc import Iterator
@@ -10,12 +10,12 @@ import anyio
 import httpx2
 import msgspec
 
-from agent_server.providers.api import Translator
+from agent_server.providers.apis.base import Translator
 from agent_server.providers.base import Fault, ModelRequest, OnStream
 from agent_server.providers.failures import TRY_LATER, RequestFailure, malformed, oversized, refusal
 from agent_server.providers.reply import MAX_REPLY_BYTES, ReplyBuilder, read_json
 from protocol.framing import FrameError
-from protocol.messages import Reply
+from protocol.messages import ProviderData, Reply
 from protocol.stream import StreamEvent
 
 # Chat completions spend some 300 bytes on each token.
@@ -25,7 +25,7 @@ _DRAIN_SECONDS = 0.5
 
 
 async def read_reply(
-    response: httpx2.Response, request: ModelRequest, translator: Translator, on_stream: OnStream
+    response: httpx2.Response, request: ModelRequest, translator: Translator, origin: str, on_stream: OnStream
 ) -> Reply:
     response.encoding = "utf-8-sig"
     content_type = response.headers.get("content-type", "").lower()
@@ -40,7 +40,7 @@ async def read_reply(
     with anyio.move_on_after(_DRAIN_SECONDS), suppress(httpx2.HTTPError):
         async for _ in events:
             pass
-    return reader.builder.reply()
+    return reader.builder.reply(ProviderData(origin, translator.provider_data()))
 
 
 class _Reader:
@@ -69,7 +69,7 @@ class _Reader:
         if self._characters > MAX_STREAM_CHARACTERS:
             raise oversized(f"{MAX_STREAM_CHARACTERS >> 20} MiB of events")
         event = msgspec.convert(read_json(sent.data), dict[str, Any])
-        if sent.event == "error" or event.get("error"):
+        if sent.event == "error" or event.get("error") or event.get("type") in ("error", "response.failed"):
             raise refusal(None, event, self._model)
         return event
 

@@ -1,9 +1,10 @@
-"""Sends a request to either API, and sends it again when that may help."""
+"""Sends a request to a model API, and sends it again when that may help."""
 
 import os
 import random
 import re
-from contextlib import aclosing, suppress
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Annotated
 
 import anyio
@@ -12,22 +13,28 @@ import msgspec
 from msgspec import Meta, Struct
 
 from agent_server import __version__
-from agent_server.providers.anthropic import MessagesApi
-from agent_server.providers.api import Api
+from agent_server.providers import catalogue
+from agent_server.providers.apis.base import Api
+from agent_server.providers.apis.chat import ChatApi
+from agent_server.providers.apis.messages import MessagesApi
+from agent_server.providers.apis.responses import ResponsesApi
 from agent_server.providers.base import Fault, ModelRequest, OnStream, ProviderError
 from agent_server.providers.endpoint import Endpoint
-from agent_server.providers.failures import CHECK_KEY, CHECK_URL, RequestFailure, Timeout, network_failure
-from agent_server.providers.openai import ChatApi
+from agent_server.providers.failures import RequestFailure, Timeout, network_failure
+from agent_server.providers.quirks import Quirks, known_quirks, learn
+from agent_server.providers.request import request_body, request_headers, request_url
 from agent_server.providers.response import read_reply
-from agent_server.providers.workarounds import Workarounds
 from protocol.messages import Reply
 from protocol.stream import Retrying
+
+APIS: dict[str, Api] = {"anthropic": MessagesApi(), "openai": ChatApi(), "openai-responses": ResponsesApi()}
 
 _CONNECT_SECONDS = 5
 _FIRST_DELAY_SECONDS = 0.5
 _MOST_DOUBLINGS = 6
 _LONGEST_WAIT_SECONDS = 120
 _MOST_TIMEOUTS = 3
+_MOST_LESSONS = 8
 _MAX_CAUSE_CHARACTERS = 600
 
 
@@ -40,8 +47,9 @@ class _Limits(Struct, frozen=True, rename=lambda name: f"AGENT_SERVER_{name.uppe
 class HttpProvider:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._api: Api = MessagesApi() if endpoint.provider == "anthropic" else ChatApi()
-        self._workarounds = Workarounds()
+        self._api = APIS[endpoint.provider]
+        self._quirks: dict[str, Quirks] = {}
+        """By model, once something has been learnt."""
         self._client: httpx2.AsyncClient | None = None
         self._has_connected = False
 
@@ -57,33 +65,46 @@ class HttpProvider:
             await self._client.aclose()
 
     async def _persist(self, request: ModelRequest, on_stream: OnStream, limits: _Limits) -> Reply:
-        attempt = timeouts = 0
+        url = request_url(self._api, self._endpoint)
+        origin = f"{self._api.name} {url.host} {request.model}".lower()
+        quirks = known = self._quirks.get(request.model) or known_quirks(request.model)
+        body = request_body(self._api, request, origin, quirks)
+        attempt = lessons = timeouts = 0
         while True:
             attempt += 1
-            sent = self._workarounds.apply(request)
             try:
-                return await self._attempt(sent, on_stream, limits.stall_seconds)
+                async with self._post(url, body, limits.stall_seconds) as response:
+                    reply = await read_reply(response, request, self._api.translator(), origin, on_stream)
             except RequestFailure as failure:
-                timeouts += isinstance(failure, Timeout)
-                if failure.fault in (Fault.INVALID_REQUEST, Fault.SERVER):
-                    self._workarounds.learn(sent, failure.cause)
-                if attempt > limits.max_retries or timeouts == _MOST_TIMEOUTS:
+                if isinstance(failure, Timeout):
+                    timeouts += 1
+                learnt = learn(quirks, failure, request.messages)
+                amended = request_body(self._api, request, origin, learnt)
+                if amended != body and lessons < _MOST_LESSONS:
+                    quirks, body, delay, lessons = learnt, amended, 0.0, lessons + 1
+                elif attempt - lessons > limits.max_retries or timeouts == _MOST_TIMEOUTS:
                     raise
-                delay = 0 if self._workarounds.apply(request) != sent else _delay(failure, attempt)
-                await on_stream(Retrying(attempt, limits.max_retries, delay, self._printable(failure.cause)))
+                else:
+                    delay = _delay(failure, attempt - lessons)
+                most = limits.max_retries + lessons
+                await on_stream(Retrying(attempt, most, delay, self._printable(failure.cause)))
+            else:
+                if quirks != known:  # Only a lesson that helped is kept.
+                    self._quirks[request.model] = quirks
+                return reply
             await anyio.sleep(delay)
 
-    async def _attempt(self, request: ModelRequest, on_stream: OnStream, stall_seconds: float) -> Reply:
-        base = _base_url(self._endpoint)
-        url = base.copy_with(path=self._api.path(base.path.rstrip("/")))
-        headers = self._api.headers(_api_key(self._endpoint))
-        body = msgspec.json.encode(self._api.body(request))
+    @asynccontextmanager
+    async def _post(
+        self, url: httpx2.URL, body: bytes, stall_seconds: float
+    ) -> AsyncIterator[httpx2.Response]:
+        headers = request_headers(self._api, self._endpoint)
         timeout = httpx2.Timeout(stall_seconds, connect=_CONNECT_SECONDS)
         self._client = self._client or _new_client()
         post = self._client.build_request("POST", url, headers=headers, content=body, timeout=timeout)
         try:
             async with aclosing(await self._send(self._client, post)) as response:
-                return await read_reply(response, request, self._api.translator(), on_stream)
+                yield response
         except httpx2.HTTPError as error:
             raise network_failure(error, url.netloc.decode(), stall_seconds) from None
 
@@ -93,14 +114,19 @@ class HttpProvider:
             with suppress(httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError):
                 return await client.send(post, stream=True)
         response = await client.send(post, stream=True)
+        if not self._has_connected:
+            catalogue.preload()  # The reply will need its price, and the model takes longer than this.
         self._has_connected = True
         return response
 
     def _printable(self, cause: str) -> str:
         """An endpoint's words may echo the key, run to pages, or hold terminal escapes."""
-        # A stand-in key such as "x" is no secret, and hiding it would garble the text.
-        if len(self._endpoint.api_key) > 3:
-            cause = cause.replace(self._endpoint.api_key, "[key]")
+        endpoint = self._endpoint
+        header_values = " ".join(line.partition(":")[2] for line in endpoint.headers.split("\n"))
+        for secret in (endpoint.api_key, endpoint.token, *header_values.split()):
+            # A stand-in key such as "x" is no secret, and hiding it would garble the text.
+            if len(secret) > 3:
+                cause = cause.replace(secret, "[key]")
         cause = re.sub(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+", " ", cause)
         return cause if len(cause) <= _MAX_CAUSE_CHARACTERS else f"{cause[:_MAX_CAUSE_CHARACTERS]} [...]"
 
@@ -123,29 +149,6 @@ def _limits(endpoint: Endpoint) -> _Limits:
     except msgspec.ValidationError as error:
         cause = f"A variable has a bad value ({str(error).replace('$.', '')})"
         raise RequestFailure(Fault.INVALID_REQUEST, cause, "Correct it or unset it.") from None
-
-
-def _base_url(endpoint: Endpoint) -> httpx2.URL:
-    # The URL may hold a password, so it is not quoted.
-    cause = "The base URL is not of the form http(s)://HOST[:PORT][/PATH]"
-    try:
-        url = httpx2.URL(endpoint.base_url)
-    except (httpx2.InvalidURL, UnicodeError):
-        raise RequestFailure(Fault.INVALID_REQUEST, cause, CHECK_URL) from None
-    if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 65536:
-        raise RequestFailure(Fault.INVALID_REQUEST, cause, CHECK_URL)
-    return url
-
-
-def _api_key(endpoint: Endpoint) -> str:
-    if endpoint.lacks_credentials:
-        fix = "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or name a local model server with --base-url."
-        raise RequestFailure(
-            Fault.AUTHENTICATION, f"No API key is set for the {endpoint.provider} provider", fix
-        )
-    if not (endpoint.api_key.isascii() and endpoint.api_key.isprintable()):
-        raise RequestFailure(Fault.AUTHENTICATION, "The API key holds a character that no key has", CHECK_KEY)
-    return endpoint.api_key
 
 
 def _new_client() -> httpx2.AsyncClient:

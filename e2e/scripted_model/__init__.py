@@ -1,4 +1,4 @@
-"""A model server on loopback that speaks both APIs and answers from a script.
+"""A model server on loopback that speaks all three APIs and answers from a script.
 
 with ScriptedModel([call("Bash", command="ls"), say("Done.")]) as model:
     run_the_product(env=model.env("anthropic"))

@@ -9,6 +9,7 @@ FINISH_REASONS = {
     "max_tokens": "length",
     "refusal": "content_filter",
 }
+INCOMPLETE_REASONS = {"max_tokens": "max_output_tokens", "refusal": "content_filter"}
 
 
 def events_for(answer, request):
@@ -21,8 +22,20 @@ def events_for(answer, request):
         "cache_creation_input_tokens": 0,
         **answer.usage,
     }
-    stream = _messages_api if request.provider == "anthropic" else _chat_api
-    return stream(answer.blocks, request.model, stop_reason, usage)
+    streams = {"anthropic": _messages_api, "openai": _chat_api, "openai-responses": _responses_api}
+    return streams[request.provider](answer.blocks, request.model, stop_reason, usage)
+
+
+def error_event(error, request):
+    if request.provider == "openai-responses":
+        code = "invalid_prompt" if error["type"] == "invalid_request_error" else "server_error"
+        failed = {"status": "failed", "error": {"code": code, "message": error["message"]}}
+        return {
+            "type": "response.failed",
+            "response": _response(request.model) | failed,
+            "sequence_number": 999,
+        }
+    return ({"type": "error"} if request.provider == "anthropic" else {}) | {"error": error}
 
 
 def _halves(text):
@@ -89,3 +102,65 @@ def _chat_deltas(blocks):
         yield {"tool_calls": [opening | {"function": {"name": block["name"], "arguments": ""}}]}
         for half in _halves(block["arguments"]):
             yield {"tool_calls": [{"index": index, "function": {"arguments": half}}]}
+
+
+def _response(model):
+    response = {"id": _new_id("resp"), "object": "response", "created_at": 1, "model": model, "output": []}
+    return response | {
+        "status": "in_progress",
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+    }
+
+
+def _responses_api(blocks, model, stop_reason, usage):
+    response = _response(model)
+    events, output = [{"type": "response.created", "response": response}], []
+    for index, block in enumerate(blocks):
+        item, empty, inner = _output_item(block)
+        place = {"output_index": index}
+        events.append({"type": "response.output_item.added", "item": item | empty, **place})
+        events += [event | place | {"item_id": item["id"]} for event in inner]
+        events.append({"type": "response.output_item.done", "item": item, **place})
+        output.append(item)
+    read, written = usage["cache_read_input_tokens"], usage["cache_creation_input_tokens"]
+    counts = {
+        "input_tokens": usage["input_tokens"] + read + written,
+        "output_tokens": usage["output_tokens"],
+        "total_tokens": sum(usage.values()),
+        "input_tokens_details": {"cached_tokens": read, "cache_write_tokens": written},
+        "output_tokens_details": {"reasoning_tokens": 0},
+    }
+    final = response | {"status": "completed", "output": output, "usage": counts}
+    if stop_reason not in ("end_turn", "tool_use", "stop_sequence"):
+        reason = INCOMPLETE_REASONS.get(stop_reason, stop_reason)
+        final |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
+    events.append({"type": f"response.{final['status']}", "response": final})
+    *events, ending = (event | {"sequence_number": number} for number, event in enumerate(events))
+    return events, [ending]
+
+
+def _output_item(block):
+    """The finished item, its fields as they are when it is announced, and the events in between."""
+    if block["type"] == "tool_use":
+        item = {"type": "function_call", "id": _new_id("fc"), "call_id": block["id"] or _new_id("call")}
+        item |= {"name": block["name"], "arguments": block["arguments"], "status": "completed"}
+        delta = {"type": "response.function_call_arguments.delta"}
+        return item, {"arguments": ""}, [delta | {"delta": half} for half in _halves(block["arguments"])]
+    if block["type"] == "thinking":
+        part = {"type": "summary_text", "text": block["thinking"]}
+        item = {"type": "reasoning", "id": _new_id("rs"), "summary": [part]}
+        item["encrypted_content"] = block["signature"]
+        empty = {"summary": [], "encrypted_content": "partial"}
+        opening = {"type": "response.reasoning_summary_part.added", "summary_index": 0}
+        delta = {"type": "response.reasoning_summary_text.delta", "summary_index": 0}
+    else:
+        part = {"type": "output_text", "text": block["text"], "annotations": []}
+        item = {"type": "message", "id": _new_id("msg"), "role": "assistant", "content": [part]}
+        item |= {"status": "completed", "phase": "commentary"}
+        empty = {"content": []}
+        opening = {"type": "response.content_part.added", "content_index": 0}
+        delta = {"type": "response.output_text.delta", "content_index": 0, "logprobs": []}
+    deltas = [delta | {"delta": half} for half in _halves(part["text"])]
+    return item, empty, [opening | {"part": part | {"text": ""}}, *deltas]

@@ -1,6 +1,7 @@
-"""A request as the model server saw it, readable the same way for both APIs."""
+"""A request as the model server saw it, readable the same way for every API."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
 
 @dataclass(frozen=True)
@@ -8,7 +9,7 @@ class Result:
     id: str
     text: str
     is_error: bool
-    """Always false on chat completions, which has no such flag."""
+    """Always false on OpenAI's APIs, which have no such flag."""
 
 
 @dataclass(frozen=True)
@@ -24,17 +25,21 @@ class Request:
 
     @property
     def messages(self):
-        """As sent, less the system prompt."""
+        """As sent, less the system prompt. Responses items take the form of chat completions."""
+        if self.provider == "openai-responses":
+            return list(_as_chat(self.body["input"]))
         return [message for message in self.body["messages"] if message["role"] != "system"]
 
     @property
     def system(self):
+        if self.provider == "openai-responses":
+            return self.body.get("instructions", "")
         first = self.body["messages"][0]
         return text_of(first["content"] if first["role"] == "system" else self.body.get("system"))
 
     @property
     def tool_names(self):
-        return [tool.get("function", tool)["name"] for tool in self.body.get("tools", [])]
+        return [tool.get("function", tool).get("name") or tool["type"] for tool in self.body.get("tools", [])]
 
     @property
     def prompts(self):
@@ -62,6 +67,28 @@ class Request:
         blocks = [block for message in self.messages for block in blocks_of(message.get("content"))]
         blocks += [inner for block in blocks for inner in blocks_of(block.get("content"))]
         return [block for block in blocks if block["type"] in ("image", "image_url")]
+
+
+def _as_chat(items):
+    def is_models(item):
+        return item.get("role") == "assistant" or item.get("type") in ("function_call", "reasoning")
+
+    def parts(content):
+        kinds = {"input_text": "text", "output_text": "text", "input_image": "image_url"}
+        return [part | {"type": kinds.get(part["type"], part["type"])} for part in blocks_of(content)]
+
+    for by_model, group in groupby(items, is_models):
+        run = list(group)
+        if by_model:
+            content = [part for item in run if "role" in item for part in parts(item["content"])]
+            calls = [{"id": item["call_id"], "function": item} for item in run if "call_id" in item]
+            yield {"role": "assistant", "content": content or None} | ({"tool_calls": calls} if calls else {})
+            continue
+        for item in run:
+            if item.get("type") == "function_call_output":
+                yield {"role": "tool", "tool_call_id": item["call_id"], "content": parts(item["output"])}
+            elif item.get("role") == "user":
+                yield {"role": "user", "content": parts(item["content"])}
 
 
 def blocks_of(content):

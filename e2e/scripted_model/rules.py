@@ -1,6 +1,7 @@
 """The requests that the real APIs answer with 400."""
 
 import re
+from itertools import pairwise
 
 from e2e.scripted_model.requests import blocks_of, results_in
 
@@ -18,7 +19,8 @@ def objections(request):
     if not all(NAME.fullmatch(name) and len(name) <= longest for name in names):
         yield f"tool names must match {NAME.pattern} and have at most {longest} characters"
     yield from _pairing(request.messages)
-    yield from _messages_api(request) if request.provider == "anthropic" else _chat_api(request)
+    rules = {"anthropic": _messages_api, "openai": _chat_api, "openai-responses": _responses_api}
+    yield from rules[request.provider](request)
 
 
 def _calls_in(message):
@@ -93,8 +95,26 @@ def _chat_api(request):
         if message.get("content") is None and not message.get("tool_calls"):
             yield "content must be a string, not null"
         kinds = {block["type"] for block in blocks_of(message.get("content"))}
+        if "stral" in request.model:  # Mistral takes its thinking back as content.
+            kinds.discard("thinking")
         if not kinds <= ({"text", "image_url"} if message["role"] == "user" else {"text"}):
             yield f"a {message['role']} message cannot hold {sorted(kinds)}"
         for call in message.get("tool_calls", []):
             if len(call["id"]) > 40 or not NAME.fullmatch(call["function"]["name"]):
                 yield f"a tool call needs an id of at most 40 characters, and a name like {NAME.pattern}"
+
+
+def _responses_api(request):
+    body = request.body
+    if len(body.get("prompt_cache_key", "")) > 64:
+        yield "prompt_cache_key must have at most 64 characters"
+    for item, following in pairwise([*body["input"], {"role": "user"}]):
+        match item:
+            case {"type": "reasoning"} if item.get("encrypted_content") in (None, "partial"):
+                yield f"Item with id '{item['id']}' not found. Items are not persisted when `store` is false"
+            case {"type": "reasoning"} if following.get("role") == "user":
+                yield f"Item '{item['id']}' was provided without its required following item"
+            case {"type": "function_call", "call_id": id, "name": name} if len(id) > 64 or not NAME.fullmatch(
+                name
+            ):
+                yield f"a call needs a call_id of at most 64 characters, and a name like {NAME.pattern}"

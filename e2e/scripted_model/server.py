@@ -7,13 +7,17 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from e2e.scripted_model.events import events_for
+from e2e.scripted_model.events import error_event, events_for
 from e2e.scripted_model.requests import Request
 from e2e.scripted_model.rules import objections
 from e2e.scripted_model.steps import Raw, encode_event, http_error, say
 
 API_KEY = "sk-scripted-0123456789"
-PROVIDERS = {"/v1/messages": "anthropic", "/v1/chat/completions": "openai"}
+PROVIDERS = {
+    "/v1/messages": "anthropic",
+    "/v1/chat/completions": "openai",
+    "/v1/responses": "openai-responses",
+}
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -55,8 +59,9 @@ class ScriptedModel(ThreadingHTTPServer):
             raise self._errors[0]
 
     def env(self, provider="anthropic"):
-        url = self.url if provider == "anthropic" else f"{self.url}/v1"
-        return {f"{provider.upper()}_API_KEY": API_KEY, f"{provider.upper()}_BASE_URL": url}
+        """Variables alone imply chat completions; the Responses API also needs `--provider`."""
+        vendor, url = ("ANTHROPIC", self.url) if provider == "anthropic" else ("OPENAI", f"{self.url}/v1")
+        return {f"{vendor}_API_KEY": API_KEY, f"{vendor}_BASE_URL": url}
 
     def handle_error(self, request, client_address):
         if not isinstance(error := sys.exception(), ConnectionError):
@@ -110,8 +115,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _stream(self, answer, request):
         events, ending = events_for(answer, request)
         if answer.error:
-            tag = {"type": "error"} if request.provider == "anthropic" else {}
-            ending = [tag | {"error": answer.error}]
+            ending = [error_event(answer.error, request)]
         self._start(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
         self.wfile.write(_chunks(events))
         if answer.breaks == "stall":

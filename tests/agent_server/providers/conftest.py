@@ -13,9 +13,9 @@ from protocol.stream import Retrying
 class Client:
     """A real provider talking to a scripted model."""
 
-    def __init__(self, model, environ):
+    def __init__(self, model, api, environ):
         self.model = model
-        self.provider = transport.HttpProvider(resolve_endpoint(None, None, environ))
+        self.provider = transport.HttpProvider(resolve_endpoint(api, None, environ))
         self.events = []
 
     @property
@@ -30,9 +30,15 @@ class Client:
         self.events.append(event)
 
 
-@pytest.fixture(params=["anthropic", "openai"])
+@pytest.fixture(params=list(transport.APIS))
 def api(request):
     return request.param
+
+
+@pytest.fixture
+def vendor(api):
+    """As its variables spell it."""
+    return "ANTHROPIC" if api == "anthropic" else "OPENAI"
 
 
 @pytest.fixture
@@ -43,7 +49,7 @@ async def serve(api, monkeypatch):
 
         def start(*script, **environ):
             model = stack.enter_context(ScriptedModel(script))
-            client = Client(model, model.env(api) | environ)
+            client = Client(model, api, model.env(api) | environ)
             stack.push_async_callback(client.provider.aclose)
             return client
 

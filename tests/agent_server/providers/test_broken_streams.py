@@ -1,4 +1,4 @@
-"""However a real stream is damaged, reading it gives a sound reply or a Failure."""
+"""However a real stream is damaged, reading it gives a reply that can be sent back, or a failure."""
 
 import json
 
@@ -9,11 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_server.providers.anthropic import MessagesApi
 from agent_server.providers.base import ModelRequest
 from agent_server.providers.failures import RequestFailure
-from agent_server.providers.openai import ChatApi
+from agent_server.providers.quirks import Quirks
+from agent_server.providers.request import request_body
 from agent_server.providers.response import read_reply
+from agent_server.providers.transport import APIS
 from e2e.scripted_model import Request, call, reply, say, sse, think
 from e2e.scripted_model.events import events_for
 from protocol.messages import Reply
@@ -35,7 +36,7 @@ async def ignore(event):
     pass
 
 
-@pytest.mark.parametrize(("name", "wire"), [("anthropic", MessagesApi()), ("openai", ChatApi())])
+@pytest.mark.parametrize(("name", "wire"), APIS.items())
 @given(st.data())
 def test_a_damaged_stream_never_crashes_the_reader(name, wire, data):
     body, ending = events_for(ANSWER, Request(name, {}, b"", {"model": "m"}))
@@ -48,9 +49,10 @@ def test_a_damaged_stream_never_crashes_the_reader(name, wire, data):
     post = httpx2.Request("POST", "http://127.0.0.1")
     response = httpx2.Response(200, headers=stream.headers, content=stream.body, request=post)
     try:
-        answer = anyio.run(read_reply, response, ModelRequest("m", "", ()), wire.translator(), ignore)
+        answer = anyio.run(read_reply, response, ModelRequest("m", "", ()), wire.translator(), "here", ignore)
     except RequestFailure:
         return
     encoded = msgspec.json.encode(answer)
     assert msgspec.json.decode(encoded, type=Reply) == answer
     assert b"\\u0000" not in encoded
+    assert json.loads(request_body(wire, ModelRequest("m", "", [answer.message]), "here", Quirks()))

@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
-from agent_server.providers.catalogue import listed_window
+from agent_server.errors import UsageError
 from agent_server.providers.endpoint import resolve_endpoint
+from agent_server.settings import ModelSettings
 
 LOCAL = "http://127.0.0.1:8080"
 BOTH_KEYS = {"ANTHROPIC_API_KEY": "first", "OPENAI_API_KEY": " second\r\n"}
@@ -31,20 +32,48 @@ def test_printing_an_endpoint_hides_its_key():
 
 
 @pytest.mark.parametrize(
-    ("model", "window"),
+    ("base_url", "provider"),
     [
-        ("claude-sonnet-5-6", 1_000_000),
-        ("anthropic/claude-opus-4.6", 1_000_000),
-        ("claude-opus-4-5-20251101", 200_000),
-        ("claude-sonnet-4-20250514", 200_000),
-        ("claude-haiku-4-5", 200_000),
-        ("gpt-5.5", 272_000),
-        ("gpt-5-chat-latest", 128_000),
-        ("qwen3-coder", 128_000),
+        ("https://openrouter.ai/api/v1", "openai"),
+        ("https://generativelanguage.googleapis.com/v1beta/openai/", "openai"),
+        ("https://eu.api.openai.com/v1", "openai-responses"),
+        ("https://api.openai.com.example/v1", "openai"),
+        ("https://api.anthropic.com/v1", "anthropic"),
+        ("http://v1", "anthropic"),
     ],
 )
-def test_context_windows(model, window):
-    assert listed_window(model, "") == window
+def test_a_url_that_shows_its_api_gets_only_that_vendors_key(base_url, provider):
+    endpoint = resolve_endpoint(None, base_url, BOTH_KEYS)
+    assert (endpoint.provider, endpoint.api_key == "first") == (provider, provider == "anthropic")
+
+
+def test_the_settings_belong_to_their_provider():
+    stored = ModelSettings("openai", "qwen3-coder", LOCAL, 32_000)
+    assert resolve_endpoint("anthropic", None, BOTH_KEYS, stored) == resolve_endpoint(
+        "anthropic", None, BOTH_KEYS
+    )
+    for provider in (None, "openai-responses"):
+        endpoint = resolve_endpoint(provider, None, BOTH_KEYS, stored)
+        assert (endpoint.base_url, endpoint.api_key) == (LOCAL, "second")
+        assert (endpoint.default_model, endpoint.context_window) == ("qwen3-coder", 32_000)
+
+
+def test_a_stored_url_of_no_stated_provider_is_refused_when_the_option_contradicts_it():
+    with pytest.raises(UsageError, match=r"set model\.provider"):
+        resolve_endpoint("anthropic", None, BOTH_KEYS, ModelSettings(base_url=f"{LOCAL}/v1"))
+
+
+@pytest.mark.parametrize(("base_url", "sent"), [(None, ("first", "")), (LOCAL, ("", "token"))])
+def test_a_key_goes_to_its_vendor_and_a_token_to_the_gateway(base_url, sent):
+    endpoint = resolve_endpoint(None, base_url, BOTH_KEYS | {"ANTHROPIC_AUTH_TOKEN": "token"})
+    assert (endpoint.api_key, endpoint.token) == sent
+
+
+def test_one_vendors_gateway_credentials_never_reach_the_other():
+    endpoint = resolve_endpoint(
+        "openai", LOCAL, {"ANTHROPIC_AUTH_TOKEN": "t", "ANTHROPIC_CUSTOM_HEADERS": "A: b"}
+    )
+    assert not endpoint.has_credentials
 
 
 def test_resolving_does_not_load_the_http_stack():

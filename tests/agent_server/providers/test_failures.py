@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from agent_server.providers import response
 from agent_server.providers.base import Fault, ProviderError
 from agent_server.providers.endpoint import VENDORS
+from agent_server.providers.failures import refusal
 from agent_server.providers.reply import MAX_BLOCKS, MAX_REPLY_BYTES
 from e2e.scripted_model import (
     API_KEY,
@@ -49,6 +50,11 @@ FINAL = {
     "claude overflow": (overflow(), Fault.OVERFLOW, "/compact"),
     "openai overflow": (http_error(400, code="context_length_exceeded"), Fault.OVERFLOW, "/compact"),
     "llama.cpp overflow": (http_error(400, type="exceed_context_size_error"), Fault.OVERFLOW, "/compact"),
+    "throttled": (
+        http_error(400, "Too many tokens, please wait", headers={"retry-after": 999}),
+        Fault.RATE_LIMIT,
+        "999",
+    ),
     "413": (http_error(413), Fault.OVERFLOW, "/compact"),
     "no such path": (http_error(404, body=b"404 page not found"), Fault.INVALID_REQUEST, "_BASE_URL"),
     "redirect": (http_error(307, headers={"location": "/elsewhere"}), Fault.INVALID_REQUEST, "_BASE_URL"),
@@ -89,6 +95,42 @@ async def test_a_final_fault_names_its_fix_at_once(serve, name):
 
 
 @pytest.mark.parametrize(
+    "wording",
+    [
+        "This model's maximum prompt length is 8 but the request contains 9 tokens.",
+        "Please reduce the length of the messages or completion.",
+        "prompt token count of 9 exceeds the limit of 8",
+        "Your request exceeded model token limit: 8",
+        "Prompt too long",
+        "Prompt exceeds max length",
+        "Range of input length should be [1, 8]",
+        "Input length 9 exceeds the maximum allowed input length of 8 tokens.",
+    ],
+)
+def test_each_services_words_for_overflow(wording):
+    assert refusal(400, {"error": {"message": wording}}, "m").fault is Fault.OVERFLOW
+
+
+@pytest.mark.parametrize("api", ["anthropic"])
+async def test_a_gateways_token_and_headers_are_sent_and_never_quoted(serve):
+    gateway = {
+        "ANTHROPIC_AUTH_TOKEN": "token-1",
+        "ANTHROPIC_CUSTOM_HEADERS": "X-Team:a\r\n\r\nX-Key: Basic b:secret",
+    }
+    client = serve(http_error(401, "token-1 b:secret"), **gateway)
+    assert "HTTP 401: [key] [key])" in (await failure_of(client))[1]
+    sent = client.model.requests[0].headers
+    assert (sent["authorization"], sent["x-team"], sent["x-key"]) == ("Bearer token-1", "a", "Basic b:secret")
+    assert API_KEY not in str(sent)
+
+
+async def test_a_redirect_takes_no_credential_elsewhere(serve):
+    elsewhere = serve("unused").model
+    await failure_of(serve(http_error(307, headers={"location": f"{elsewhere.url}/v1/messages"})))
+    assert elsewhere.connections == []
+
+
+@pytest.mark.parametrize(
     ("header", "delay"), [("0.03", 0.03), ("Wed, 21 Oct 2015 07:28:00 GMT", 0), ("-1", 0)]
 )
 async def test_retry_after_sets_the_delay(serve, header, delay):
@@ -116,11 +158,11 @@ async def test_an_endless_stream_is_given_up(serve, monkeypatch):
     assert "over the limit" in (await failure_of(serve(sse(*[{"type": "ping"}] * 100))))[1]
 
 
-async def test_a_closed_port_is_named(serve, api):
+async def test_a_closed_port_is_named(serve, vendor):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         host = f"127.0.0.1:{reserved.getsockname()[1]}"
-        client = serve(AGENT_SERVER_MAX_RETRIES="1", **{f"{api.upper()}_BASE_URL": f"http://u:secret@{host}"})
+        client = serve(AGENT_SERVER_MAX_RETRIES="1", **{f"{vendor}_BASE_URL": f"http://u:secret@{host}"})
         _, message = await failure_of(client)
     assert f"Cannot connect to {host}" in message
     assert "secret" not in message
@@ -134,26 +176,27 @@ async def test_a_closed_port_is_named(serve, api):
         ("{}_BASE_URL", "http://127.0.0.1:99999", "http(s)://"),
         ("{}_API_KEY", "sk-“quoted”", "character"),
         ("{}_API_KEY", "sk-a\nb", "character"),
+        ("{}_CUSTOM_HEADERS", f"A: b\n{API_KEY}", "Line 2 of"),
         ("AGENT_SERVER_MAX_RETRIES", "many", "AGENT_SERVER_MAX_RETRIES"),
         ("AGENT_SERVER_STALL_SECONDS", "0", "AGENT_SERVER_STALL_SECONDS"),
     ],
 )
-async def test_a_bad_setting_is_named_and_nothing_is_sent(serve, api, variable, value, advice):
-    client = serve(**{variable.format(api.upper()): value})
+async def test_a_bad_setting_is_named_and_nothing_is_sent(serve, vendor, variable, value, advice):
+    client = serve(**{variable.format(vendor): value})
     assert advice in (await failure_of(client))[1]
     assert client.model.requests == []
 
 
-async def test_a_local_server_needs_no_key(serve, api):
-    client = serve("ok", **{f"{api.upper()}_API_KEY": ""})
+async def test_a_local_server_needs_no_key(serve, vendor):
+    client = serve("ok", **{f"{vendor}_API_KEY": ""})
     await client.ask()
     assert not {"authorization", "x-api-key"} & set(client.model.requests[0].headers)
 
 
-async def test_the_vendor_needs_a_key(serve, api, monkeypatch):
-    client = serve(**{f"{api.upper()}_API_KEY": ""})
+async def test_the_vendor_needs_a_key(serve, api, vendor, monkeypatch):
+    client = serve(**{f"{vendor}_API_KEY": ""})
     [url] = (value for name, value in client.model.env(api).items() if name.endswith("URL"))
     monkeypatch.setitem(VENDORS, api, replace(VENDORS[api], base_url=url))
     fault, message = await failure_of(client)
     assert (fault, client.model.requests) == (Fault.AUTHENTICATION, [])
-    assert f"{api.upper()}_API_KEY" in message
+    assert f"{vendor}_API_KEY" in message

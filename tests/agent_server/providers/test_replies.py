@@ -13,6 +13,7 @@ from protocol.stream import BlockStart
 pytestmark = pytest.mark.anyio
 only_anthropic = pytest.mark.parametrize("api", ["anthropic"])
 only_openai = pytest.mark.parametrize("api", ["openai"])
+only_responses = pytest.mark.parametrize("api", ["openai-responses"])
 
 
 def chunk(finish_reason=None, **delta):
@@ -38,7 +39,7 @@ async def test_a_whole_reply_and_its_events(serve, api):
     assert (sdk_events[0].type, sdk_events[-1].type) == ("message_start", "message_stop")
 
 
-@pytest.mark.parametrize("stop_reason", ["end_turn", "max_tokens", "refusal"])
+@pytest.mark.parametrize("stop_reason", ["end_turn", "max_tokens", "refusal", "out_of_ideas"])
 async def test_an_empty_reply_keeps_its_stop_reason(serve, stop_reason):
     answer = await serve(reply(say(""), stop_reason=stop_reason)).ask()
     assert (answer.message.content, answer.stop_reason) == ((), stop_reason)
@@ -119,6 +120,54 @@ async def test_reasoning_and_refusal_fields(serve):
     chunks = chunk(reasoning="a"), chunk(reasoning="b", reasoning_content="b"), chunk(refusal="No.")
     answer = await serve(sse({"choices": []}, *chunks, chunk("stop"), "[DONE]")).ask()
     assert (answer.message.content, answer.stop_reason) == ((Thinking("ab"), Text("No.")), "refusal")
+
+
+@pytest.mark.parametrize("stop_reason", ["max_tokens", "refusal", "out_of_ideas"])
+async def test_calls_do_not_hide_a_bad_ending(serve, stop_reason):
+    answer = await serve(reply(call("Bash", command="ls"), stop_reason=stop_reason)).ask()
+    assert answer.stop_reason == stop_reason
+
+
+@only_openai
+@pytest.mark.parametrize("endings", [("tool_calls", "length"), ("length", "stop")])
+async def test_a_second_finish_reason_does_not_hide_a_cut(serve, endings):
+    answer = await serve(sse(fragment("A", "{}"), *map(chunk, endings))).ask()
+    assert answer.stop_reason == "max_tokens"
+
+
+@only_openai
+@pytest.mark.parametrize(
+    ("counts", "usage"),
+    [
+        ({"completion_tokens": 5, "prompt_cache_hit_tokens": 60}, Usage(40, 5, 60)),
+        ({"completion_tokens": 5, "total_tokens": 305}, Usage(100, 205)),
+    ],
+    ids=["DeepSeek's cache", "Gemini's reasoning"],
+)
+async def test_other_ways_to_count_tokens(serve, counts, usage):
+    answer = await serve(sse(chunk("stop", content="a"), {"usage": {"prompt_tokens": 100, **counts}})).ask()
+    assert answer.usage == usage
+
+
+@only_responses
+@pytest.mark.parametrize(
+    ("part", "stop_reason"),
+    [
+        ({"type": "output_text", "text": "No."}, "end_turn"),
+        ({"type": "refusal", "refusal": "No."}, "refusal"),
+    ],
+)
+async def test_a_response_may_come_whole_in_its_last_event(serve, part, stop_reason):
+    output = [{"type": "web_search_call"}, {"type": "message", "content": [part]}]
+    answer = await serve(sse({"type": "response.completed", "response": {"output": output}})).ask()
+    assert (answer.message.text, answer.stop_reason) == ("No.", stop_reason)
+
+
+@only_anthropic
+async def test_a_refusal_keeps_its_explanation(serve):
+    delta = {"stop_reason": "refusal", "stop_details": {"type": "refusal", "explanation": "Malware."}}
+    answer = await serve(sse({"type": "message_delta", "delta": delta}, {"type": "message_stop"})).ask()
+    assert (answer.stop_reason, answer.stop_details) == ("refusal", "Malware.")
 
 
 @only_anthropic

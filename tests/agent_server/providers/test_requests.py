@@ -1,19 +1,21 @@
 import json
 
 import anthropic
-import msgspec
 import openai
 import pytest
 from anthropic.types.message_create_params import MessageCreateParamsStreaming
 from hypothesis import given
 from hypothesis import strategies as st
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
 from pydantic import TypeAdapter
 
-from agent_server.providers.anthropic import MessagesApi
-from agent_server.providers.base import ModelRequest, ProviderError, ToolSpec
-from agent_server.providers.openai import ChatApi
-from e2e.scripted_model import API_KEY, Request, http_error
+from agent_server.providers.base import ModelRequest, ToolSpec
+from agent_server.providers.history import HistoryCache
+from agent_server.providers.quirks import known_quirks
+from agent_server.providers.request import request_body
+from agent_server.providers.transport import APIS
+from e2e.scripted_model import API_KEY, Request, call, reply, say, think
 from e2e.scripted_model.rules import objections
 from protocol.messages import (
     Image,
@@ -28,7 +30,6 @@ from protocol.messages import (
 
 pytestmark = pytest.mark.anyio
 
-APIS = {"anthropic": MessagesApi(), "openai": ChatApi()}
 IMAGE = Image(ImageSource("image/png", "aGk="))
 TOOLS = [ToolSpec("Bash", "Runs a command.", {"type": "object"})]
 
@@ -48,9 +49,9 @@ HISTORY = [
 ]
 
 
-def body_of(api, messages, **options):
-    body = APIS[api].body(ModelRequest("claude-test", "Be brief.", messages, TOOLS, **options))
-    return json.loads(msgspec.json.encode(body))
+def body_of(api, messages, model="test", **options):
+    request = ModelRequest(model, "Be brief.", messages, TOOLS, **options)
+    return json.loads(request_body(APIS[api], request, "here", known_quirks(model)))
 
 
 def consumed(value):
@@ -62,34 +63,45 @@ def consumed(value):
 
 async def test_the_request_is_what_the_official_sdk_sends(serve, api):
     client = serve("ours", "theirs")
-    await client.ask(*HISTORY, tools=TOOLS, thinking="adaptive", effort="high")
+    await client.ask(*HISTORY, model="test", tools=TOOLS, thinking="adaptive", effort="high")
     body, url = client.model.requests[0].body, client.model.url
     if api == "anthropic":
         with anthropic.Anthropic(api_key=API_KEY, base_url=url) as sdk:
             sdk.messages.create(**body).close()
     else:
         with openai.OpenAI(api_key=API_KEY, base_url=f"{url}/v1") as sdk:
-            sdk.chat.completions.create(**body).close()
+            (sdk.chat.completions if api == "openai" else sdk.responses).create(**body).close()
     ours, theirs = client.model.requests
     assert ours.body == theirs.body
     for header in ("authorization", "content-type"):
         assert ours.headers.get(header) == theirs.headers.get(header)
 
 
-def test_every_field_is_in_the_sdk_types(api):
-    params = MessageCreateParamsStreaming if api == "anthropic" else CompletionCreateParamsStreaming
-    history = [HISTORY[0], assistant(*HISTORY[1].content[:2], ToolUse("a", "Bash")), HISTORY[2]]
-    body = body_of(api, history, thinking=2000, effort="low", max_tokens=9000)
+async def test_every_field_is_in_the_sdk_types(serve, api):
+    params = {
+        "anthropic": MessageCreateParamsStreaming,
+        "openai": CompletionCreateParamsStreaming,
+        "openai-responses": ResponseCreateParamsStreaming,
+    }[api]
+    # Chat completions' reasoning fields are other servers' additions.
+    thought = [] if api == "openai" else [think("Hmm.")]
+    client = serve(reply(*thought, say("Looking."), call("Bash", command="ls")), "Done.")
+    own = (await client.ask(model="test")).message
+    foreign = assistant(*HISTORY[1].content[:2], Text("So."), ToolUse("a", "Bash"))
+    history = [HISTORY[0], foreign, HISTORY[2], own, user(ToolResult(own.tool_uses[0].id, "ok"))]
+    await client.ask(*history, model="test", tools=TOOLS, thinking="adaptive", effort="low", max_tokens=9000)
+    body = client.model.requests[1].body
     adapter = TypeAdapter(params)
     assert consumed(adapter.validate_python(body)) == body
 
 
-def test_each_api_gets_back_only_its_own_thoughts():
+def test_thoughts_with_no_recorded_origin_go_by_their_signature():
     assert body_of("anthropic", HISTORY)["messages"][1]["content"][:-1] == [
         {"type": "thinking", "thinking": "signed", "signature": "sig"},
         {"type": "redacted_thinking", "data": "xyz"},
     ]
     assert body_of("openai", HISTORY)["messages"][2]["reasoning_content"] == "plain"
+    assert "plain" not in json.dumps(body_of("openai-responses", HISTORY))
 
 
 def test_chat_completions_get_a_results_image_from_the_user():
@@ -98,19 +110,29 @@ def test_chat_completions_get_a_results_image_from_the_user():
     assert shown["content"] == [{"type": "image_url", "image_url": {"url": "data:image/png;base64,aGk="}}]
 
 
+SHOWN = {"type": "adaptive", "display": "summarized"}
+
+
 @pytest.mark.parametrize(
-    ("thinking", "sent"),
+    ("model", "thinking", "sent", "effort"),
     [
-        (None, None),
-        ("adaptive", {"type": "adaptive"}),
-        ("disabled", {"type": "disabled"}),
-        (0, {"type": "disabled"}),
-        (5, {"type": "enabled", "budget_tokens": 1024}),
-        (10**6, {"type": "enabled", "budget_tokens": 59_904}),
+        ("claude-sonnet-4-20250514", None, None, None),
+        ("claude-sonnet-4-6", "adaptive", SHOWN, None),
+        ("claude-sonnet-4-6", "disabled", {"type": "disabled"}, None),
+        ("claude-haiku-4-5", 0, {"type": "disabled"}, None),
+        ("claude-haiku-4-5", 5, {"type": "enabled", "budget_tokens": 1024}, None),
+        ("claude-haiku-4-5", 10**6, {"type": "enabled", "budget_tokens": 59_904}, None),
+        ("claude-haiku-5-5", "disabled", {"type": "disabled"}, None),
+        ("claude-sonnet-5-5", "disabled", {"type": "between_tools"}, None),
+        ("claude-sonnet-5-6", None, SHOWN, None),
+        ("claude-sonnet-5-6", "disabled", SHOWN, "low"),
+        ("claude-sonnet-5-6", 8000, SHOWN, "medium"),
+        ("us.anthropic.claude-opus-5-6", 32_000, SHOWN, None),
     ],
 )
-def test_thinking_stays_within_the_limits(thinking, sent):
-    assert body_of("anthropic", HISTORY, thinking=thinking).get("thinking") == sent
+def test_thinking_is_sent_in_a_form_that_the_model_takes(model, thinking, sent, effort):
+    body = body_of("anthropic", HISTORY, model, thinking=thinking)
+    assert (body.get("thinking"), body.get("output_config", {}).get("effort")) == (sent, effort)
 
 
 texts = st.sampled_from(["", " \n", "words"])
@@ -136,7 +158,7 @@ def histories(draw):
 @pytest.mark.parametrize("name", APIS)
 @given(histories())
 def test_any_history_is_accepted(name, history):
-    assert list(objections(Request(name, APIS[name].headers(""), b"", body_of(name, history)))) == []
+    assert list(objections(Request(name, {"anthropic-version": ""}, b"", body_of(name, history)))) == []
 
 
 def cached_prefixes(body):
@@ -153,34 +175,35 @@ def test_a_request_has_a_breakpoint_where_the_one_before_ended(history):
     assert after[:2] == [before[0], before[-1]]
 
 
-@pytest.mark.parametrize(
-    ("api", "complaint", "dropped", "added"),
-    [
-        ("anthropic", "messages.1.content.0: Invalid `signature` in `thinking` block", b"signed", b""),
-        ("anthropic", "max_tokens: 64000 > 8192, which is the maximum allowed", b"64000", b"8192"),
-        ("anthropic", "Could not process image", b"aGk=", b"refused it"),
-        ("openai", "image input is not supported", b"aGk=", b"refused it"),
-        ("openai", "property 'reasoning_content' is unsupported", b"plain", b""),
-        ("openai", "To use function tools, set reasoning_effort to 'none'.", b"\0", b'effort":"none"'),
-    ],
-)
-async def test_a_refusal_that_would_recur_is_worked_round_for_good(serve, complaint, dropped, added):
-    client = serve(http_error(400, complaint), "one", "two")
-    assert [(await client.ask(*HISTORY)).message.text for _ in range(2)] == ["one", "two"]
-    refused, amended, later = (request.raw for request in client.model.requests)
-    assert refused != amended == later
-    assert dropped not in amended
-    assert added in amended
-    assert complaint in client.retries[0].reason
+def test_the_part_that_masking_is_done_with_gets_a_breakpoint():
+    steps = [(assistant(ToolUse(f"c{n}", "Bash")), user(ToolResult(f"c{n}", "ok"))) for n in range(9)]
+    history = [user(Text("go")), *(message for step in steps for message in step)]
+    marked = ["cache_control" in json.dumps(m) for m in body_of("anthropic", history, settled=5)["messages"]]
+    assert [at for at, is_marked in enumerate(marked) if is_marked] == [4, 16, 18]
 
 
-async def test_an_error_page_changes_nothing(serve):
-    client = serve(http_error(502, body=b'<html><link type="image/png"></html>'), "ok")
-    await client.ask(*HISTORY)
-    assert client.model.requests[0].raw == client.model.requests[1].raw
+@pytest.mark.parametrize("name", APIS)
+@given(histories(), st.data())
+def test_a_cached_history_is_sent_as_a_fresh_one_is(name, history, data):
+    """It grows, shrinks, is edited and changes model."""
+    cache = HistoryCache("key")
+    for _ in range(6):
+        if data.draw(st.booleans()):
+            history[data.draw(st.integers(0, len(history) - 1))] = user(Text("edited"))
+        sent = history[: data.draw(st.integers(1, len(history)))]
+        options = {"model": data.draw(st.sampled_from(["claude", "mistral"])), "settled": len(sent) // 2}
+        fresh = body_of(name, sent, history_cache=HistoryCache("key"), **options)
+        assert body_of(name, sent, history_cache=cache, **options) == fresh
 
 
-@pytest.mark.parametrize("api", ["openai"])
-async def test_a_chosen_effort_is_not_overridden(serve):
-    with pytest.raises(ProviderError, match="reasoning_effort"):
-        await serve(http_error(400, "set reasoning_effort to 'none'.")).ask(effort="high")
+@pytest.mark.parametrize("name", APIS)
+def test_a_long_conversation_encodes_no_more_turns_in_a_step_than_a_short_one(name, monkeypatch):
+    encoded, counts, encode = [], [], APIS[name].encode_turn
+    monkeypatch.setattr(APIS[name], "encode_turn", lambda *given: encoded.append(1) or encode(*given))
+    cache, history = HistoryCache(), [user(Text("go"))]
+    for step in range(60):
+        history += [assistant(ToolUse(f"c{step}", "Bash")), user(ToolResult(f"c{step}", "ok"))]
+        body_of(name, history, history_cache=cache)
+        counts.append(len(encoded))
+        encoded.clear()
+    assert counts[-1] == counts[2]

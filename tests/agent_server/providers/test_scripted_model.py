@@ -3,8 +3,11 @@
 import anthropic
 import openai
 import pytest
+from openai.types.responses import ResponseStreamEvent
+from pydantic import TypeAdapter
 
-from e2e.scripted_model import API_KEY, ScriptedModel, call, reply, say, stream_error, think
+from e2e.scripted_model import API_KEY, Request, ScriptedModel, call, reply, say, stream_error, think
+from e2e.scripted_model.events import error_event, events_for
 
 ANSWER = reply(
     think("Look first."),
@@ -54,6 +57,32 @@ def test_the_openai_sdk_reads_an_answer():
     assert (choice.finish_reason, choice.message.content) == ("tool_calls", "Listing.")
     assert [use.function.name for use in choice.message.tool_calls] == ["Bash", "Read"]
     assert completion.usage.prompt_tokens == 100
+
+
+def test_the_openai_sdk_reads_a_response():
+    with (
+        ScriptedModel([ANSWER]) as model,
+        openai.OpenAI(api_key=API_KEY, base_url=f"{model.url}/v1", max_retries=0) as client,
+        client.responses.stream(model="m", input=[HELLO]) as stream,
+    ):
+        response = stream.get_final_response()
+    assert [item.type for item in response.output] == [
+        "reasoning",
+        "message",
+        "function_call",
+        "function_call",
+    ]
+    assert (response.output_text, response.usage.input_tokens) == ("Listing.", 100)
+    assert model.requests[0].first_prompt == "hello"
+
+
+@pytest.mark.parametrize("stop_reason", [None, "max_tokens", "refusal"])
+def test_every_responses_event_has_the_sdks_type(stop_reason):
+    request = Request("openai-responses", {}, b"", {"model": "m"})
+    events, ending = events_for(reply(ANSWER, stop_reason=stop_reason), request)
+    events += [*ending, error_event(stream_error().error, request)]
+    typed = TypeAdapter(list[ResponseStreamEvent]).validate_python(events)
+    assert [event.type for event in typed] == [event["type"] for event in events]
 
 
 @pytest.mark.parametrize("ask", [ask_anthropic, ask_openai])

@@ -1,0 +1,1 @@
+"""The wire formats: Anthropic Messages, OpenAI chat completions and OpenAI Responses."""

@@ -1,0 +1,44 @@
+"""What the transport needs to know about one wire format."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+from msgspec import Raw
+
+from agent_server.providers.base import ModelRequest
+from agent_server.providers.endpoint import Endpoint
+from agent_server.providers.quirks import Quirks
+from protocol.messages import Message
+from protocol.stream import StreamEvent
+
+Json = dict[str, Any]
+
+CACHE_BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
+
+
+class Translator(Protocol):
+    """Turns one response into stream events. Raises msgspec.ValidationError on a wrong shape."""
+
+    def feed(self, event: Json) -> Iterator[StreamEvent]: ...
+
+    def finish(self, said_done: bool) -> Iterator[StreamEvent]:
+        """The stream is over, with or without a closing `[DONE]`."""
+
+    def provider_data(self) -> Json:
+        """What `Api.encode_turn` will need, besides the content, to send this reply back."""
+
+
+class Api(Protocol):
+    name: str
+    """Stored in transcripts, as part of a reply's origin."""
+
+    def path(self, base_path: str) -> str: ...
+
+    def headers(self, endpoint: Endpoint) -> dict[str, str]: ...
+
+    def encode_turn(self, turn: Message, quirks: Quirks, is_breakpoint: bool) -> list[Json]:
+        """The history's items for one tidied turn. A breakpoint asks for all up to its end to be cached."""
+
+    def body(self, request: ModelRequest, quirks: Quirks, history: list[Raw]) -> Json: ...
+
+    def translator(self) -> Translator: ...

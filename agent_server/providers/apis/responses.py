@@ -1,0 +1,83 @@
+"""Requests for OpenAI's Responses API. The server stores nothing, so each carries the whole history."""
+
+from collections.abc import Iterator
+
+from msgspec import Raw
+
+from agent_server.providers.apis import openai
+from agent_server.providers.apis.base import Json, Translator
+from agent_server.providers.apis.responses_stream import ResponseTranslator
+from agent_server.providers.base import ModelRequest
+from agent_server.providers.endpoint import Endpoint
+from agent_server.providers.history import portable_id
+from agent_server.providers.quirks import Quirks
+from protocol.messages import Image, Message, Text, ToolUse
+
+_VALID_ID = r"[a-zA-Z0-9_-]{1,64}"
+
+
+class ResponsesApi:
+    name = "responses"
+
+    def path(self, base_path: str) -> str:
+        return f"{base_path}/responses"
+
+    def headers(self, endpoint: Endpoint) -> dict[str, str]:
+        return openai.bearer(endpoint)
+
+    def encode_turn(self, turn: Message, quirks: Quirks, is_breakpoint: bool) -> list[Json]:
+        return list(_from_user(turn) if turn.role == "user" else _from_assistant(turn))
+
+    def body(self, request: ModelRequest, quirks: Quirks, history: list[Raw]) -> Json:
+        tools = [{"type": "function", **openai.function_of(spec), "strict": False} for spec in request.tools]
+        return quirks.accepted(
+            model=request.model,
+            stream=True,
+            store=False,
+            include=["reasoning.encrypted_content"],
+            prompt_cache_key=request.history_cache.key,
+            reasoning=quirks.accepted(effort=openai.effort_of(request), summary="auto") or None,
+            max_output_tokens=request.max_tokens,
+            instructions=request.system if request.system.strip() else None,
+            tools=tools or None,
+            input=history,
+        )
+
+    def translator(self) -> Translator:
+        return ResponseTranslator()
+
+
+def _from_user(turn: Message) -> Iterator[Json]:
+    results, parts = openai.split_user_turn(turn)
+    for call_id, text in results.items():
+        yield {"type": "function_call_output", "call_id": portable_id(call_id, _VALID_ID), "output": text}
+    if parts:
+        yield {"type": "message", "role": "user", "content": [_part(part) for part in parts]}
+
+
+def _part(part: Text | Image) -> Json:
+    if isinstance(part, Text):
+        return {"type": "input_text", "text": part.text}
+    return {"type": "input_image", "image_url": openai.data_url(part), "detail": "auto"}
+
+
+def _from_assistant(turn: Message) -> Iterator[Json]:
+    """Fills the reply's outline with its content. One that has been edited since goes without it."""
+    blocks = [block for block in turn.content if isinstance(block, Text | ToolUse)]
+    kinds = ["message" if isinstance(block, Text) else "function_call" for block in blocks]
+    outline: list[Json] = turn.provider_data.data.get("outline", []) if turn.provider_data else []
+    if [item["type"] for item in outline if item["type"] != "reasoning"] != kinds:
+        outline = [{"type": kind} for kind in kinds]
+    remaining = iter(blocks)
+    for item in outline:
+        yield item if item["type"] == "reasoning" else _filled(item, next(remaining))
+
+
+def _filled(item: Json, block: Text | ToolUse) -> Json:
+    if isinstance(block, ToolUse):
+        call_id = portable_id(block.id, _VALID_ID)
+        return item | {"call_id": call_id, "name": block.name, "arguments": openai.arguments_of(block)}
+    if "id" not in item:
+        return item | {"role": "assistant", "content": block.text}
+    content = [{"type": "output_text", "text": block.text, "annotations": []}]
+    return item | {"role": "assistant", "status": "completed", "content": content}

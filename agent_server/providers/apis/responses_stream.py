@@ -1,0 +1,121 @@
+"""Translates the Responses API's events into stream events."""
+
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from agent_server.providers.apis.base import Json
+from agent_server.providers.apis.openai import CacheCounts, EventWriter, usage_of
+from protocol.stream import StreamEvent
+
+_STOP_REASONS = {"max_output_tokens": "max_tokens", "content_filter": "refusal"}
+
+
+class _Part(Struct, omit_defaults=True):
+    type: str
+    text: str | None = None
+    refusal: str | None = None
+
+
+class _Item(Struct):
+    type: str
+    id: str | None = None
+    phase: str | None = None
+    content: list[_Part] | None = None
+    summary: list[_Part] | None = None
+    encrypted_content: str | None = None
+    call_id: str | None = None
+    name: str | None = None
+    arguments: str | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text or part.refusal or "" for part in self.content or ())
+
+
+class _Counts(Struct):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    input_tokens_details: CacheCounts | None = None
+
+
+class _Incomplete(Struct):
+    reason: str | None = None
+
+
+class _Response(Struct):
+    id: str | None = None
+    model: str | None = None
+    status: str | None = None
+    output: list[_Item] | None = None
+    usage: _Counts | None = None
+    incomplete_details: _Incomplete | None = None
+
+
+class ResponseTranslator:
+    """Text and reasoning stream as they come. Everything else is taken from finished items."""
+
+    def __init__(self) -> None:
+        self._writer = EventWriter()
+        self._items: list[_Item] = []
+        self._streams_text = False
+        self._refused = False
+
+    def feed(self, event: Json) -> Iterator[StreamEvent]:
+        response = msgspec.convert(event.get("response") or {}, _Response)
+        yield from self._writer.start(response.id, response.model)
+        match event:
+            case {"type": "response.output_text.delta" | "response.refusal.delta" as kind}:
+                self._streams_text = True
+                self._refused |= kind == "response.refusal.delta"
+                yield from self._writer.say(msgspec.convert(event.get("delta"), str))
+            case {"type": "response.reasoning_summary_text.delta" | "response.reasoning_text.delta"}:
+                yield from self._writer.think(msgspec.convert(event.get("delta"), str))
+            case {"type": "response.reasoning_summary_part.added", "summary_index": int(index)} if index:
+                yield from self._writer.think("\n\n")
+            case {"type": "response.output_item.done"}:
+                yield from self._finish_item(msgspec.convert(event.get("item"), _Item))
+            case {"type": "response.completed" | "response.incomplete" as kind}:
+                yield from self._end(response, response.status or kind.removeprefix("response."))
+
+    def finish(self, said_done: bool) -> Iterator[StreamEvent]:
+        return iter(())
+
+    def provider_data(self) -> Json:
+        """The outline of the reply: its items in order, less the text and calls that the message holds."""
+        items = [item for item in self._items if item.type != "message" or item.text.strip()]
+        while items and items[-1].type == "reasoning":  # It is refused without the item that followed.
+            items.pop()
+        # The server stored nothing, so an id is no use to it without the reasoning that it belongs with.
+        is_whole = all(item.encrypted_content or item.content for item in items if item.type == "reasoning")
+        outline = []
+        for item in items:
+            fields: Json = {"type": item.type, "id": item.id if is_whole else None, "phase": item.phase}
+            if item.type == "reasoning":
+                fields |= {"summary": item.summary or [], "content": item.content or None}
+                fields["encrypted_content"] = item.encrypted_content
+            if is_whole or item.type != "reasoning":
+                outline.append({name: value for name, value in fields.items() if value is not None})
+        return {"outline": msgspec.to_builtins(outline)}
+
+    def _finish_item(self, item: _Item) -> Iterator[StreamEvent]:
+        if item.type not in ("reasoning", "message", "function_call"):
+            return
+        self._items.append(item)
+        self._refused |= any(part.refusal for part in item.content or ())
+        if item.type == "function_call":
+            yield from self._writer.call(item.call_id or "", item.name or "", item.arguments or "")
+        elif item.type == "message":
+            yield from self._writer.say("" if self._streams_text else item.text)
+            yield from self._writer.close_block()
+
+    def _end(self, response: _Response, status: str) -> Iterator[StreamEvent]:
+        if not self._items:  # A gateway may send the whole reply in its last event.
+            for item in response.output or ():
+                yield from self._finish_item(item)
+        reason = (response.incomplete_details or _Incomplete()).reason or status
+        stop_reason = "end_turn" if reason == "completed" else _STOP_REASONS.get(reason, reason)
+        counts = response.usage or _Counts()
+        usage = usage_of(counts.input_tokens, counts.output_tokens, counts.input_tokens_details)
+        yield from self._writer.end("refusal" if self._refused else stop_reason, usage)

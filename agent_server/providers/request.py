@@ -1,0 +1,62 @@
+"""Writes one HTTP request for an endpoint: its URL, headers and body."""
+
+import re
+
+import httpx2
+import msgspec
+
+from agent_server.providers.apis.base import Api
+from agent_server.providers.base import Fault, ModelRequest
+from agent_server.providers.endpoint import Endpoint
+from agent_server.providers.failures import CHECK_KEY, CHECK_URL, RequestFailure
+from agent_server.providers.history import without_thoughts
+from agent_server.providers.quirks import Quirks
+from protocol.messages import Message
+
+_HEADER = re.compile(r"([\w.-]+)\s*:\s*([ -~]*)", re.ASCII)  # X-Team: blue
+
+
+def request_url(api: Api, endpoint: Endpoint) -> httpx2.URL:
+    # The URL may hold a password, so it is not quoted.
+    cause = "The base URL is not of the form http(s)://HOST[:PORT][/PATH]"
+    try:
+        url = httpx2.URL(endpoint.base_url)
+    except (httpx2.InvalidURL, UnicodeError):
+        raise RequestFailure(Fault.INVALID_REQUEST, cause, CHECK_URL) from None
+    if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 65536:
+        raise RequestFailure(Fault.INVALID_REQUEST, cause, CHECK_URL)
+    return url.copy_with(path=api.path(url.path.rstrip("/")))
+
+
+def request_headers(api: Api, endpoint: Endpoint) -> dict[str, str]:
+    if endpoint.lacks_credentials:
+        cause = f"No API key is set for the {endpoint.provider} provider"
+        fix = "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or name a local model server with --base-url."
+        raise RequestFailure(Fault.AUTHENTICATION, cause, fix)
+    key = endpoint.api_key or endpoint.token
+    if not (key.isascii() and key.isprintable()):
+        raise RequestFailure(Fault.AUTHENTICATION, "The API key holds a character that no key has", CHECK_KEY)
+    headers = api.headers(endpoint)
+    for number, line in enumerate(endpoint.headers.split("\n"), 1):
+        if header := _HEADER.fullmatch(line.strip()):
+            headers[header[1].lower()] = header[2]
+        elif line.strip():
+            cause = f"Line {number} of {endpoint.vendor.headers_variable} is not a header"
+            raise RequestFailure(Fault.INVALID_REQUEST, cause, "Write each as `Name: value`, in ASCII.")
+    return headers
+
+
+def request_body(api: Api, request: ModelRequest, origin: str, quirks: Quirks) -> bytes:
+    """Thinking and provider data go only to the `origin` that wrote them."""
+
+    def amend(message: Message) -> Message:
+        is_foreign = message.provider_data and message.provider_data.origin != origin
+        return without_thoughts(message) if is_foreign else quirks.amended(message)
+
+    def encode_turn(turn: Message, is_breakpoint: bool) -> msgspec.Raw:
+        items = api.encode_turn(turn, quirks, is_breakpoint)
+        return msgspec.Raw(b",".join(map(msgspec.json.encode, items)))
+
+    cache = request.history_cache
+    history = cache.encode(request.messages, request.settled, (origin, quirks), amend, encode_turn)
+    return msgspec.json.encode(api.body(request, quirks, history))
