@@ -7,7 +7,9 @@ import sys
 def main() -> int:
     _prefer_installed_packages()
     from agent_server.cli.dispatch import dispatch
+    from agent_server.providers.credentials import hide_credentials
 
+    hide_credentials()
     try:
         return dispatch(sys.argv[1:])
     except KeyboardInterrupt:
