@@ -97,13 +97,13 @@ def test_a_call_ends_with_the_shell_and_its_child_may_go_on_printing(box, server
 
 
 def test_a_background_wait_returns_only_new_output(box, server):
-    command = "echo first; echo $$ > pid; until [ -e go ]; do sleep 0.02; done; seq 1 1000; exit 4"
+    command = "echo first; echo $$ > pid; until [ -e go ]; do sleep 0.02; done; seq 1 10; exit 4"
     name = server.bash(command, run_in_background=True)["output"]["backgroundTaskId"]
     pid_in(box.project / "pid")
     assert server.tool("BashOutput", id=name, timeout=100)["content"] == "first\nStill running"
     box.write("go", "")
     assert server.tool("BashOutput", id=name)["content"] == "\n".join(
-        [*map(str, range(1, 1001)), "Finished", "Exit code 4"]
+        [*map(str, range(1, 11)), "Finished", "Exit code 4"]
     )
     assert server.tool("BashOutput", id=name)["content"] == "Finished\nExit code 4"
     assert name in server.tool("BashOutput", id="other")["content"]

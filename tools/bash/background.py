@@ -1,21 +1,35 @@
 """Commands that go on while the agent works, and the tools that wait for and stop them."""
 
+import dataclasses
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any
 
 import anyio
+import regex
 from anyio.abc import TaskGroup
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from tools.base import Harmless, Tool, ToolError, ToolResult
+from eco.engine import Extent
+from eco.text import readable
+from eco.text.normalise import normalise
+from eco.text.pattern import Pattern
+from tools.base import Access, Harmless, Tool, ToolDeclaration, ToolError, ToolKind, ToolResult, Unknown
 from tools.bash.job import Job
-from tools.bash.result import _bash_map_result_to_api, unfinished
+from tools.bash.result import Ending, present
 from tools.bash.shell import Shell
 from tools.context import ToolContext
 
 MAX_RUNNING = 64
 MAX_KEPT = 256
 DEFAULT_WAIT_MS = 30_000
+_POLL_SECONDS = 0.05
+_OVERLAP_BYTES = 4_096  # A match may start in output that was searched already.
+_SEARCHED_BYTES = 4 << 20  # Of each stream, at each look.
+_QUIET_MS = 1_000
+_END_OF_INPUT = "\x04"
+_MAY_WANT_INPUT = r"Its stdin is open: if it waits for that, send `input` (\u0004 ends it)."
 
 Milliseconds = Annotated[float, Meta(ge=0, le=86_400_000)]
 
@@ -23,10 +37,22 @@ Milliseconds = Annotated[float, Meta(ge=0, le=86_400_000)]
 class WaitInput(Struct, frozen=True):
     id: str
     timeout: Annotated[Milliseconds, Meta(description="ms, default 30000")] = DEFAULT_WAIT_MS
+    until: Annotated[str, Meta(description="regex to wait for")] | None = None
+    input: Annotated[str, Meta(description="line for its stdin")] | None = None
 
 
 class KillInput(Struct, frozen=True):
     id: str
+
+
+BASH_OUTPUT = ToolDeclaration(
+    "BashOutput",
+    "Wait until a background command ends or timeout passes; returns its new output.",
+    WaitInput,
+    kind=ToolKind.JOB_CONTROL,
+    parallel=True,
+)
+KILL_SHELL = ToolDeclaration("KillShell", "Stop a background command.", KillInput, kind=ToolKind.JOB_CONTROL)
 
 
 class Background:
@@ -35,23 +61,27 @@ class Background:
         self._tasks = tasks
         self._jobs: dict[str, Job] = {}
         self._started = 0
+        self._told_of_input: set[str] = set()
 
     @property
     def tools(self) -> list[Tool[Any]]:
-        waits = "Wait until a background command ends or timeout passes; returns its new output."
         return [
-            Tool("BashOutput", waits, WaitInput, self._wait, lambda *_: Harmless(), parallel=True),
-            Tool("KillShell", "Stop a background command.", KillInput, self._kill, lambda *_: Harmless()),
+            BASH_OUTPUT.implemented(self._wait, self._access_of_wait),
+            KILL_SHELL.implemented(self._kill, lambda *_: Harmless()),
         ]
 
-    async def start(self, command: str, timeout_ms: float | None, context: ToolContext) -> ToolResult:
+    async def start(
+        self, command: str, timeout_ms: float | None, outside_sandbox: bool, context: ToolContext
+    ) -> ToolResult:
         finished = [name for name, job in self._jobs.items() if job.finished.is_set()]
         running = len(self._jobs) - len(finished)
         if running >= MAX_RUNNING or (running and self._shell.limits.free_share < 0.25):
             raise ToolError(f"{running} background commands are running already. Stop one with KillShell.")
         for name in finished[:-MAX_KEPT]:
             del self._jobs[name]
-        job = await self._shell.start(command, context, DEFAULT_WAIT_MS / 1000)
+        job = await self._shell.start(
+            command, context, DEFAULT_WAIT_MS / 1000, outside_sandbox=outside_sandbox, takes_input=True
+        )
         self._started += 1
         name = f"bg{self._started}"
         self._jobs[name] = job
@@ -68,16 +98,30 @@ class Background:
             f"Running in the background with id {name}. BashOutput waits for it.", output=output
         )
 
+    def _access_of_wait(self, call: WaitInput, context: ToolContext) -> Access:
+        """The job may be a shell, to which a command can be sent a line at a time."""
+        if call.input is None or call.input == _END_OF_INPUT:
+            return Harmless()
+        return Unknown()
+
     async def _wait(self, call: WaitInput, context: ToolContext) -> ToolResult:
         job = self._job(call.id)
-        with anyio.move_on_after(call.timeout / 1000):
-            await job.finished.wait()
-        return _news(job, context)
+        if call.input is not None:
+            _send(job, call.input)
+        with anyio.move_on_after(call.timeout / 1000) as waiting:
+            await (_appearance(job, _matcher(call.until)) if call.until else job.finished.wait())
+        remark = ""
+        if waiting.cancelled_caught:
+            remark = "; `until` has not matched" if call.until else ""
+            if call.id not in self._told_of_input and (call.timeout >= _QUIET_MS or not job.output_size):
+                self._told_of_input.add(call.id)
+                remark += f". {_MAY_WANT_INPUT}"
+        return await _news(job, BASH_OUTPUT.name, context, remark)
 
     async def _kill(self, call: KillInput, context: ToolContext) -> ToolResult:
         job = self._job(call.id)
         await job.stop()
-        return replace(_news(job, context), is_error=False)
+        return replace(await _news(job, KILL_SHELL.name, context), is_error=False)
 
     def _job(self, name: str) -> Job:
         if name not in self._jobs:
@@ -94,8 +138,53 @@ async def _stop_after(job: Job, seconds: float) -> None:
         await job.stop()
 
 
-def _news(job: Job, context: ToolContext) -> ToolResult:
+def _send(job: Job, text: str) -> None:
+    line = text.removesuffix(_END_OF_INPUT)
+    if line == text and not line.endswith("\n"):
+        line += "\n"
+    try:
+        job.send_input(line)
+    except BlockingIOError as error:
+        raise ToolError(f"The command is not reading its stdin: {error}.") from None
+    except BrokenPipeError:
+        raise ToolError("The command has ended or its stdin is closed, so nothing was sent.") from None
+    if text.endswith(_END_OF_INPUT):
+        job.end_input()
+
+
+def _matcher(until: str) -> Callable[[str], bool]:
+    """The text itself matches too, since a prompt such as `Go on? [y/N]` is given as it is printed."""
+    pattern = Pattern(f"(?m){until}")
+
+    def matches(text: str) -> bool:
+        with suppress(regex.error, TimeoutError):
+            return until in text or bool(pattern.search(text))
+        return False
+
+    return matches
+
+
+async def _appearance(job: Job, matches: Callable[[str], bool]) -> None:
+    """Waits until output that has not been taken yet matches, or the job ends."""
+    searched = dict.fromkeys(job.streams, 0)
+    while not job.finished.is_set():
+        for stream in job.streams:
+            new, searched[stream] = stream.received - searched[stream], stream.received
+            if new and (data := stream.peek(min(new + _OVERLAP_BYTES, _SEARCHED_BYTES))):
+                lines, _ = normalise(readable(data))
+                if matches("\n".join([*lines, ""]) if data.endswith(b"\n") else "\n".join(lines)):
+                    return
+        with anyio.move_on_after(_POLL_SECONDS):
+            await job.finished.wait()
+
+
+async def _news(job: Job, tool: str, context: ToolContext, remark: str = "") -> ToolResult:
     ended = job.finished.is_set()
-    result = unfinished(job.take_output(), job.exit_code if ended else None, context.engine)
-    state = "Still running" if not ended else "Stopped" if job.stopped else "Finished"
-    return _bash_map_result_to_api(replace(result, interrupted=job.stopped, note=state))
+    state = f"Still running{remark}" if not ended else "Stopped" if job.stopped else "Finished"
+    ending = Ending(Extent.PIECE, state, job.stopped, tool)
+    context = dataclasses.replace(context, cwd=job.started_in)
+    with anyio.CancelScope(shield=True):  # Output that has been taken cannot be asked for again.
+        _, result = await present(
+            job.command, job.exit_code if ended else None, job.take_output(), context, ending
+        )
+    return result

@@ -6,14 +6,16 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eco.context.receipt import Receipt, digest_of
-from eco.engine import Compressed, Engine, RawOutput
+from eco.context.receipt import Action, Receipt, digest_of
+from eco.engine import Compressed, Extent, RawOutput
 from eco.tee import Slot, full_output_hint
 from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, readable, trimmed
 from tools.context import ToolContext
 from tools.result import ToolResult, eco_fields
 
+TOOL_NAME = "Bash"
 _OVERSIZED_END_BYTES = 1 << 20
+_INLINE_BYTES = 32_000
 
 
 class Printed(Struct, frozen=True):
@@ -22,6 +24,8 @@ class Printed(Struct, frozen=True):
     stdout: bytes = b""
     stderr: bytes = b""
     dropped: int = 0
+    note: str = ""
+    """What the server noticed meanwhile, such as a failure inside a pipeline."""
 
     @property
     def size(self) -> int:
@@ -33,6 +37,23 @@ class Printed(Struct, frozen=True):
         return self.stdout, b"\n" if unfinished_line else b"", self.stderr
 
 
+class Ending(Struct, frozen=True):
+    """Where the output stops. The default is a command that ran to its end, whatever its exit code."""
+
+    extent: Extent = Extent.WHOLE
+    note: str = ""
+    interrupted: bool = False
+    tool: str = TOOL_NAME
+    """The tool whose result it becomes."""
+
+
+_COMPLETED = Ending()
+
+
+def stopped(reason: str) -> Ending:
+    return Ending(Extent.CUT_OFF, reason, interrupted=True)
+
+
 class BashResult(Struct, frozen=True):
     stdout: str
     stderr: str
@@ -40,7 +61,7 @@ class BashResult(Struct, frozen=True):
     """None while the command is still running."""
     interrupted: bool = False
     note: str = ""
-    """A last line from the server, such as why the command was stopped."""
+    """Last lines from the server, such as why the command was stopped."""
     size: int = 0
     dropped: int = 0
     saved_path: str | None = None
@@ -53,32 +74,47 @@ class BashResult(Struct, frozen=True):
         return _assemble_bash_body(self.stdout, self.stderr, self.saved_path, self.size, self.dropped)
 
     def with_ending(self, text: str) -> str:
-        return "\n".join(
-            filter(None, (text, self.note, f"Exit code {self.exit_code}" if self.exit_code else ""))
-        )
+        return _lines(text, self.note, f"Exit code {self.exit_code}" if self.exit_code else "")
 
 
-def finished(command: str, exit_code: int, printed: Printed, context: ToolContext) -> BashResult:
-    """The success path: the command ran to its end, whatever its exit code."""
-    slot = context.engine.store.reserve(printed.chunks)
-    receipt = Receipt("Bash", command, exit_code, digest_of(printed.chunks))
-    return _maybe_apply_eco(_raw_result(printed, exit_code, slot), receipt, slot, context)
+async def present(
+    command: str, exit_code: int | None, printed: Printed, context: ToolContext, ending: Ending = _COMPLETED
+) -> tuple[BashResult, ToolResult]:
+    """The raw result and the tool's result. Large output is handled in a thread, to free the event loop."""
+    import anyio.to_thread  # Here, because the hook, `run` and `compress` have no event loop.
+
+    def both() -> tuple[BashResult, ToolResult]:
+        result = finished(command, exit_code, printed, context, ending)
+        return result, _bash_map_result_to_api(result)
+
+    return both() if printed.size <= _INLINE_BYTES else await anyio.to_thread.run_sync(both)
 
 
-def unfinished(printed: Printed, exit_code: int | None, engine: Engine) -> BashResult:
-    """Every other path, which eco leaves alone."""
-    return _raw_result(printed, exit_code, engine.store.reserve(printed.chunks))
-
-
-def _raw_result(printed: Printed, exit_code: int | None, slot: Slot) -> BashResult:
+def finished(
+    command: str, exit_code: int | None, printed: Printed, context: ToolContext, ending: Ending = _COMPLETED
+) -> BashResult:
+    """The result of output that is all captured. `context.cwd` is where the command started."""
     stdout, stderr = _text_of(printed.stdout), _text_of(printed.stderr)
+    slot = context.engine.store.reserve(printed.chunks)
     if printed.size > MAX_SHOWN_CHARACTERS and _is_cut(_joined(stdout, stderr), printed.size):
         with suppress(OSError):  # The body then says that it could not be saved.
             slot.save()
-    saved_path = slot.path if slot.saved else None
-    return BashResult(
-        stdout, stderr, exit_code, size=printed.size, dropped=printed.dropped, saved_path=saved_path
+    result = BashResult(
+        stdout,
+        stderr,
+        exit_code,
+        ending.interrupted,
+        _lines(printed.note, ending.note),
+        printed.size,
+        printed.dropped,
+        slot.path if slot.saved else None,
     )
+    receipt = Receipt(ending.tool, command, exit_code or 0, digest_of(printed.chunks), action=Action.RUN)
+    return _maybe_apply_eco(result, receipt, slot, context, ending.extent)
+
+
+def _lines(*lines: str) -> str:
+    return "\n".join(filter(None, lines))
 
 
 def _text_of(stream: bytes) -> str:
@@ -88,7 +124,7 @@ def _text_of(stream: bytes) -> str:
 
 
 def _joined(stdout: str, stderr: str) -> str:
-    return "\n".join(stream for stream in (trimmed(stdout), stderr.strip()) if stream)
+    return _lines(trimmed(stdout), stderr.strip())
 
 
 def _is_cut(body: str, size: int) -> bool:
@@ -110,10 +146,15 @@ def _assemble_bash_body(
     )
 
 
-def _maybe_apply_eco(result: BashResult, receipt: Receipt, slot: Slot, context: ToolContext) -> BashResult:
+def _maybe_apply_eco(
+    result: BashResult, receipt: Receipt, slot: Slot, context: ToolContext, extent: Extent
+) -> BashResult:
     unfinished_line = result.stdout and result.stderr and not result.stdout.endswith("\n")
     text = result.stdout + ("\n" if unfinished_line else "") + result.stderr
-    call = RawOutput(receipt, context.cwd, text, result.body, slot, result.size, result.dropped)
+    stderr_at = len(text) - len(result.stderr) if result.stderr else None
+    call = RawOutput(
+        receipt, context.cwd, text, result.body, slot, result.size, result.dropped, stderr_at, extent
+    )
     eco = context.engine.compress(call, context.memory)
     saved = slot.number if slot.saved else None
     return replace(result, eco=eco, receipt=replace(eco.receipt if eco else receipt, saved=saved))

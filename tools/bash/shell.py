@@ -10,22 +10,11 @@ from anyio.abc import TaskGroup
 
 from tools.base import ToolError
 from tools.bash.job import Job
+from tools.bash.script import unattended
 from tools.context import ToolContext
 from tools.process.limits import ProcessLimits
 from tools.process.reaper import Reaper
-
-# Nobody is there to answer, so pagers and editors are bypassed and credential prompts fail.
-_UNATTENDED = {
-    **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER", "GH_PAGER", "AWS_PAGER"), "cat"),
-    **dict.fromkeys(("GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
-    **dict.fromkeys(("EDITOR", "VISUAL"), "false"),
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",
-    "GCM_INTERACTIVE": "never",
-    "SSH_ASKPASS_REQUIRE": "never",
-    "DEBIAN_FRONTEND": "noninteractive",
-    "PIP_NO_INPUT": "1",
-}
+from tools.process.sandbox import Enclosure, Sandbox
 
 
 class Shell:
@@ -37,17 +26,34 @@ class Shell:
         reaper: Reaper,
         environment: Mapping[str, str],
         limits: ProcessLimits | None = None,
+        sandbox: Sandbox | None = None,
     ) -> None:
+        self.sandbox = sandbox
         self.limits = limits or ProcessLimits()
         self._tasks = tasks
         self._reaper = reaper
-        self._environment = {**environment, **_UNATTENDED}
+        self._environment = unattended(environment)
         self._commands = 0
         self._spare: Job | None = None
         self._preparing = False
 
-    async def start(self, command: str, context: ToolContext, patience_seconds: float = 1) -> Job:
-        """It can be cancelled only while it waits for room. Once it returns, only `stop` ends the job."""
+    @property
+    def confines(self) -> bool:
+        """Whether commands now run in the sandbox."""
+        return bool(self.sandbox and self.sandbox.is_on())
+
+    async def start(
+        self,
+        command: str,
+        context: ToolContext,
+        patience_seconds: float,
+        *,
+        outside_sandbox: bool = False,
+        takes_input: bool = False,
+    ) -> Job:
+        """It can be cancelled only before the command starts. Once it returns, only `stop` ends the job."""
+        # Settled before any await: the mode may change, and the command was allowed in this one.
+        confined = self.confines and not outside_sandbox
         if "\0" in command:
             raise ToolError("The command holds a NUL character, which bash cannot take. It was not run.")
         if not _can_enter(gone := context.cwd):
@@ -56,27 +62,39 @@ class Shell:
                 f"The working directory {gone} no longer exists, so the command was not run. "
                 f"Commands now start in {context.cwd}."
             )
-        job, self._spare = self._spare, None
         try:
-            if not job or job.exit_code is not None:
-                job = await self._new_job(patience_seconds)
+            enclosure = await self.sandbox.enclosure() if self.sandbox and confined else None
+            job = None if takes_input else self._take_spare(enclosure)
+            job = job or await self._new_job(patience_seconds, enclosure, takes_input)
         except OSError as error:
-            raise ToolError(f"Could not start bash: {error}") from error
+            raise ToolError(f"Could not start {'the sandbox' if confined else 'bash'}: {error}") from error
         job.begin(command, context.cwd)
         # Starting bash is most of what a quick command costs, so from the second on the next one is ready.
         self._commands += 1
-        if self._commands > 1:
+        if self._commands > 1 or confined:
             self._tasks.start_soon(self._prepare_spare, job)
         return job
 
-    async def _new_job(self, patience_seconds: float) -> Job:
+    def folder_after(self, job: Job) -> Path:
+        """Where the next command starts, as the server and the other tools call it."""
+        return self.sandbox.host_path(job.cwd) if self.sandbox and job.enclosure else job.cwd
+
+    def _take_spare(self, enclosure: Enclosure | None) -> Job | None:
+        """One that was started in another sandbox, or in none, is ended instead."""
+        spare, self._spare = self._spare, None
+        if spare and spare.enclosure != enclosure:
+            self._tasks.start_soon(spare.stop)
+            return None
+        return spare if spare and spare.exit_code is None else None
+
+    async def _new_job(self, patience_seconds: float, enclosure: Enclosure | None, takes_input: bool) -> Job:
         with anyio.move_on_after(patience_seconds) as waiting:
             await self.limits.shells.acquire()
         if waiting.cancelled_caught:
             raise OSError("too many commands are running for the limit on open files (ulimit -n)")
-        job = Job(self._reaper, self.limits)
+        job = Job(self._reaper, self.limits, enclosure)
         with anyio.CancelScope(shield=True):
-            await self._tasks.start(job.run, self._environment)
+            await self._tasks.start(job.run, self._environment, takes_input)
         return job
 
     async def _prepare_spare(self, after: Job) -> None:
@@ -85,7 +103,7 @@ class Shell:
             return
         self._preparing = True
         with suppress(OSError):  # The command that needs it will try again, and report it.
-            self._spare = await self._new_job(1)
+            self._spare = await self._new_job(1, after.enclosure, takes_input=False)
         self._preparing = False
 
 

@@ -2,92 +2,91 @@
 
 import binascii
 from contextlib import nullcontext
-from typing import Annotated
+from dataclasses import dataclass, fields
+from typing import Annotated, Any
 
 import anyio
 import anyio.to_thread
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from eco.marks import MARKS_EXPLAINED
 from eco.text import MAX_SHOWN_CHARACTERS, readable
-from tools.base import RunsCommand, Tool, ToolResult
+from tools.base import RunsCommand, Tool, ToolDeclaration, ToolKind, ToolResult
 from tools.bash.background import Background, Milliseconds
 from tools.bash.job import Job
-from tools.bash.result import BashResult, Printed, _bash_map_result_to_api, finished, unfinished
+from tools.bash.result import TOOL_NAME, stopped
+from tools.bash.result import present as present
 from tools.bash.shell import Shell
 from tools.context import ToolContext
 from tools.images import Image, as_image
 
 DEFAULT_TIMEOUT_MS = 120_000
-_INLINE_BYTES = 32_000
 _FLOOD_BYTES = 1 << 20
 _PROGRESS_SECONDS = 0.5
 _PROGRESS_BYTES = 4_000
 
-_DESCRIPTION = """Run a bash command. The directory persists; variables do not. No stdin.
-Output is compressed, so skip `| tail` and quiet flags. Marks: `[×N]` repeats; `*`, `{a|b}`, `{1..9}` vary \
-in a log line; `[+N ...]` left out; `under DIR` prefixes the indented paths; a bare file name is the path \
-given earlier; `[eco: ...]` stands for text you already got from the call named (bash#3: third Bash call); \
-`[adaptive: ...]` cut harder as context fills. Need more? Do not rerun: grep or read the raw text at \
-`[full output: PATH]`, or run `[see remaining: ...]`."""
+_OUTSIDE_SANDBOX = {
+    "type": "boolean",
+    "description": "Asks the user. In the sandbox: no network, own /tmp",
+}
 
 
 class BashInput(Struct, frozen=True):
     command: str
     timeout: Annotated[Milliseconds, Meta(description="ms, default 120000")] | None = None
     run_in_background: bool = False
+    outside_sandbox: bool = False
+
+
+BASH = ToolDeclaration(
+    TOOL_NAME,
+    f"Run a bash command. The directory persists; variables do not. No stdin.\n{MARKS_EXPLAINED}",
+    BashInput,
+    kind=ToolKind.COMMAND,
+    unlisted=("outside_sandbox",),
+)
+
+
+@dataclass(frozen=True)
+class _BashTool(Tool[BashInput]):
+    shell: Shell
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """Offers the way out of the sandbox only while there is one."""
+        offered = {"outside_sandbox": _OUTSIDE_SANDBOX} if self.shell.confines else {}
+        return BASH.schema | {"properties": BASH.schema["properties"] | offered}
 
 
 def bash_tool(shell: Shell, background: Background) -> Tool[BashInput]:
     async def run(call: BashInput, context: ToolContext) -> ToolResult:
         if call.run_in_background:
-            return await background.start(call.command, call.timeout, context)
-        return await run_command(shell, call.command, call.timeout or DEFAULT_TIMEOUT_MS, context)
+            return await background.start(call.command, call.timeout, call.outside_sandbox, context)
+        return await _run_to_end(shell, call, context)
 
-    return Tool("Bash", _DESCRIPTION, BashInput, run, lambda call, _: RunsCommand(call.command))
+    tool = BASH.implemented(run, lambda call, _: RunsCommand(call.command, call.outside_sandbox))
+    return _BashTool(**{field.name: getattr(tool, field.name) for field in fields(tool)}, shell=shell)
 
 
-async def run_command(shell: Shell, command: str, timeout_ms: float, context: ToolContext) -> ToolResult:
-    job = await shell.start(command, context, timeout_ms / 1000)
+async def _run_to_end(shell: Shell, call: BashInput, context: ToolContext) -> ToolResult:
+    timeout_ms = call.timeout or DEFAULT_TIMEOUT_MS
+    job = await shell.start(call.command, context, timeout_ms / 1000, outside_sandbox=call.outside_sandbox)
     try:
         with anyio.move_on_after(timeout_ms / 1000):
             await _wait(job, context)
         if job.exit_code is None:
             return await _stop(job, f"Timed out after {timeout_ms:.0f} ms", context)
-        context.cwd = job.cwd
-        async with shell.limits.floods if job.output_size > _FLOOD_BYTES else nullcontext():
-            with anyio.CancelScope(shield=True):  # It has run, and an interrupt must not lose its output.
-                result = await _result_of(job, command, job.exit_code, context)
+        try:
+            async with shell.limits.floods if job.output_size > _FLOOD_BYTES else nullcontext():
+                with anyio.CancelScope(shield=True):  # It has run, and an interrupt must not lose its output.
+                    result = await _result_of(job, context)
+        finally:
+            context.cwd = shell.folder_after(job)
         return result
     except anyio.get_cancelled_exc_class():
         context.partial_result = await _stop(job, "Interrupted", context)
         raise
-
-
-async def _result_of(job: Job, command: str, exit_code: int, context: ToolContext) -> ToolResult:
-    printed = job.take_output(last=True)
-    is_data_uri = exit_code == 0 and printed.stdout[:64].lstrip().startswith(b"data:image/")
-    if is_data_uri and (image := await anyio.to_thread.run_sync(_image_in, printed.stdout)):
-        result = unfinished(replace(printed, stdout=b""), 0, context.engine)
-        mapped = _bash_map_result_to_api(result)
-        shown = {"stdout": readable(printed.stdout[:MAX_SHOWN_CHARACTERS]), "isImage": True}
-        return replace(mapped, images=(image,), output=mapped.output | shown)
-    _, mapped = await present(command, exit_code, printed, context)
-    return mapped
-
-
-async def present(
-    command: str, exit_code: int, printed: Printed, context: ToolContext
-) -> tuple[BashResult, ToolResult]:
-    """The result of a command that ran to its end. A large one must not hold up the event loop."""
-
-    def result() -> tuple[BashResult, ToolResult]:
-        raw = finished(command, exit_code, printed, context)
-        return raw, _bash_map_result_to_api(raw)
-
-    if printed.size <= _INLINE_BYTES:
-        return result()
-    return await anyio.to_thread.run_sync(result)
 
 
 async def _wait(job: Job, context: ToolContext) -> None:
@@ -96,14 +95,31 @@ async def _wait(job: Job, context: ToolContext) -> None:
         with anyio.move_on_after(_PROGRESS_SECONDS):
             await job.finished.wait()
             return
-        if context.on_output and (latest := job.latest_output(_PROGRESS_BYTES)) != reported:
+        latest = b"".join(stream.peek(_PROGRESS_BYTES) for stream in job.streams)
+        if context.on_output and latest != reported:
             await context.on_output(readable(reported := latest))
 
 
-async def _stop(job: Job, note: str, context: ToolContext) -> ToolResult:
-    await job.stop()
-    result = unfinished(job.take_output(last=True), job.exit_code, context.engine)
-    return _bash_map_result_to_api(replace(result, interrupted=True, note=note))
+async def _stop(job: Job, reason: str, context: ToolContext) -> ToolResult:
+    with anyio.CancelScope(shield=True):
+        await job.stop()
+        _, result = await present(
+            job.command, job.exit_code, job.take_output(last=True), context, stopped(reason)
+        )
+    return result
+
+
+async def _result_of(job: Job, context: ToolContext) -> ToolResult:
+    printed = job.take_output(last=True)
+    is_data_uri = job.exit_code == 0 and printed.stdout[:64].lstrip().startswith(b"data:image/")
+    image = await anyio.to_thread.run_sync(_image_in, printed.stdout) if is_data_uri else None
+    _, result = await present(
+        job.command, job.exit_code, replace(printed, stdout=b"") if image else printed, context
+    )
+    if not image:
+        return result
+    shown = {"stdout": readable(printed.stdout[:MAX_SHOWN_CHARACTERS]), "isImage": True}
+    return replace(result, images=(image,), output=result.output | shown, receipt=None)
 
 
 def _image_in(stdout: bytes) -> Image | None:

@@ -1,8 +1,12 @@
 """Output streams in bounded memory."""
 
 from collections import deque
+from itertools import chain
 from weakref import WeakSet
 
+READ_BYTES = 1 << 16
+DRAIN_SECONDS = 0.2
+"""How long output is still read after a program has ended, since a background child may hold its pipes."""
 MAX_STREAM_BYTES = 32 << 20
 MAX_POOL_BYTES = 80 << 20
 # A stream this short is never cut to make room for others.
@@ -34,6 +38,8 @@ class Capture:
     def __init__(self, limit: int = MAX_STREAM_BYTES, pool: Pool | None = None) -> None:
         self._limit = limit
         self._pool = pool
+        self.received = 0
+        """How many bytes it has been given in all."""
         self._empty()
 
     def _empty(self) -> None:
@@ -48,6 +54,7 @@ class Capture:
         return len(self._head) + self._tail_size
 
     def add(self, data: bytes) -> None:
+        self.received += len(data)
         room = self._half - len(self._head)
         self._head += data[:room]
         if rest := data[room:]:
@@ -72,8 +79,15 @@ class Capture:
         self._trim_tail()
 
     def peek(self, size: int) -> bytes:
-        """About the last `size` bytes."""
-        return bytes(self._tail[-1] if self._tail else self._head[-size:])[-size:]
+        """The last `size` bytes of what `take` would give, as far back as there is no gap."""
+        chunks: list[bytes] = []
+        head = [] if self._dropped else [bytes(self._head[-size:])]
+        for chunk in chain(reversed(self._tail), head):
+            if size <= 0:
+                break
+            chunks.append(chunk[-size:])
+            size -= len(chunk)
+        return b"".join(reversed(chunks))
 
     def take(self) -> tuple[bytes, int]:
         """What came since the last call, and how many bytes its middle lacks."""

@@ -1,70 +1,64 @@
-"""Sees to it that no child outlives the server, even one killed with SIGKILL."""
+"""Starts programs from async code, and sees to it that nothing they start outlives the server."""
 
-import subprocess
-import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
 
 import anyio
 import anyio.to_thread
 from anyio.abc import Process
 
 from tools.process import terminate
-
-# Keeps the latest list of sessions. Its input ends when the server does, however that comes about.
-_WATCHDOG = 'while read -r line; do left=$line; done; [ -z "$left" ] || exec "$0" -I "$1" $left'
+from tools.process.watchdog import Watchdog
 
 
 class Reaper:
     def __init__(self) -> None:
-        self._sessions: set[int] = set()
-        self._watchdog: subprocess.Popen[bytes] | None = None
+        self._families: dict[Process, set[int]] = {}
+        self._watchdog = Watchdog()
+
+    @asynccontextmanager
+    async def running(self, argv: Sequence[str], **options: Any) -> AsyncIterator[Process]:
+        """Takes the options of `anyio.open_process`. On leaving, the child and its descendants are ended."""
+        with anyio.CancelScope(shield=True):  # A child must not be left without an owner.
+            process = await anyio.open_process(argv, start_new_session=True, **options)
+        async with process, self.owning(process):
+            yield process
 
     @asynccontextmanager
     async def owning(self, process: Process) -> AsyncIterator[None]:
-        """For a child started with `start_new_session`. On leaving, it and its descendants are ended."""
-        self._sessions.add(pid := process.pid)
+        self._families[process] = {process.pid, terminate.mark(process.pid)}
         try:
             self._tell_watchdog()
             yield
         finally:
-            await self.end(pid)
+            await self.end(process)
             with anyio.move_on_after(1, shield=True):  # Or closing it races asyncio for its exit code.
                 await process.wait()
-            self._sessions.discard(pid)
+            del self._families[process]
             self._tell_watchdog()
 
-    async def outlast(self, pid: int) -> None:
+    async def outlast(self, process: Process) -> None:
         """Waits until the child and all of its descendants are gone."""
-        while await anyio.to_thread.run_sync(terminate.members, {pid}):  # On macOS it runs `ps`.
+        families = self._families[process]
+        while living := await anyio.to_thread.run_sync(terminate.members, set(families)):  # It may run `ps`.
+            # Once a session is empty its number may be reused, so it is forgotten.
+            if process.pid in families and process.pid not in living.values():
+                families.remove(process.pid)
+                self._tell_watchdog()
             await anyio.sleep(1)
-        self._sessions.discard(pid)
+        families.clear()
 
-    async def end(self, pid: int) -> None:
-        """Cannot be cancelled. Once a session is gone its number may be reused, so it is left alone."""
-        if pid in self._sessions:
+    async def end(self, process: Process) -> None:
+        """Cannot be cancelled."""
+        if families := set(self._families.get(process, ())):
             with anyio.CancelScope(shield=True):
-                await anyio.to_thread.run_sync(terminate.terminate, {pid}, limiter=anyio.CapacityLimiter(1))
-
-    def _tell_watchdog(self) -> None:
-        self._watchdog = self._watchdog or subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, sys.executable, terminate.__file__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-            cwd="/",
-            env={},
-            start_new_session=True,
-        )
-        assert self._watchdog.stdin
-        try:
-            self._watchdog.stdin.write(f"{' '.join(map(str, self._sessions))}\n".encode())
-        except BrokenPipeError:  # A command killed it; the next change starts another.
-            self.close()
+                await anyio.to_thread.run_sync(
+                    terminate.terminate, families, limiter=anyio.CapacityLimiter(1)
+                )
 
     def close(self) -> None:
-        if watchdog := self._watchdog:
-            self._watchdog = None
-            with suppress(BrokenPipeError):
-                watchdog.communicate()
+        self._watchdog.close()
+
+    def _tell_watchdog(self) -> None:
+        self._watchdog.watch([family for families in self._families.values() for family in families])

@@ -18,4 +18,4 @@ def test_a_sessions_members_are_found_with_or_without_proc(monkeypatch, platform
         assert os.getpgid(child) != shell.pid
         terminate.terminate({shell.pid})
     assert sorted(found) == sorted([shell.pid, child])
-    assert terminate.members({shell.pid}) == []
+    assert terminate.members({shell.pid}) == {}

@@ -1,0 +1,93 @@
+"""Notices what the sandbox blocked, so that a result can say so. The kernel tells only the command itself."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+_SEARCHED_BYTES = 1 << 16  # At each end of a stream.
+_WAY_OUT = "If the command needs that, ask to run it with outside_sandbox."
+# What the sandbox does, and the errors that a program then gives, in lower case.
+_SIGNS = {
+    "only the working folders and /tmp are writable": ("read-only file system", "erofs"),
+    "git's config and hooks and other files that run later are read-only": ("resource busy", "ebusy"),
+    "credentials, denied files and the host's sockets are hidden": (
+        "permission denied",
+        "eacces",
+        "can only add regular files",
+        ".sock",
+    ),
+}
+_NO_NETWORK = "there is no network, and localhost is the sandbox's own"
+# ls: cannot open directory 'x': Permission denied
+_ERROR_LINE = re.compile(
+    r"(?m)(?:: |\] )(?:read-only file system|permission denied|device or resource busy)\b"
+)
+
+
+class Lookout:
+    """Watches one command."""
+
+    def __init__(self, network_of: int | None) -> None:
+        """`network_of` is a process in the sandbox's network namespace, or None if it has the host's."""
+        self._pid = network_of
+        self._counted = self._counters()
+
+    def notes(self, stdout: bytes, stderr: bytes, *, failed: bool) -> list[str]:
+        """About the output since the last call. Where nothing failed, stdout may only be quoting an error."""
+        out = _ends(stdout)
+        text = _ends(stderr) + (out if failed else " ".join(_ERROR_LINE.findall(out)))
+        causes = [cause for cause, signs in _SIGNS.items() if any(sign in text for sign in signs)]
+        before, self._counted = self._counted, self._counters()
+        grown = self._counted - before
+        refused = grown["Tcp:AttemptFails"] and (failed or "refused" in text + out)
+        if refused or grown["Ip:OutNoRoutes"] or grown["Udp:NoPorts"]:
+            causes.append(_NO_NETWORK)
+        return [f"The sandbox may have blocked this: {'; '.join(causes)}. {_WAY_OUT}"] if causes else []
+
+    def _counters(self) -> Counter[str]:
+        """The kernel's network statistics, which show a failure even if the program keeps quiet about it."""
+        counters: Counter[str] = Counter()
+        if self._pid:
+            with suppress(OSError), open(f"/proc/{self._pid}/net/snmp") as table:
+                for names, values in zip(table, table, strict=False):  # Lines come in pairs.
+                    group, *fields = names.split()
+                    counters.update(
+                        {group + f: int(v) for f, v in zip(fields, values.split()[1:], strict=False)}
+                    )
+        return counters
+
+
+def guarded_state(paths: Iterable[Path]) -> dict[Path, str | None]:
+    """Each symlink's target, and None for a path that is missing."""
+    return {path: os.readlink(path) if os.path.islink(path) else None for path in paths}
+
+
+def undo_changes(before: Mapping[Path, str | None]) -> list[str]:
+    """Sets aside what has appeared at a guarded path, puts a symlink back, and says so."""
+    notes = []
+    for path, target in before.items():
+        unchanged = (
+            os.path.islink(path) and os.readlink(path) == target if target else not os.path.lexists(path)
+        )
+        if unchanged:
+            continue
+        aside = f"{path}.blocked-{os.urandom(3).hex()}"
+        note = f"The sandbox does not let a command change {path}, which would act outside it"
+        try:
+            if os.path.lexists(path):
+                os.rename(path, aside)
+                note += f", so that is now {aside}"
+            if target:
+                os.symlink(target, path)
+        except OSError as error:
+            note += f", but the change could not be undone ({error.strerror}): tell the user"
+        notes.append(f"{note}. {_WAY_OUT}")
+    return notes
+
+
+def _ends(stream: bytes) -> str:
+    ends = stream[:_SEARCHED_BYTES] + stream[_SEARCHED_BYTES:][-_SEARCHED_BYTES:]
+    return ends.decode(errors="replace").lower()

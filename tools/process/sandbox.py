@@ -1,0 +1,179 @@
+"""One session's bubblewrap sandbox.
+
+A holder process keeps a network and a process namespace for the session, so that its commands can reach and
+signal one another, and nothing else. Each command joins those with nsenter, and then gets mounts of its own
+from bubblewrap, because what is writable or hidden changes as the session goes on.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from io import FileIO
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+import msgspec
+from anyio.abc import TaskGroup
+from msgspec import Struct
+
+from eco.text import readable
+from tools.process.blocked import guarded_state, undo_changes
+from tools.process.mounts import TMP, SandboxPlan, is_shared, mount_options
+from tools.process.spawn import find_program, running
+from tools.process.terminate import GRACE_SECONDS
+
+# Caches that their programs cannot work without writing.
+_CACHES = {"GOCACHE": "go", "UV_CACHE_DIR": "uv", "CCACHE_DIR": "ccache", "npm_config_cache": "npm"}
+_VARIABLES = {"TMPDIR": str(TMP)} | {name: f"{TMP}/.cache/{folder}" for name, folder in _CACHES.items()}
+PROGRAMS = {"bwrap": "bubblewrap", "nsenter": "util-linux", "bash": "bash"}
+"""What the sandbox is made of, each with the package that holds it."""
+
+
+class Enclosure(Struct, frozen=True):
+    """How to start a program in the sandbox. A shell that was started in an equal one is as good as new."""
+
+    holder: int
+    plan: SandboxPlan
+    mounts: Sequence[str]
+    versions: Sequence[tuple[int, int]] = ()
+    """Of the files that are mounted over. One that is replaced from outside loses its mount."""
+    guarded: Mapping[Path, str | None] = {}
+    """The state in which the plan's guarded paths were found."""
+
+    def arguments(self, options_file: int, argv: Sequence[str]) -> list[str]:
+        """To be started with no environment, since LD_LIBRARY_PATH and the like would act unconfined."""
+        namespaces = ["--user", "--mount", "--pid", "--ipc", *([] if self.plan.network else ["--net"])]
+        join = [_program("nsenter"), "--target", str(self.holder), "--preserve-credentials", *namespaces]
+        return [*join, _program("bwrap"), "--args", str(options_file), *argv]
+
+    def options_file(self, environment: Mapping[str, str]) -> FileIO:
+        """A file, so that `ps` does not show the environment."""
+        options = ["--unshare-user", "--cap-drop", "ALL", *self.mounts]
+        for name, value in {**environment, **_VARIABLES}.items():
+            options += ["--setenv", name, value]
+        file = FileIO(os.memfd_create("sandbox"), "r+")
+        file.write(os.fsencode("\0".join(options) + "\0"))
+        file.seek(0)
+        return file
+
+
+class Sandbox:
+    """Starts at its first use. Cancelling `tasks` ends it, with every process in it."""
+
+    def __init__(self, tasks: TaskGroup, is_on: Callable[[], bool], plan: Callable[[], SandboxPlan]) -> None:
+        self.is_on = is_on
+        self._plan = plan
+        self._held = ExitStack()
+        self._holder: subprocess.Popen[bytes] | None = None
+        self._latest: Enclosure | None = None
+        self._tmp: Path | None = None
+        self._lock = anyio.Lock(fast_acquire=True)
+        tasks.start_soon(self._close_when_cancelled)
+
+    async def enclosure(self) -> Enclosure:
+        """For a command that starts now. Raises OSError if there can be none."""
+        async with self._lock:
+            self._latest = await anyio.to_thread.run_sync(self._enclosure)
+            return self._latest
+
+    def host_path(self, path: Path) -> Path:
+        """What a path that a sandboxed command reported is called outside. That name works inside too."""
+        if not (self._tmp and self._latest) or path.is_relative_to(self._tmp):
+            return path
+        is_private = path.is_relative_to(TMP) and not is_shared(self._latest.plan, path)
+        return self._tmp / path.relative_to(TMP) if is_private else path
+
+    def _enclosure(self) -> Enclosure:
+        self._undo_redirections()
+        plan, latest = self._plan(), self._latest
+        if not self._tmp:  # In /tmp whatever TMPDIR says, because there no other session's sandbox sees it.
+            folder = tempfile.TemporaryDirectory(prefix="sandbox-", dir=TMP, ignore_cleanup_errors=True)
+            self._tmp = Path(self._held.enter_context(folder))
+        if not self._holder or self._holder.poll() is not None:
+            self._holder, self._holder_pid = self._held.enter_context(_holding(plan.network))
+        mounts = latest.mounts if latest and latest.plan == plan else mount_options(plan, self._tmp)
+        versions = [(s.st_ino, s.st_ctime_ns) for s in map(os.stat, (*plan.read_only, *plan.hidden))]
+        versions += [(s.st_ino, 0) for s in map(os.stat, (*plan.writable, *plan.exposed))]
+        return Enclosure(self._holder_pid, plan, mounts, versions, guarded_state(plan.guarded))
+
+    def _undo_redirections(self) -> None:
+        """A `commondir` file sends git to other settings and hooks. Only a background command can have made
+        one between two commands, whereas any other guarded file may be the user's."""
+        if latest := self._latest:
+            undo_changes({path: was for path, was in latest.guarded.items() if path.name == "commondir"})
+
+    async def _close_when_cancelled(self) -> None:
+        try:
+            await anyio.sleep_forever()
+        finally:
+            with anyio.CancelScope(shield=True):
+                async with self._lock:
+                    if self._tmp:
+                        await anyio.to_thread.run_sync(self._close)
+
+    def _close(self) -> None:
+        self._held.close()
+        self._undo_redirections()
+
+
+@contextmanager
+def _holding(network: bool) -> Iterator[tuple[subprocess.Popen[bytes], int]]:
+    """The holder, and the id of its child, which is process 1 in the sandbox.
+
+    That lives until its stdin ends, as it does if we are killed, and takes all the others with it.
+    """
+    namespaces = ["--unshare-user", "--unshare-pid", "--unshare-ipc", *([] if network else ["--unshare-net"])]
+    options = [*namespaces, "--as-pid-1", "--dev-bind", "/", "/", "--proc", "/proc", "--info-fd", "3"]
+    bash = _program("bash")
+    argv = [bash, "-c", 'exec "$@" 3>&1', bash, _program("bwrap"), *options, bash, "-c", "echo ready; read"]
+    with running(argv, cwd="/", env={}, stdin=subprocess.PIPE) as holder:
+        assert holder.stdout
+        info = b""
+        while (line := holder.stdout.readline()) != b"ready\n":
+            if not line:
+                complaint = readable(holder.communicate()[1]).strip()
+                raise OSError(f"bubblewrap cannot start; user namespaces may be turned off ({complaint})")
+            info += line
+        pid = msgspec.json.decode(info)["child-pid"]
+        try:
+            yield holder, pid
+        finally:
+            _await_others(pid)
+            holder.communicate()
+
+
+def _await_others(holder: int) -> None:
+    """Gives the sandbox's commands their time between TERM and KILL."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    with suppress(OSError):
+        while time.monotonic() < deadline and len(list(Path(f"/proc/{holder}/root/proc").glob("[0-9]*"))) > 1:
+            time.sleep(0.01)
+
+
+def _program(name: str) -> str:
+    if not (path := find_program(name)):
+        raise OSError(f"{name} is not installed; it is in the package {PROGRAMS[name]}")
+    return path
+
+
+@cache
+def sandbox_problem() -> str | None:
+    """Why this machine can have no sandbox, or None if a command really ran in one."""
+    if sys.platform != "linux":
+        return "it needs bubblewrap, which runs only on Linux"
+    try:
+        with _holding(network=False) as (_, holder):
+            enclosure = Enclosure(holder, SandboxPlan(), mount_options(SandboxPlan(), TMP))
+            with enclosure.options_file({}) as options:
+                argv = enclosure.arguments(options.fileno(), [_program("bash"), "-c", ""])
+                with running(argv, cwd="/", env={}, pass_fds=[options.fileno()]) as command:
+                    complaint = readable(command.communicate()[1]).strip()
+    except OSError as error:
+        return str(error)
+    return f"a trial command failed: {complaint}" if command.returncode else None
