@@ -44,5 +44,6 @@ $(VENV)/.runtime: pyproject.toml | $(BIN)/python
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e '.[dev]'
-	.ci/get-ripgrep $(BIN)
+	.ci/get-program $(BIN) rg ripgrep
+	[ "$$(uname)" != Linux ] || .ci/get-program $(BIN) bwrap bubblewrap
 	@touch $@
