@@ -45,6 +45,8 @@ class WritesPath(Struct, frozen=True):
 class RunsCommand(Struct, frozen=True):
     command: str
     outside_sandbox: bool = False
+    is_input: bool = False
+    """Whether `command` is text for the stdin of a job that is running."""
 
 
 class Harmless(Struct, frozen=True):

@@ -9,6 +9,9 @@ from eco.context.memory import Memory
 from eco.engine import Engine
 from eco.tee import VARIABLE
 from tools.result import ToolResult
+from tools.user_files.checkpoints import Checkpoints
+from tools.user_files.store import UserFiles
+from tools.user_files.versions import FileVersion
 
 
 @dataclass
@@ -24,8 +27,11 @@ class ToolContext:
     """Those files that may hold secrets, whose content a search must leave out."""
     reads_unasked: Callable[[Path], bool] = lambda path: False
     """Whether Read would open it without asking. A search follows a link out of its folder only then."""
-    file_versions: dict[Path, str] = field(default_factory=dict)
-    """For each file that this agent has read or written, a digest of what it held then."""
+    files: UserFiles = field(default_factory=UserFiles)
+    checkpoints: Checkpoints | None = None
+    """Records changes for /undo."""
+    file_versions: dict[Path, FileVersion] = field(default_factory=dict)
+    """What this agent has seen of each file that it has read or written."""
 
     # Each call gets a copy of its agent's context, with these for itself.
     call_id: str = ""

@@ -1,111 +1,68 @@
-"""What Write and Edit share: replace a file all at once, and only if the agent knows what it holds."""
+"""What Write and Edit share: the change itself, its checkpoint, and the result."""
 
-import fcntl
-import hashlib
-import os
-import shutil
-import time
-from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from anyio.from_thread import check_cancelled
-
+from eco.context.receipt import Action, Receipt
+from eco.text import counted
 from tools.base import ToolError, ToolResult
 from tools.context import ToolContext
-from tools.files.disk import DIGEST, MAX_EDITED_BYTES, open_regular, shown
+from tools.files import notebook
+from tools.files.calls import shown
 from tools.files.patch import patch_fields
+from tools.user_files.encoding import stored_like, text_of
+from tools.user_files.store import HeldFile
+from tools.user_files.versions import WHOLE, FileVersion, content_digest
 
-LOCK_SECONDS = 10
-
-
-def change_file(path: Path, context: ToolContext, revise: Callable[[bytes], tuple[bytes, str]]) -> ToolResult:
-    """`revise` is given the content without its BOM, and returns the new content and a note for the model."""
-    with _locked(path.parent):
-        existed = os.path.lexists(path)
-        old = _known_content(path, context) if existed else b""
-        revised, note = revise(old.removeprefix(BOM_UTF8))
-        new = BOM_UTF8 + revised.removeprefix(BOM_UTF8) if old.startswith(BOM_UTF8) else revised
-        check_size(len(new))
-        if new != old or not existed:
-            _replace(path, new, existed)
-        context.file_versions[path] = hashlib.new(DIGEST, new).hexdigest()
-    output = {"type": "update" if existed else "create", "filePath": str(path)} | patch_fields(old, new)
-    return ToolResult(f"{'Updated' if existed else 'Created'} {shown(path, context)} ({note})", output=output)
+NOT_UTF8 = "The file is not UTF-8 and its encoding is unknown, so"
 
 
-def check_size(size: int) -> None:
-    if size > MAX_EDITED_BYTES:
-        raise ToolError(f"Edit and Write take files of up to {MAX_EDITED_BYTES >> 20} MiB. Use Bash.")
+class FileChange:
+    """One change to one file, from what it holds to the tool's result."""
+
+    def __init__(self, file: HeldFile, context: ToolContext) -> None:
+        self._file = file
+        self._context = context
+        self._digest = None if file.content is None else content_digest(file.content)
+        self._last_seen = context.file_versions.get(file.path)
+        self.name = shown(file.path, context)
+        self.exists = file.content is not None
+        self.text = text_of(file.content or b"")
+        self.seen = self._last_seen if self._last_seen and self._last_seen.digest == self._digest else None
+        """What the agent has read of the file as it is now."""
+
+    def unread(self) -> ToolError:
+        if self._last_seen:
+            return ToolError(f"{self.name} has changed since you read it. Read it again.")
+        return ToolError(f"Read {self.name} before changing it.")
+
+    def commit(
+        self, tool: str, text: bytes, note: str, *, is_seen_whole: bool, new_folders: int = 0
+    ) -> ToolResult:
+        file, context = self._file, self._context
+        if notebook.is_notebook(file.path, self.text) and not notebook.is_notebook(file.path, text):
+            raise ToolError(f"{self.name} would no longer be a notebook's JSON. Edit the text of its cells.")
+        before, written = file.content, stored_like(file.content or b"", text)
+        digest = content_digest(written)
+        if written != before:
+            saved = file.write(written)
+            if context.checkpoints:
+                after = digest if saved == written else content_digest(saved)
+                context.checkpoints.record(file.path, before, (self._digest, after), new_folders)
+        context.file_versions[file.path] = FileVersion(digest, {WHOLE} if is_seen_whole else set())
+        with suppress(OSError):
+            if others := file.path.stat().st_nlink - 1:
+                note += f"; also its {counted(others, 'other hard link')}"
+        output = {"type": "update" if self.exists else "create", "filePath": str(file.path)}
+        return ToolResult(
+            f"{'Updated' if self.exists else 'Created'} {self.name} ({note})",
+            output=output | patch_fields(self.text, text),
+            receipt=Receipt(tool, str(file.path), action=Action.WRITE),
+        )
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The lock is on the folder because the file is about to be replaced, or is not there yet."""
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        deadline = time.monotonic() + LOCK_SECONDS
-        while _is_taken(descriptor):
-            check_cancelled()
-            if time.monotonic() > deadline:
-                raise ToolError(f"Another process holds a lock on {folder}. Nothing was written.")
-            time.sleep(0.002)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def _is_taken(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        # Any other error is a network file system that cannot lock folders.
-        return isinstance(error, BlockingIOError)
-    return False
-
-
-def _known_content(path: Path, context: ToolContext) -> bytes:
-    name = shown(path, context)
-    with open_regular(path, context) as file:
-        status = os.fstat(file.fileno())
-        check_size(status.st_size)
-        # The mode counts too, because root has access to everything.
-        if not status.st_mode & 0o222 or not os.access(path, os.W_OK):
-            raise ToolError(f"{name} is read-only.")
-        content = file.read()
-    known = context.file_versions.get(path)
-    if known is None and content:
-        raise ToolError(f"Read {name} before changing it.")
-    if known is not None and known != hashlib.new(DIGEST, content).hexdigest():
-        raise ToolError(f"{name} has changed since you read it. Read it again.")
-    return content
-
-
-def _replace(path: Path, content: bytes, existed: bool) -> None:
-    draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if existed else 0o666)
-        with open(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        if existed:
-            _copy_attributes(path, draft)
-        check_cancelled()
-        draft.replace(path)
-    except OSError as error:
-        raise ToolError(f"Cannot write in {path.parent}: {error.strerror}. Nothing was changed.") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
-
-
-def _copy_attributes(source: Path, target: Path) -> None:
-    status = source.stat()
-    # One at a time: any member may set the group, but only root the owner.
-    for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
-        with suppress(OSError):
-            os.chown(target, owner, group)
-    shutil.copystat(source, target)
-    os.utime(target)
+def changing(path: Path, context: ToolContext) -> Iterator[FileChange]:
+    with context.files.hold(path) as file:
+        yield FileChange(file, context)

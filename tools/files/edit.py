@@ -1,23 +1,34 @@
 """Edit: replace exact text. It works on bytes, so whatever is outside the match stays as it was."""
 
-import os
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
-import regex
 from anyio.from_thread import check_cancelled
 from msgspec import Struct
 
-from eco.text import counted
+from eco.context.receipt import Action
+from eco.text import counted, readable
 from tools.base import Tool, ToolError, ToolKind, ToolResult, WritesPath
 from tools.context import ToolContext
-from tools.files.change import change_file, check_size
-from tools.files.disk import Argument, in_thread, is_utf8, missing
-from tools.files.line_ends import CRLF, LF, end_of, with_ends_of, with_lf
+from tools.files import notebook
+from tools.files.calls import Argument, in_thread, missing
+from tools.files.change import NOT_UTF8, changing
 from tools.files.mismatch import explain_missing
+from tools.user_files.disk import check_size
+from tools.user_files.encoding import is_utf8
+from tools.user_files.line_ends import CRLF, LF, end_of, with_ends_of, with_lf
 
 LISTED_MATCHES = 10
+_SINGLE_ONE_OUT = "Add surrounding text to single one out, or set replace_all."
+# Searches cut longer lines, so of those only the text to be replaced must have been shown.
+SHOWN_LINE_BYTES = 400
+# The first byte that can continue a character in Shift-JIS, Big5 or GB18030.
+_FIRST_TRAIL_BYTE = 0x30
+# ISO-2022 spells East Asian characters in ASCII bytes, after this.
+_ISO_2022_SHIFT = b"\x1b$"
 
 
 class EditInput(Struct, frozen=True, forbid_unknown_fields=True):
@@ -31,35 +42,93 @@ def _edit(arguments: EditInput, context: ToolContext) -> ToolResult:
     path = context.path_of(arguments.file_path)
     if not arguments.old_string:
         raise ToolError("old_string is empty. Give the text to replace, or use Write for a whole file.")
-    if not os.path.lexists(path):
+    if not path.parent.exists():
         raise missing(path, context)
-    return change_file(path, context, lambda content: _revised(content, arguments))
+    with changing(path, context) as change:
+        if not change.exists:
+            raise missing(path, context)
+        if not (change.seen or _was_shown(change.text, arguments, context)):
+            raise change.unread()
+        text, note = edited(path, change.text, arguments)
+        return change.commit(
+            EDIT.name, text, note, is_seen_whole=bool(change.seen and change.seen.is_seen_whole)
+        )
 
 
-def _revised(content: bytes, arguments: EditInput) -> tuple[bytes, str]:
+def _was_shown(content: bytes, arguments: EditInput, context: ToolContext) -> bool:
+    """Whether old_string occurs once, in lines that a search or a command showed as this file's."""
+    text, old = with_lf(content), with_lf(arguments.old_string.encode())
+    start = text.find(old)
+    if not context.memory or start < 0 or text.find(old, start + 1) >= 0:
+        return False
+    end = text.find(LF, start + len(old) - 1)
+    lines = text[text.rfind(LF, 0, start) + 1 : None if end < 0 else end].split(LF)
+    if max(map(len, lines)) > SHOWN_LINE_BYTES:
+        lines = old.split(LF)
+    name = Path(arguments.file_path).name
+    shown = "\n".join(
+        result.text
+        for result in context.memory.recent
+        if result.receipt.action is not Action.READ
+        and (name in result.receipt.subject or name in result.text)
+    )
+    return bool(shown) and all(readable(line.strip()) in shown for line in lines)
+
+
+def edited(path: Path, content: bytes, arguments: EditInput) -> tuple[bytes, str]:
+    """The file's text after the edit, and a note on where it changed."""
     old, new = with_lf(arguments.old_string.encode()), arguments.new_string.encode()
+    sources = notebook.sources(path, content)
+    if cells := [number for number, source in enumerate(sources, 1) if old in with_lf(source)]:
+        where = f"cell {', '.join(map(str, cells))}"
+        if len(cells) > 1 and not arguments.replace_all:
+            raise ToolError(f"old_string occurs in more than one cell ({where}). {_SINGLE_ONE_OUT}")
+        revised = {at: _replaced(path, sources[at - 1], old, new, arguments.replace_all)[0] for at in cells}
+        return notebook.with_sources(path, content, revised), where
+    if sources and old not in with_lf(content):
+        raise ToolError(explain_missing(notebook.rendered(path, content), old))
+    return _replaced(path, content, old, new, arguments.replace_all)
+
+
+def _replaced(
+    path: Path, content: bytes, old: bytes, new: bytes, everywhere: bool | None
+) -> tuple[bytes, str]:
     text = with_lf(content)
     first = text.find(old)
     if first < 0:
         raise ToolError(explain_missing(text, old))
-    if not arguments.replace_all and text.find(old, first + 1) >= 0:
+    if not everywhere and text.find(old, first + 1) >= 0:
         raise ToolError(_explain_ambiguous(text, old))
-    count = text.count(old)
-    check_size(len(content) + count * (len(new) - len(old)))
-    revised = _replace_among_crlf(content, text, old, new) if CRLF in content else content.replace(old, new)
+    _check_encoding(text, old, new)
+    count = text.count(old) if everywhere else 1
+    check_size(path, len(content) + count * (len(new) - len(old)))
+    has_crlf = len(text) < len(content)
+    revised = _replace_among_crlf(content, text, old, new) if has_crlf else content.replace(old, new, count)
     if revised == content:
         raise ToolError("Nothing would change: new_string is the same as old_string, line ends aside.")
-    note = f"line {_line_at(text, first)}" if count == 1 else counted(count, "replacement")
-    if not new.isascii() and not is_utf8(content):
-        note += "; new_string was written as UTF-8, which the rest of the file is not"
-    return revised, note
+    return revised, f"line {_line_at(text, first)}" if count == 1 else counted(count, "replacement")
+
+
+def _check_encoding(text: bytes, old: bytes, new: bytes) -> None:
+    """Allows what is right in whichever encoding the file has: ASCII for ASCII, between characters."""
+    if b"\x1b" in text and _ISO_2022_SHIFT in text:
+        raise ToolError(f"{NOT_UTF8} it cannot be edited safely. Convert it with iconv first.")
+    if is_utf8(text):
+        return
+    if not (old.isascii() and new.isascii()):
+        raise ToolError(f"{NOT_UTF8} only ASCII can be edited in it. Convert it with iconv first.")
+    if old[0] >= _FIRST_TRAIL_BYTE and re.search(rb"[\x80-\xff]" + re.escape(old), text):
+        raise ToolError(
+            f"{NOT_UTF8} a match just after a \ufffd may be the second half of a character. "
+            "Start old_string elsewhere, or convert the file with iconv first."
+        )
 
 
 def _replace_among_crlf(content: bytes, text: bytes, old: bytes, new: bytes) -> bytes:
     """Matches in `text`, which is `content` with LF alone, and replaces in `content`."""
     if content.count(CRLF) == content.count(LF):
         return text.replace(old, with_lf(new)).replace(LF, CRLF)
-    dropped = [match.start() - count for count, match in enumerate(regex.finditer(CRLF, content))]
+    dropped = [match.start() - count for count, match in enumerate(re.finditer(CRLF, content))]
     last_end = content.rfind(LF)
     result, done, line_end = bytearray(), 0, -1
     for at in _places(text, old, step=len(old)):
@@ -87,15 +156,13 @@ def _line_at(text: bytes, place: int) -> int:
 def _explain_ambiguous(text: bytes, old: bytes) -> str:
     lines = [str(_line_at(text, at)) for at in islice(_places(text, old, step=1), LISTED_MATCHES)]
     count = max(text.count(old), len(lines))
-    return (
-        f"old_string occurs {count} times, at lines {', '.join(lines)}{', ...' * (count > len(lines))}. "
-        "Add surrounding text to single one out, or set replace_all."
-    )
+    more = ", ..." if count > len(lines) else ""
+    return f"old_string occurs {count} times, at lines {', '.join(lines)}{more}. {_SINGLE_ONE_OUT}"
 
 
 EDIT = Tool(
     "Edit",
-    "Replace text in a file that you have Read. old_string must match exactly, whitespace included, "
+    "Replace text that you have seen in a file. old_string must match exactly, whitespace included, "
     "and only once unless replace_all.",
     EditInput,
     in_thread(_edit),

@@ -9,7 +9,7 @@ from itertools import accumulate, islice
 import regex
 
 from eco.text import both_ends, readable
-from tools.files.line_ends import LF
+from tools.user_files.line_ends import LF
 
 WHITESPACE = b" \t\r\n\f\v"
 QUOTED_CHARACTERS = 1500

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from eco.text import readable
-from tools.files.line_ends import LF, lines_of
+from tools.user_files.line_ends import LF, lines_of
 
 CONTEXT_LINES = 3
 # Fewer equal lines, such as a blank one and a brace, are often equal by chance.
@@ -14,6 +14,8 @@ ANCHOR_LINES = 4
 MAX_REFINED_LINES = 400
 # The patch travels in one frame, and clients refuse frames over 1 MiB.
 MAX_PATCH_BYTES = 150_000
+# The equal ends of a large file are compared this many bytes at a time, and never split into lines.
+BLOCK_BYTES = 1 << 14
 
 
 class Change(NamedTuple):
@@ -25,13 +27,15 @@ class Change(NamedTuple):
 
 def patch_fields(before: bytes, after: bytes) -> dict[str, object]:
     """Hunks that do not fit are left off, whole, and `patchTruncated` says so."""
-    old, new = lines_of(before), lines_of(after)
+    start, end = _equal_ends(before, after)
+    old, new = lines_of(before[start : len(before) - end]), lines_of(after[start : len(after) - end])
+    skipped = before.count(LF, 0, start)
     hunks: list[dict[str, object]] = []
     changes: list[Change] = []
     room = MAX_PATCH_BYTES
     for change in _changes(old, new):
         if changes and change.old_start - changes[-1].old_end > 2 * CONTEXT_LINES:
-            hunks.append(_hunk(changes, old, new))
+            hunks.append(_hunk(changes, old, new, skipped))
             changes = []
         changes.append(change)
         nearby = old[max(change.old_start - CONTEXT_LINES, 0) : change.old_end + CONTEXT_LINES]
@@ -39,7 +43,23 @@ def patch_fields(before: bytes, after: bytes) -> dict[str, object]:
         room -= sum(map(len, lines)) + len(lines)
         if room < 0:
             return {"structuredPatch": hunks, "patchTruncated": True}
-    return {"structuredPatch": [*hunks, _hunk(changes, old, new)] if changes else []}
+    return {"structuredPatch": [*hunks, _hunk(changes, old, new, skipped)] if changes else []}
+
+
+def _equal_ends(before: bytes, after: bytes) -> tuple[int, int]:
+    """How many bytes at the start and at the end are whole lines that no hunk needs."""
+    most, start, end = min(len(before), len(after)) - BLOCK_BYTES, 0, 0
+    while start <= most and before[start : start + BLOCK_BYTES] == after[start : start + BLOCK_BYTES]:
+        start += BLOCK_BYTES
+    while start + end <= most and after.endswith(
+        before[len(before) - end - BLOCK_BYTES : len(before) - end], 0, len(after) - end
+    ):
+        end += BLOCK_BYTES
+    stop = len(before) - end
+    for _ in range(CONTEXT_LINES + 1):
+        start = before.rfind(LF, 0, max(start - 1, 0)) + 1
+        stop = before.find(LF, stop) + 1 or len(before)
+    return start, len(before) - stop
 
 
 def _changes(old: list[bytes], new: list[bytes]) -> Iterator[Change]:
@@ -75,7 +95,7 @@ def _next_anchor(old: list[bytes], new: list[bytes], i: int, j: int) -> tuple[in
     return len(old), len(new)
 
 
-def _hunk(changes: list[Change], old: list[bytes], new: list[bytes]) -> dict[str, object]:
+def _hunk(changes: list[Change], old: list[bytes], new: list[bytes], skipped: int) -> dict[str, object]:
     first, last = changes[0], changes[-1]
     lead, trail = min(first.old_start, CONTEXT_LINES), min(len(old) - last.old_end, CONTEXT_LINES)
     lines: list[str] = []
@@ -87,9 +107,9 @@ def _hunk(changes: list[Change], old: list[bytes], new: list[bytes]) -> dict[str
         at = change.old_end
     lines += _marked(" ", old[at : at + trail])
     return {
-        "oldStart": first.old_start - lead + 1,
+        "oldStart": skipped + first.old_start - lead + 1,
         "oldLines": lead + last.old_end - first.old_start + trail,
-        "newStart": first.new_start - lead + 1,
+        "newStart": skipped + first.new_start - lead + 1,
         "newLines": lead + last.new_end - first.new_start + trail,
         "lines": lines,
     }

@@ -1,9 +1,9 @@
-"""Read: one page of a text file, or an image."""
+"""Read: one page of a text file or a notebook, or an image."""
 
 import hashlib
 import io
-import os
-from codecs import BOM_UTF8
+import math
+from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
@@ -13,13 +13,27 @@ from msgspec import Meta, Struct
 from eco.text import MAX_SHOWN_CHARACTERS, counted, readable
 from tools.base import ReadsPath, Tool, ToolError, ToolKind, ToolResult
 from tools.context import ToolContext
-from tools.files.disk import DIGEST, MAX_EDITED_BYTES, Argument, in_thread, is_utf8, open_regular, shown
+from tools.files import notebook
+from tools.files.calls import Argument, in_thread, missing, shown
 from tools.images import MAX_SOURCE_BYTES, ImageRefused, load_image, media_type_of
+from tools.user_files.disk import MAX_EDITED_BYTES
+from tools.user_files.encoding import (
+    SNIFFED_BYTES,
+    bom_of,
+    character_start,
+    is_binary,
+    is_utf8,
+    is_wide,
+    text_of,
+)
+from tools.user_files.line_ends import LF, line_count, lines_of
+from tools.user_files.versions import DIGEST, WHOLE, FileVersion, note_read
 
 # Leaves room for the header.
 PAGE_BYTES = MAX_SHOWN_CHARACTERS - 250
 CHUNK_BYTES = 1 << 18
-SNIFFED_BYTES = 8000
+# The most that a line number and its tab take.
+GUTTER_BYTES = 12
 
 
 class ReadInput(Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,38 +41,47 @@ class ReadInput(Struct, frozen=True, forbid_unknown_fields=True):
     offset: Annotated[int, Meta(ge=0, description="First line, from 1")] | None = None
     limit: Annotated[int, Meta(ge=1, description="Lines")] | None = None
     column: Annotated[int, Meta(ge=0, description="To go on in a cut line")] | None = None
+    line_numbers: bool | None = None
 
 
 def _read(arguments: ReadInput, context: ToolContext) -> ToolResult:
     path = context.path_of(arguments.file_path)
-    with open_regular(path, context) as file:
+    try:
+        file = context.files.open(path)
+    except FileNotFoundError:
+        raise missing(path, context) from None
+    with file:
         # Taken first: should the file change meanwhile, a later edit is refused.
-        version, total = _survey(file)
+        digest, total = _survey(file)
+        version = FileVersion(digest)
         file.seek(0)
         head = file.read(SNIFFED_BYTES)
         file.seek(0)
-        if b"\0" not in head:
-            file.seek(len(BOM_UTF8) if head.startswith(BOM_UTF8) else 0)
-            result = ToolResult(_page(file, arguments, total))
-        elif media_type_of(head):
+        if b"\0" in head and media_type_of(head):
             result = _image(file, path, context)
+            version.pages.add(WHOLE)
+        elif is_binary(head) or (is_wide(head) and total is None):
+            raise ToolError(f"{shown(path, context)} is binary. Use file, xxd or iconv in Bash.")
+        elif total is not None and (bom_of(head) or path.suffix.lower() == notebook.SUFFIX):
+            text = notebook.rendered(path, text_of(file.read()))
+            result = ToolResult(_page(io.BytesIO(text), arguments, line_count(text), version))
         else:
-            raise ToolError(f"{shown(path, context)} is binary or UTF-16. Use file, xxd or iconv in Bash.")
-    context.file_versions[path] = version
+            result = ToolResult(_page(file, arguments, total, version))
+    note_read(context.file_versions, path, version)
     return result
 
 
 def _survey(file: BinaryIO) -> tuple[str, int | None]:
     """The digest and the number of lines. A file too large to edit gets neither, and so pages quickly."""
-    if os.fstat(file.fileno()).st_size > MAX_EDITED_BYTES:
+    if file.seek(0, io.SEEK_END) > MAX_EDITED_BYTES:
         return "", None
-    digest, lines, unended = hashlib.new(DIGEST), 0, False
+    file.seek(0)
+    digest, lines, last_byte = hashlib.new(DIGEST), 0, LF
     while chunk := file.read(CHUNK_BYTES):
         check_cancelled()
         digest.update(chunk)
-        lines += chunk.count(b"\n")
-        unended = not chunk.endswith(b"\n")
-    return digest.hexdigest(), lines + unended
+        lines, last_byte = lines + chunk.count(LF), chunk[-1:]
+    return digest.hexdigest(), lines if last_byte == LF else lines + 1
 
 
 def _image(file: BinaryIO, path: Path, context: ToolContext) -> ToolResult:
@@ -69,18 +92,22 @@ def _image(file: BinaryIO, path: Path, context: ToolContext) -> ToolResult:
     return ToolResult(f"[image, {about}]", images=(image,))
 
 
-def _page(file: BinaryIO, arguments: ReadInput, total: int | None) -> str:
+def _page(file: BinaryIO, arguments: ReadInput, total: int | None, version: FileVersion) -> str:
     first, column = arguments.offset or 1, arguments.column or 1
     if not file.read(1):
         return "[empty file]"
     file.seek(-1, io.SEEK_CUR)
     _skip_lines(file, first - 1)
     _skip_columns(file, column - 1)
-    ahead = file.read(PAGE_BYTES + 1)
+    start, ahead = file.tell(), file.read(PAGE_BYTES + 1)
     if not ahead:
         size = "" if total is None else f", which has {counted(total, 'line')}"
         raise ToolError(f"Offset {first} is past the end of the file{size}.")
     page = _fitting(ahead, arguments.limit)
+    if arguments.line_numbers:
+        sizes = accumulate(len(line) + GUTTER_BYTES for line in lines_of(page))
+        page = _fitting(page, len([size for size in sizes if size <= PAGE_BYTES]) or 1)
+    version.pages.add((start, start + len(page) if len(page) < len(ahead) else math.inf))
     last = first + page.count(b"\n", 0, -1)
     notes = [f"lines {first}-{last}" + ("" if total is None else f" of {total}")]
     if column > 1:
@@ -90,6 +117,8 @@ def _page(file: BinaryIO, arguments: ReadInput, total: int | None) -> str:
     if len(page) < len(ahead):
         within_line = f"line cut, go on with offset={last} column={column + len(page)}"
         notes.append(f"go on with offset={last + 1}" if page.endswith(b"\n") else within_line)
+    if arguments.line_numbers:
+        page = b"".join(b"%6d\t%s" % numbered for numbered in enumerate(lines_of(page), first))
     return f"[{'; '.join(notes)}]\n{readable(page)}"
 
 
@@ -119,13 +148,12 @@ def _fitting(ahead: bytes, limit: int | None) -> bytes:
         return ahead
     if end := ahead.rfind(b"\n", 0, PAGE_BYTES) + 1:
         return ahead[:end]
-    character_starts = (at for at in range(PAGE_BYTES, PAGE_BYTES - 4, -1) if ahead[at] & 0xC0 != 0x80)
-    return ahead[: next(character_starts, PAGE_BYTES)]
+    return ahead[: character_start(ahead, PAGE_BYTES)]
 
 
 READ = Tool(
     "Read",
-    "Read a text file or an image. Gives a [lines] header, then the exact text. Large files come in pages.",
+    "Read a text file, notebook or image. Gives a [lines] header, then the exact text, in pages.",
     ReadInput,
     in_thread(_read),
     lambda arguments, context: ReadsPath(context.name_of(arguments.file_path)),

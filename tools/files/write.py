@@ -1,13 +1,17 @@
 """Write: a file's whole content."""
 
+from itertools import takewhile
+
 from msgspec import Struct
 
 from eco.text import counted
 from tools.base import Tool, ToolError, ToolKind, ToolResult, WritesPath
 from tools.context import ToolContext
-from tools.files.change import change_file, check_size
-from tools.files.disk import Argument, in_thread, is_utf8, shown
-from tools.files.line_ends import CRLF, lines_of, with_ends_of
+from tools.files.calls import Argument, in_thread, shown
+from tools.files.change import NOT_UTF8, FileChange, changing
+from tools.user_files.disk import check_size
+from tools.user_files.encoding import is_utf8
+from tools.user_files.line_ends import CRLF, line_count, with_ends_of
 
 
 class WriteInput(Struct, frozen=True, forbid_unknown_fields=True):
@@ -19,21 +23,32 @@ def _write(arguments: WriteInput, context: ToolContext) -> ToolResult:
     if arguments.file_path.endswith("/"):
         raise ToolError("file_path ends in a slash, so it names a folder.")
     path, content = context.path_of(arguments.file_path), arguments.content.encode()
-    check_size(len(content))
+    check_size(path, len(content))
+    new_folders = len(list(takewhile(lambda folder: not folder.exists(), path.parents)))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except FileExistsError:
         raise ToolError(f"{shown(path.parent, context)} is not a folder.") from None
-    return change_file(path, context, lambda old: _revised(old, content))
+    with changing(path, context) as change:
+        if change.text:
+            _check_nothing_is_lost(change, content)
+        new = with_ends_of(change.text, content) if CRLF in change.text else content
+        note = counted(line_count(new), "line") + ("" if new == content else ", its CRLF line ends kept")
+        return change.commit(WRITE.name, new, note, is_seen_whole=True, new_folders=new_folders)
 
 
-def _revised(old: bytes, content: bytes) -> tuple[bytes, str]:
-    if "\ufffd".encode() in content and not is_utf8(old):
+def _check_nothing_is_lost(change: FileChange, content: bytes) -> None:
+    if not change.seen:
+        raise change.unread()
+    if not change.seen.is_seen_whole:
+        raise ToolError(f"You have not seen all of {change.name} as it is now. Read all of it, or use Edit.")
+    is_text = is_utf8(change.text)
+    if "\ufffd".encode() in content and (not is_text or b"\0" in change.text):
         raise ToolError(
-            "The file has bytes that are not UTF-8, and writing \ufffd would destroy them. Edit keeps them."
+            "The file has bytes that are shown as \ufffd, and writing that would destroy them. Use Edit."
         )
-    new = with_ends_of(old, content) if CRLF in old else content
-    return new, counted(len(lines_of(new)), "line") + ("" if new == content else ", its CRLF line ends kept")
+    if not is_text and not content.isascii():
+        raise ToolError(f"{NOT_UTF8} only ASCII can be written to it. Convert it with iconv first.")
 
 
 WRITE = Tool(

@@ -1,18 +1,15 @@
 """Glob: files by name."""
 
-import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from tools.base import ReadsPath, Tool, ToolError, ToolKind, ToolResult
 from tools.context import ToolContext
-from tools.files.disk import Argument, in_thread, shown
+from tools.files.calls import Argument, in_thread, shown
 from tools.search.paging import Page, SearchResult
 from tools.search.ripgrep import Ripgrep
 from tools.search.scope import Scope, locate
-
-NAME = re.compile(rb"([^\0]+)\0")
 
 
 class GlobInput(Struct, frozen=True, forbid_unknown_fields=True):
@@ -22,14 +19,17 @@ class GlobInput(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _glob(arguments: GlobInput, context: ToolContext) -> ToolResult:
-    root, pattern = locate(arguments.path, arguments.pattern, context)
-    root = root.resolve()
-    if root.is_file():
-        raise ToolError(f"{shown(root, context)} is a file, and path must be a folder.")
-    scope, page = Scope(root, [pattern], context), Page(arguments.offset, None)
+    scope = Scope(*locate(arguments.path, [arguments.pattern], context), context)
+    if scope.is_one_file:
+        raise ToolError(f"{shown(scope.root, context)} is a file, and path must be a folder.")
+    page = Page(arguments.offset, None)
     with Ripgrep(scope.folder) as ripgrep:
-        records = ripgrep.records(["--files", *scope.options()], [scope.target], NAME)
-        hits = page.first_files(SearchResult(record[1], 0) for record in records if scope.covers(record[1]))
+        for ignoring in scope.ignoring:
+            names = ripgrep.names(["--files", *ignoring, *scope.options()], scope.target)
+            if hits := page.first_files(SearchResult(name, 0) for name in names if scope.may_list(name)):
+                break
+    if not hits:
+        page.note("Links that lead elsewhere, searched only if path names them", scope.unentered_links())
     entries = (scope.shown(hit.name) for hit in hits[page.offset :])
     return page.result(entries, page.total_files, "files", ripgrep.complaint)
 
@@ -39,7 +39,7 @@ GLOB = Tool(
     "List files by glob, such as *.py (any depth) or src/**/*.{ts,tsx}. Honours .gitignore.",
     GlobInput,
     in_thread(_glob),
-    lambda arguments, context: ReadsPath(locate(arguments.path, arguments.pattern, context)[0]),
+    lambda arguments, context: ReadsPath(locate(arguments.path, [arguments.pattern], context)[0]),
     kind=ToolKind.SEARCH,
     parallel=True,
 )

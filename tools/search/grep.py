@@ -5,22 +5,44 @@ files on the page. So the order is fixed and the total exact, while little of wh
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, islice
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
 from tools.base import ReadsPath, Tool, ToolKind, ToolResult
 from tools.context import ToolContext
-from tools.files.disk import Argument, in_thread
+from tools.files.calls import Argument, in_thread
 from tools.search.lines import MAX_CONTEXT_LINES, lines_in, rendered, with_context
 from tools.search.paging import Page, SearchResult
 from tools.search.ripgrep import Ripgrep
-from tools.search.scope import Scope, locate
+from tools.search.scope import Scope, globs_in, locate
+from tools.user_files.encoding import SNIFFED_BYTES, is_binary
 
 COUNT = re.compile(rb"([^\0]+)\0(\d+)\r?\n")
-GLOB_IN_LIST = re.compile(r"(?:\{[^{}]*\}|[^\s,])+")
+FILES_PER_BATCH = 1000
+
+_CARRIAGE_RETURN = re.compile(r"\r|\\r|\\x0[dD]")
+_UNICODE_CLASS = re.compile(r"\\[wp]")
+_NEEDS_PCRE2 = re.compile(
+    r"""
+      \( \? <? [=!]     # (?<=t)wo
+    | \\ [1-9]          # (a)\1
+    """,
+    re.VERBOSE,
+)
+_PATTERN_PIECE = re.compile(
+    r"""
+      (?P<newline> \\n | \n )
+    | \\ .                                 # another escape: \\
+    | \[ \^? \]? (?: \\. | [^]\\] )* \]    # a class: [^\n]
+    """,
+    re.VERBOSE,
+)
 
 Count = Annotated[int, Meta(ge=0)]
 Context = Annotated[int, Meta(ge=0, le=MAX_CONTEXT_LINES)]
@@ -44,11 +66,19 @@ class GrepInput(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _grep(arguments: GrepInput, context: ToolContext) -> ToolResult:
-    root, glob = locate(arguments.path, arguments.glob or "", context)
-    scope = Scope(root.resolve(), _globs_in(glob), context)
+    scope = Scope(*locate(arguments.path, globs_in(arguments.glob or ""), context), context)
     page = Page(arguments.offset, arguments.head_limit)
     with Ripgrep(scope.folder) as ripgrep:
-        hits = page.first_files(_hits(arguments, scope, ripgrep))
+        for ignoring in scope.ignoring:
+            walk = [*ignoring, *scope.options(arguments.type)]
+            binaries: list[str] = []
+            if hits := page.first_files(_hits(arguments, walk, scope, ripgrep, binaries)):
+                break
+        page.note("Binary files that match", binaries)
+        if not hits:
+            _note_withheld(walk, scope, ripgrep, page)
+        if not arguments.pattern.isascii() or (not hits and _UNICODE_CLASS.search(arguments.pattern)):
+            _note_other_encodings(walk, scope, ripgrep, page)
         if arguments.output_mode in (None, "content"):
             entries = _content(arguments, hits, scope, ripgrep)
             return page.result(entries, page.total_lines, "matching lines", ripgrep.complaint)
@@ -57,41 +87,65 @@ def _grep(arguments: GrepInput, context: ToolContext) -> ToolResult:
     return page.result(entries, page.total_files, "files", ripgrep.complaint)
 
 
-def _globs_in(text: str) -> list[str]:
-    """`*.js, *.ts` is a list, but `my notes/*` is one glob."""
-    parts = GLOB_IN_LIST.findall(text)
-    return parts if all(re.search(r"[*.!]", part) for part in parts) else [text]
-
-
 def _matching_options(arguments: GrepInput) -> list[str]:
-    options = ["--regexp", arguments.pattern]
-    # So that `$` matches before CRLF. It would keep a pattern from finding CR itself.
-    if not re.search(r"\r|\\r|\\x0[dD]", arguments.pattern):
+    # As in Read, bytes that are not UTF-8 become U+FFFD, which `.` matches.
+    pattern, options = arguments.pattern, ["--encoding=utf-8"]
+    # So that `$` and `\n` match CRLF too. That would keep a pattern from finding CR itself.
+    if not _CARRIAGE_RETURN.search(pattern):
         options.append("--crlf")
+        if arguments.multiline:
+            pattern = _PATTERN_PIECE.sub(
+                lambda piece: r"(?:\r?\n)" if piece["newline"] else piece[0], pattern
+            )
     # Only PCRE2 has look-around and backreferences, but the default engine explains mistakes better.
-    if re.search(r"\(\?<?[=!]|\\[1-9]", arguments.pattern):
+    if _NEEDS_PCRE2.search(pattern):
         options.append("--engine=auto")
     if arguments.ignore_case:
         options.append("--ignore-case")
     if arguments.multiline:
         options += ["--multiline", "--multiline-dotall"]
-    if arguments.type:
-        options += ["--type", arguments.type]
-    return options
+    return [*options, "--regexp", pattern]
 
 
-def _hits(arguments: GrepInput, scope: Scope, ripgrep: Ripgrep) -> Iterator[SearchResult]:
+def _hits(
+    arguments: GrepInput, walk: list[str], scope: Scope, ripgrep: Ripgrep, binaries: list[str]
+) -> Iterator[SearchResult]:
+    """The text files that match. Binary ones are added to `binaries`."""
     options = _matching_options(arguments)
-    counting = ["--count", "--with-filename", *options, *scope.options(arguments.type)]
-    records = ripgrep.records(counting, [scope.target], COUNT)
-    hits = (SearchResult(record[1], int(record[2])) for record in records if scope.covers(record[1]))
-    if not arguments.multiline or arguments.output_mode not in (None, "content"):
-        return hits
-    # With --multiline ripgrep counts matches, but a page is measured in lines.
-    lines = lines_in((hit.name for hit in hits), options, ripgrep)
-    return (
-        SearchResult(name, sum(1 for _ in group)) for name, group in groupby(lines, lambda line: line.name)
-    )
+    counting = ["--count", "--with-filename", "--text" if scope.is_one_file else "--binary", *options, *walk]
+    counts = ((record[1], int(record[2])) for record in ripgrep.records(counting, [scope.target], COUNT))
+    while batch := dict(islice(counts, FILES_PER_BATCH)):
+        names = []
+        for name in scope.searchable(batch):
+            if _is_binary(scope.path_of(name)):
+                binaries.append(scope.shown(name))
+            else:
+                names.append(name)
+        if arguments.multiline and arguments.output_mode in (None, "content"):
+            # With --multiline ripgrep counts matches, but a page is measured in lines.
+            batch = Counter(line.name for line in lines_in(names, options, ripgrep))
+        yield from (SearchResult(name, batch[name]) for name in names)
+
+
+def _is_binary(path: Path) -> bool:
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        return is_binary(file.read(SNIFFED_BYTES))
+    return False
+
+
+def _note_withheld(walk: list[str], scope: Scope, ripgrep: Ripgrep, page: Page) -> None:
+    """It names them whether they match or not, or else patterns could spell a secret out."""
+    names = ripgrep.names(["--files", *walk], scope.target)
+    withheld = scope.unentered_links()
+    while batch := list(islice(names, FILES_PER_BATCH)):
+        withheld += map(scope.shown, filter(scope.may_list, scope.withheld_among(batch)))
+    page.note("Searched only if path names them, as they may hold secrets or lead elsewhere", withheld)
+
+
+def _note_other_encodings(walk: list[str], scope: Scope, ripgrep: Ripgrep, page: Page) -> None:
+    options = ["--files-with-matches", "--encoding=utf-8", "--regexp=\ufffd", *walk]
+    names = scope.searchable(ripgrep.names(options, scope.target))
+    page.note("Not UTF-8, so only ASCII can be found in them", [scope.shown(name) for name in names])
 
 
 def _content(arguments: GrepInput, hits: list[SearchResult], scope: Scope, ripgrep: Ripgrep) -> Iterator[str]:
@@ -111,7 +165,7 @@ GREP = Tool(
     "Search files with a ripgrep regex. Honours .gitignore. By default gives numbered lines under each path.",
     GrepInput,
     in_thread(_grep),
-    lambda arguments, context: ReadsPath(locate(arguments.path, arguments.glob or "", context)[0]),
+    lambda arguments, context: ReadsPath(locate(arguments.path, globs_in(arguments.glob or ""), context)[0]),
     kind=ToolKind.SEARCH,
     parallel=True,
     unlisted=("-n", "-A", "-B", "context"),

@@ -10,20 +10,26 @@ from typing import NamedTuple
 from eco.text import readable
 from tools.search.paging import PAGE_CHARACTERS
 from tools.search.ripgrep import Ripgrep
+from tools.user_files.encoding import character_start
 
 MAX_COLUMNS = 500
+COLUMNS_BEFORE_MATCH = 150
+# ripgrep cuts a longer line itself, which bounds memory.
+MAX_FETCHED_COLUMNS = 16 << 20
 # With MAX_COLUMNS, keeps one match and its context from filling memory.
 MAX_CONTEXT_LINES = 1000
 FILES_PER_RUN = 100
-LINE = re.compile(rb"([^\0]+)\0(\d+)([:-])(.*?)\r?\n")
+# ./a.py NUL 12:5:a matching line, or ./a.py NUL 13-a line of context
+LINE = re.compile(rb"(?P<name>[^\0]+)\0(?P<number>\d+)(?:-|:(?P<column>\d+):)(?P<text>.*)\n")
 FORMAT = (
     "--threads=1",
     "--text",
     "--with-filename",
     "--no-heading",
     "--line-number",
+    "--column",
     "--no-context-separator",
-    f"--max-columns={MAX_COLUMNS}",
+    f"--max-columns={MAX_FETCHED_COLUMNS}",
     "--max-columns-preview",
 )
 
@@ -40,7 +46,21 @@ def lines_in(names: Iterable[bytes], options: Sequence[str], ripgrep: Ripgrep) -
     remaining = map(os.fsdecode, names)
     while batch := list(islice(remaining, FILES_PER_RUN)):
         for record in ripgrep.records([*FORMAT, *options], batch, LINE):
-            yield Line(record[1], int(record[2]), record[3] == b":", record[4])
+            text = _near(record["text"].removesuffix(b"\r"), int(record["column"] or 1) - 1)
+            yield Line(record["name"], int(record["number"]), bool(record["column"]), text)
+
+
+def _near(text: bytes, match_at: int) -> bytes:
+    """Of a long line, the part around the first match. The marks give columns that Read can go on from."""
+    if len(text) <= MAX_COLUMNS:
+        return text
+    if match_at >= len(text) >= MAX_FETCHED_COLUMNS:
+        return b"[the match is at column %d]" % (match_at + 1)
+    start = match_at - COLUMNS_BEFORE_MATCH if COLUMNS_BEFORE_MATCH < match_at < len(text) else 0
+    start, end = character_start(text, start), character_start(text, start + MAX_COLUMNS)
+    opening = b"[from column %d] " % (start + 1) if start else b""
+    closing = b" [cut at column %d]" % (end + 1) if end < len(text) else b""
+    return opening + text[start:end] + closing
 
 
 def with_context(lines: Iterable[Line], before: int, after: int) -> Iterator[list[Line]]:

@@ -1,6 +1,6 @@
 """One page of a search's results, in path order and in bounded memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from heapq import nsmallest
 from typing import NamedTuple
 
@@ -8,8 +8,9 @@ from eco.text import MAX_SHOWN_CHARACTERS
 from tools.base import ToolResult
 
 DEFAULT_LIMIT = 100
+NOTED_NAMES = 5
 # Leaves room for the closing notes.
-PAGE_CHARACTERS = MAX_SHOWN_CHARACTERS - 1500
+PAGE_CHARACTERS = MAX_SHOWN_CHARACTERS - 3000
 
 
 class SearchResult(NamedTuple):
@@ -24,6 +25,13 @@ class Page:
         self.limit = DEFAULT_LIMIT if limit is None else min(limit or PAGE_CHARACTERS, PAGE_CHARACTERS)
         self.total_files = 0
         self.total_lines = 0
+        self._notes: list[str] = []
+
+    def note(self, title: str, names: Sequence[str]) -> None:
+        """Names files that the results do not speak for."""
+        if names:
+            more = f" and {len(names) - NOTED_NAMES} more" if names[NOTED_NAMES:] else ""
+            self._notes.append(f"[{title}: {', '.join(sorted(names)[:NOTED_NAMES])[:500]}{more}]")
 
     def first_files(self, hits: Iterable[SearchResult]) -> list[SearchResult]:
         """Counts them all, and keeps those that this page or an earlier one may need."""
@@ -49,7 +57,7 @@ class Page:
         end = self.offset + len(kept)
         if not total:
             kept.append(
-                f"No {noun} found. Ignored files are searched only if path names them or their folder."
+                f"No {noun} found. Ignored files are searched only if path names them or a subfolder."
             )
         elif not kept:
             kept.append(f"Offset {self.offset} is past the last of {total} {noun}.")
@@ -59,4 +67,4 @@ class Page:
             )
         if complaint:
             kept.append(f"[Not everything could be searched: {complaint}]")
-        return ToolResult("\n".join(kept))
+        return ToolResult("\n".join([*kept, *self._notes]))

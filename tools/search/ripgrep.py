@@ -18,6 +18,11 @@ from tools.base import ToolError
 
 TIMEOUT_SECONDS = 60
 KEPT_ERROR_BYTES = 1000
+NAME = re.compile(rb"([^\0]+)\0")
+# A dangling link or a loop of links hides nothing.
+BROKEN_LINK = re.compile(
+    rb"(?m)^.*(?:File system loop|No such file or directory|levels of symbolic links).*\n"
+)
 NOT_INSTALLED = (
     "ripgrep (rg) is not installed. The user can install it with `apt install ripgrep` or "
     "`brew install ripgrep`. Meanwhile use grep or find in Bash."
@@ -38,16 +43,23 @@ class Ripgrep(ExitStack):
         self.complaint = ""
         """What went wrong without stopping the search, such as a folder that cannot be read."""
 
+    def names(self, options: Sequence[str], path: str) -> Iterator[bytes]:
+        """For options that list files."""
+        return (record[1] for record in self.records(options, [path], NAME))
+
     def records(
         self, options: Sequence[str], paths: Sequence[str], record: re.Pattern[bytes]
     ) -> Iterator[re.Match[bytes]]:
-        rest = b""
+        pieces: list[bytes] = []
         for chunk in self.enter_context(closing(self._output([*options, "--", *paths]))):
-            rest, at = rest + chunk, 0
+            pieces.append(chunk)
+            if (b"\0" if record is NAME else b"\n") not in chunk:  # No record ends in it.
+                continue
+            rest, at = b"".join(pieces), 0
             while match := record.match(rest, at):
                 yield match
                 at = match.end()
-            rest = rest[at:]
+            pieces = [rest[at:]]
         if complaint := self.complaint:
             # A bad pattern and an unreadable file exit alike. Only the first also fails on empty input.
             self.complaint = ""
@@ -89,5 +101,5 @@ class Ripgrep(ExitStack):
                     elif key.fileobj is process.stdout:
                         yield chunk
                     else:
-                        errors = (errors + chunk)[:KEPT_ERROR_BYTES]
+                        errors = BROKEN_LINK.sub(b"", errors + chunk)[:KEPT_ERROR_BYTES]
         return errors

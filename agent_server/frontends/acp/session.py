@@ -25,7 +25,7 @@ from protocol.acp.updates import Updates, failure, prompt_reply
 from protocol.events import Done, Event, Failed, Outcome, Replied, TurnEnded
 from protocol.jsonrpc import Id, Json, Response
 from protocol.messages import Message
-from tools.files.disk import MAX_EDITED_BYTES
+from tools.user_files.disk import MAX_EDITED_BYTES
 
 _DIFFED_CHARACTERS = 100_000
 

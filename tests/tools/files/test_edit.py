@@ -57,11 +57,6 @@ def test_answers_briefly_and_gives_the_frontend_a_patch(space):
     assert space.edit("\n", ";", replace_all=True).text == "Updated f (9 replacements)"
 
 
-def test_warns_of_mixed_encodings(space):
-    space.known(b"caf\xe9 x\n")
-    assert "written as UTF-8, which the rest of the file is not" in space.edit("x", "é").text
-
-
 SOURCE = "import os\n\ndef total(items):\n\tcount = len(items)\n\treturn count + 1\n"
 
 

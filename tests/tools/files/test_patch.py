@@ -1,8 +1,10 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tools.files.line_ends import lines_of
+from tools.files import patch
 from tools.files.patch import patch_fields
+from tools.user_files.line_ends import lines_of
 
 
 def side(hunk, marks):
@@ -50,3 +52,11 @@ def test_a_patch_too_large_for_a_frame_keeps_its_first_hunks():
     assert fields["patchTruncated"]
     assert 100 < len(fields["structuredPatch"]) < 10_000
     assert applied(before, fields["structuredPatch"]).startswith(b"line zero\nline 1\n")
+
+
+@given(PIECES.map(b"".join), PIECES.map(b"".join), PIECES.map(b"".join), st.integers(1, 9))
+def test_skipping_the_equal_ends_keeps_the_patch_right(common, old, new, block):
+    before, after = common + old + common, common + new + common
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(patch, "BLOCK_BYTES", block)
+        assert applied(before, patch_fields(before, after)["structuredPatch"]) == after

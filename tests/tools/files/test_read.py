@@ -92,7 +92,7 @@ def test_a_huge_line_needs_little_memory(space):
         (".", {}, "is a folder"),
         ("pipe", {}, "is a FIFO"),
         ("/dev/null", {}, "is a device"),
-        ("binary", {}, "binary or UTF-16"),
+        ("binary", {}, "is binary"),
         ("loop", {}, "symbolic links"),
         ("f/below", {}, "Not a directory"),
         ("a\0b", {}, "Invalid input"),

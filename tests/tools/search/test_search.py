@@ -30,7 +30,6 @@ def project(request, tmp_path):
         space.put(".git/config", "needle\n")
         space.put("../.gitignore", "*\n")
     (space.folder / "folder-link").symlink_to("../outside")
-    (space.folder / "link.py").symlink_to("../outside/secret.py")
     return space
 
 
@@ -60,7 +59,7 @@ def files(request, project):
         ("!deep", "src", ["src/a.py"]),
         ("app/[id]/*", None, ["app/[id]/page.tsx"]),
         ("my notes/*", None, ["my notes/n.md"]),
-        ("folder-link/*", None, []),
+        ("build/*.py", None, ["build/out.py"]),
     ],
 )
 def test_covers_the_right_files(files, glob, path, expected):
@@ -75,7 +74,7 @@ def test_leaves_out_what_may_not_be_read(project, files):
 
 def test_a_glob_that_leads_outside_declares_where(project, files):
     outside = project.folder.parent / "outside"
-    for glob in ("../outside/*.py", f"{outside}/**/*.py", f"{project.folder}/folder-link/*"):
+    for glob in ("../outside/*.py", f"{outside}/**/*.py", "folder-link/*"):
         assert GLOB.access(GLOB.parse({"pattern": glob}), project.context).path.resolve() == outside
         assert (
             GREP.access(GREP.parse({"pattern": "x", "glob": glob}), project.context).path.resolve() == outside
@@ -116,7 +115,6 @@ def test_ignores_the_users_ripgrep_config(project, files, monkeypatch):
 def test_grep_output(space, pattern, arguments, expected):
     space.put("a.py", "one\ntwo\n--flag")
     space.put("b.md", "\ufefftwo\r\n2\r\n3\r\n4\r\n5\r\n6\r\ntwo\r\n")
-    space.put("c.bin", "\0two\n")
     assert space.grep(pattern, **arguments) == expected
 
 
@@ -197,7 +195,7 @@ def test_finds_ripgrep_beside_python_or_says_how_to_get_it(space, monkeypatch):
     with pytest.raises(ToolError, match=r"install ripgrep.*grep or find in Bash"):
         space.glob("*")
     (space.folder / "bin/rg").symlink_to(program)
-    assert space.glob("*") == "bin/python"
+    assert space.glob("*") == "bin/python\nbin/rg"
 
 
 @pytest.fixture

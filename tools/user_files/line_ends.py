@@ -11,8 +11,13 @@ def lines_of(data: bytes) -> list[bytes]:
     return io.BytesIO(data).readlines()
 
 
+def line_count(data: bytes) -> int:
+    return data.count(LF, 0, -1) + 1 if data else 0
+
+
 def with_lf(data: bytes) -> bytes:
-    return data.replace(CRLF, LF)
+    # Looking for one byte is many times quicker than looking for two.
+    return data.replace(CRLF, LF) if b"\r" in data else data
 
 
 def end_of(line: bytes) -> bytes:

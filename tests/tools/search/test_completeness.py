@@ -1,0 +1,108 @@
+"""A search never says "nothing" about something that is there, and never shows what needs approval."""
+
+import subprocess
+
+import pytest
+
+from tests.tools.workspace import Workspace
+
+
+@pytest.fixture
+def space(tmp_path):
+    return Workspace(tmp_path / "project")
+
+
+@pytest.mark.parametrize("in_repository", [True, False])
+@pytest.mark.parametrize(
+    ("ignore_file", "rule"),
+    [(".gitignore", "out/"), (".gitignore", "out/**"), (".gitignore", "*.py"), ("out/.gitignore", "*")],
+)
+def test_an_ignored_folder_that_is_named(space, in_repository, ignore_file, rule):
+    space.put(ignore_file, f"{rule}\n")
+    space.put("out/deep/a.py", "hit\n")
+    if in_repository:
+        subprocess.run(["git", "init", "-q"], cwd=space.folder, check=True)
+    assert space.glob("*.py").startswith("No files found")
+    for folder in ("out", "out/deep"):
+        assert space.glob("*.py", path=folder) == space.glob(f"{folder}/**/*.py") == "out/deep/a.py"
+        assert space.grep("hit", path=folder) == "out/deep/a.py\n1:hit"
+
+
+def test_the_projects_rules_hide_no_part_of_a_dependency(space):
+    space.put(".gitignore", "node_modules\ndist\n")
+    for name in ("README.md", "dist/index.js"):
+        space.put(f"node_modules/p/{name}", "hit\n")
+    subprocess.run(["git", "init", "-q"], cwd=space.folder, check=True)
+    assert "dist/index.js" in space.grep("hit", path="node_modules/p")
+
+
+@pytest.mark.parametrize("above_is_repository", [True, False])
+def test_an_ignore_file_above_the_project(space, above_is_repository):
+    for name, text in {"../.gitignore": "*\n", ".gitignore": "*.log\n", "a": "hit", "b.log": "hit"}.items():
+        space.put(name, text)
+    if above_is_repository:
+        subprocess.run(["git", "init", "-q"], cwd=space.folder.parent, check=True)
+    assert space.grep("hit") == "a\n1:hit"
+
+
+@pytest.mark.parametrize(
+    ("content", "pattern", "expected"),
+    [
+        ("a Café b\n".encode("latin-1"), "a.*b", "1:a Caf\ufffd b"),
+        ("x\r\nCafé\r\n".encode("utf-16"), "Café$", "2:Café"),
+        (b"\xef\xbb\xbfhit\n", "^hit", "1:hit"),
+        (b"s = '\0'\nhit\n", "hit", "2:hit"),
+        (b"a\r\n\r\nb\r\n", r"a\n+b", "1:a\n2:\n3:b"),
+        (b"a\r\nb\r\n", "a[^\\n]*\nb", "1:a\n2:b"),
+        (b"a\\nb\n", r"a\\nb", "1:a\\nb"),
+    ],
+)
+def test_text_as_people_save_it(space, content, pattern, expected):
+    space.put("f", content)
+    assert space.grep(pattern, multiline="n" in pattern) == f"f\n{expected}"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "pattern"),
+    [("Café", "cp1252", "Café"), ("Café", "cp1252", r"Caf\w"), ("表示", "shift_jis", "表示")],
+)
+def test_a_file_that_the_pattern_cannot_be_matched_in_is_named(space, text, encoding, pattern):
+    space.put("legacy", f"{text}\n".encode(encoding))
+    space.put("plain", "other\n")
+    assert space.grep(pattern).endswith("\n[Not UTF-8, so only ASCII can be found in them: legacy]")
+
+
+def test_a_binary_file_that_matches_is_named(space):
+    space.put("a.out", b"\x7fELF\2\1\1\0\0\0\0hit\0")
+    space.put("a.c", "hit\n")
+    assert space.grep("hit") == "a.c\n1:hit\n[Binary files that match: a.out]"
+
+
+def test_a_long_line_is_cut_around_its_match(space):
+    space.put("f", "é" * 100_000 + "hit" + "é" * 1000 + "\n")
+    assert space.grep("hit") == f"f\n1:[from column 199851] {'é' * 75}hit{'é' * 173} [cut at column 200350]"
+    assert space.read(column=200350).split("\n")[1] == "é" * 827
+
+
+def test_links_are_followed_within_bounds(space):
+    space.put("real/a.conf", "hit\n")
+    space.put("../outside/b.conf", "hit\n")
+    links = {"app/a.yaml": "../real/a.conf", "app/lib": "../real", "app/loop": ".", "app/dangling": "gone"}
+    links |= {"app/out.yaml": "../../outside/b.conf", "app/far": "../../outside", "app/sub/far": "../far"}
+    (space.folder / "app/sub").mkdir(parents=True)
+    for name, target in links.items():
+        (space.folder / name).symlink_to(target)
+    assert space.glob("*").split() == ["app/a.yaml", "app/lib/a.conf", "app/out.yaml", "real/a.conf"]
+    assert space.grep("hit", path="app").endswith(
+        "lead elsewhere: app/a.yaml, app/far, app/lib, app/out.yaml]"
+    )
+    space.context.reads_unasked = lambda path: path.is_relative_to(space.folder)
+    assert space.grep("hit", path="app", output_mode="count") == "app/a.yaml:1\napp/lib/a.conf:1"
+
+
+def test_a_secret_is_named_alike_whether_it_matches_or_not(space):
+    space.put(".env", "KEY=abc\n")
+    space.context.secrets_among = lambda paths: {path for path in paths if path.name == ".env"}
+    assert space.grep("KEY=a") == space.grep("KEY=z")
+    assert space.grep("KEY=a").endswith("may hold secrets or lead elsewhere: .env]")
+    assert space.grep("KEY", path=".env") == ".env\n1:KEY=abc"

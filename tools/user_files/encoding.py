@@ -1,0 +1,60 @@
+"""The tools work on UTF-8 without a BOM. A file whose BOM says otherwise is converted, and converted back."""
+
+import codecs
+
+SNIFFED_BYTES = 8000
+# UTF-32 comes first, as its little-endian BOM starts with UTF-16's.
+_CODECS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+# Control characters, less those of ordinary text: tab, line ends, form feed and escape.
+_CONTROLS = bytes([*range(9), *range(14, 27), *range(28, 32), 127])
+
+
+def bom_of(stored: bytes) -> bytes:
+    return next(filter(stored.startswith, (codecs.BOM_UTF8, *_CODECS)), b"")
+
+
+def is_wide(stored: bytes) -> bool:
+    """Whether it starts with the BOM of UTF-16 or UTF-32."""
+    return bom_of(stored) in _CODECS
+
+
+def is_binary(stored: bytes) -> bool:
+    """Judges by the start. A stray NUL in source code does not make it binary."""
+    head = stored[:SNIFFED_BYTES]
+    if b"\0" not in head or is_wide(head):
+        return False
+    controls = len(head) - len(head.translate(None, _CONTROLS))
+    return controls > 2 + len(head) // 100
+
+
+def is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
+
+
+def character_start(text: bytes, at: int) -> int:
+    """The nearest place at or before `at` where UTF-8 can be cut."""
+    places = range(at, max(at - 4, -1), -1)
+    return next((place for place in places if place >= len(text) or text[place] & 0xC0 != 0x80), at)
+
+
+def text_of(stored: bytes) -> bytes:
+    """Without a BOM the bytes stay as they are, valid or not. Raises UnicodeDecodeError if they belie one."""
+    bom = bom_of(stored)
+    body = stored.removeprefix(bom)
+    return body.decode(_CODECS[bom]).encode() if bom in _CODECS else body
+
+
+def stored_like(original: bytes, text: bytes) -> bytes:
+    """`text` with the BOM and the encoding of `original`."""
+    if not (bom := bom_of(original)):
+        return text
+    text = text.removeprefix(codecs.BOM_UTF8)
+    return bom + (text.decode().encode(_CODECS[bom]) if bom in _CODECS else text)
