@@ -1,0 +1,132 @@
+"""Skills (SKILL.md folders) and Markdown commands: named prompts, given to the model only when used."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from agent_server.instructions.source import Source, entries, find
+
+MAX_FILES = 500
+"""Of each kind, in one folder."""
+_MAX_COMMAND_DEPTH = 3
+_DESCRIPTION_CHARACTERS = 1_024
+_NAME = re.compile(r"\w[\w:.-]{0,63}")
+# Hints are commonly written like `argument-hint: [file] [line]`, which is not YAML until it is made a block.
+_BRACKETED_HINT = re.compile(r"^(argument-hint:) *(?=\[)", re.MULTILINE)
+
+
+class _FrontMatter(Struct, rename="kebab"):
+    """Other keys, such as `allowed-tools`, are ignored: these files grant nothing."""
+
+    name: str | None = None
+    description: str | None = None
+    argument_hint: str | None = None
+    disable_model_invocation: bool = False
+    user_invocable: bool = True
+
+
+class Skill(Struct, frozen=True):
+    """A command is a skill that only the user can start."""
+
+    name: str
+    description: str
+    argument_hint: str
+    path: Path
+    body: str
+    for_model: bool
+    for_user: bool
+
+    @property
+    def has_folder(self) -> bool:
+        return self.path.name.lower() == "skill.md"
+
+    def prompt(self, arguments: str) -> str:
+        """What the model is given for `/name arguments`."""
+        text = self.body.replace("$ARGUMENTS", arguments)
+        if arguments and "$ARGUMENTS" not in self.body:
+            text += f"\n\nArguments: {arguments}"
+        return (
+            f"Use this skill, whose files are in {self.path.parent}:\n\n{text}" if self.has_folder else text
+        )
+
+
+def skills_in(folder: Path, source: Source) -> Iterator[Skill]:
+    """Those under the folder's `.agents` and `.claude`. A malformed one is skipped with a warning."""
+    for name, path in _files_in(folder, source):
+        if (text := source.read(path)) is not None:
+            try:
+                yield _parse(name, path, text)
+            except ValueError as error:
+                source.warn(f"Skipped {path}: {' '.join(str(error).split())}.")
+
+
+def _files_in(folder: Path, source: Source) -> Iterator[tuple[str, Path]]:
+    """Each file, after the name that its place gives it."""
+    for place in (".agents/skills", ".claude/skills", ".claude/commands"):
+        top = find(folder, *place.split("/"))
+        files = _command_files(top) if place.endswith("commands") else _skill_files(top)
+        yield from islice(files, MAX_FILES)
+        if next(files, None):
+            source.warn(f"Skipped all but the first {MAX_FILES} in {top}.")
+
+
+def _skill_files(top: Path | None) -> Iterator[tuple[str, Path]]:
+    return ((folder.name, path) for folder in entries(top) if (path := find(folder, "SKILL.md")))
+
+
+def _command_files(folder: Path | None, *above: str) -> Iterator[tuple[str, Path]]:
+    """`db/migrate.md` is the command `db:migrate`."""
+    for path in entries(folder):
+        if os.path.isdir(path):
+            if len(above) < _MAX_COMMAND_DEPTH:
+                yield from _command_files(path, *above, path.name)
+        elif path.suffix.lower() == ".md" and not path.name.startswith("."):
+            yield ":".join((*above, path.stem)), path
+
+
+def _parse(name: str, path: Path, text: str) -> Skill:
+    front, body = _split(text)
+    is_skill = path.name.lower() == "skill.md"
+    name = "-".join(((is_skill and front.name) or name).lower().split())
+    if not _NAME.fullmatch(name):
+        raise ValueError(f"{name[:80]!r} is not a name: one has up to 64 letters, digits and -_.:")
+    if is_skill and not front.description:
+        raise ValueError("its front matter has no description")
+    if not body:
+        raise ValueError("it has no text")
+    description = front.description or body.partition("\n")[0].lstrip("# ")
+    return Skill(
+        name,
+        " ".join(description.split())[:_DESCRIPTION_CHARACTERS],
+        front.argument_hint or "",
+        path,
+        body,
+        for_model=is_skill and not front.disable_model_invocation,
+        for_user=front.user_invocable,
+    )
+
+
+def _split(text: str) -> tuple[_FrontMatter, str]:
+    if not text.startswith("---"):
+        return _FrontMatter(), text
+    # Slow to import, and most projects have no skills.
+    import yaml
+    from frontmatter.default_handlers import YAMLHandler
+
+    handler = YAMLHandler()
+    try:
+        head, body = handler.split(text)
+    except ValueError:
+        raise ValueError("its front matter has no closing ---") from None
+    try:
+        # The base loader builds only strings, lists and tables.
+        table = handler.load(_BRACKETED_HINT.sub("\\1 >-\n  ", head), Loader=yaml.BaseLoader) or {}
+        table = {str(key).lower(): value for key, value in msgspec.convert(table, dict).items()}
+        return msgspec.convert(table, _FrontMatter, strict=False), body.strip()
+    except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
+        raise ValueError(f"its front matter is invalid: {error}") from None

@@ -1,0 +1,73 @@
+"""Finds and reads files that go to the model with nobody asked, so only within set bounds."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+MAX_FILE_CHARACTERS = 40_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """The files of one author: the user, or the opened repository."""
+
+    bounds: Path | None
+    """A link or import that leads out of a repository could send any of the user's files to the model."""
+    may_read: Callable[[Path], bool]
+    """False if the name or its target is denied by a rule, or may hold secrets."""
+    warn: Callable[[str], None]
+
+    def read(self, path: Path) -> str | None:
+        """The file's text with LF line ends. None, after a warning that says why, if it may not be used."""
+        if obstacle := self._obstacle(path):
+            self.warn(f"Skipped {path}: {obstacle}.")
+            return None
+        try:
+            with path.open(encoding="utf-8-sig", errors="replace") as file:
+                text, more = file.read(MAX_FILE_CHARACTERS), file.read(1)
+        except OSError as error:
+            self.warn(f"Skipped {path}: {error.strerror}.")
+            return None
+        if "\0" in text:
+            self.warn(f"Skipped {path}: it is not text; save it as UTF-8.")
+            return None
+        return text.strip() + (f"\n[cut here; Read {path} for the rest]" if more else "")
+
+    def _obstacle(self, path: Path) -> str | None:
+        target = Path(os.path.realpath(path))
+        if self.bounds and not _is_in_work_tree(target, self.bounds):
+            return "it leads out of the repository's files"
+        if self.bounds and not _is_in_work_tree(Path(os.path.realpath(path.parent)), self.bounds):
+            return "its folder is outside the repository's files"  # A skill's folder may be read unasked.
+        if not self.may_read(path):
+            return "it is denied by a rule, or may hold secrets"
+        return None if os.path.isfile(target) else "it is not a file"
+
+
+def _is_in_work_tree(path: Path, root: Path) -> bool:
+    return path.is_relative_to(root) and ".git" not in map(str.lower, path.relative_to(root).parts)
+
+
+def entries(folder: Path | None) -> list[Path]:
+    """What a folder holds, by name. Empty if it is missing or cannot be listed."""
+    try:
+        return sorted(folder.iterdir()) if folder else []
+    except (OSError, ValueError):
+        return []
+
+
+def find(folder: Path, *names: str) -> Path | None:
+    """The entry at this relative path, in any letter case, though the given one first."""
+    found: Path | None = folder
+    for name in names:
+        alike = {entry.name: entry for entry in entries(found) if entry.name.lower() == name.lower()}
+        found = alike.get(name) or next(iter(alike.values()), None)
+    return found
+
+
+def folders_from_root(cwd: Path) -> list[Path]:
+    """From the repository's root down to `cwd`. Outside a repository, `cwd` alone."""
+    lineage = [cwd, *cwd.parents]
+    top = next((at for at, folder in enumerate(lineage) if os.path.exists(folder / ".git")), 0)
+    return lineage[top::-1]
