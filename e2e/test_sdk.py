@@ -35,7 +35,6 @@ REFUSED = {
     "enable_file_checkpointing": True,
     "fallback_model": "other",
     "include_hook_events": True,
-    "max_budget_usd": 1.0,
     "output_format": {"type": "json_schema", "schema": {"type": "object"}},
     "permission_prompt_tool_name": "mcp__a__b",
     "plugins": [{"type": "local", "path": "."}],
@@ -140,7 +139,7 @@ async def test_a_query_obeys_its_options(box, options, scripted):
     init, *_, result = messages = await query(chosen, "/eco")
 
     sent = model.requests[0]
-    assert (sent.model, sent.system, sent.first_prompt) == ("some-model", "Be brief.", "/eco")
+    assert (sent.model, sent.system, sent.last_text) == ("some-model", "Be brief.", "/eco")
     assert (sent.body["thinking"], sent.body["output_config"]) == ({"type": "adaptive"}, {"effort": "low"})
     assert (sent.tool_names, init.data["mcp_servers"]) == (["Bash", "Read"], [])
     counted, touched, read = results(model)

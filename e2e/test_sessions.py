@@ -80,6 +80,7 @@ def test_a_session_of_format_1_opens_whole(box, scripted):
     box.serve("--resume", "stored", env=model.env()).prompt("Still there?")
     sent = [block for message in model.requests[0].messages for block in message["content"]]
     blocks = [{key: value for key, value in block.items() if key != "cache_control"} for block in sent]
+    assert "has moved this session" in blocks.pop(-2)["text"]  # It was stored in another folder.
     assert blocks == json.loads((STORED / "expected-blocks.json").read_text())
 
 
@@ -91,7 +92,7 @@ def test_a_session_that_cannot_be_opened_is_refused_by_name(box, scripted):
     assert "exists already" in box.run("--stdio", "--session-id", server.session_id).stderr
     assert "no session nonesuch" in box.run("--stdio", "--resume", "nonesuch").stderr
     assert "not a session id" in box.run("--stdio", "--resume", "../x").stderr
-    transcript_of(box, server).write_text('{"type":"session","version":2}\n')
+    transcript_of(box, server).write_text('{"type":"session","version":99}\n')
     assert "upgrade" in box.run("--stdio", "--resume", server.session_id).stderr
     assert "upgrade" in box.run("--stdio", "--resume", server.session_id, "--fork-session").stderr
 

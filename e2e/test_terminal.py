@@ -102,10 +102,21 @@ def test_ctrl_c_ends_a_running_command(box, scripted, terminal):
 def test_in_a_pipe_stdout_is_the_answer_alone(box, scripted):
     model = scripted([reply(say("Looking."), call("Bash", command="touch a")), "It is fine."])
     done = box.run("-p", "--eco", "on", "Review this.", input="\ufeffa diff", env=model.env())
-    assert (done.returncode, done.stdout) == (0, "It is fine.\n")
+    assert (done.returncode, done.stdout) == (1, "It is fine.\n")
     assert model.requests[0].first_prompt == "Review this.\n\na diff"
     assert "nobody to ask" in done.stderr
     assert "\x1b" not in done.stderr
+
+
+def test_a_slow_pipe_is_waited_for_and_that_is_said(box, scripted):
+    model = scripted(["Fine."])
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        [PROGRAM, "-p", "Review."], cwd=box.project, env=box.env | model.env(), **pipes
+    ) as run:
+        assert b"Waiting for stdin" in run.stderr.readline()
+        assert run.communicate(b"3 failed", PATIENCE_SECONDS)[0] == b"Fine.\n"
+    assert model.requests[0].first_prompt == "Review.\n\n3 failed"
 
 
 def test_a_failure_goes_to_stderr(box, scripted):

@@ -118,7 +118,7 @@ def test_stdio_may_be_files(box):
 def test_help_version_and_unknown_options(box):
     assert "--stdio" in box.run("--help").stdout
     assert box.run("--version").stdout.startswith("agent-server 0.")
-    refused = box.run("--stdio", "--max-budget-usd=1")
+    refused = box.run("--stdio", "--task-budget=1")
     assert refused.returncode == 2
-    assert "--max-budget-usd" in refused.stderr
-    assert "--max-budget-usd" in json.loads(refused.stdout)["result"]
+    assert "--task-budget" in refused.stderr
+    assert "--task-budget" in json.loads(refused.stdout)["result"]

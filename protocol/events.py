@@ -97,6 +97,8 @@ class TurnEnded(Struct, frozen=True):
     """A slash command: `text` came from no model, and no other event carried it."""
     total_cost_usd: float | None = None
     """Of the session since this process opened it. None if a model's price is unknown."""
+    allowed_nothing: bool = False
+    """Calls were denied, the agent found no other way, and it changed and ran nothing."""
 
 
 class PermissionQuestion(Struct, frozen=True):

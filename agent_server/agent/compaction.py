@@ -1,6 +1,6 @@
 """Replaces a long history with a summary that the model writes."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 
 import msgspec
 from msgspec.structs import replace
@@ -9,7 +9,11 @@ from agent_server.providers.base import Fault, ModelRequest, ProviderError
 from eco.text import both_ends
 from protocol.messages import Block, Message, Reply, Text, ToolResult, ToolUse
 
+WHOLE = ("end_turn", "stop_sequence", "tool_use")
+"""The stop reasons of a reply that ended properly."""
+
 _DUE_SHARE = 0.85
+_LEAST_GROWTH_SHARE = 0.1
 _LEAST_CHARACTERS = 2_000
 
 _INSTRUCTION = """The conversation is about to be replaced by a summary. Write it now, with no tool calls, \
@@ -17,8 +21,25 @@ so that you can go on from it alone: the user's requests and constraints, what w
 the files changed, exact errors still open, and the next steps."""
 
 
-def is_due(used_tokens: int, window: int) -> bool:
-    return used_tokens >= window * _DUE_SHARE
+class NoSummary(ProviderError):
+    def __init__(self) -> None:
+        super().__init__(Fault.SERVER, "The model wrote no whole summary, so the conversation is unchanged.")
+
+
+class Schedule:
+    """When to compact, during one prompt. What one attempt could not remove, the next could not either."""
+
+    def __init__(self) -> None:
+        self._left_tokens: int | None = 0
+        """The size after the last attempt. None until a reply has reported it."""
+
+    def take_if_due(self, used_tokens: int, window: int) -> bool:
+        if self._left_tokens is None:
+            self._left_tokens = used_tokens
+        if used_tokens < max(window * _DUE_SHARE, self._left_tokens + window * _LEAST_GROWTH_SHARE):
+            return False
+        self._left_tokens = None
+        return True
 
 
 async def summarise(
@@ -47,18 +68,16 @@ async def summarise(
                 raise
             room //= 2
         else:
-            if reply.message.text.strip() and not reply.message.tool_uses:
+            if reply.stop_reason in WHOLE and reply.message.text.strip() and not reply.message.tool_uses:
                 return reply.message.text
             if not attempt:
-                raise ProviderError(
-                    Fault.SERVER, "The model wrote no summary, so the conversation is unchanged."
-                )
+                raise NoSummary
         attempt = None
 
 
-def new_history(summary: str, facts: str, prompt: Message | None) -> tuple[Message, ...]:
+def new_history(sections: Iterable[str], prompt: Message | None) -> tuple[Message, ...]:
     """The prompt being worked on is kept word for word."""
-    opening = "\n\n".join(filter(None, ("Summary of the conversation so far:", summary, facts)))
+    opening = "\n\n".join(filter(None, ("Summary of the conversation so far:", *sections)))
     if not prompt:
         return (_from_user(opening),)
     return _from_user(f"{opening}\n\nGo on from there with the user's current request:"), prompt

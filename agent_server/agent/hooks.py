@@ -13,6 +13,7 @@ from agent_server.agent.frontend import Frontend, Unanswered
 from agent_server.errors import UsageError
 from protocol.commands import Hook
 from protocol.events import HookQuestion
+from tools.builtin import declaration_of
 
 EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "UserPromptSubmit", "Stop")
 
@@ -122,7 +123,8 @@ def _without_nulls(output: Any) -> Any:
 
 
 def _matches(hook: Hook, tool: str) -> bool:
-    names = ("Task", "Agent") if tool == "Task" else (tool,)
+    declared = declaration_of(tool)
+    names = (tool, *declared.aliases) if declared else (tool,)
     if hook.matcher in ("", "*"):
         return True
     if re.fullmatch(r"[\w|, -]+", hook.matcher):

@@ -1,42 +1,43 @@
 """The turn loop: ask the model, run its calls, and repeat until it has none."""
 
 import itertools
-import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import anyio
 import anyio.lowlevel
-from msgspec import Struct
 from msgspec.structs import replace
 
-from agent_server.agent import compaction
+from agent_server.agent import compaction, notes
 from agent_server.agent.conversation import Conversation
+from agent_server.agent.model import complete
 from agent_server.agent.services import MAX_SUBAGENT_DEPTH, SessionServices
-from agent_server.agent.system_prompt import SUBAGENT_NOTE, system_prompt
+from agent_server.agent.system_prompt import SUBAGENT_NOTE, instructions_heading, system_prompt
+from agent_server.agent.task import task_tool
 from agent_server.agent.tool_call import INTERRUPTED, ToolCall, as_block, receipt_for
-from agent_server.agent.turn import Turn, TurnLimit
+from agent_server.agent.turn import Turn, TurnStopped
 from agent_server.providers.base import Fault, ModelRequest, ProviderError, ToolSpec
-from agent_server.storage.transcript import Moved, Replaced, Said
-from protocol.events import Compacted, Replied, Streamed, ToolFinished
+from agent_server.providers.history import HistoryCache
+from agent_server.storage.transcript import Moved, Replaced, Retracted, Said
+from eco.command.parse import parse_command
+from eco.command.reads import files_read
+from protocol.events import Compacted, Outcome, Replied, ToolFinished
 from protocol.framing import encodable
 from protocol.messages import Image, Message, Reply, Text, ToolUse
-from protocol.stream import Retrying, StreamEvent
-from tools.base import Harmless, Tool, ToolError
+from tools.base import Access, ReadsPath, RunsCommand, Tool, WritesPath
 from tools.context import ToolContext
-from tools.overflow import within_limit
 from tools.result import ToolResult
 
-_TASK = "Give a self-contained job to a subagent; returns its report. Several can run at once."
+MAX_CONTINUATIONS = 3
+"""How often in a row a reply that did not end properly is followed up."""
 
-
-class TaskInput(Struct, frozen=True, kw_only=True):
-    description: str = ""
-    prompt: str
+_WINDOW_FULL = "model_context_window_exceeded"
+_CAN_GO_ON = {"max_tokens", "pause_turn", _WINDOW_FULL, *compaction.WHOLE}
 
 
 def recordable(result: ToolResult) -> ToolResult:
-    """A path that it quotes need not be UTF-8."""
+    """The result as valid text: a path that it quotes need not be UTF-8."""
     receipt = result.receipt and replace(result.receipt, subject=encodable(result.receipt.subject))
     return replace(result, text=encodable(result.text), receipt=receipt)
 
@@ -47,88 +48,149 @@ class Agent:
     ) -> None:
         self.conversation = conversation
         self.context = ToolContext(
-            conversation.cwd, services.engine, conversation.memory, services.policy.may_read
+            conversation.cwd,
+            services.engine,
+            conversation.memory,
+            may_read=services.policy.may_read,
+            secrets_among=services.policy.secrets_among,
+            reads_unasked=services.policy.reads_unasked,
         )
         self._services = services
         self._parent = parent
         self._depth = depth
+        self._history_cache = HistoryCache(services.session_id + (parent or ""))
+        self._system = system_prompt(services.options, services.instructions)
+        if depth:
+            self._system += encodable(f"\n\n{SUBAGENT_NOTE} {notes.working_directory(self.context.cwd)}")
 
     def tools(self, turn: Turn) -> dict[str, Tool[Any]]:
-        async def delegate(task: TaskInput, context: ToolContext) -> ToolResult:
-            if not task.prompt.strip():
-                raise ToolError("The prompt is empty.")
-            subagent = Agent(self._services, Conversation(context.cwd), context.call_id, self._depth + 1)
-            try:
-                async with services.subagents[self._depth]:
-                    report = await subagent.answer((Text(task.prompt),), turn)
-            except (ProviderError, TurnLimit) as error:
-                raise ToolError(f"The subagent did not finish: {error}") from error
-            return ToolResult(within_limit(report, services.engine.store) or "The subagent gave no report.")
+        async def delegate(prompt: str, context: ToolContext) -> str:
+            subagent = Agent(services, Conversation(context.cwd), context.call_id, self._depth + 1)
+            async with services.subagents[self._depth]:
+                return await subagent.answer((Text(prompt),), turn)
 
         services = self._services
-        task = Tool("Task", _TASK, TaskInput, delegate, lambda *_: Harmless(), parallel=True)
-        builtin = [*services.builtin_tools, *([task] if self._depth < MAX_SUBAGENT_DEPTH else [])]
-        offered = [tool for tool in builtin if services.offers(tool.name)]
+        task = [task_tool(delegate)] if self._depth < MAX_SUBAGENT_DEPTH else []
+        offered = [tool for tool in (*services.builtin_tools, *task) if services.offers(tool.name)]
         offered += (tool for tool in services.mcp.tools if services.policy.offers(tool.name))
         return {tool.name: tool for tool in offered}
 
     def request(self, turn: Turn) -> ModelRequest:
         services, options = self._services, self._services.options
-        system = system_prompt(options, services.instructions) + (
-            f"\n\n{SUBAGENT_NOTE}" if self._depth else ""
-        )
-        specs = [ToolSpec(tool.name, tool.description, tool.schema) for tool in self.tools(turn).values()]
-        model, messages = (
-            services.runtime.endpoint.full_name(services.model),
-            tuple(self.conversation.messages),
-        )
         return ModelRequest(
-            model, system, messages, specs, options.thinking, options.effort, call_ids=turn.call_ids
+            services.runtime.endpoint.full_name(services.model),
+            self._system,
+            tuple(self.conversation.messages),
+            [ToolSpec(tool.name, tool.description, tool.schema) for tool in self.tools(turn).values()],
+            options.thinking,
+            options.effort,
+            call_ids=turn.call_ids,
+            history_cache=self._history_cache,
         )
+
+    def tell(self, note: str) -> None:
+        """Adds a note from the server, which the model gets with its next request."""
+        self.conversation.add(Said(Message("user", (Text(encodable(note)),)), is_note=True))
+
+    def move_to(self, cwd: Path) -> None:
+        if cwd != self.context.cwd:
+            self.context.cwd = cwd
+            self.conversation.add(Moved(str(cwd)))
 
     async def answer(
         self, content: Sequence[Text | Image], turn: Turn, on_recorded: Callable[[], None] = lambda: None
     ) -> str:
-        prompt = Message("user", tuple(content))
-        self.conversation.add(Said(prompt))
+        """The model's whole answer. Without one the prompt is withdrawn, or the next would revive it."""
+        conversation, prompt = self.conversation, Message("user", tuple(content))
+        if self._services.options.system_prompt and not (conversation.messages or self._depth):
+            self.tell(notes.working_directory(self.context.cwd))  # Only the built-in prompt names it.
+        conversation.add(Said(prompt))
         on_recorded()
-        limit = self._services.options.max_turns
-        for count in itertools.count():
-            if limit and (count if self._depth else turn.requests) >= limit:
-                break
-            reply = await self._next_reply(prompt, turn)
-            if not self._depth:
-                turn.requests += 1
-                turn.stop_reason = reply.stop_reason
-            self.conversation.add(Said(reply.message, reply.usage))
-            self._services.frontend.emit(Replied(reply, self._parent))
-            if not reply.message.tool_uses:
-                return reply.message.text
-            await self._run_calls(reply, turn)
-            if turn.stopped_because:
-                return turn.stopped_because
-        raise TurnLimit(f"Reached the limit of {limit} model requests (--max-turns).")
+        try:
+            return await self._work_on(prompt, turn)
+        except BaseException as error:
+            if isinstance(error, TurnStopped) and error.outcome is Outcome.REFUSED:
+                self._retract(prompt)
+            else:
+                self.tell(notes.WITHDRAWN)
+            raise
 
     async def compact(
         self, turn: Turn, trigger: str, *, keep: Message | None = None, focus: str = ""
     ) -> None:
         before = self.conversation.memory.used_tokens
 
-        async def complete(request: ModelRequest) -> Reply:
-            return await self._complete(request, turn, stream=False)
+        async def ask(request: ModelRequest) -> Reply:
+            return await complete(self._services, request, turn, self._parent, stream=False)
 
         facts = self.conversation.facts.digest()
         summary = await compaction.summarise(
-            self.request(turn), facts, focus, complete, fits=trigger != "overflow"
+            self.request(turn), facts, focus, ask, fits=trigger != "overflow"
         )
-        self.conversation.add(Replaced(compaction.new_history(summary, facts, keep)))
+        place = encodable(notes.working_directory(self.context.cwd))
+        self.conversation.add(Replaced(compaction.new_history([summary, facts, place], keep)))
         self._services.frontend.emit(
             Compacted("manual" if trigger == "manual" else "auto", before, self._parent)
         )
 
-    async def _next_reply(self, prompt: Message, turn: Turn) -> Reply:
+    async def _work_on(self, prompt: Message, turn: Turn) -> str:
+        schedule, limit = compaction.Schedule(), self._services.options.max_turns
+        unfinished: list[Reply] = []
+        for count in itertools.count():
+            if limit and (count if self._depth else turn.requests) >= limit:
+                break
+            reply = await self._next_reply(prompt, turn, schedule)
+            self._record(reply, turn)
+            if reply.stop_reason == "tool_use" and reply.message.tool_uses:
+                unfinished.clear()
+                await self._run_calls(reply, turn)
+                if turn.stopped_because and self._depth:
+                    raise TurnStopped(Outcome.FAILED, turn.stopped_because)
+                if turn.stopped_because:
+                    self.tell(notes.WITHDRAWN)
+                    return turn.stopped_because
+            elif reply.stop_reason in compaction.WHOLE and not reply.message.tool_uses:
+                return _joined_text([*unfinished, reply])
+            else:
+                unfinished.append(reply)
+                await self._follow_up(unfinished, prompt, turn)
+        raise TurnStopped(Outcome.MAX_TURNS, f"Reached the limit of {limit} model requests (--max-turns).")
+
+    def _record(self, reply: Reply, turn: Turn) -> None:
+        if not self._depth:
+            turn.requests += 1
+            turn.stop_reason = reply.stop_reason
+        if reply.stop_reason == "refusal":
+            reason = " ".join(filter(None, (reply.stop_details, reply.message.text)))
+            raise TurnStopped(Outcome.REFUSED, f"The model refused the request. {reason}".strip())
+        self.conversation.memory.window = self._services.window  # Not sooner: it may load the price list.
+        self.conversation.add(Said(reply.message, reply.usage))
+        self._services.frontend.emit(Replied(reply, self._parent))
+
+    async def _follow_up(self, unfinished: list[Reply], prompt: Message, turn: Turn) -> None:
+        """Prepares the request after a reply that did not end properly. None of its calls is run."""
+        reply = unfinished[-1]
+        for use in reply.message.tool_uses:
+            self._finish(use, _not_run(notes.CALL_CUT))
+        if reply.stop_reason not in _CAN_GO_ON or len(unfinished) > MAX_CONTINUATIONS:
+            mark = f"[The model's reply was cut short: {reply.stop_reason}]"
+            raise TurnStopped(Outcome.CUT_SHORT, f"{_joined_text(unfinished)}\n\n{mark}".strip())
+        if reply.stop_reason == _WINDOW_FULL:
+            await self.compact(turn, "overflow", keep=prompt)
+        elif reply.stop_reason == "max_tokens" and not reply.message.tool_uses:
+            self.tell(notes.CONTINUE)
+
+    def _retract(self, prompt: Message) -> None:
+        """Takes a refused request out of the history, where it would be refused again."""
+        messages = self.conversation.messages
+        start = max(at for at, message in enumerate(messages) if message == prompt)
+        calls = sum(len(message.tool_uses) for message in messages[start:])
+        self.conversation.add(Retracted(start))
+        if calls or (start and messages[start - 1].role == "user"):
+            self.tell(notes.retracted(calls, self.context.cwd))
+
+    async def _next_reply(self, prompt: Message, turn: Turn, schedule: compaction.Schedule) -> Reply:
         conversation, services = self.conversation, self._services
-        conversation.memory.window = services.window
         eco = services.engine.state
         # With a fixed thinking budget, the API wants the thinking of a tool loop that masking would drop.
         in_fixed_thinking = (
@@ -136,50 +198,39 @@ class Agent:
         )
         if eco.enabled and eco.settings.mask_old_output and not in_fixed_thinking:
             conversation.mask_old_results(services.engine)
-        can_compact = any(message.role == "assistant" for message in conversation.messages)
-        if can_compact and compaction.is_due(conversation.memory.used_tokens, services.window):
-            await self.compact(turn, "auto", keep=prompt)
+        has_replies = any(message.role == "assistant" for message in conversation.messages)
+        if has_replies and schedule.take_if_due(conversation.memory.used_tokens, services.window):
+            try:
+                await self.compact(turn, "auto", keep=prompt)
+            except compaction.NoSummary as error:  # There is still room to go on without one.
+                services.frontend.notice(str(error))
         try:
-            return await self._complete(self.request(turn), turn)
+            return await complete(services, self.request(turn), turn, self._parent)
         except ProviderError as error:
             if error.fault is not Fault.OVERFLOW or conversation.messages == [prompt]:
                 raise
         await self.compact(turn, "overflow", keep=prompt)
-        return await self._complete(self.request(turn), turn)
-
-    async def _complete(self, request: ModelRequest, turn: Turn, *, stream: bool = True) -> Reply:
-        async def on_stream(event: StreamEvent | Retrying) -> None:
-            if stream or isinstance(event, Retrying):
-                self._services.frontend.emit(Streamed(event, self._parent))
-                await self._services.frontend.drain()
-
-        await self._services.frontend.drain()
-        started = time.monotonic()
-        try:
-            reply = await self._services.runtime.provider.complete(request, on_stream)
-        finally:
-            turn.api_seconds += time.monotonic() - started
-        turn.usage += reply.usage
-        return reply
+        return await complete(services, self.request(turn), turn, self._parent)
 
     async def _run_calls(self, reply: Reply, turn: Turn) -> None:
         tools = self.tools(turn)
+        touched: list[Path] = []
 
         async def run(use: ToolUse) -> None:
-            if problem := reply.unreadable_inputs.get(use.id):
-                return self._finish(use, ToolResult(f"The call was not run: {problem}", is_error=True))
-            if turn.stopped_because:
-                return self._finish(
-                    use, ToolResult(f"The call was not run: {turn.stopped_because}", is_error=True)
-                )
+            if problem := reply.unreadable_inputs.get(use.id) or turn.stopped_because:
+                self._finish(use, _not_run(problem))
+                return
             call = ToolCall(self._services, turn, use, self.context, self._parent)
             result = None
             try:
                 await anyio.lowlevel.checkpoint()
                 result = await call.run(tools)
             finally:
-                self.context.cwd = call.context.cwd
                 self._finish(use, result or call.context.partial_result or INTERRUPTED)
+                self.move_to(call.context.cwd)
+            turn.note_call(call.access, denied=call.denied, only_reads=call.only_reads)
+            if call.access and not call.denied:
+                touched.extend(_paths_touched(call.access, call.context))
 
         try:
             uses = reply.message.tool_uses
@@ -195,12 +246,39 @@ class Agent:
         finally:
             for use in list(self.conversation.unanswered.values()):
                 self._finish(use, INTERRUPTED)
+        self._give_instructions(touched)
+
+    def _give_instructions(self, touched: list[Path]) -> None:
+        """A subfolder's come at the end of the history, so that the cached prefix holds."""
+        for path, text in self._services.instructions.for_paths(touched).items():
+            note = Message("user", (Text(instructions_heading(path) + text),))
+            if note not in self.conversation.messages:
+                self.tell(note.text)
 
     def _finish(self, use: ToolUse, result: ToolResult) -> None:
         result = recordable(result)
         block = as_block(use, result)
         self.conversation.add(Said(Message("user", (block,)), receipt=receipt_for(use, result)))
-        if self.context.cwd != self.conversation.cwd:
-            self.conversation.add(Moved(str(self.context.cwd)))
         self._services.engine.note_level(self.conversation.memory)
         self._services.frontend.emit(ToolFinished(block, result.output, self._parent))
+
+
+def _not_run(reason: str) -> ToolResult:
+    return ToolResult(f"The call was not run: {reason}", is_error=True)
+
+
+def _joined_text(replies: list[Reply]) -> str:
+    """The last reply's text, after that of the cut replies which it continues."""
+    *earlier, last = replies
+    continued = itertools.takewhile(
+        lambda reply: reply.stop_reason != _WINDOW_FULL and not reply.message.tool_uses, reversed(earlier)
+    )
+    return "".join(reply.message.text for reply in reversed([last, *continued]))
+
+
+def _paths_touched(access: Access, context: ToolContext) -> list[Path]:
+    if isinstance(access, ReadsPath | WritesPath):
+        return [context.path_of(str(access.path))]
+    if isinstance(access, RunsCommand):
+        return [context.cwd, *map(context.path_of, files_read(parse_command(access.command)))]
+    return []

@@ -20,7 +20,8 @@ class SessionOptions(Struct, frozen=True):
     mcp_servers: dict[str, McpServerConfig] = {}
     system_prompt: str = ""
     appended_prompt: str = ""
-    load_instructions: bool = True
+    instruction_authors: tuple[str, ...] = ("user", "project")
+    """Whose instruction files, skills and commands are loaded."""
     max_turns: int | None = None
     max_budget_usd: float | None = None
     thinking: str | int | None = None

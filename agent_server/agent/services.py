@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import anyio
@@ -11,6 +10,9 @@ from agent_server.agent.frontend import Frontend
 from agent_server.agent.hooks import Hooks
 from agent_server.agent.options import SessionOptions
 from agent_server.agent.runtime import Runtime
+from agent_server.agent.spending import Spending
+from agent_server.errors import UsageError
+from agent_server.instructions.loaded import Instructions
 from agent_server.mcp_client.servers import McpServers
 from agent_server.permissions.policy import Policy
 from eco.engine import Engine
@@ -30,8 +32,10 @@ class SessionServices:
     engine: Engine
     mcp: McpServers
     builtin_tools: Sequence[Tool[Any]]
-    instructions: dict[Path, str]
+    instructions: Instructions
     model: str
+    session_id: str = ""
+    spending: Spending = field(default_factory=Spending)
     subagents: Sequence[anyio.Semaphore] = field(
         default_factory=lambda: [anyio.Semaphore(MAX_SUBAGENTS_AT_A_DEPTH) for _ in range(MAX_SUBAGENT_DEPTH)]
     )
@@ -41,7 +45,19 @@ class SessionServices:
     def window(self) -> int:
         return self.runtime.context_window(self.model)
 
+    def use_model(self, model: str) -> None:
+        require_price(self.runtime, self.options, model)
+        self.model = model
+
     def offers(self, tool: str) -> bool:
         """For a built-in tool."""
         chosen = self.options.tools is None or tool in self.options.tools
         return chosen and self.policy.offers(tool)
+
+
+def require_price(runtime: Runtime, options: SessionOptions, model: str) -> None:
+    """Raises UsageError if there is a budget, which a model with no known price could not be held to."""
+    if options.max_budget_usd is not None and not runtime.price_of(model):
+        raise UsageError(
+            f"--max-budget-usd needs a price for {model}; none is known, so give one in the settings"
+        )

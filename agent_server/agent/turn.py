@@ -8,10 +8,15 @@ import anyio
 
 from protocol.events import Outcome, TurnEnded
 from protocol.messages import ToolUse, Usage
+from tools.base import Access, WritesPath
 
 
-class TurnLimit(Exception):
-    pass
+class TurnStopped(Exception):
+    """The prompt ends without a whole answer. The message says why."""
+
+    def __init__(self, outcome: Outcome, message: str) -> None:
+        super().__init__(message)
+        self.outcome = outcome
 
 
 @dataclass
@@ -27,10 +32,32 @@ class Turn:
     call_ids: set[str] = field(default_factory=set)
     stopped_because: str = ""
     """Set when a hook ends the turn."""
+    _has_acted: bool = False
+    _unmet: list[Access | None] = field(default_factory=list)
 
-    def ended(self, prompt_id: Any, outcome: Outcome, text: str, *, local: bool) -> TurnEnded:
-        seconds = time.monotonic() - self.started
+    def note_call(self, access: Access | None, *, denied: bool, only_reads: bool) -> None:
+        """Keeps track of whether denials have stopped the agent from doing anything."""
+        if denied:
+            self._unmet.append(access)
+        elif only_reads:  # A read can stand in for a denied command, but not for a denied change.
+            self._unmet = [unmet for unmet in self._unmet if isinstance(unmet, WritesPath)]
+        elif access:
+            self._has_acted = True
+
+    def ended(
+        self, prompt_id: Any, outcome: Outcome, text: str, total_cost_usd: float | None, *, local: bool
+    ) -> TurnEnded:
         return TurnEnded(
-            prompt_id, outcome, text, self.usage, self.requests, seconds, self.api_seconds,
-            self.stop_reason, tuple(self.denials), local,
-        )  # fmt: skip
+            prompt_id,
+            outcome,
+            text,
+            usage=self.usage,
+            requests=self.requests,
+            seconds=time.monotonic() - self.started,
+            api_seconds=self.api_seconds,
+            stop_reason=self.stop_reason,
+            denials=tuple(self.denials),
+            local=local,
+            total_cost_usd=total_cost_usd,
+            allowed_nothing=bool(self._unmet) and not self._has_acted,
+        )

@@ -1,6 +1,7 @@
 """`agent-server --stdio`, `-p` and the Claude Agent SDK's own arguments."""
 
 import argparse
+import os
 import select
 import sys
 from functools import partial
@@ -16,7 +17,7 @@ from agent_server.cli.common.sdk_options import claude_deny_rules, refuse_unsupp
 from agent_server.errors import UsageError
 from agent_server.frontends import native, terminal
 from agent_server.frontends.wire import serve_stdio
-from agent_server.storage.transcript import has_history, sessions_by_recency
+from agent_server.storage.listing import sessions_by_recency
 from protocol.framing import MAX_LINE_BYTES, encode_frame
 from protocol.native.dialect import NativeDialect, failed_start
 
@@ -27,6 +28,7 @@ _USAGE = """agent-server --stdio [OPTIONS]       serve line-delimited JSON to an
        agent-server run -- PROGRAM ARG...   run a command and print what a model would be shown
        agent-server compress --command TEXT the same for output on stdin
        agent-server hook                    the same as a Claude Code PostToolUse hook
+       agent-server sessions [--json]       this folder's stored sessions
        agent-server stats [--json]          savings across sessions"""
 _DESCRIPTION = """A coding-agent server that compresses tool output before the model sees it.
 Models are reached with ANTHROPIC_API_KEY or OPENAI_API_KEY. Each command has its own --help."""
@@ -40,15 +42,21 @@ def _parser() -> Parser:
     parser.add_argument(
         "-p", "--print", nargs="?", const="-", type=valid_text, metavar="PROMPT", help="- for stdin"
     )
+    parser.add_argument(
+        "--output-format",
+        choices=("text", "json", "stream-json"),
+        help="with -p, json prints the result frame; stream-json is for the SDK",
+    )
     add_agent_options(parser)
     session = parser.add_argument_group("session").add_argument
     session("--resume", metavar="ID", help="go on with a stored session")
-    session("--continue", dest="latest", action="store_true", help="go on with this folder's latest session")
+    session(
+        "-c", "--continue", dest="latest", action="store_true", help="go on with this folder's latest session"
+    )
     session("--fork-session", action="store_true", help="go on in a copy")
     session("--session-id", metavar="ID", help="the id for a new session")
     sdk = partial(parser.add_argument, help=argparse.SUPPRESS)
     sdk("--input-format", choices=("stream-json",))
-    sdk("--output-format", choices=("stream-json",))
     sdk("--verbose", action="store_true")
     sdk("--include-partial-messages", action="store_true")
     sdk("--permission-prompt-tool")
@@ -61,7 +69,8 @@ def main(words: list[str]) -> int:
         return _main(words)
     except UsageError as error:
         by_sdk = any(word.endswith("stream-json") for word in words)
-        if by_sdk or "--stdio" in words:  # A frontend may not show stderr.
+        wants_json = "--output-format=json" in "=".join(words)
+        if by_sdk or wants_json or "--stdio" in words:  # A frontend may not show stderr.
             sys.stdout.buffer.write(encode_frame(failed_start(valid_text(str(error)))))
             sys.stdout.flush()
         if by_sdk:  # If we are gone before its first write, it reports a broken pipe instead.
@@ -83,15 +92,19 @@ def _main(words: list[str]) -> int:
     if not serving and arguments.print is None:
         parser.print_usage(sys.stderr)
         return 2
-    if arguments.output_format and not serving:
-        parser.error("--output-format needs --input-format stream-json")
+    if arguments.output_format == "stream-json" and not serving:
+        parser.error("--output-format stream-json needs --input-format stream-json")
+    if arguments.output_format in ("text", "json") and serving:
+        parser.error(f"--output-format {arguments.output_format} goes with -p PROMPT, not with serving")
     if serving and arguments.print not in (None, "-"):
         parser.error("when serving, prompts come on stdin and not with -p")
     refuse_unsupported(arguments)
     runtime = runtime_from(arguments)
     options = _with_session_options(options_from(arguments, runtime), arguments)
     if not serving:
-        return terminal.answer(runtime, options, _prompt(arguments.print))
+        return terminal.answer(
+            runtime, options, _prompt(arguments.print), as_json=arguments.output_format == "json"
+        )
     options = replace(options, can_ask=bool(arguments.stdio or arguments.permission_prompt_tool))
     partial_messages = arguments.stdio or arguments.include_partial_messages
     dialect = NativeDialect(__version__, unprompted_init=arguments.stdio, partial_messages=partial_messages)
@@ -108,17 +121,19 @@ def _prompt(given: str) -> str:
         return _read_input()
     if not sys.stdin or sys.stdin.isatty():
         return given
-    if not _input_arrives():  # Many programs leave a pipe open that they never write to.
-        print(
-            f"warning: going on without stdin, which was silent for {_INPUT_WAIT_SECONDS} s", file=sys.stderr
-        )
-        return given
     return "\n\n".join(filter(None, (given, _read_input())))
 
 
 def _read_input() -> str:
-    data = sys.stdin.buffer.read(MAX_LINE_BYTES + 1)
-    if len(data) > MAX_LINE_BYTES:
+    data, has_said = bytearray(), os.isatty(0)
+    while len(data) <= MAX_LINE_BYTES:
+        if not has_said and not _input_arrives():
+            print("Waiting for stdin to end. If nothing is to be piped in, add </dev/null.", file=sys.stderr)
+            has_said = True
+        if not (chunk := os.read(0, 1 << 20)):
+            break
+        data += chunk
+    else:
         raise UsageError(f"the prompt is over {MAX_LINE_BYTES >> 20} MiB")
     return data.decode("utf-8-sig", errors="replace")
 
@@ -129,7 +144,7 @@ def _with_session_options(options: SessionOptions, arguments: argparse.Namespace
         raise UsageError("--resume needs a session id")
     if arguments.latest and not resume:
         resume = next(
-            (folder.id for folder, _ in sessions_by_recency(options.cwd) if has_history(folder)), None
+            (stored.folder.id for stored in sessions_by_recency(options.cwd) if stored.has_history), None
         )
         if not resume:
             raise UsageError(f"there is no session to continue in {options.cwd}")
@@ -147,5 +162,5 @@ def _with_session_options(options: SessionOptions, arguments: argparse.Namespace
         resume=resume,
         fork=arguments.fork_session,
         session_id=arguments.session_id,
-        load_instructions=sources is None or "project" in sources,
+        instruction_authors=options.instruction_authors if sources is None else tuple(sources),
     )

@@ -1,7 +1,6 @@
 """`agent-server -p`: one prompt, with progress on stderr and the answer on stdout."""
 
 import os
-import re
 import signal
 import sys
 import termios
@@ -20,26 +19,30 @@ from agent_server.session.session import Session
 from eco.text import counted
 from protocol import events
 from protocol.commands import Allow, Answer, Deny, Interrupt, Prompt
-from protocol.describe import saving_of, subject_of
+from protocol.describe import one_line, printable, saving_of
 from protocol.events import Event, Outcome, PermissionQuestion, TurnEnded
-from protocol.messages import Text, ToolUse
+from protocol.framing import encode_json
+from protocol.messages import Message, Text, Thinking, ToolUse
+from protocol.native.dialect import result_frame
 from protocol.stream import BlockDelta, Retrying, TextDelta
+from tools.builtin import subject_of
 
 _DIM, _BOLD, _RED, _GREEN = "2", "1", "31", "32"
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_LINE_CHARACTERS = 110
 _NO = ("", "n", "no")
 
 
-def answer(runtime: Runtime, options: SessionOptions, prompt: str) -> int:
+def answer(runtime: Runtime, options: SessionOptions, prompt: str, *, as_json: bool) -> int:
+    """Gives the exit code, which is 0 only for a whole answer from an agent that was able to work."""
     options = replace(options, can_ask=sys.stdin.isatty() and sys.stderr.isatty())
-    ended = anyio.run(_run, runtime, options, prompt)
+    ended = anyio.run(_run, runtime, options, prompt, as_json)
+    if ended.outcome is Outcome.COMPLETED and ended.allowed_nothing:
+        return 1
     return {Outcome.COMPLETED: 0, Outcome.INTERRUPTED: 130}.get(ended.outcome, 1)
 
 
-async def _run(runtime: Runtime, options: SessionOptions, prompt: str) -> TurnEnded:
+async def _run(runtime: Runtime, options: SessionOptions, prompt: str, as_json: bool) -> TurnEnded:
     emit, received = anyio.create_memory_object_stream[Event](float("inf"))
-    view = _View()
+    view = _View(as_json)
 
     async def interrupt_on_signal() -> None:
         async for _ in signals:
@@ -67,12 +70,13 @@ async def _run(runtime: Runtime, options: SessionOptions, prompt: str) -> TurnEn
 
 
 class _View:
-    def __init__(self) -> None:
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
         self._asking = anyio.CancelScope()
         self._interrupted = False
         self._always: set[str] = set()
         # When both go to the terminal, the streamed text is the answer.
-        self._live = sys.stdout.isatty() and sys.stderr.isatty()
+        self._live = sys.stdout.isatty() and sys.stderr.isatty() and not as_json
         self._colour = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
         self._mid_line = False
         self._last_reply = ""
@@ -91,15 +95,15 @@ class _View:
     async def show(self, event: Event, session: Session) -> None:
         match event:
             case events.Streamed(BlockDelta(delta=TextDelta(text)), None) if self._live:
-                print(_printable(text), end="", flush=True)
+                print(printable(text), end="", flush=True)
                 self._mid_line = not text.endswith("\n")
             case events.Streamed(Retrying() as retry):
                 self._line(f"{retry.reason}; trying again in {retry.delay_seconds:.1f} s", _DIM)
             case events.Replied(reply, parent):
                 self._calls |= {call.id: call for call in reply.message.tool_uses}
                 self._last_reply = self._last_reply if parent else reply.message.text
-                if reply.message.tool_uses and reply.message.text and not (self._live or parent):
-                    self._line(reply.message.text)
+                if reply.message.tool_uses and not parent:
+                    self._show_remark(reply.message)
             case events.ToolRunning(call_id, "", parent):
                 self._announce(call_id, parent)
             case events.ToolFinished():
@@ -115,20 +119,38 @@ class _View:
                 await session.submit(Answer(question_id, error="it needs an SDK frontend"))
 
     def finish(self, turn: TurnEnded, session_id: str, saved_tokens: int) -> None:
+        if self._as_json:
+            print(encode_json(result_frame(turn, session_id)).decode(), flush=True)
         if turn.outcome is not Outcome.COMPLETED:
             self._line(turn.text, _RED)
-        elif not (self._live and turn.text == self._last_reply):
-            print(_printable(turn.text) if sys.stdout.isatty() else turn.text, flush=True)
+        elif not (self._as_json or (self._live and turn.text.endswith(self._last_reply) and not turn.local)):
+            print(printable(turn.text) if sys.stdout.isatty() else turn.text, flush=True)
+        if turn.allowed_nothing:
+            denied = counted(len(turn.denials), "call")
+            self._line(
+                f"Denied {denied}, and nothing was changed. See --allowedTools and --permission-mode.", _RED
+            )
         if turn.requests:
             read = turn.usage.context_tokens - turn.usage.output_tokens
             figures = (
                 f"{counted(turn.requests, 'request')}, {read:,} tokens in, {turn.usage.output_tokens:,} out"
             )
+            if turn.total_cost_usd is not None:
+                figures += f", about ${turn.total_cost_usd:.4f}"
             self._line(f"{figures}; eco saved about {saved_tokens:,}\nGo on with --resume {session_id}", _DIM)
+
+    def _show_remark(self, message: Message) -> None:
+        """What the model said before its calls. Some models give that as thinking."""
+        if message.text and not self._live:
+            self._line(message.text)
+        elif not message.text:
+            for block in message.content:
+                if isinstance(block, Thinking) and block.thinking.strip():
+                    self._line(one_line(block.thinking), _DIM)
 
     def _title(self, call_id: str) -> str:
         call = self._calls[call_id]
-        return _one_line(f"{call.name} {subject_of(call)}")
+        return one_line(f"{call.name} {subject_of(call.name, call.input)}")
 
     def _announce(self, call_id: str, parent: str | None) -> None:
         self._line(f"{'  ' * bool(parent)}> {self._title(call_id)}", _BOLD)
@@ -144,7 +166,7 @@ class _View:
         self._running.remove(result.tool_use_id)
         self._last_announced = ""
         lines = result.text.splitlines()
-        gist = _one_line(lines[-1]) if result.is_error and lines else counted(len(lines), "line")
+        gist = one_line(lines[-1]) if result.is_error and lines else counted(len(lines), "line")
         saving = saving_of(event.output)
         self._line(
             f"{lead}{gist}{', ' * bool(saving)}{saving}",
@@ -156,23 +178,23 @@ class _View:
         call, rules = question.call, question.suggested_rules
         if rules and self._always.issuperset(rules):  # It was queued behind that answer.
             return Allow()
-        self._line(f"{call.name} needs permission: {_one_line(question.reason)}", _BOLD)
+        self._line(f"{call.name} needs permission: {one_line(question.reason)}", _BOLD)
         for name, value in call.input.items():
             text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
             self._line(f"  {name}:" + (f"\n{text}".replace("\n", "\n    ") if "\n" in text else f" {text}"))
-        always = f", [a]lways {_one_line(', '.join(rules))}" if rules else ""
+        always = f", [a]lways {one_line(', '.join(rules))}" if rules else ""
         while (typed := await self._read_line(f"Allow? [y]es, [n]o{always}: ")) not in _NO:
             if typed in ("y", "yes"):
                 return Allow()
             if rules and typed in ("a", "always"):
                 self._always.update(rules)
-                return Allow(allow_rules=rules)
+                return Allow(allow_rules=rules, lasting=True)
         return Deny()
 
     async def _read_line(self, prompt: str) -> str:
         with suppress(termios.error):  # Keys typed earlier were not meant for this question.
             termios.tcflush(0, termios.TCIFLUSH)
-        print(_printable(prompt), end="", file=sys.stderr, flush=True)
+        print(printable(prompt), end="", file=sys.stderr, flush=True)
         with anyio.CancelScope() as self._asking:
             await anyio.wait_readable(0)
             if not (typed := os.read(0, 1024)).endswith(b"\n"):  # Ctrl-D
@@ -184,15 +206,5 @@ class _View:
         if self._mid_line:
             print(flush=True)
             self._mid_line = False
-        text = _printable(text)
+        text = printable(text)
         print(f"\x1b[{style}m{text}\x1b[0m" if self._colour and style else text, file=sys.stderr, flush=True)
-
-
-def _printable(text: str) -> str:
-    """A model's text must not drive the terminal, least of all in a permission question."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def _one_line(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _LINE_CHARACTERS else f"{text[:_LINE_CHARACTERS]}…"

@@ -41,7 +41,7 @@ class FrontendConversation:
                 await self._services.mcp.ready()
             result = await call.run(self._agent.tools(turn), by_frontend=True)
         result = recordable(result or call.context.partial_result or INTERRUPTED)
-        self._agent.context.cwd = call.context.cwd
+        self._agent.move_to(call.context.cwd)
         self._remember(use, result)
         return ToolReport(as_block(use, result), result.output)
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from typing import Any
@@ -12,22 +12,24 @@ import anyio
 import anyio.to_thread
 from anyio.abc import TaskGroup
 
+from agent_server.agent import notes
 from agent_server.agent.conversation import Conversation
 from agent_server.agent.frontend import Frontend
 from agent_server.agent.hooks import Hooks
 from agent_server.agent.loop import Agent
 from agent_server.agent.options import SessionOptions
 from agent_server.agent.runtime import Runtime
-from agent_server.agent.services import SessionServices
-from agent_server.agent.system_prompt import instruction_files
+from agent_server.agent.services import SessionServices, require_price
 from agent_server.errors import UsageError
+from agent_server.instructions.loaded import load_instructions
 from agent_server.logs import log_fault
 from agent_server.mcp_client.servers import McpServers
 from agent_server.permissions.policy import Policy
 from agent_server.session.session import Session
 from agent_server.storage.context_file import VERSION, StoredContext, load_context, save_context
 from agent_server.storage.folders import SessionFolder, expire_sessions
-from agent_server.storage.transcript import Record, Replaced, Said, Transcript
+from agent_server.storage.listing import project_of
+from agent_server.storage.transcript import Record, Replaced, Retracted, Said, Transcript
 from agent_server.storage.waiting import WaitingPrompts
 from eco.engine import Engine
 from eco.tee import VARIABLE, OutputStore
@@ -41,6 +43,7 @@ async def open_session(
     runtime: Runtime, options: SessionOptions, frontend: Frontend
 ) -> AsyncIterator[Session]:
     """Raises UsageError before anything starts. On leaving, every process that it started is ended."""
+    require_price(runtime, options, options.model)
     resumed = SessionFolder(options.resume) if options.resume else None
     folder = (
         resumed if resumed and not options.fork else SessionFolder(options.session_id or str(uuid.uuid4()))
@@ -65,7 +68,9 @@ async def open_session(
 
         conversation = Conversation(options.cwd, on_record)
         stored = load_context(folder.context)
-        conversation.replay(transcript.read() if resumed else (), stored.facts if stored else None)
+        records = _Replay(transcript.read() if resumed else ())
+        conversation.replay(records, stored.facts if stored else None)
+        earlier_project = project_of(folder) if resumed else None
         if options.store_at_once and not resumed:
             transcript.flush()
         held.callback(transcript.catch_up)
@@ -75,9 +80,34 @@ async def open_session(
             tasks.start_soon(
                 partial(anyio.to_thread.run_sync, expire_sessions, runtime.settings.sessions.keep_days)
             )
-            waiting = WaitingPrompts(folder.path, transcript.flush)
-            yield Session(folder.id, services, Agent(services, conversation), waiting)
+            agent = Agent(services, conversation)
+            if records.ends_mid_turn:
+                agent.tell(notes.WITHDRAWN)
+            if earlier_project and earlier_project != options.cwd:
+                agent.move_to(options.cwd)
+                agent.tell(notes.moved(earlier_project, options.cwd))
+            folder.write_about(runtime.settings_file, runtime.settings.sessions.keep_days, options.cwd)
+            yield Session(services, agent, WaitingPrompts(folder.path, transcript.flush))
             tasks.cancel_scope.cancel()
+
+
+class _Replay:
+    """Passes stored records on, and notes whether they stop before the last prompt was answered."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self.ends_mid_turn = False
+        self._records = records
+
+    def __iter__(self) -> Iterator[Record]:
+        for record in self._records:
+            match record:
+                case Said(message, is_note=False):
+                    self.ends_mid_turn = message.role == "user" or bool(message.tool_uses)
+                case Said(message):
+                    self.ends_mid_turn &= message.text != notes.WITHDRAWN
+                case Retracted() | Replaced(messages=()):
+                    self.ends_mid_turn = False
+            yield record
 
 
 def _claim(folder: SessionFolder, resumed: SessionFolder | None, held: ExitStack) -> None:
@@ -88,7 +118,8 @@ def _claim(folder: SessionFolder, resumed: SessionFolder | None, held: ExitStack
     held.enter_context(folder.in_use())
     if resumed and folder is not resumed:
         try:
-            shutil.copytree(resumed.path, folder.path, dirs_exist_ok=True)
+            queued = shutil.ignore_patterns("waiting-*")  # They are done once, in the original.
+            shutil.copytree(resumed.path, folder.path, ignore=queued, dirs_exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot copy session {resumed.id}: {error}") from None
 
@@ -126,8 +157,17 @@ def _services_for(
     engine = Engine(runtime.eco, store, partial(log_fault, "eco passed the output through"))
     shell = Shell(tasks, reaper, environment | {VARIABLE: str(store.folder)}, runtime.limits)
     tools = builtin_tools(shell, tasks)
-    instructions = instruction_files(options.cwd) if options.load_instructions else {}
+    instructions = load_instructions(
+        options.cwd,
+        runtime.settings_file.parent,
+        options.instruction_authors,
+        policy.may_include,
+        frontend.notice,
+    )
+    for skill in instructions.skills.values():
+        if skill.has_folder:
+            policy.let_read(skill.path.parent)
     hooks = Hooks(frontend, hook_input)
     return SessionServices(
-        runtime, options, frontend, policy, hooks, engine, mcp, tools, instructions, options.model
+        runtime, options, frontend, policy, hooks, engine, mcp, tools, instructions, options.model, folder.id
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import anyio
 
-from agent_server.session.prompts import slash_command
+from agent_server.session.slash import slash_command
 from protocol.commands import CallTool, Compress, Eco, GetContextUsage, Prompt, Request
 from protocol.events import Failed, Outcome, TurnEnded
 
@@ -22,10 +22,8 @@ class PendingRequest:
 
     @property
     def is_instant_prompt(self) -> bool:
-        return isinstance(self.command, Prompt) and (slash_command(self.command) or ("",))[0] in (
-            "eco",
-            "clear",
-        )
+        slash = slash_command(self.command) if isinstance(self.command, Prompt) else None
+        return slash is not None and slash[0].instant
 
     @property
     def follows_instant_prompts(self) -> bool:

@@ -11,38 +11,22 @@ from msgspec.structs import replace
 
 from agent_server.agent.loop import Agent
 from agent_server.agent.services import SessionServices
-from agent_server.agent.turn import Turn, TurnLimit
+from agent_server.agent.turn import Turn, TurnStopped
 from agent_server.errors import UsageError
 from agent_server.logs import log_fault
 from agent_server.providers.base import ProviderError
-from agent_server.savings.control import control_eco
+from agent_server.session.slash import SlashContext, expanded, slash_command
 from agent_server.storage.transcript import Replaced
 from agent_server.storage.waiting import Content, WaitingPrompts
 from eco.text import both_ends, counted
 from protocol.commands import Prompt
-from protocol.events import Outcome, SlashCommand, TurnEnded
+from protocol.events import Outcome, TurnEnded
 from protocol.messages import Image, ImageSource, Message, Text
 from tools.images import ImageRefused, load_image
-
-SLASH_COMMANDS = (
-    SlashCommand("eco", "Toggle compression of tool output, or show its savings", "on|off|status"),
-    SlashCommand("compact", "Replace the conversation with a summary", "what to keep"),
-    SlashCommand("clear", "Start the conversation afresh"),
-)
 
 _LEFT_OVER = Text("[Sent before the server was stopped, and not answered yet:]")
 _LATEST = Text("[Sent now:]")
 _QUOTED_CHARACTERS = 2_000
-
-
-def slash_command(prompt: Prompt) -> tuple[str, str] | None:
-    """Its name and argument. Other text that starts with a slash, such as a path, is for the model."""
-    match prompt:
-        case Prompt(content=(Text(text),), verbatim=False) if text.lstrip().startswith("/"):
-            name, *argument = text.strip().split(maxsplit=1)
-            if any(name.lower() == f"/{command.name}" for command in SLASH_COMMANDS):
-                return name[1:].lower(), "".join(argument)
-    return None
 
 
 class Prompts:
@@ -65,46 +49,44 @@ class Prompts:
         return [] if prompt.problem or slash_command(prompt) else [self._waiting.keep(prompt.content)]
 
     async def run(self, prompt: Prompt, kept: list[Path], scope: anyio.CancelScope) -> TurnEnded:
-        turn, slash = Turn(scope), slash_command(prompt)
+        services, turn, slash = self._services, Turn(scope), slash_command(prompt)
         outcome, text = Outcome.INTERRUPTED, "Interrupted."
         with scope:
             try:
                 if prompt.problem:
                     raise UsageError(prompt.problem)
-                text = await (self._slash(*slash, turn) if slash else self._ask_model(prompt, kept, turn))
+                if slash:
+                    command, argument = slash
+                    text = await command.run(argument, SlashContext(services, self._agent, turn, self._clear))
+                else:
+                    text = await self._ask_model(expanded(prompt, services), kept, turn)
                 outcome = Outcome.COMPLETED
-            except TurnLimit as error:
-                outcome, text = Outcome.MAX_TURNS, str(error)
+            except TurnStopped as error:
+                outcome, text = error.outcome, str(error)
             except (ProviderError, UsageError) as error:
                 outcome, text = Outcome.FAILED, str(error)
             except Exception as error:
                 log_fault("turn failed", error)
                 outcome, text = Outcome.FAILED, f"Internal error: {error!r}"
         self._waiting.release(kept)
-        return turn.ended(prompt.id, outcome, text, local=bool(slash))
+        return turn.ended(prompt.id, outcome, text, services.spending.total_usd, local=bool(slash))
 
-    async def _slash(self, name: str, argument: str, turn: Turn) -> str:
-        conversation = self._agent.conversation
-        if name == "eco":
-            return control_eco(self._services.engine.state, argument).text
-        if name == "clear":
-            if conversation.messages:
-                conversation.add(Replaced())
-            self._agent.context.file_versions.clear()
-            self._waiting.release(self._waiting.left_over)
-            self._on_clear()
-            text = "Cleared the conversation."
-        elif conversation.messages:
-            await self._agent.compact(turn, "manual", focus=argument)
-            text = "Compacted the conversation."
-        else:
-            return "There is nothing to compact."
-        self._services.engine.note_level(conversation.memory)
-        return text
+    def _clear(self) -> None:
+        """The model starts again as a new one would, in the project folder."""
+        agent = self._agent
+        if agent.conversation.messages:
+            agent.conversation.add(Replaced())
+        agent.move_to(self._services.options.cwd)
+        agent.context.file_versions.clear()
+        self._waiting.release(self._waiting.left_over)
+        self._on_clear()
+        self._services.engine.note_level(agent.conversation.memory)
 
     async def _ask_model(self, prompt: Prompt, kept: list[Path], turn: Turn) -> str:
         left_over = self._waiting.left_over
-        content = await anyio.to_thread.run_sync(_content_of, prompt, list(left_over.values()))
+        content = await anyio.to_thread.run_sync(
+            _content_of, prompt, list(left_over.values()), self._services
+        )
         kept += left_over
         hooks = self._services.hooks
         text = "\n".join(block.text for block in content if isinstance(block, Text))
@@ -122,13 +104,13 @@ class Prompts:
             content, continued = [Text(stopping.blocked)], True
 
 
-def _content_of(prompt: Prompt, left_over: list[Content]) -> list[Text | Image]:
+def _content_of(prompt: Prompt, left_over: list[Content], services: SessionServices) -> list[Text | Image]:
     latest, earlier = _acceptable_blocks(prompt.content), []
     if not latest:
         raise UsageError("The prompt is empty.")
     for content in left_over:
         with suppress(UsageError):  # It would have failed in its own turn too.
-            earlier += _acceptable_blocks(content)
+            earlier += _acceptable_blocks(expanded(Prompt(content), services).content)
     return [_LEFT_OVER, *earlier, _LATEST, *latest] if earlier else latest
 
 

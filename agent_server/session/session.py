@@ -22,7 +22,8 @@ from agent_server.savings.control import control_eco
 from agent_server.session.backpressure import TOO_MUCH, Backpressure
 from agent_server.session.frontend_conversation import FrontendConversation
 from agent_server.session.pending import PendingRequest, unserved
-from agent_server.session.prompts import SLASH_COMMANDS, Prompts
+from agent_server.session.prompts import Prompts
+from agent_server.session.slash import menu
 from agent_server.storage.waiting import WaitingPrompts
 from eco.guard import estimate_tokens
 from protocol import commands
@@ -40,10 +41,8 @@ from protocol.events import (
 
 
 class Session:
-    def __init__(
-        self, session_id: str, services: SessionServices, agent: Agent, waiting: WaitingPrompts
-    ) -> None:
-        self.id = session_id
+    def __init__(self, services: SessionServices, agent: Agent, waiting: WaitingPrompts) -> None:
+        self.id = services.session_id
         self.backpressure = Backpressure()
         self._services = services
         self._emit = services.frontend.emit
@@ -58,9 +57,15 @@ class Session:
         services = self._services
         tools = tuple(self._agent.tools(Turn(anyio.CancelScope())))
         return SessionInfo(
-            self.id, str(services.options.cwd), services.model, services.policy.mode,
-            services.engine.state.enabled, tools, SLASH_COMMANDS, tuple(services.mcp.status),
-        )  # fmt: skip
+            self.id,
+            str(services.options.cwd),
+            services.model,
+            services.policy.mode,
+            services.engine.state.enabled,
+            tools,
+            menu(services),
+            tuple(services.mcp.status),
+        )
 
     @property
     def cwd(self) -> Path:
@@ -167,10 +172,10 @@ class Session:
             case commands.Compress():
                 return await self._frontend_conversation.compress(request)
             case commands.SetMode():
-                services.policy.mode = request.mode
+                services.policy.set_mode(request.mode)
                 return {"mode": request.mode}
             case commands.SetModel():
-                services.model = request.model or services.options.model
+                services.use_model(request.model or services.options.model)
                 return {}
             case commands.GetContextUsage():
                 return self.context_usage()
@@ -187,7 +192,12 @@ class Session:
             "Tools": estimate_tokens(msgspec.json.encode(request.tools).decode()),
         }
         total = max(self._agent.conversation.memory.used_tokens, sum(sizes.values()))
-        files = {str(path): estimate_tokens(text) for path, text in services.instructions.items()}
+        files = {str(path): estimate_tokens(text) for path, text in services.instructions.files.items()}
         return ContextReport(
-            services.model, total, services.window, sizes | {"Messages": total - sum(sizes.values())}, files
+            services.model,
+            total,
+            services.window,
+            sizes | {"Messages": total - sum(sizes.values())},
+            files,
+            services.spending.total_usd,
         )

@@ -7,12 +7,27 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
 
 from agent_server.errors import UsageError
 from agent_server.paths import sessions_folder
-from eco.tee import make_private_folder
+from agent_server.settings import load_settings
+from eco.tee import make_private_folder, open_private
+from protocol.framing import encode_json
 
 _DAY_SECONDS = 86_400
+
+
+class About(Struct, frozen=True):
+    """about.json: where a session was last opened, and whose settings say how long it is kept."""
+
+    version: int
+    settings_file: str
+    keep_days: int
+    project: str = ""
 
 
 class SessionFolder:
@@ -24,6 +39,21 @@ class SessionFolder:
         self.outputs = self.path / "out"
         self.transcript = self.path / "transcript.jsonl"
         self.context = self.path / "context.json"
+        self._about = self.path / "about.json"
+
+    def write_about(self, settings_file: Path, keep_days: int, project: Path | None = None) -> None:
+        """Does nothing where the folder is missing or cannot be written."""
+        about = About(1, str(settings_file), keep_days, str(project or ""))
+        draft = self._about.with_suffix(".new")
+        with suppress(OSError):
+            with open(draft, "wb", opener=open_private) as file:
+                file.write(encode_json(about))
+            draft.replace(self._about)
+
+    def read_about(self) -> About | None:
+        with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
+            return msgspec.json.decode(self._about.read_bytes(), type=About)
+        return None
 
     @contextmanager
     def locked(self, *, wait: bool = False) -> Iterator[None]:
@@ -53,6 +83,8 @@ class SessionFolder:
 
     def _remove_if_empty(self) -> None:
         with suppress(OSError):
+            if list(self.path.iterdir()) == [self._about]:
+                self._about.unlink()
             self.path.rmdir()
 
 
@@ -64,7 +96,7 @@ def stored_sessions() -> Iterator[SessionFolder]:
 
 
 def expire_sessions(keep_days: int) -> None:
-    """Removes, whole, each session that is closed and has gone unused for that long. Looks once a day."""
+    """Removes, whole, each closed session that has gone unused for its own time. Looks once a day."""
     stamp, now = sessions_folder() / ".swept", time.time()
     with suppress(OSError):
         if stamp.exists() and now - stamp.stat().st_mtime < _DAY_SECONDS:
@@ -72,6 +104,16 @@ def expire_sessions(keep_days: int) -> None:
         stamp.touch(0o600)
     for folder in stored_sessions():
         with suppress(OSError, UsageError):
-            if now - folder.last_used() > keep_days * _DAY_SECONDS:
+            idle_days = (now - folder.last_used()) / _DAY_SECONDS
+            if idle_days > 1 and idle_days > _days_to_keep(folder.read_about(), keep_days):
                 with folder.locked():
                     shutil.rmtree(folder.path)
+
+
+def _days_to_keep(about: About | None, own_days: int) -> int:
+    """What the session's own settings say now. If it names none, the longer of ours and the user's usual."""
+    if not about:
+        return max(own_days, load_settings(None).sessions.keep_days)
+    if not os.path.exists(about.settings_file):
+        return about.keep_days
+    return load_settings(about.settings_file).sessions.keep_days

@@ -174,11 +174,6 @@ def read_records(path: Path) -> Iterator[Record | None]:
                 yield None
 
 
-def has_history(folder: SessionFolder) -> bool:
-    """False for a session that an editor opened and nobody prompted."""
-    return any(folder.path.glob("waiting-*")) or any(True for _ in read_records(folder.transcript))
-
-
 def sessions_by_recency(cwd: Path | None) -> Iterator[tuple[SessionFolder, Header]]:
     """Those with a transcript that were started in `cwd`, or anywhere. The latest comes first."""
     dated = []

@@ -151,8 +151,13 @@ class NativeDialect:
 
 def failed_start(reason: str) -> Frame | None:
     """The one frame of a server that cannot start. The SDK raises it as an error with this text."""
-    turn = events.TurnEnded(None, Outcome.FAILED, reason)
-    return NativeDialect("", unprompted_init=False, partial_messages=False).frame_for(turn)
+    return result_frame(events.TurnEnded(None, Outcome.FAILED, reason), "")
+
+
+def result_frame(turn: events.TurnEnded, session_id: str) -> Frame:
+    """The `result` frame alone, for a caller that is sent no others."""
+    frame = NativeDialect("", unprompted_init=False, partial_messages=False).frame_for(turn)
+    return {**(frame or {}), "session_id": session_id}
 
 
 def _response(request_id: Any, subtype: str, **fields: Any) -> Frame:
@@ -166,7 +171,7 @@ def _question(question: Question) -> Frame:
             rules = [
                 {"toolName": tool} | ({"ruleContent": rest[:-1]} if rest else {}) for tool, _, rest in parts
             ]
-            update = {"type": "addRules", "rules": rules, "behavior": "allow", "destination": "session"}
+            update = {"type": "addRules", "rules": rules, "behavior": "allow", "destination": "localSettings"}
             asked = {
                 "subtype": "can_use_tool",
                 "tool_name": call.name,

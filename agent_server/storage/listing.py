@@ -1,0 +1,49 @@
+"""The stored sessions, as a person picks among them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec import Struct
+
+from agent_server.errors import UsageError
+from agent_server.storage.folders import SessionFolder, stored_sessions
+from agent_server.storage.transcript import Said, read_header, read_records
+
+
+class StoredSession(Struct, frozen=True):
+    folder: SessionFolder
+    project: Path
+    updated: datetime
+
+    @property
+    def has_history(self) -> bool:
+        """False for a session that an editor opened and nobody prompted."""
+        return any(self.folder.path.glob("waiting-*")) or any(
+            True for _ in read_records(self.folder.transcript)
+        )
+
+    @property
+    def first_prompt(self) -> str:
+        said = (record for record in read_records(self.folder.transcript) if isinstance(record, Said))
+        return next((record.message.text for record in said if not record.is_note), "")
+
+
+def project_of(folder: SessionFolder) -> Path | None:
+    """Where the session was last opened. Raises UsageError for a later release's format."""
+    header, about = read_header(folder.transcript), folder.read_about()
+    place = (about and about.project) or (header and header.cwd)
+    return Path(place) if place else None
+
+
+def sessions_by_recency(project: Path | None) -> Iterator[StoredSession]:
+    """Those with a transcript, of this project folder or of any. The latest comes first."""
+    dated = []
+    for folder in stored_sessions():
+        with suppress(OSError):
+            dated.append((folder.transcript.stat().st_mtime, folder))
+    for seconds, folder in sorted(dated, key=lambda entry: -entry[0]):
+        with suppress(OSError, UsageError):
+            if (place := project_of(folder)) and project in (None, place):
+                yield StoredSession(folder, place, datetime.fromtimestamp(seconds, UTC))
