@@ -13,8 +13,7 @@ from agent_server.agent.turn import Turn
 from protocol.commands import CallTool, Compress
 from protocol.events import CompressReport, ToolReport
 from protocol.messages import ToolUse
-from tools.bash.result import Printed
-from tools.bash.tool import present
+from tools.bash.result import Printed, present
 from tools.result import ToolResult
 
 
