@@ -27,6 +27,6 @@ def scripted():
     assert [refusal for model in models for refusal in model.refusals] == []
 
 
-@pytest.fixture(params=["anthropic", "openai"])
+@pytest.fixture(params=["anthropic", "openai", "openai-responses"])
 def provider(request):
     return request.param

@@ -32,7 +32,9 @@ def llama_url(tmp_path_factory):
             process.kill()
 
 
-@pytest.mark.parametrize(("provider", "path"), [("anthropic", ""), ("openai", "/v1")])
+@pytest.mark.parametrize(
+    ("provider", "path"), [("anthropic", ""), ("openai", "/v1"), ("openai-responses", "/v1")]
+)
 def test_the_model_calls_bash_and_repeats_its_output(box, llama_url, provider, path):
     box.write("walrus.txt", "")
     endpoint = "--provider", provider, "--base-url", llama_url + path, "--model", "smollm2"

@@ -3,6 +3,10 @@
 import json
 import re
 
+import pytest
+
+from agent_server.providers.catalogue import listed_price
+
 LOG = {"filter": "log", "program": "cat", "baseline_tokens": 1000, "eco_tokens": 100}
 
 
@@ -73,6 +77,7 @@ def test_the_report(box):
     assert box.run("stats", env={"LANG": "C", "PYTHONIOENCODING": "ascii"}).stdout.splitlines() == [
         "Saved an estimated 2,250 tokens since 2026-03-01, 75% of all output.",
         "Compressed 3 of 5 results. The saving is net of 200 tokens read back.",
+        "The saving in money is unknown, as the model's price is. Name a model with --model.",
         "Masking old results freed 4,000 more.",
         "",
         "Day         Results  Saved  Share",
@@ -88,6 +93,27 @@ def test_the_report(box):
         "sed                   1     250",
         "ls                    1      50",
     ]
+
+
+def test_the_saving_in_money_allows_for_the_cache_and_for_unknown_prices(box):
+    box.configure("[prices.mine]\ninput = 100\noutput = 1\ncache_write = 200\ncache_read = 10")
+    mine = LOG | {"model": "mine"}
+    record(
+        box, "2026-03-01", mine | {"saved_as": "a/1"}, passed("cat", 400, read_back="a/1", model="mine"), LOG
+    )
+    assert (
+        "about $0.10 in cache writes, and $0.0050 in cache reads for each request that followed. "
+        "The price of 900 of the tokens is unknown."
+    ) in box.run("stats").stdout
+    assert "about $0.28 in cache writes" in box.run("stats", "--model", "mine").stdout
+
+
+def test_a_sessions_saving_is_priced_for_its_model(box):
+    box.serve("--model", "opus").bash("seq 1000 3000")
+    found = statistics(box)
+    expected = found["total"]["saved_tokens"] * listed_price("claude-opus-5-6").cache_write / 1e6
+    assert found["worth"]["first_request_usd"] == pytest.approx(expected)
+    assert expected > 0
 
 
 def test_a_day_of_read_backs_alone_shows_its_loss(box):

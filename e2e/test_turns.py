@@ -84,7 +84,7 @@ def test_failures_name_the_cause_and_the_session_goes_on(box, scripted, provider
     model = scripted([http_error(401), http_error(404, "model: nonesuch not found"), "Fine."])
     server = box.serve("--model", "nonesuch", env=model.env(provider))
     unauthorised, unknown, fine = (server.prompt("Go.") for _ in range(3))
-    assert f"{provider.upper()}_API_KEY" in unauthorised["result"]
+    assert f"{provider.split('-')[0].upper()}_API_KEY" in unauthorised["result"]
     assert "--model" in unknown["result"]
     assert [result["is_error"] for result in (unauthorised, unknown, fine)] == [True, True, False]
 
@@ -103,7 +103,7 @@ def test_every_call_gets_a_result(box, scripted, provider):
 def test_a_claude_alias_becomes_a_full_name(box, scripted, provider):
     model = scripted(["Hello."])
     box.serve("--model", "opus", env=model.env(provider)).prompt("Go.")
-    assert model.requests[0].model == {"anthropic": "claude-opus-5-6", "openai": "opus"}[provider]
+    assert model.requests[0].model == ("claude-opus-5-6" if provider == "anthropic" else "opus")
 
 
 def test_a_thinking_budget_is_refused_where_it_cannot_be_sent(box):
@@ -232,3 +232,13 @@ def test_instructions_are_not_followed_out_of_the_project(box, scripted):
     model = scripted(["Yes."])
     box.serve(env=model.env()).prompt("Go.")
     assert "hunter2" not in model.requests[0].system
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [(["1", "--model", "nonesuch"], '[prices."nonesuch"]'), (["nan"], "positive"), (["0"], "positive")],
+)
+def test_a_budget_that_cannot_be_kept_is_refused(box, arguments, complaint):
+    done = box.run("--stdio", "--max-budget-usd", *arguments)
+    assert done.returncode != 0
+    assert complaint in done.stderr

@@ -42,17 +42,28 @@ class Runtime:
 
     def price_of(self, model: str, prompt_tokens: int = 0) -> Price | None:
         """For a prompt of this size; None if unknown. The first call may load the price list."""
-        endpoint, name = self.endpoint, self.endpoint.full_name(model)
+        name = self._billed_name(model)
         if stored := self.settings.prices.get(name):
-            return Price.of(stored.input, stored.output, stored.cache_read, stored.cache_write)
-        # A server that asks for no key bills nobody at list prices, whatever it calls its model.
-        is_sold = endpoint.has_credentials or endpoint.is_vendors_own
-        return listed_price(name, endpoint.base_url, prompt_tokens) if is_sold else None
+            return Price.of(stored)
+        return listed_price(name, self.endpoint.base_url, prompt_tokens) if name else None
 
     def cost_of(self, model: str, usage: Usage) -> float | None:
         """One request's cost in US dollars. None if the price is unknown or the server counted nothing."""
         price = self.price_of(model, usage.context_tokens - usage.output_tokens)
         return price.cost(usage) if price and usage.context_tokens else None
+
+    def note_model(self, model: str) -> None:
+        """eco's savings are priced for this model from now on."""
+        self.eco.model = self._billed_name(model)
+
+    def _billed_name(self, model: str) -> str:
+        """Empty on a server that asks for no key: it bills nobody at list prices, whatever the name."""
+        endpoint, name = self.endpoint, self.endpoint.full_name(model)
+        return (
+            name
+            if endpoint.has_credentials or endpoint.is_vendors_own or name in self.settings.prices
+            else ""
+        )
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

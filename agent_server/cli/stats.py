@@ -6,7 +6,10 @@ import msgspec
 
 from agent_server.cli.common.output import print_out, table
 from agent_server.errors import UsageError
+from agent_server.providers.catalogue import Price, listed_price
+from agent_server.savings.money import describe_worth
 from agent_server.savings.statistics import Figures, Statistics, add_up
+from agent_server.settings import load_settings
 from agent_server.storage.ledger import ledger_days, ledger_folder
 from eco.text import counted
 
@@ -18,9 +21,20 @@ def main(words: list[str]) -> int:
         "agent-server stats", description="Show what eco has saved across sessions.", allow_abbrev=False
     )
     parser.add_argument("--json", action="store_true", help="every day, filter and program, as one object")
+    parser.add_argument(
+        "--model", default="", metavar="NAME", help="prices output whose model is not recorded"
+    )
+    parser.add_argument("--config", metavar="FILE", help="settings, for their prices")
     arguments = parser.parse_args(words)
+
+    def price_of(recorded: str) -> Price | None:
+        if not (model := recorded or arguments.model):
+            return None
+        stored = load_settings(arguments.config).prices.get(model)
+        return Price.of(stored) if stored else listed_price(model)
+
     try:
-        statistics = add_up(ledger_days())
+        statistics = add_up(ledger_days(), price_of)
     except OSError as error:
         raise UsageError(f"cannot read the statistics: {error}") from None
     print_out(msgspec.json.encode(statistics).decode() if arguments.json else _report(statistics))
@@ -41,11 +55,14 @@ def _report(statistics: Statistics) -> str:
 def _summary(statistics: Statistics) -> str:
     total = statistics.total
     masked = f"\nMasking old results freed {total.masked_tokens:,} more." if total.masked_tokens else ""
+    worth = describe_worth(statistics.worth)
+    advice = " Name a model with --model." if statistics.worth.unpriced_tokens else ""
+    money = f"\n{worth}{advice}" if worth else ""
     return (
         f"Saved an estimated {total.saved_tokens:,} tokens since {min(statistics.by_day)}, "
         f"{_share(total)} of all output.\n"
         f"Compressed {total.compressed:,} of {total.results:,} results. "
-        f"The saving is net of {total.recovered_tokens:,} tokens read back.{masked}"
+        f"The saving is net of {total.recovered_tokens:,} tokens read back.{money}{masked}"
     )
 
 

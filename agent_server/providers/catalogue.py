@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from agent_server.settings import PriceSettings
 from protocol.messages import Usage
 
 if TYPE_CHECKING:
@@ -39,14 +40,12 @@ class Price(Struct, frozen=True):
     cache_write: float
 
     @classmethod
-    def of(cls, input: float, output: float, cache_read: float | None, cache_write: float | None) -> "Price":
+    def of(cls, given: PriceSettings) -> "Price":
         """Where the cache has no price of its own, its tokens cost what other input does."""
-        return cls(
-            input,
-            output,
-            input if cache_read is None else cache_read,
-            input if cache_write is None else cache_write,
+        read, write = (
+            given.input if rate is None else rate for rate in (given.cache_read, given.cache_write)
         )
+        return cls(given.input, given.output, read, write)
 
     def cost(self, usage: Usage) -> float:
         return (
@@ -85,7 +84,7 @@ def listed_price(model: str, base_url: str = "", prompt_tokens: int = 0) -> Pric
     input, output = rate("input"), rate("output")
     if input is None or output is None:
         return None
-    return Price.of(input, output, rate("cache_read"), rate("cache_write"))
+    return Price.of(PriceSettings(input, output, rate("cache_read"), rate("cache_write")))
 
 
 def preload() -> None:

@@ -47,7 +47,7 @@ _OPENAI_HOST = re.compile(
     r"https://(\w+\.)?api\.openai\.com(:443)?(/|$)", re.I
 )  # https://eu.api.openai.com/v1
 # By convention only an OpenAI-style base URL includes the version: /v1, /v1beta/openai.
-_VERSIONED_PATH = re.compile(r"[^/]/v\d\w*(/openai)?/?(\?|$)")
+_VERSIONED_PATH = re.compile(r"[^/]/v\d\w*(/openai)?(/responses)?/?(\?|$)")
 
 
 class Endpoint(Struct, frozen=True):
@@ -112,11 +112,13 @@ def resolve_endpoint(
         .strip()
         .rstrip("/")
     )
+    if provider != "anthropic" and (_OPENAI_HOST.match(url) or url.endswith("/responses")):
+        provider, url = "openai-responses", url.removesuffix("/responses")
     key, token = variables.get(vendor.key_variable, ""), variables.get(vendor.token_variable, "")
     if key and token:  # The key is the vendor's and the token a gateway's.
         key, token = (key, "") if url == vendor.base_url else ("", token)
     return Endpoint(
-        "openai-responses" if provider == "openai" and _OPENAI_HOST.match(url) else provider,
+        provider,
         url,
         stored.name or vendor.default_model,
         stored.context_window,

@@ -2,6 +2,7 @@
 
 from msgspec.structs import asdict
 
+from agent_server.savings.money import PriceOf, describe_worth, worth_of
 from eco.state import EcoState, Savings, Tally
 from eco.text import counted
 from protocol.events import EcoReport
@@ -13,16 +14,14 @@ _SWITCH = dict.fromkeys(("on", "enable", "true", "1"), True) | dict.fromkeys(
 )
 
 
-def control_eco(state: EcoState, argument: str) -> EcoReport:
+def control_eco(state: EcoState, argument: str, price_of: PriceOf = lambda model: None) -> EcoReport:
     word, error = argument.strip().lower(), None
     with state.lock:
         if not word or word in _SWITCH:
             state.enabled = _SWITCH.get(word, not state.enabled)
             text = f"eco is {'on' if state.enabled else 'off'}."
         elif word in ("status", "stats"):
-            text = (
-                f"eco is {'on' if state.enabled else 'off'}, level {state.level}.\n{_status(state.savings)}"
-            )
+            text = f"eco is {'on' if state.enabled else 'off'}, level {state.level}.\n{_status(state.savings, price_of)}"
         elif word == "help":
             text = USAGE
         else:
@@ -39,7 +38,7 @@ def _figures(tally: Tally) -> dict[str, object]:
     return asdict(tally) | {"saved_tokens": tally.saved_tokens}
 
 
-def _status(savings: Savings) -> str:
+def _status(savings: Savings, price_of: PriceOf) -> str:
     total, passed = savings.total, savings.passed
     if not savings.by_filter:
         return "Nothing has been compressed yet."
@@ -49,6 +48,8 @@ def _status(savings: Savings) -> str:
         f"net of {total.recovered_tokens:,} read back. "
         f"Compressed {total.commands} of {counted(total.commands + passed.commands, 'result')}."
     ]
+    if worth := describe_worth(worth_of(savings.saved_by_model, price_of)):
+        lines.append(worth)
     for name, tally in sorted(savings.by_filter.items(), key=lambda entry: -entry[1].saved_tokens):
         effect = (
             f"{counted(tally.commands, 'result')}, {tally.baseline_tokens:,} -> {tally.eco_tokens:,} tokens"

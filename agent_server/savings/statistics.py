@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import asdict, astuple
 
+from agent_server.savings.money import PriceOf, Worth, worth_of
 from agent_server.storage.ledger import read_day
 from eco.state import Savings, Tally
 
@@ -40,16 +41,18 @@ class Statistics(Struct, frozen=True):
     by_filter: dict[str, FilterFigures]
     passed_through: dict[str, Passed]
     """By program, most tokens first."""
+    worth: Worth
     damaged_lines: int
     tokens_are_estimates: bool = True
 
 
-def add_up(files: Iterable[Path]) -> Statistics:
+def add_up(files: Iterable[Path], price_of: PriceOf) -> Statistics:
     """A read-back is charged to the filter that saved the output, on the day of the reading."""
     filter_of_saved: dict[str, str] = {}
     read: set[str] = set()
     days: dict[str, Savings] = {}
     programs: defaultdict[str, Passed] = defaultdict(Passed)
+    saved_by_model: Counter[str] = Counter()
     damaged = 0
     for file in files:
         day = days[file.stem] = Savings(filter_of_saved)
@@ -64,11 +67,13 @@ def add_up(files: Iterable[Path]) -> Statistics:
                 passed = programs[entry.program]
                 passed.results += 1
                 passed.tokens += entry.baseline_tokens
+        saved_by_model.update(day.saved_by_model)
     return Statistics(
         _figures(_sum(day.total for day in days.values()), _sum(day.passed for day in days.values())),
         {date: _figures(day.total, day.passed) for date, day in days.items()},
         _by_filter(list(days.values()), filter_of_saved, read),
         dict(sorted(programs.items(), key=lambda item: -item[1].tokens)),
+        worth_of(saved_by_model, price_of),
         damaged,
     )
 

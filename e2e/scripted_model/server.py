@@ -59,8 +59,8 @@ class ScriptedModel(ThreadingHTTPServer):
             raise self._errors[0]
 
     def env(self, provider="anthropic"):
-        """Variables alone imply chat completions; the Responses API also needs `--provider`."""
-        vendor, url = ("ANTHROPIC", self.url) if provider == "anthropic" else ("OPENAI", f"{self.url}/v1")
+        path = {"anthropic": "", "openai": "/v1", "openai-responses": "/v1/responses"}[provider]
+        vendor, url = provider.removesuffix("-responses").upper(), self.url + path
         return {f"{vendor}_API_KEY": API_KEY, f"{vendor}_BASE_URL": url}
 
     def handle_error(self, request, client_address):

@@ -73,3 +73,15 @@ def test_only_the_default_file_may_be_missing(tmp_path, monkeypatch):
     assert load_settings(None) == Settings()
     with pytest.raises(UsageError, match="No such file"):
         load_settings(str(tmp_path / "other.toml"))
+
+
+@pytest.mark.parametrize("link", ["config", "config/agent-server", "config/agent-server/config.toml"])
+@pytest.mark.parametrize("target", ["moved", "itself"])
+def test_settings_behind_a_broken_link_stop_the_start(tmp_path, monkeypatch, link, target):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    path = tmp_path / link
+    path.parent.mkdir(parents=True, exist_ok=True)
+    assert load_settings(None) == Settings()
+    path.symlink_to(path if target == "itself" else tmp_path / target)
+    with pytest.raises(UsageError, match=r"moved, which does not exist|symbolic links"):
+        load_settings(None)

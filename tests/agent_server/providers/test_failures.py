@@ -196,7 +196,7 @@ async def test_a_local_server_needs_no_key(serve, vendor):
 async def test_the_vendor_needs_a_key(serve, api, vendor, monkeypatch):
     client = serve(**{f"{vendor}_API_KEY": ""})
     [url] = (value for name, value in client.model.env(api).items() if name.endswith("URL"))
-    monkeypatch.setitem(VENDORS, api, replace(VENDORS[api], base_url=url))
+    monkeypatch.setitem(VENDORS, api, replace(VENDORS[api], base_url=url.removesuffix("/responses")))
     fault, message = await failure_of(client)
     assert (fault, client.model.requests) == (Fault.AUTHENTICATION, [])
     assert f"{vendor}_API_KEY" in message

@@ -1,0 +1,50 @@
+"""What saved tokens are worth. Tool output is written to the prompt cache once, then read by each request."""
+
+import math
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+
+from agent_server.providers.catalogue import Price
+
+PriceOf = Callable[[str], Price | None]
+"""Given a model's name, which is empty for output whose model was not recorded."""
+
+
+class Worth(Struct, frozen=True):
+    """Estimates in US dollars, or None if no price is known."""
+
+    first_request_usd: float | None
+    each_later_request_usd: float | None
+    unpriced_tokens: int
+
+
+def worth_of(saved_by_model: Mapping[str, int], price_of: PriceOf) -> Worth:
+    prices = {model: price_of(model) for model, tokens in saved_by_model.items() if tokens}
+    priced = [(saved_by_model[model] / 1e6, price) for model, price in prices.items() if price]
+    unpriced = sum(saved_by_model[model] for model, price in prices.items() if not price)
+    if not priced:
+        return Worth(None, None, unpriced)
+    return Worth(
+        sum(millions * price.cache_write for millions, price in priced),
+        sum(millions * price.cache_read for millions, price in priced),
+        unpriced,
+    )
+
+
+def describe_worth(worth: Worth) -> str:
+    if worth.first_request_usd is None or worth.each_later_request_usd is None:
+        return "The saving in money is unknown, as the model's price is." if worth.unpriced_tokens else ""
+    text = (
+        f"That is about {_dollars(worth.first_request_usd)} in cache writes, and "
+        f"{_dollars(worth.each_later_request_usd)} in cache reads for each request that followed."
+    )
+    unpriced = f" The price of {worth.unpriced_tokens:,} of the tokens is unknown."
+    return text + unpriced if worth.unpriced_tokens else text
+
+
+def _dollars(amount: float) -> str:
+    """To the cent, or to two digits where that would show less."""
+    size = abs(amount)
+    places = max(2, 1 - math.floor(math.log10(size))) if size else 2
+    return f"{'-' if amount < 0 else ''}${size:,.{places}f}"
