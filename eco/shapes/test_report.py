@@ -9,27 +9,32 @@ from msgspec import Struct
 from eco.budget import Budget
 from eco.recogniser import Rendering
 from eco.shapes.log import fold_repeats
+from eco.shapes.variety import occurrences, without_numbers, without_values
 from eco.text import counted
 from eco.text.pattern import Pattern
 from eco.text.severity import Severity, severity_of, suspects
 
 _LINE_CHARACTERS = 600
 _BRIEF_CHARACTERS = 200
-_NAMES_CHARACTERS = 1500
+_NAMES_CHARACTERS = 600
 _NAMED_PARAMETERS = 8
 _FEW_ALIKE = 5
-_NUMBER = Pattern(r"0x[0-9a-f]+|\d+")
+_MOST_KINDS = 150
+_ADDRESS = Pattern(r"0x[0-9a-f]{6,}")
 _EXCEPTION = Pattern(r"\b[A-Z]\w{0,60}(?:Error|Exception)\b")
+# A diff's `- old` or `+ new`, but not the key above it
 _CHANGE = Pattern(r"E? *+[-+] (?!(?:Expected|Received|Snapshot)(?:  |$)|expected - )")
 _TELLING = Pattern(r"(?:E|\s*\|)?\s*[-+?>]|.{0,200}?\.\w+(?::|\", line )\d")
 
 
-class Failure(Struct, frozen=True):
+class FailedTest(Struct, frozen=True):
     name: str
     heading: str
     lines: Sequence[str] = ()
     message: tuple[str, ...] = ()
     """Those of `lines` that say what went wrong, rather than where."""
+    statement: str = ""
+    """The line of source that failed, if the runner quotes it."""
     places: tuple[str, ...] = ()
     """Each `file:line` of the project's own, innermost first."""
     captured: Sequence[str] = ()
@@ -40,29 +45,47 @@ class Failure(Struct, frozen=True):
         return self.places[0] if self.places else ""
 
     @property
-    def cause(self) -> tuple[str, str]:
-        if not self.origin:
-            return "", "\n".join(self.message) or self.heading
-        exception = _EXCEPTION.search(self.message[0][:200]) if self.message else None
-        return self.origin, exception[0] if exception else ""
+    def error(self) -> str:
+        return _ADDRESS.sub("0x", "\n".join(self.message)) or self.heading
 
 
 class Failures(Struct, frozen=True):
-    failures: Sequence[Failure]
+    """Each cause is shown once, and a cause of a new kind before a second of any."""
+
+    failures: Sequence[FailedTest]
 
     def render(self, budget: Budget) -> Rendering:
-        by_cause: dict[tuple[str, str], list[Failure]] = {}
-        for failure in self.failures:
-            by_cause.setdefault(failure.cause, []).append(failure)
-        groups = list(by_cause.values())
+        groups = _by_cause(self.failures)
         detailed, listed = budget.limit(10, floor=5), budget.limit(40, floor=20)
         variants = max(min(budget.limit(20, floor=4), listed // len(groups)), 4)
+        repeats = occurrences(without_values(group[0].error) for group in groups)
+        ranked = sorted(range(len(groups)), key=repeats.__getitem__)
+        listed = max(listed, min(repeats.count(0), _MOST_KINDS))
+        in_detail = set(ranked[:detailed])
         parts: list[Rendering] = []
-        for at, (first, *others) in enumerate(groups[:listed]):
-            parts.append(_in_detail(first, budget) if at < detailed else _in_brief(first, budget))
+        for at in sorted(ranked[:listed]):
+            first, *others = groups[at]
+            parts.append(_in_detail(first, budget) if at in in_detail else _in_brief(first, budget))
             parts.append(_alike(first, others, len(self.failures) <= detailed, variants, budget))
-        parts.append(_named([failure for group in groups[listed:] for failure in group]))
+        parts.append(_named([failure for at in sorted(ranked[listed:]) for failure in groups[at]]))
         return joined(parts)
+
+
+def _by_cause(failures: Sequence[FailedTest]) -> list[list[FailedTest]]:
+    """Failures share a cause if they say the same anywhere, or raise the same exception at one place."""
+    groups: list[list[FailedTest]] = []
+    known: dict[tuple[str, ...], list[FailedTest]] = {}
+    for failure in failures:
+        error = failure.error
+        exception = _EXCEPTION.search(error[:200].partition("\n")[0]) if failure.origin else None
+        said = ("said", error, failure.statement.lstrip("> "))
+        raised = ("raised", failure.origin, exception[0] if exception else "") if failure.origin else said
+        if (group := known.get(raised) or known.get(said)) is None:
+            groups.append(group := [])
+        group.append(failure)
+        known.setdefault(raised, group)
+        known.setdefault(said, group)
+    return groups
 
 
 class Notes(Struct, frozen=True):
@@ -79,7 +102,7 @@ def joined(parts: Sequence[Rendering]) -> Rendering:
     return Rendering([line for part in parts for line in part.lines], list(notes))
 
 
-def _in_detail(failure: Failure, budget: Budget, shown: frozenset[str] = frozenset()) -> Rendering:
+def _in_detail(failure: FailedTest, budget: Budget, shown: frozenset[str] = frozenset()) -> Rendering:
     lines = _without(failure.lines, shown.difference(failure.message))
     captured = _without(failure.captured, shown) if shown.issuperset(failure.captured) else failure.captured
     return joined(
@@ -101,7 +124,7 @@ def _without(lines: Sequence[str], shown: frozenset[str]) -> list[str]:
     return result
 
 
-def _in_brief(failure: Failure, budget: Budget, said: Sequence[str] = ()) -> Rendering:
+def _in_brief(failure: FailedTest, budget: Budget, said: Sequence[str] = ()) -> Rendering:
     """Where it failed, the line of the test, and the message. Of a diff, only what changed."""
     if not failure.lines:
         return Rendering([failure.heading])
@@ -110,40 +133,42 @@ def _in_brief(failure: Failure, budget: Budget, said: Sequence[str] = ()) -> Ren
     limit = budget.limit(6, floor=2)
     if len(message) > limit + 1:
         message[limit:] = [f"[+{len(message) - limit} lines]"]
+    # A message with no values, such as `assert False`, says little without its statement.
+    if failure.statement and without_values(failure.error) == failure.error:
+        message.insert(0, failure.statement)
     message = [clipped(line, _BRIEF_CHARACTERS) for line in message]
     ends = dict.fromkeys([*failure.places[:1], *failure.places[-1:]])
     places = [place for place in ends if place not in said and not any(place in line for line in message)]
     return Rendering([" ".join([clipped(failure.heading), *places]), *message], ["details of failures"])
 
 
-def _alike(first: Failure, others: list[Failure], in_detail: bool, limit: int, budget: Budget) -> Rendering:
-    """Failures of the same kind at the same place. Those that say something new are shown, the rest named."""
+def _alike(first: FailedTest, others: list[FailedTest], in_detail: bool, limit: int, budget: Budget) -> Rendering:
+    """The other failures of one cause. Those that say something new are shown, and the rest named."""
 
-    def variant(failure: Failure) -> object:
+    def variant(failure: FailedTest) -> object:
         if in_detail or len(others) < _FEW_ALIKE:
-            return failure.message, failure.places, _wording(failure.captured)
-        return _wording(failure.message)
+            return failure.message, failure.places, without_numbers("\n".join(failure.captured))
+        return without_numbers(failure.error)
 
+    repeats = occurrences(map(variant, [first, *others]))[1:]
+    new = [at for at, count in enumerate(repeats) if not count]
+    kinds = occurrences(without_values(failure.error) for failure in [first, *(others[at] for at in new)])[1:]
+    if not in_detail:
+        ranked = [at for _, at in sorted(zip(kinds, new, strict=True))]
+        new = sorted(ranked[: max(limit - 1, min(kinds.count(0), _MOST_KINDS))])
     shown = frozenset([*first.lines, *first.captured])
-    seen = {variant(first)}
-    parts, rest = [], []
-    for failure in others:
-        if (in_detail or len(seen) < limit) and variant(failure) not in seen:
-            seen.add(variant(failure))
-            parts.append(
-                _in_detail(failure, budget, shown) if in_detail else _in_brief(failure, budget, first.places)
-            )
-        else:
-            rest.append(failure)
-    same = not first.origin or all(failure.message == first.message for failure in others)
-    return joined([*parts, _named(rest, " with the same error" if same else f" at {first.origin}")])
+    parts = [
+        _in_detail(others[at], budget, shown) if in_detail else _in_brief(others[at], budget, first.places)
+        for at in new
+    ]
+    rest = [others[at] for at in sorted(set(range(len(others))).difference(new))]
+    if all(failure.error == first.error for failure in others):
+        return joined([*parts, _named(rest, " with the same error")])
+    at_one_place = all(failure.origin == first.origin for failure in rest)
+    return joined([*parts, _named(rest, f" at {first.origin}" if at_one_place else " like these")])
 
 
-def _wording(lines: Sequence[str]) -> str:
-    return _NUMBER.sub("0", "\n".join(lines)[:2000])
-
-
-def _named(failures: list[Failure], sharing: str = "") -> Rendering:
+def _named(failures: list[FailedTest], sharing: str = "") -> Rendering:
     if not failures:
         return Rendering()
     names: list[str] = []
@@ -177,7 +202,7 @@ def _excerpt(lines: Sequence[str], limit: int, budget: Budget) -> Rendering:
     seen: Counter[str] = Counter()
 
     def rank(index: int) -> int:
-        seen[wording := _wording([lines[index]])] += 1
+        seen[wording := without_numbers(lines[index])] += 1
         if min(index, len(lines) - 1 - index) < max(limit // 6, 2):
             return 0
         severity = severity_of(lines[index]) if index in doubtful else Severity.ROUTINE

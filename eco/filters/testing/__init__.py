@@ -1,13 +1,13 @@
-"""Test runners. Each parser marks lines on a Scan; eco.shapes.test_report renders the failures."""
+"""Test runners. Each parser marks lines on a ReportBuilder, and eco.shapes.test_report renders the failures."""
 
-from eco.filters.testing import go, javascript, jvm, native, pytest, python, ruby
+from eco.filters.testing import go, javascript, jvm, native, other, pytest, python, ruby, tap
 from eco.recogniser import Recogniser
 
 _NAME = "test_runner"
 _LAYOUTS = (
     *(python.UNITTEST, python.SYMPY, native.CARGO, native.CTEST, native.GOOGLETEST),
-    *(javascript.VITEST, javascript.JEST, javascript.MOCHA, javascript.NODE, javascript.TAP),
-    *(jvm.MAVEN, jvm.GRADLE, ruby.RSPEC, ruby.MINITEST),
+    *(javascript.VITEST, javascript.JEST, javascript.MOCHA, javascript.PLAYWRIGHT, javascript.NODE),
+    *(tap.TAP, jvm.MAVEN, jvm.GRADLE, ruby.RSPEC, ruby.MINITEST),
     # Last, since its verdicts tell the others why a green run exited with an error.
     python.TOX,
 )
@@ -17,4 +17,5 @@ RECOGNISERS = (
     Recogniser(_NAME, go.recognise_json, go.JSON_CUES),
     Recogniser(_NAME, go.recognise, go.CUES),
     *(Recogniser(_NAME, layout.recognise, layout.cues) for layout in _LAYOUTS),
+    Recogniser(_NAME, other.recognise, other.CUES),
 )

@@ -8,7 +8,11 @@ from eco.text.pattern import Pattern
 
 _HEADER = Pattern(r"Name +Stmts +Miss |File +\| % Stmts ")
 _RULER = Pattern(r"-[-|]{9,}")
-_ROW = Pattern(r"\S++(?: ++\d++){2,4} ++[\d.]++%.*|[^|]*+(?:\|[^|]*+){5}")
+_ROW = Pattern(
+    r"\S++(?: ++\d++){2,4} ++[\d.]++%.*"  # cart.py   40   2   95%   12-13
+    r"|[^|]*+(?:\|[^|]*+){5}"  # cart.js | 95 | 80 | 100 | 95 | 12-13
+)
+# Either row at 100%, without its padding
 _COVERED = Pattern(r"(?!TOTAL)\S+ [\d ]+ 100(?:\.0+)?%| \S+\.\w+(?:\|100){4}\|")
 _EMPTY_FILE = Pattern(r"\S+ 0 0 (?:0 0 )?100")
 _PADDING = Pattern(r" *+\| *+|(?<=\S) ++")
@@ -34,7 +38,8 @@ def _table(lines: Sequence[str], header: int, budget: Budget) -> Claim:
     if len(rows) - len(gaps) > budget.limit(8, floor=2):
         note = f"{len(rows) - len(gaps)} files at 100%"
         table = Rendering([*gaps, f"[+{note}]"], [note])
-    return Claim(range(header - bool(header and _RULER.fullmatch(lines[header - 1])), end), table)
+    start = header - 1 if header and _RULER.fullmatch(lines[header - 1]) else header
+    return Claim(range(start, end), table)
 
 
 def _squeezed(row: str) -> str:

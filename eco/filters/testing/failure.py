@@ -4,27 +4,41 @@ from collections.abc import Iterable, Sequence
 
 from eco.budget import Budget
 from eco.filters.traces import fold_traces
-from eco.shapes.test_report import Failure
+from eco.shapes.test_report import FailedTest
 from eco.text.pattern import Pattern
 
 LIBRARY = Pattern(
-    r"(?:site|dist)-packages/|/lib/python\d|<frozen |node_modules/|\bnode:|/rustc/|/gems/|/lib/ruby/"
-    r"|\bat (?:java|jdk|sun|org\.(?:junit|opentest4j|assertj|hamcrest|mockito|apache\.maven|gradle))\b"
+    r"""(?x)
+      (?:site|dist)-packages/ | /lib/python\d | <frozen\b
+    | node_modules/ | \bnode: | /rustc/ | /gems/ | /lib/ruby/
+    | \bat\ (?:java|jdk|sun|org\.(?:junit|opentest4j|assertj|hamcrest|mockito|apache\.maven|gradle))\b
+    """
 )
+# `src/a.js:12`, `"src/a.py", line 12` or `a.cpp(12)`
 _PLACE = Pattern(r"(?<![\w./@-])([\w./@-]++)(?<=\.[a-z]{1,6})(?::|\", line |\()(\d+)")
-_WHERE = Pattern(r"\s*+(?:at |File \"|Traceback |# \S+:\d|❯ |>? *+\d++ ?\||\d+: \S)")
+_FRAME_OR_SOURCE = Pattern(
+    r"""(?x) \s*+ (?:
+        at\ | File\ " | Traceback\ | ❯\  # frames of the JVM, Node, Python and Vitest
+      | \#\ \S+:\d | \d+:\ \S            # frames of RSpec and Rust
+      | >?\ *+\d++\ ?\|                  # > 12 | expect(total).toBe(3)
+    )"""
+)
 
 
-def failure_of(name: str, heading: str, lines: Sequence[str], budget: Budget) -> Failure:
+def failure_of(name: str, heading: str, lines: Sequence[str], budget: Budget) -> FailedTest:
     if not lines:
-        return Failure(name, heading)
+        return FailedTest(name, heading)
     python = any(line.startswith('  File "') for line in lines)
-    message = [line for line in lines if not _WHERE.match(line) and not (python and line[:4].isspace())]
+    source = [line for line in lines if line[:4].isspace()] if python else []
+    message = [line for line in lines if not (_FRAME_OR_SOURCE.match(line) or (python and line[:4].isspace()))]
+    source += [line for line in lines if line.lstrip().startswith("> ") and "|" in line]
+    statement = next((line for line in reversed(source) if line.strip("~^ ")), "")
     folded = fold_traces(lines, budget)
     places = places_in(reversed(lines) if python else lines)
-    return Failure(name, heading, folded.lines, tuple(message), places, omitted=folded.omitted)
+    return FailedTest(name, heading, folded.lines, tuple(message), statement, places, omitted=folded.omitted)
 
 
 def places_in(lines: Iterable[str]) -> tuple[str, ...]:
+    """Each `file:line` that is not in a library."""
     found = (_PLACE.search(line[:400]) for line in lines if not LIBRARY.search(line[:400]))
     return tuple(f"{place[1]}:{place[2]}" for place in found if place)

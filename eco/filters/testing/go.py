@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from eco.filters.testing.failure import failure_of
-from eco.filters.testing.scan import Scan, dedented, filled
+from eco.filters.testing.report import ReportBuilder, dedented, filled
 from eco.filters.traces import fold_traces
 from eco.pipeline import condense
 from eco.recogniser import Claim, Output, Recogniser, Rendering
@@ -19,9 +19,9 @@ CUES = ("--- FAIL: ", "--- PASS: ", "=== RUN ", "ok  \t", "FAIL\t")
 JSON_CUES = ('"Action":"output"',)
 
 _LINE = Pattern(
-    r"=== (?P<event>RUN|PAUSE|CONT|NAME) *+(?P<name>\S*)"
-    r"| *+(?P<result>--- (?P<event>PASS|FAIL|SKIP): (?P<name>\S++)) \([\d.]+s\)"
-    r"|(?P<event>ok  |FAIL)\t\S++[\t ].*"
+    r"=== (?P<event>RUN|PAUSE|CONT|NAME) *+(?P<name>\S*)"  # === RUN   TestAdd
+    r"| *+--- (?P<event>PASS|FAIL|SKIP): (?P<name>\S++) \([\d.]+s\)"  # --- PASS: TestAdd (0.00s)
+    r"|(?P<event>ok  |FAIL)\t\S++[\t ].*"  # ok  example.org/cart  0.003s
     r"|(?P<event>\?)   \t\S++\t\[no test files\]"
     r"|(?P<ceremony>PASS|FAIL|exit status 1)"
 )
@@ -60,29 +60,29 @@ class _Package:
         else:
             self.current = ""
 
-    def hand_to(self, scan: Scan) -> None:
+    def hand_to(self, report: ReportBuilder) -> None:
         parents = {name.rpartition("/")[0] for name, state in self.states.items() if state == "FAIL"}
         logged, notes = [], []
         for name, state in self.states.items():
             indices = sorted(self.markers[name] + self.output[name])
-            lines = dedented([scan.lines[at] for at in self.output[name]])
+            lines = dedented([report.lines[at] for at in self.output[name]])
             heading = f"--- {state}: {name}"
             if state == "FAIL" and (lines or name not in parents):
-                failure = failure_of(name, heading, lines, scan.output.budget)
+                failure = failure_of(name, heading, lines, report.output.budget)
                 # Log lines have places too; the failure is the last.
-                scan.fail(indices, replace(failure, places=failure.places[::-1]))
+                report.fail(indices, replace(failure, places=failure.places[::-1]))
             elif state in ("FAIL", "PAUSE") or not name:
-                scan.drop(self.markers[name])
+                report.drop(self.markers[name])
             elif state in ("PASS", "SKIP") and lines:
                 logged += indices
                 notes += [heading, *lines]
             elif state in ("PASS", "SKIP"):
-                scan.passed(indices)
-        scan.show(sorted(logged), Notes(notes))
+                report.passed(indices)
+        report.show(sorted(logged), Notes(notes))
 
 
 def recognise(output: Output) -> list[Claim]:
-    scan, package = Scan(output), _Package()
+    report, package = ReportBuilder(output), _Package()
     ceremony, passing = [], []
     for index, line in enumerate(output.lines):
         match = _LINE.fullmatch(line) if line else None
@@ -94,28 +94,28 @@ def recognise(output: Output) -> list[Claim]:
             ceremony.append(index)
             package.current = ""
         else:
-            package.hand_to(scan)
-            scan.end_run()
+            package.hand_to(report)
+            report.end_run()
             package = _Package()
             if match["event"] == "FAIL":
-                scan.summary([index], line, failed=True)
+                report.summary([index], line, failed=True)
             else:
                 passing.append(index)
-    package.hand_to(scan)
-    _take_passing_packages(scan, passing)
-    if scan.red or scan.green:
-        scan.drop(ceremony)
-    return scan.claims()
+    package.hand_to(report)
+    _take_passing_packages(report, passing)
+    if report.red or report.green:
+        report.drop(ceremony)
+    return report.claims()
 
 
-def _take_passing_packages(scan: Scan, indices: list[int]) -> None:
-    plain = [at for at in indices if "coverage:" not in scan.lines[at]]
-    limit = scan.output.budget.limit(10, floor=3)
+def _take_passing_packages(report: ReportBuilder, indices: list[int]) -> None:
+    plain = [at for at in indices if "coverage:" not in report.lines[at]]
+    limit = report.output.budget.limit(10, floor=3)
     if len(plain) > limit + 2:
         note = f"{len(plain) - limit} more packages ok"
-        scan.show(plain[limit:], Rendering([f"[+{note}]"], [note]))
+        report.show(plain[limit:], Rendering([f"[+{note}]"], [note]))
     for index in indices:
-        scan.summary([index], scan.lines[index], failed=False)
+        report.summary([index], report.lines[index], failed=False)
 
 
 def _as_verbose(events: list[_Event]) -> Iterator[str]:

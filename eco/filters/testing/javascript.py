@@ -1,15 +1,23 @@
-"""Jest, Vitest, Mocha, `node --test` and TAP."""
+"""Jest, Vitest, Mocha, Playwright and `node --test`."""
 
-from eco.filters.testing.layout import Kind, Layout, until
+from eco.filters.testing.layout import Kind, RunnerLayout, until
 
 # Of a code frame, only the line above the caret stays.
 _SOURCE_CONTEXT = r"^ *+\d++ ?\|.*+\n(?! *+\| *+\^)|^ *+\| *+\^++\n"
-_NODE_RUNNER = (
+_DURATION = r"(?: \(?[\d.]+ ?m?s\)?)?"
+NODE_RUNNER_FRAMES = (
+    # at Test.run (node:internal/test_runner/test:796:25)
     r"^ ++(?:\S++ ){0,4}\(?node:(?:internal/(?:test_runner|timers|process)|async_hooks)[\w/:]*+\)?\n"
     r"|^ ++(?:at )?async Promise\.all .*\n"
 )
-_SPY_CALLS = r"\n\nReceived: (?:\n(?:[-+ ].*+)?$)*+\nNumber of calls: \d+"
-_MILLISECONDS = r"(?: \(?[\d.]+ ?m?s\)?)?"
+# `ℹ tests 9` and the counts below it, less those that say nothing
+NODE_COUNTS = (
+    r"[ℹ#] (?P<keep>tests \d+)(?:\n[ℹ#] (?:"
+    r"(?:suites|duration_ms) .*|(?:cancelled|skipped|todo) 0"
+    r"|(?P<keep>(?:pass|fail|cancelled|skip|skipped|todo) +\d+)"
+    r"))++"
+)
+NODE_FAILED = r"(?:fail|cancelled) +[1-9]"
 
 
 def _suite_above(result: str) -> str:
@@ -17,125 +25,115 @@ def _suite_above(result: str) -> str:
     return rf"(?P<pad>  ++)\S.*+(?=\n(?P=pad)  (?:\S.*+\n(?P=pad)   ++){{0,6}}?(?:{result}))"
 
 
-JEST = Layout(
-    (Kind.CEREMONY, r"  ● Console| › \d+ snapshots? failed\.|Snapshot Summary"),
-    (
-        Kind.NOTE,
-        r" ++(?P<keep>console\.\w+)(?P<keep>(?:\n(?: {4}(?! *+at ).*+)?(?=\n)(?!\n  ●))*+)"
-        r"(?P<keep>\n ++at .*+)?(?:\n ++at .*+)*+",
-    ),
+# `console.log`, the indented text, and the first frame of the stack
+_JEST_CONSOLE = (
+    r" ++(?P<keep>console\.\w+)"
+    r"(?P<keep>(?:\n(?: {4}(?! *+at ).*+)?(?=\n)(?!\n  ●))*+)"
+    r"(?P<keep>\n ++at .*+)?(?:\n ++at .*+)*+"
+)
+_JEST_SUMMARY = (
+    r"(?:Test Suites: \d+ passed, \d+ total|(?P<keep>Test Suites: .*))"
+    r"\n(?P<keep>Tests: .*)"
+    r"(?:\nSnapshots: +0 total|\n(?P<keep>Snapshots: .*))?"
+    r"(?:\nTime: .*)?(?:\nRan all test suites.*)?"
+)
+JEST = RunnerLayout(
+    (Kind.CEREMONY, r"  ● Console", r" › \d+ snapshots? failed\.", "Snapshot Summary"),
+    (Kind.NOTE, _JEST_CONSOLE),
     (Kind.FAILURE, r"  (?P<head>● (?P<name>.++))" + until(r" {0,3}\S")),
-    (Kind.FILE, r" ?(?P<head>FAIL ++(?P<name>[^(\n]*[^(\s]))(?: \(.*\))?"),
-    (Kind.PASSED, r" ?PASS ++\S.*| ++[✓√] .*"),
+    (Kind.FILE, r" ?(?P<head>FAIL ++(?P<name>[^(\n]*[^(\s]))(?: \(.*\))?"),  # FAIL a.test.js (5.1 s)
+    (Kind.PASSED, r" ?PASS ++\S.*", r" ++[✓√] .*"),
     (Kind.SKIPPED, r" ++(?:○|✎ todo) .*"),
-    (Kind.MENTION, rf" ++[✕×] (?P<name>.+?){_MILLISECONDS}"),
-    (Kind.RECAP, r"Summary of all failing tests"),
-    (
-        Kind.SUMMARY,
-        r"(?:Test Suites: \d+ passed, \d+ total|(?P<keep>Test Suites: .*))\n(?P<keep>Tests: .*)"
-        r"(?:\nSnapshots: +0 total|\n(?P<keep>Snapshots: .*))?(?:\nTime: .*)?(?:\nRan all test suites.*)?",
-    ),
+    (Kind.MENTION, rf" ++[✕×] (?P<name>.+?){_DURATION}"),
+    (Kind.RECAP, "Summary of all failing tests"),
+    (Kind.SUMMARY, _JEST_SUMMARY),
     (Kind.PASSED, _suite_above("[✓√✕×○✎] ")),
     cues=("Test Suites: ", "  ● ", "PASS "),
     signature=r"Test Suites: .*total\nTests: | ?(?:PASS|FAIL) +\S+\.[cm]?[jt]sx?\b",
     failed="failed",
-    noise=rf"{_SOURCE_CONTEXT}|^ ++Jest failed to parse a file\.(?:.*+\n){{1,24}}? ++Details:\n",
+    noise=(_SOURCE_CONTEXT, r"^ ++Jest failed to parse a file\.(?:.*+\n){1,24}? ++Details:\n"),
 )
 
-VITEST = Layout(
-    (
-        Kind.FAILURE,
-        r"(?P<head> FAIL  (?P<name>.+?))(?: \[ \S+ \])?(?:\n FAIL  (?P<twin>.+?)(?: \[ \S+ \])?$)*+"
-        + until(r"⎯| FAIL  | Test Files "),
-    ),
-    (
-        Kind.FAILURE,
-        r"⎯++ (?P<head>(?P<name>(?:Unhandled|Uncaught) \w++)) ⎯++(?!\n\nVitest caught)"
-        + until(r"⎯| Test Files "),
-    ),
+# ` FAIL  a.test.js > cart > adds`, once for each test with this error
+_VITEST_FAILURE = r"(?P<head> FAIL  (?P<name>.+?))(?: \[ \S+ \])?(?:\n FAIL  (?P<twin>.+?)(?: \[ \S+ \])?$)*+"
+_VITEST_UNHANDLED = r"⎯++ (?P<head>(?P<name>(?:Unhandled|Uncaught) \w++)) ⎯++(?!\n\nVitest caught)"
+# `→ expected 15 to be 5`, and perhaps a spy's calls
+_VITEST_REASON = r"\n ++→ .*(?:\n\nReceived: (?:\n(?:[-+ ].*+)?$)*+\nNumber of calls: \d+)?"
+_VITEST_SUMMARY = (
+    r"(?: Test Files  \d+ passed \(\d+\)|(?P<keep> Test Files .*))"
+    r"\n(?P<keep> +Tests .*)"
+    r"(?:\n ++(?:Start at|Duration) .*|\n(?P<keep> +(?:Type )?Errors .*))*+"
+)
+VITEST = RunnerLayout(
+    (Kind.FAILURE, _VITEST_FAILURE + until(r"⎯| FAIL  | Test Files ")),
+    (Kind.FAILURE, _VITEST_UNHANDLED + until(r"⎯| Test Files ")),
     (Kind.NOTE, r"(?P<keep>std(?:out|err) \| .++(?:\n.++)*+)"),
-    (Kind.PASSED, r" ++✓ .*| ++❯ \S.* \(\d+(?: tests?(?: \| \d+ \w+)*+)?\).*"),
+    (Kind.MENTION, rf" ++× (?P<name>.+?){_DURATION}(?:{_VITEST_REASON})*+"),
+    (Kind.MENTION, rf" ++❯ (?P<name>.+?){_DURATION}(?:{_VITEST_REASON})++"),  # Before version 2
+    (Kind.PASSED, r" ++✓ .*", r" ++❯ \S.* \(\d+(?: tests?.*?)?\).*"),  # ❯ a.test.js (7 tests | 4 failed)
     (Kind.SKIPPED, r" ++[↓□] .*"),
-    (Kind.MENTION, rf" ++× (?P<name>.+?){_MILLISECONDS}(?:\n ++→ .*(?:{_SPY_CALLS})?)*+"),
-    (
-        Kind.SUMMARY,
-        r"(?: Test Files  \d+ passed \(\d+\)|(?P<keep> Test Files .*))\n(?P<keep> +Tests .*)"
-        r"(?:\n ++(?:Start at|Duration) .*|\n(?P<keep> +(?:Type )?Errors .*))*+",
-    ),
+    (Kind.SUMMARY, _VITEST_SUMMARY),
     (Kind.SHORTEN, r"⎯++ Unhandled Errors ⎯++\n\n(?P<keep>Vitest caught .*)(?:\nThis might cause .*)?"),
-    (Kind.CEREMONY, r" RUN  v\d.*|⎯++(?: Failed \w+ \d+ |\[\d+/\d+\])?⎯*+|[·x*-]++(?=\n\n Test Files)"),
+    (Kind.CEREMONY, r" RUN  v\d.*", r"⎯++(?: Failed \w+ \d+ |\[\d+/\d+\])?⎯*+", r"[·x*-]++(?=\n\n Test Files)"),
     cues=(" Test Files  ", " RUN  v", "⎯ Failed "),
     signature=r" Test Files  | RUN  v\d|⎯+ Failed ",
     failed="failed|error",
-    noise=rf"{_SOURCE_CONTEXT}| It doesn't mean the error was .*| It might mean one of .*(?:\n- .*)*+",
+    noise=(_SOURCE_CONTEXT, r" It doesn't mean the error was .*", r" It might mean one of .*(?:\n- .*)*+"),
 )
 
-MOCHA = Layout(
-    (
-        Kind.SUMMARY,
-        r"  (?P<keep>\d+ passing \(\w+\))(?:\n  (?P<keep>\d+ (?:pending|failing)))*+",
-    ),
-    (
-        Kind.FAILURE,
-        r"  (?P<head>\d+\)) (?:(?P<head>(?P<name>.++))\n {7,}+(?![✔✓-] |\d+\) )){0,8}?(?P<head>(?P<name>.+):)"
-        + until(r"  \d+\) |(?<=\n\n\n)|-{9,}\|"),
-    ),
+# `  1) cart`, a line for each nested suite, then `adds a line:`
+_MOCHA_FAILURE = (
+    r"  (?P<head>\d+\)) "
+    r"(?:(?P<head>(?P<name>.++))\n {7,}+(?![✔✓-] |\d+\) )){0,8}?"
+    r"(?P<head>(?P<name>.+):)"
+)
+MOCHA = RunnerLayout(
+    (Kind.SUMMARY, r"  (?P<keep>\d+ passing \(\w+\))(?:\n  (?P<keep>\d+ (?:pending|failing)))*+"),
+    (Kind.FAILURE, _MOCHA_FAILURE + until(r"  \d+\) |(?<=\n\n\n)|-{9,}\|")),
     (Kind.PASSED, r"  ++[✔✓√] .*"),
     (Kind.MENTION, r"  ++\d+\) (?P<name>.++)"),
-    (Kind.SKIPPED, r"(?<= (?:[✔✓√-]|\d\)) .*\n)    ++- .*"),
+    (Kind.SKIPPED, r"(?<= (?:[✔✓√-]|\d\)) .*\n)    ++- .*"),  # `- adds a line`, below another result
     (Kind.CEREMONY, r"  [.․!,]++"),
     (Kind.PASSED, _suite_above(r"[✔✓√] |\d+\) ")),
     cues=(" passing (",),
     signature=r"  \d+ passing \(\w+\)$",
     failed="failing",
-    noise=_NODE_RUNNER,
+    noise=(NODE_RUNNER_FRAMES,),
 )
 
-_NODE_COUNTS = (
-    r"[ℹ#] (?P<keep>tests \d+)(?:\n[ℹ#] (?:(?:suites|duration_ms) .*|(?:cancelled|skipped|todo) 0"
-    r"|(?P<keep>(?:pass|fail|cancelled|skip|skipped|todo) +\d+)))++"
+# [chromium] › e2e/cart.spec.js:15:1 › cart adds a line
+_PLAYWRIGHT_TEST = r"(?P<name>(?:\[[^\]\n]++\] › )?\S+:\d+:\d+ › .+?)"
+PLAYWRIGHT = RunnerLayout(
+    (Kind.FAILURE, rf"  (?P<head>\d+\) {_PLAYWRIGHT_TEST})(?: ─++)? *+" + until(r" {0,3}\S")),
+    (Kind.PASSED, rf"  (?:✓|ok) ++\d+ {_PLAYWRIGHT_TEST}", rf"\[\d+/\d+\] (?:\(retries\) )?{_PLAYWRIGHT_TEST}"),
+    (Kind.SKIPPED, rf"  - ++\d+ {_PLAYWRIGHT_TEST}"),
+    (Kind.MENTION, rf"  [✘x] ++\d+ {_PLAYWRIGHT_TEST}(?: \(retry #\d+\))?{_DURATION}"),
+    # The names below `2 failed` go, and those below `1 flaky` stay.
+    (Kind.MENTION, rf"(?<=  \d+ failed\n(?:    .*\n){{0,200}})    {_PLAYWRIGHT_TEST}(?: ─++)? *+"),
+    (Kind.SUMMARY, r"  (?P<keep>\d+ (?:passed|failed|skipped|did not run)(?: \(\S+\))?)"),
+    (Kind.CEREMONY, r"Running \d+ tests? using \d+ workers?", r"[·F°×±T]++"),
+    cues=(" worker", " › "),
+    signature=r"Running \d+ tests? using \d+ worker|  \d+ passed \([\d.]+m?[sm]\)$",
+    failed="failed",
+    noise=(_SOURCE_CONTEXT, r" ─{3,}+$"),
 )
-_NODE_FAILED = r"(?:fail|cancelled) +[1-9]"
 
-NODE = Layout(
-    (Kind.SUMMARY, _NODE_COUNTS),
-    (Kind.RECAP, r"✖ failing tests:"),
-    (
-        Kind.FAILURE,
-        rf"(?:(?P<head>test at \S+)\n)?(?P<pad> *+)(?P<head>✖ (?P<name>.+?)){_MILLISECONDS}"
-        r"(?=\n(?P=pad)  [^✔✖▶﹣\s])" + until(r"(?!(?P=pad)  |$)"),
-    ),
+# `✖ adds a line (1ms)` with an error indented below it, and perhaps `test at a.js:3:1` above
+_NODE_FAILURE = (
+    rf"(?:(?P<head>test at \S+)\n)?(?P<pad> *+)(?P<head>✖ (?P<name>.+?)){_DURATION}"
+    r"(?=\n(?P=pad)  [^✔✖▶﹣\s])"
+)
+# The properties of an assertion error whose message already gives the values
+_NODE_PROPERTIES = r" \{\n( ++)generatedMessage: true,\n(?:\1.*+\n){1,50}+ *\}$"
+NODE = RunnerLayout(
+    (Kind.SUMMARY, NODE_COUNTS),
+    (Kind.RECAP, "✖ failing tests:"),
+    (Kind.FAILURE, _NODE_FAILURE + until(r"(?!(?P=pad)  |$)")),
     (Kind.PASSED, r" *+[✔▶] .*"),
     (Kind.SKIPPED, r" *+﹣ .*"),
-    (Kind.MENTION, rf" *+✖ (?P<name>.+?){_MILLISECONDS}"),
+    (Kind.MENTION, rf" *+✖ (?P<name>.+?){_DURATION}"),
     cues=("ℹ tests ", "✖ failing tests:"),
     signature=r"ℹ tests \d|✖ failing tests:",
-    failed=_NODE_FAILED,
-    # A generated message already has the values.
-    noise=rf"{_NODE_RUNNER}| \{{\n( ++)generatedMessage: true,\n(?:\1.*+\n){{1,50}}+ *\}}$",
-)
-
-_YAML = r"\n(?P=pad)  ---(?P<body>(?:\n(?!(?P=pad)  \.\.\.$)(?:(?P=pad)  .*+)?$)*+)(?:\n(?P=pad)  \.\.\.)?"
-
-TAP = Layout(
-    (Kind.SUMMARY, _NODE_COUNTS),
-    (Kind.SKIPPED, rf"(?P<pad> *+)(?:not )?ok \d+ .*# (?i:skip|todo).*(?:{_YAML})?"),
-    (Kind.PASSED, rf"(?P<pad> *+)ok \d+(?: .*)?(?:{_YAML})?"),
-    (Kind.SKIPPED, rf"(?P<pad> *+)not ok .*(?=(?:\n.*){{1,5}} failureType: 'subtestsFailed'){_YAML}"),
-    (
-        Kind.FAILURE,
-        rf"(?P<pad> *+)(?P<head>not ok \d+(?: -)?(?P<name>.*+))"
-        rf"(?:{_YAML}|(?P<body>\n(?P=pad)  \S.*+(?:\n(?P=pad)  .*+)*+"
-        r"|(?:\n *+#(?! Subtest| tests \d)(?: .*+)?$)*+))",
-    ),
-    (Kind.CEREMONY, r"TAP version \d+| *+# Subtest: .*| ++1\.\.\d+|1\.\.\d+(?=\n# tests)|# ok"),
-    (
-        Kind.TITLE,
-        r"(?<=\ATAP version 13\n|\nok \d+ [^-].*\n|\n  \.\.\.\n)(?P<head># (?P<name>.++))(?=\n(?:not )?ok )",
-    ),
-    cues=("TAP version 1", "\nok 1", "not ok ", "\n# tests "),
-    signature=r"TAP version 1\d$|1\.\.\d+$",
-    failed=_NODE_FAILED,
-    noise=rf"{_NODE_RUNNER}|^ *+(?:duration_ms: .*|type: 'test'|failureType: 'testCodeFailure'"
-    r"|code: 'ERR_(?:ASSERTION|TEST_FAILURE)'|stack: \|-)\n",
+    failed=NODE_FAILED,
+    noise=(NODE_RUNNER_FRAMES, _NODE_PROPERTIES),
 )

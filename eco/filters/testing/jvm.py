@@ -1,42 +1,35 @@
 """The test sections of Maven (Surefire, Failsafe) and Gradle."""
 
-from eco.filters.testing.layout import Kind, Layout, until
+from eco.filters.testing.layout import Kind, RunnerLayout, until
 
 _LOGGED = r"\[(?:INFO|WARNING|ERROR)\]"
 _LEVEL = rf"(?:{_LOGGED} )?"
-_COUNTS = r"Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+"
+_COUNTS = r"Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+(?:, Flakes: \d+)?"
+_RUNNING = r"Running [\w$]++\.[\w.$]++"
+# shop.CartTest.adds -- Time elapsed: 0.01 s <<< FAILURE!
+_FAILURE = (
+    r"(?=(?:[\w$]++\.)*+(?P<alias>[\w$]++))(?P<head>(?P<name>\S.*?))"
+    r"(?: --| ) Time elapsed: [^<\n]++(?P<head><<< (?:FAILURE|ERROR)!)"
+)
+_AFTER_STACK = r"(?<=\n\t.*\n\n)"
+# [ERROR]   CartTest.adds:18->check:40 expected: <3> but was: <4>
+_MENTION = r"\[ERROR\]   (?:[\w$]++(?::\d+)?(?:\.|->|>))++(?<=\.)(?P<name>[\w$]++)[:( ].*"
 
-MAVEN = Layout(
-    (
-        Kind.PASSED,
-        rf"{_LEVEL}(?:Running [\w$]++\.[\w.$]++\n{_LEVEL})?{_COUNTS}, (?:Flakes: \d+, )?Time elapsed.*",
-    ),
-    (Kind.PASSED, r"\[INFO\] Running [\w$]++\.[\w.$]++"),
-    (
-        Kind.FAILURE,
-        rf"{_LEVEL}(?=(?:[\w$]++\.)*+(?P<alias>[\w$]++))(?P<head>(?P<name>\S.*?))(?: --| ) Time elapsed: "
-        r"[^<\n]++(?P<head><<< (?:FAILURE|ERROR)!)"
-        + until(rf"{_LOGGED}|.*Time elapsed: |Running \w+\.|Results ?:|(?<=\n\t.*\n\n)"),
-    ),
-    (
-        Kind.MENTION,
-        r"\[ERROR\]   (?:[\w$]++(?::\d+)?(?:\.|->|>))++(?<=\.)(?P<name>[\w$]++)[:( ].*"
-        rf"(?:{until(_LOGGED)}(?=\n++{_LOGGED}))?",
-    ),
-    (Kind.SUMMARY, rf"{_LEVEL}(?P<keep>{_COUNTS}(?:, Flakes: \d+)?)"),
-    (
-        Kind.CEREMONY,
-        rf"{_LEVEL}-{{55}}\n{_LEVEL} T E S T S\n{_LEVEL}-{{55}}"
-        rf"|{_LEVEL}Results ?:|\[ERROR\] (?:Failures|Errors): ?",
-    ),
+MAVEN = RunnerLayout(
+    (Kind.PASSED, rf"{_LEVEL}(?:{_RUNNING}\n{_LEVEL})?{_COUNTS}, Time elapsed.*", rf"\[INFO\] {_RUNNING}"),
+    (Kind.FAILURE, _LEVEL + _FAILURE + until(rf"{_LOGGED}|.*Time elapsed: |{_RUNNING}|Results ?:|{_AFTER_STACK}")),
+    (Kind.MENTION, rf"{_MENTION}(?:{until(_LOGGED)}(?=\n++{_LOGGED}))?"),
+    (Kind.SUMMARY, rf"{_LEVEL}(?P<keep>{_COUNTS})"),
+    (Kind.CEREMONY, rf"{_LEVEL}-{{55}}\n{_LEVEL} T E S T S\n{_LEVEL}-{{55}}"),
+    (Kind.CEREMONY, rf"{_LEVEL}Results ?:", r"\[ERROR\] (?:Failures|Errors): ?"),
     cues=("Tests run: ",),
     signature=_LEVEL + _COUNTS,
     failed=r"(?:Failures|Errors): [1-9]",
 )
 
-_GRADLE_TEST = r"(?P<name>[^\s>].*? > .+)"
+_GRADLE_TEST = r"(?P<name>[^\s>].*? > .+)"  # CartTest > adds()
 
-GRADLE = Layout(
+GRADLE = RunnerLayout(
     (Kind.PASSED, rf"{_GRADLE_TEST} PASSED"),
     (Kind.SKIPPED, rf"{_GRADLE_TEST} SKIPPED"),
     (Kind.FAILURE, rf"(?P<head>{_GRADLE_TEST} FAILED)" + until(r"\S")),

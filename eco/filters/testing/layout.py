@@ -1,4 +1,4 @@
-"""One parser for every runner whose report a list of patterns can describe."""
+"""One parser for every runner whose report can be described by a list of patterns."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import assert_never
 from msgspec.structs import replace
 
 from eco.filters.testing.failure import failure_of
-from eco.filters.testing.scan import Scan, dedented, filled
+from eco.filters.testing.report import ReportBuilder, dedented, filled
 from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.test_report import Notes
 from eco.text.pattern import Match, Pattern
@@ -17,7 +17,7 @@ _LONGEST_LINE = 100_000
 
 
 class Kind(Enum):
-    """What a rule's lines are. Groups may repeat; their captures are joined."""
+    """What the lines that a rule matches are. A named group may repeat; its captures are joined."""
 
     CEREMONY = auto()
     PASSED = auto()
@@ -41,6 +41,7 @@ class Kind(Enum):
     SUMMARY = auto()
     """The same, and it ends a run."""
     LEAVE = auto()
+    """Stays as it is, out of the later rules' reach."""
 
 
 def until(end: str) -> str:
@@ -48,34 +49,34 @@ def until(end: str) -> str:
     return rf"(?P<body>(?:\n++(?!{end}).*+)*+)"
 
 
-class Layout:
-    """Each rule matches whole lines, and the first to match at a line takes them.
+class RunnerLayout:
+    """A rule is a kind and its patterns. Each matches whole lines, and the first to match takes them.
 
-    Rules apply only if `signature` is found. `failed` is searched for in summaries, and `noise` is removed
-    from the bodies of failures and from notes.
+    Rules apply only if `signature` starts a line. A summary that holds `failed` is of a failed run.
+    `noise` is removed from the bodies of failures and from notes.
     """
 
     def __init__(
         self,
-        *rules: tuple[Kind, str],
+        *rules: tuple[Kind, *tuple[str, ...]],
         cues: tuple[str, ...],
         signature: str,
         failed: str,
-        noise: str = "(?!)",
+        noise: tuple[str, ...] = ("(?!)",),
     ) -> None:
         self.cues = cues
-        self.kinds = {f"rule{number}": kind for number, (kind, _) in enumerate(rules)}
-        choices = (f"(?P<rule{number}>{source})" for number, (_, source) in enumerate(rules))
+        self.kinds = {f"rule{number}": rule[0] for number, rule in enumerate(rules)}
+        choices = (f"(?P<rule{number}>{'|'.join(rule[1:])})" for number, rule in enumerate(rules))
         self.rules = Pattern(f"(?m)(?:{'|'.join(choices)})$")
         self.signature = Pattern(f"(?m)^(?:{signature})")
         self.failed = Pattern(failed)
-        self.noise = Pattern(f"(?m){noise}")
+        self.noise = Pattern(f"(?m){'|'.join(noise)}")
 
     def recognise(self, output: Output) -> list[Claim]:
         text = "\n".join(output.lines)
         if not self.signature.search(text):
             return []
-        reader = _Reader(self, Scan(output))
+        reader = _Reader(self, ReportBuilder(output))
         for indices, match in self._matches(output, text):
             kind = next(kind for group, kind in self.kinds.items() if match.start(group) >= 0)
             reader.read(kind, indices, match)
@@ -91,9 +92,11 @@ class Layout:
 
 
 class _Reader:
-    def __init__(self, layout: Layout, scan: Scan) -> None:
+    """Hands each match of a layout to the report, with what earlier matches said about it."""
+
+    def __init__(self, layout: RunnerLayout, report: ReportBuilder) -> None:
         self.layout = layout
-        self.scan = scan
+        self.report = report
         self.ran = False
         self.skipped: list[int] = []
         self.notes: list[str] = []
@@ -105,30 +108,30 @@ class _Reader:
     def read(self, kind: Kind, indices: range, match: Match) -> None:
         match kind:
             case Kind.CEREMONY | Kind.RECAP:
-                self.scan.drop(indices)
+                self.report.drop(indices)
                 self.recapping |= kind is Kind.RECAP
             case Kind.PASSED:
-                self.scan.passed(indices)
+                self.report.passed(indices)
                 self.ran = True
             case Kind.SKIPPED:
                 self.skipped += indices
             case Kind.MENTION:
-                self.scan.mention(indices, *match.captures("name"))
+                self.report.mention(indices, *match.captures("name"))
             case Kind.FAILURE:
                 self._fail(indices, match)
             case Kind.FILE | Kind.TITLE:
                 self.owner = indices, match
-                self.scan.drop(indices if kind is Kind.TITLE else (), "titles")
+                self.report.drop(indices if kind is Kind.TITLE else (), "titles")
             case Kind.NOTE:
                 note = self.layout.noise.sub("", "\n".join(match.captures("keep")) + "\n")
                 self.notes += filled(note.split("\n"))
                 self.note_indices += indices
             case Kind.SHORTEN:
-                self.scan.show(indices, Rendering([_joined(match, "keep")]))
+                self.report.show(indices, Rendering([_joined(match, "keep")]))
             case Kind.SUMMARY:
                 text = _joined(match, "keep", "\n")
-                self.scan.summary(indices, text, failed=bool(self.layout.failed.search(text)))
-                self.scan.end_run()
+                self.report.summary(indices, text, failed=bool(self.layout.failed.search(text)))
+                self.report.end_run()
                 self.owner, self.recapping = None, False
             case Kind.LEAVE:
                 pass
@@ -136,10 +139,10 @@ class _Reader:
                 assert_never(kind)
 
     def claims(self) -> list[Claim]:
-        if self.ran or self.scan.red:
-            self.scan.drop(self.skipped, "skipped tests")
-        self.scan.show(self.note_indices, Notes(self.notes))
-        return self.scan.claims()
+        if self.ran or self.report.red:
+            self.report.drop(self.skipped, "skipped tests")
+        self.report.show(self.note_indices, Notes(self.notes))
+        return self.report.claims()
 
     def _fail(self, indices: range, match: Match) -> None:
         body = "".join(f"\n{line}" for line in filled((match["body"] or "").split("\n")))
@@ -149,23 +152,24 @@ class _Reader:
         whole_name = name
         if self.owner:
             place, owner = self.owner
-            if not self.scan.taken[place.start] or owner["name"] not in body:
+            if not self.report.taken[place.start] or owner["name"] not in body:
                 heading = f"{_joined(owner, 'head')} {heading}"
                 whole_name = f"{owner['name']} {name}"
-            self.scan.drop(place)
-        failure = failure_of(whole_name, heading, lines, self.scan.output.budget)
+            self.report.drop(place)
+        failure = failure_of(whole_name, heading, lines, self.report.output.budget)
         if len(tidy) <= len(body):
             failure = replace(failure, omitted=[*failure.omitted, "context of failures"])
         if self.recapping and self.unrepeated[name, failure.message]:
             self.unrepeated[name, failure.message] -= 1
-            self.scan.drop(indices)
+            self.report.drop(indices)
         else:
-            self.unrepeated[name, failure.message] += not self.recapping
+            if not self.recapping:
+                self.unrepeated[name, failure.message] += 1
             groups = match.capturesdict()
             twins = groups.get("twin", [])
-            self.scan.fail([indices[0], *indices[1 + len(twins) :]], failure, *groups.get("alias", ()))
+            self.report.fail([indices[0], *indices[1 + len(twins) :]], failure, *groups.get("alias", ()))
             for index, twin in zip(indices[1:], twins, strict=False):
-                self.scan.fail([index], replace(failure, name=twin, heading=twin))
+                self.report.fail([index], replace(failure, name=twin, heading=twin))
 
 
 def _joined(match: Match, group: str, separator: str = " ") -> str:

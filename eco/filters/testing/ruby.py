@@ -1,42 +1,38 @@
 """RSpec and Minitest, Rails' reporter included."""
 
-from eco.filters.testing.layout import Kind, Layout, until
+from eco.filters.testing.layout import Kind, RunnerLayout, until
 
 # In the documentation format a passing example is bare text, known only by what follows the tree.
 _TREE = r"(?<=\A|\A\n|\n\n)\S.*+(?:\n(?:  )++\S.*+|\n\n\S.*+(?=\n  \S))++"
 
-RSPEC = Layout(
+RSPEC = RunnerLayout(
     (Kind.SKIPPED, r"Pending: \(Failures listed here.*" + until(r"\S")),
     (Kind.FAILURE, r"  (?P<head>\d+\) (?P<name>.++))" + until(r"  \d+\) |Finished in |Failures:$")),
-    (
-        Kind.SUMMARY,
-        r"(?:Finished in .*\n)?(?P<keep>\d+ examples?, \d+ failures?.*)",
-    ),
+    (Kind.SUMMARY, r"(?:Finished in .*\n)?(?P<keep>\d+ examples?, \d+ failures?.*)"),
     (Kind.MENTION, r"rspec \S+ # (?P<name>.++)"),
-    (Kind.CEREMONY, r"[.F*]++(?=\n\n)|Failures:|Failed examples:"),
+    (Kind.CEREMONY, r"[.F*]++(?=\n\n)", "Failures:", "Failed examples:"),
     (Kind.PASSED, rf"{_TREE}(?=\n\n(?:Pending: |Failures:|Finished in ))"),
     (Kind.LEAVE, _TREE),
     cues=(" examples, ", " example, ", "Failure/Error:"),
     signature=r"\d+ examples?, \d+ failures?|Failures:\n\n  1\) ",
     failed=r"[1-9]\d* (?:failure|error)",
-    noise=r"^ *+\(compared using ==\)\n|:in [`']block (?:\(\d+ levels\) )?in <top \(required\)>'",
+    noise=(r"^ *+\(compared using ==\)\n", r":in [`']block (?:\(\d+ levels\) )?in <top \(required\)>'"),
 )
 
+# `  1) Failure:`, then `CartTest#test_adds [test/cart_test.rb:9]:`
+_FAILURE = r" *+(?:\d+\) )?(?P<head>(?:Failure|Error):)\n(?P<head>(?P<name>[^#\n]++#.+?)(?: \[.*\])?:)"
 _NEXT = (
-    r" *+(?:\d+\) )?(?:Failure|Error|Skipped):$|\d+ (?:runs|tests), |Finished in |(?:bin/)?rails test \S+:\d"
+    r" *+(?:\d+\) )?(?:Failure|Error|Skipped):$"
+    r"|\d+ (?:runs|tests), |Finished in |(?:bin/)?rails test \S+:\d"
 )
 
-MINITEST = Layout(
-    (
-        Kind.FAILURE,
-        r" *+(?:\d+\) )?(?P<head>(?:Failure|Error):)\n(?P<head>(?P<name>[^#\n]++#.+?)(?: \[.*\])?:)"
-        + until(_NEXT),
-    ),
+MINITEST = RunnerLayout(
+    (Kind.FAILURE, _FAILURE + until(_NEXT)),
     (Kind.SKIPPED, r" *+\d+\) Skipped:" + until(_NEXT)),
     (Kind.PASSED, r"\S+#.+ = [\d.]+ s = [.S]"),
     (Kind.MENTION, r"(?P<name>\S+#.+) = [\d.]+ s = [EF]"),
     (Kind.SUMMARY, r"(?P<keep>\d+ (?:runs|tests), \d+ assertions, .*)"),
-    (Kind.CEREMONY, r"# Running:|[.EFS]++(?=\n\n)|Finished in [\d.]+s, .*|You have skipped tests\. .*"),
+    (Kind.CEREMONY, "# Running:", r"[.EFS]++(?=\n\n)", r"Finished in [\d.]+s, .*", "You have skipped .*"),
     cues=(" assertions, ",),
     signature=r"\d+ (?:runs|tests), \d+ assertions, ",
     failed=r"[1-9]\d* (?:failures|errors)",

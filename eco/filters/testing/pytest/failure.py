@@ -7,29 +7,32 @@ from msgspec.structs import replace
 
 from eco.budget import Budget
 from eco.filters.testing.failure import LIBRARY, failure_of, places_in
-from eco.filters.testing.scan import filled
+from eco.filters.testing.report import filled
 from eco.filters.traces import fold_traces
 from eco.recogniser import Rendering
-from eco.shapes.test_report import Failure
+from eco.shapes.test_report import FailedTest
 from eco.text import counted
 from eco.text.pattern import Pattern
 
 _CAPTURED = Pattern(r"-+ (Captured \w+(?: \w+)?) -+")
+# `a.py:9: in test_add` opens a short entry, and `a.py:9: KeyError` closes a long one.
 _LOCATION = Pattern(r"(?:<[^>]++>|[^\s:]++):\d++:(?: (?P<short>in \S+)| [\w.]+)?")
 _CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 _CEREMONY = Pattern(
-    r"(?:_ )++_?|\s++[~^]++|E|Traceback:|\[gw\d+\] \w+ -- Python .*|Hint: make sure your test modules.*"
-    r"|ImportError while importing test module .*|> +use 'pytest --fixtures.*"
-    r"|E +(?:Use -v+ to get (?:more|the full) diff|Full diff:|comparison failed"
-    r"|Omitting \d+ identical items.*)"
+    r"(?:_ )++_?|\s++[~^]++|E|Traceback:"  # Rulers, carets and empty lines
+    r"|\[gw\d+\] \w+ -- Python .*"
+    r"|Hint: make sure your test modules.*|ImportError while importing test module .*"
+    r"|> +use 'pytest --fixtures.*"
+    r"|E +Use -v+ to get (?:more|the full) diff"
+    r"|E +(?:Full diff:|comparison failed|Omitting \d+ identical items.*)"
 )
 _ARGUMENT = Pattern(r"(?:^|, )(\w+) = ")
-_OPAQUE = Pattern(r"<[^=]* at 0x\w+>|<class .*|\(\)|\{\}")
+_OPAQUE = Pattern(r"<[^=]* at 0x\w+>|<class .*|\(\)|\{\}")  # A value that says nothing
 _STATEMENT_LINES = 6
 _ARGUMENT_CHARACTERS = 160
 
 
-def pytest_failure(name: str, heading: str, block: Sequence[str], budget: Budget) -> Failure:
+def pytest_failure(name: str, heading: str, block: Sequence[str], budget: Budget) -> FailedTest:
     lines = filled(block)
     cuts = [at for at, line in enumerate(lines) if line[0] == "-" and _CAPTURED.fullmatch(line)]
     body = [line for line in lines[: cuts[0] if cuts else None] if not _CEREMONY.fullmatch(line.rstrip())]
@@ -40,7 +43,9 @@ def pytest_failure(name: str, heading: str, block: Sequence[str], budget: Budget
         places = places_in(line for line in reversed(body) if _LOCATION.fullmatch(line))
         kept = list(_fold(frames, "\n".join(errors[:20])))
         omitted = ["source context"] if kept != body else []
-        failure = Failure(name, heading, kept, tuple(errors), places, omitted=omitted)
+        statement = next((line for line in reversed(kept) if line.startswith(("> ", "    "))), "")
+        statement = next((line for line in reversed(kept) if line.startswith("> ")), statement)
+        failure = FailedTest(name, heading, kept, tuple(errors), statement, places, omitted=omitted)
     else:
         failure = failure_of(name, heading, body, budget)
     captured = _captured([lines[start:end] for start, end in pairwise([*cuts, len(lines)])], budget)
@@ -98,10 +103,10 @@ def _in_library(frame: list[str]) -> bool:
 def _essence(frame: list[str], errors: str) -> list[str]:
     """Without the source that leads up to the failing statement, or arguments that tell nothing."""
     marked = next((at for at, line in enumerate(frame) if line.startswith("> ")), None)
-    if marked is None or not _LOCATION.fullmatch(frame[-1]):
+    if marked is None:
         return frame
     lead = [line for line in frame[:marked] if not line.startswith(" ")]
-    arguments = [] if _in_library(frame) else [text for line in lead for text in _telling(line, errors)]
+    arguments = [] if _in_library(frame) else [text for line in lead for text in _arguments(line, errors)]
     end = next((at for at in range(marked + 1, len(frame)) if not frame[at].startswith(" ")), len(frame))
     statement = frame[marked:end]
     if _in_library(frame) and statement[0].lstrip("> ").startswith("raise"):
@@ -111,7 +116,8 @@ def _essence(frame: list[str], errors: str) -> list[str]:
     return [*arguments, *statement, *frame[end:]]
 
 
-def _telling(line: str, errors: str) -> list[str]:
+def _arguments(line: str, errors: str) -> list[str]:
+    """A line of arguments, less those that are long, opaque or already in the error."""
     before, *pairs = _ARGUMENT.split(line)
     if before:
         return [line]

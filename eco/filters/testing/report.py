@@ -1,21 +1,31 @@
-"""What a runner's parser makes of each line, and the claims that follow from it."""
+"""Collects what a runner's parser found, and turns it into claims."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from textwrap import dedent
 
+from eco.command.programs import Role, role_of
 from eco.filters.testing.coverage import coverage_tables
 from eco.recogniser import Claim, Output, Rendering, Shape
-from eco.shapes.test_report import Failure, Failures
+from eco.shapes.test_report import FailedTest, Failures
 from eco.text import counted
 from eco.text.pattern import Pattern
 from eco.text.severity import is_error, suspects
 
 # These repeat the exit code without giving a reason for it.
 _RELAYED_EXIT = Pattern(r"g?make(?:\[\d+\])?: \*\*\*|npm (?:error|ERR!)|error Command failed| ?ELIFECYCLE")
+_MOST_NAMED_TESTS = 15
+_VERBOSE = Pattern(r"-v+|--verbose|--verbosity[= ][2-9]|--reporter[= ](?:verbose|spec|list)|--format[= ]doc\w*")
+_BESIDE_NAME = Pattern(
+    r"""(?x)
+      ^(?:===\ |\[\ RUN\ ).*              # === RUN TestAdd: the result follows
+    | \ +\[\ *\d+%\]$                     # [ 25%]
+    | \ \(?[\d.]+\ ?m?s\)?$               # (3 ms)
+    """
+)
 
 
-class Scan:
+class ReportBuilder:
     """Lines that a parser does not hand over stay as they are."""
 
     def __init__(self, output: Output) -> None:
@@ -28,7 +38,7 @@ class Scan:
         self._claims: list[Claim] = []
         self._dropped: list[int] = []
         self._omitted: dict[str, None] = {}
-        self._failures: list[Failure] = []
+        self._failures: list[FailedTest] = []
         self._failure_indices: list[int] = []
         self._mentions: list[tuple[Sequence[int], Sequence[str]]] = []
         self._reported: set[str] = set()
@@ -53,15 +63,15 @@ class Scan:
         """The lines of one test that did not fail."""
         self._passed.append(indices)
 
-    def fail(self, indices: Sequence[int], failure: Failure, *aliases: str) -> None:
+    def fail(self, indices: Sequence[int], failure: FailedTest, *aliases: str) -> None:
         if indices[-1] == len(self.lines) - 1 and failure.lines:
             # Nothing closed it, so it may hold another command's output: it must not be merged away.
             self.show(indices, Failures([failure]))
         else:
             self._failures.append(failure)
             self._failure_indices += self._take(indices)
-        words = failure.name.split(" ")
-        self._reported.update(aliases, (" ".join(words[at:]) for at in range(min(len(words), 40))))
+        words = failure.name.split(" ")[-40:]
+        self._reported.update(aliases, [failure.name], (" ".join(words[at:]) for at in range(len(words))))
         self.red = True
 
     def mention(self, indices: Sequence[int], *names: str) -> None:
@@ -70,7 +80,11 @@ class Scan:
         self.red = True
 
     def end_run(self, *, summarised: bool = True) -> None:
-        if not summarised:
+        if summarised and self._wants_names():
+            for indices in self._passed:
+                names = [_BESIDE_NAME.sub("", self.lines[at]) for at in indices]
+                self.show(indices, Rendering(filled(names)))
+        elif not summarised:
             # The run hung, crashed or was cut off: no count covers these tests, and the last says where.
             self._passed = self._passed[:-1]
             if self._passed:
@@ -83,7 +97,7 @@ class Scan:
 
     def claims(self) -> list[Claim]:
         self.end_run(summarised=False)
-        if any(part.fed and part.program in ("grep", "egrep", "rg") for part in self.output.command.parts):
+        if is_searched(self.output):
             return []  # These lines were asked for.
         for indices, names in self._mentions:
             if self._reported.issuperset(names):
@@ -97,6 +111,13 @@ class Scan:
             return []
         self.drop(list(self._padding()))
         return [*self._claims, Claim(sorted(self._dropped), Rendering((), list(self._omitted)))]
+
+    def _wants_names(self) -> bool:
+        """A small run that was asked to be verbose keeps the names of its passing tests."""
+        if len(self._passed) > _MOST_NAMED_TESTS:
+            return False
+        words = [word for part in self.output.command.parts for word in part.argv]
+        return any(map(_VERBOSE.fullmatch, [*words, *map(" ".join, pairwise(words))]))
 
     def _take(self, indices: Iterable[int]) -> list[int]:
         free = [index for index in indices if not self.taken[index]]
@@ -119,9 +140,15 @@ class Scan:
                 start = index + 1
 
 
+def is_searched(output: Output) -> bool:
+    """Whether the output went through grep, so that each line was asked for."""
+    return any(part.fed and role_of(part.program) is Role.GREP for part in output.command.parts)
+
+
 def dedented(lines: Sequence[str]) -> list[str]:
     return filled(dedent("\n".join(filled(lines))).split("\n"))
 
 
 def filled(lines: Sequence[str]) -> list[str]:
+    """The lines that are not blank."""
     return [line for line in lines if line.strip()]

@@ -1,0 +1,30 @@
+"""Runners with no layout of their own: the lines that only say that one test passed are counted."""
+
+from collections.abc import Iterator
+
+from eco.filters.testing.report import is_searched
+from eco.recogniser import Claim, Output, Rendering
+from eco.text.pattern import Pattern
+
+CUES = ("PASS", "Passed ", "✓", "✔", "(pass) ", ". ok", " OK ")
+PASSING_LINE = (
+    r"\S+:\d+:\w+:PASS"  # Unity
+    r"| *+(?:PASS:? |Passed |\(pass\) |[✓✔] ).*+"  # Automake, nextest, dotnet, Bun, AVA, Bats, PHPUnit
+    r"|.*\.\. ok(?: \(?[\d.]+ ?\w+\)?)?"  # Deno, prove
+    r"| *+\d+/\d+ .* OK +[\d.]+s"  # Meson
+)
+
+_FEWEST = 16
+_PASSING = Pattern(PASSING_LINE)
+# `24 passed`, `12 Tests 1 Failures`, `Passed: 24` or `Tests=24`: a checklist has ticks too, but no such count.
+_TOTAL = Pattern(r"(?im)\b\d++ (?:tests?|specs?|pass(?:ed|ing)?)\b|\b(?:pass(?:ed)?|ok|tests)[:=] *+\d")
+
+
+def recognise(output: Output) -> Iterator[Claim]:
+    passing = {at for at, line in enumerate(output.lines) if _PASSING.fullmatch(line)}
+    if len(passing) < _FEWEST or is_searched(output):
+        return
+    after = output.lines[max(passing) + 1 :]
+    if any(_TOTAL.search(line[:200]) for line in (*after[:50], *after[-50:])):
+        note = f"{len(passing)} passing results"
+        yield Claim(sorted(passing), Rendering([f"[+{note}]"], [note]))
