@@ -10,6 +10,7 @@ from eco.budget import Budget
 from eco.recogniser import Rendering
 from eco.shapes.paths import Paths
 from eco.shapes.test_report import clipped
+from eco.shapes.variety import occurrences, without_values
 from eco.text import counted
 from eco.text.pattern import Pattern
 
@@ -20,8 +21,8 @@ _HEADING_PAYS_CHARACTERS = 36
 _EXCERPT_CHARACTERS = 200
 _DETAILS_CHARACTERS = 2000
 
+# `error[E0425]`, `fatal error`, pylint's `E0602:`, or the linker's words
 _ERROR = Pattern(r"(?i)(?:\w++ )?(?:error|fatal)\b|[EF]\d{4}:|undefined reference|multiple definition")
-_PARTICULARS = Pattern(r"""'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’‘]*+’|\b\d++""")
 
 
 class Problem(Struct, frozen=True):
@@ -80,14 +81,10 @@ def _within_budget(groups: list[Group], budget: Budget) -> tuple[list[Group], li
     limit = budget.limit(_MOST_MESSAGES, floor=40)
     if len(groups) <= limit:
         return groups, []
-    seen: Counter[str] = Counter()
-    ranks = []
-    for at, group in enumerate(groups):
-        kind = _PARTICULARS.sub("", group[0].message)
-        seen[kind] += 1
-        ranks.append((not is_error(kind), seen[kind], at))
-    errors = sum(not is_mild for is_mild, _, _ in ranks)
-    kept = {at for _, _, at in sorted(ranks)[: max(limit, min(errors, _MOST_MESSAGES))]}
+    errors = {at for at, group in enumerate(groups) if is_error(group[0].message)}
+    repeats = occurrences(without_values(group[0].message) for group in groups)
+    ranked = sorted(range(len(groups)), key=lambda at: (at not in errors, repeats[at]))
+    kept = set(ranked[: max(limit, min(len(errors), _MOST_MESSAGES))])
     rest = [problem for at, group in enumerate(groups) if at not in kept for problem in group]
     return [groups[at] for at in sorted(kept)], rest
 
@@ -95,7 +92,7 @@ def _within_budget(groups: list[Group], budget: Budget) -> tuple[list[Group], li
 def _tally(problems: Sequence[Problem]) -> str:
     files = Counter(problem.path for problem in problems)
     named = [f"{count} in {path}" for path, count in files.most_common(_MOST_FILES_NAMED)]
-    return ", ".join(named + ["..."] * (len(files) > _MOST_FILES_NAMED))
+    return ", ".join([*named, "..."] if len(files) > len(named) else named)
 
 
 def _blocks(groups: list[Group]) -> list[list[Group]]:

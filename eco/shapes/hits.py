@@ -1,4 +1,4 @@
-"""Search hits, with each file named once. Past a limit, the first of them and counts by file."""
+"""Search hits, with each file named once. Past a limit: the first, the unusual, and counts by file."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -9,6 +9,7 @@ from eco.budget import Budget
 from eco.recogniser import Rendering
 from eco.shapes.blobs import LONG_LINE, fold_line
 from eco.shapes.listing import counts_by_folder, most_results, shared_root
+from eco.shapes.variety import unusual
 
 
 class Hit(Struct, frozen=True):
@@ -29,7 +30,11 @@ class Hits(Struct, frozen=True):
     def render(self, budget: Budget) -> Rendering:
         matches = [at for at, hit in enumerate(self.hits) if hit.matched]
         end = matches[budget.limit(40, floor=10)] if len(matches) > most_results(budget) else len(self.hits)
-        shown, rest = self.hits[:end], [hit.path for hit in self.hits[end:] if hit.matched]
+        later = [at for at in matches if at >= end]
+        odd = unusual([self.hits[at].text for at in matches], budget.limit(20, floor=10)) if later else []
+        kept = {*range(end), *(matches[at] for at in odd)}
+        shown = [self.hits[at] for at in sorted(kept)]
+        rest = [self.hits[at].path for at in later if at not in kept]
         files = [list(group) for _, group in groupby(shown, lambda hit: hit.path)]
         root, lines = shared_root([file[0].path for file in files])
         lines += [line for file in files for line in self._file(file, root)]
@@ -40,7 +45,7 @@ class Hits(Struct, frozen=True):
         return Rendering(lines, omitted)
 
     def _file(self, hits: list[Hit], root: str) -> Iterator[str]:
-        path = " " * bool(root) + hits[0].path.removeprefix(root)
+        path = f" {hits[0].path.removeprefix(root)}" if root else hits[0].path
         if not path or len(hits) == 1:
             for hit in hits:
                 yield ":".join(filter(None, (path, hit.number, fold_line(hit.text, self.words))))

@@ -49,7 +49,8 @@ class Listing(Struct, frozen=True):
             entries = sorted(entries, key=lambda entry: rank[_group_of(entry)])
         groups = [list(group) for _, group in groupby(entries, _group_of)]
         root, heading = shared_root([group[0].folder for group in groups])
-        return heading + [" " * bool(root) + _line(group, root) for group in groups]
+        indent = " " if root else ""
+        return heading + [indent + _line(group, root) for group in groups]
 
 
 def most_results(budget: Budget) -> int:
@@ -82,7 +83,7 @@ def counts_by_folder(paths: Sequence[str], noun: str, budget: Budget) -> Iterato
         if closed:
             shown = ", ".join(folder.labels(closed, most // 2 if folder is top else _NAMED_FILES, most))
             place = f" in {folder.path}" if folder.path else ""
-            yield f"[+{sum(map(len, closed.values()))} more {noun}{place}: {shown}]"
+            yield f"[+{sum(map(len, closed.values()))} more {noun}{place}: {shown}".removesuffix(": ") + "]"
 
 
 class _Folder(Struct, frozen=True):
@@ -112,7 +113,7 @@ class _Folder(Struct, frozen=True):
         lone = [_quoted(name) for name in lone if f"{name}/" not in self.children]
         labels = (counts + lone[:named])[:most]
         others = len(counts) + len(lone) - len(labels)
-        return labels + [f"{others} others"] * bool(others)
+        return [*labels, f"{others} others"] if others else labels
 
 
 def _common_folder(paths: Sequence[str]) -> str:
@@ -127,8 +128,8 @@ def _group_of(entry: Entry) -> tuple[str, str]:
 def _line(group: list[Entry], root: str) -> str:
     folder, attributes = group[0].folder.removeprefix(root), group[0].attributes
     if attributes:
-        links = attributes.startswith("l")
-        named = (" -> ".join(map(_quoted, entry.name.split(" -> ", links))) for entry in group)
+        arrows = 1 if attributes.startswith("l") else 0
+        named = (" -> ".join(map(_quoted, entry.name.split(" -> ", arrows))) for entry in group)
         names = ", ".join(f"{name} {entry.detail}".rstrip() for name, entry in zip(named, group, strict=True))
         return f"{_quoted(folder)} {attributes}: {names}".lstrip()
     if len(group) == 1 and group[0].name:

@@ -142,7 +142,9 @@ def _in_brief(failure: FailedTest, budget: Budget, said: Sequence[str] = ()) -> 
     return Rendering([" ".join([clipped(failure.heading), *places]), *message], ["details of failures"])
 
 
-def _alike(first: FailedTest, others: list[FailedTest], in_detail: bool, limit: int, budget: Budget) -> Rendering:
+def _alike(
+    first: FailedTest, others: list[FailedTest], in_detail: bool, limit: int, budget: Budget
+) -> Rendering:
     """The other failures of one cause. Those that say something new are shown, and the rest named."""
 
     def variant(failure: FailedTest) -> object:

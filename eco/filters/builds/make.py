@@ -1,7 +1,9 @@
-"""The commands that make and its like echo."""
+"""The commands and steps that make, ninja and Gradle echo."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
+from eco.command.programs import usual_name
 from eco.recogniser import Claim, Output, Rendering
 from eco.text import counted
 from eco.text.pattern import Pattern
@@ -10,22 +12,33 @@ CUES = (" -c ", ".o ", ": Entering directory ")
 
 _LONGEST_COMMAND = 200_000
 _TOOL = Pattern(
-    r" *+(?:\[\d+/\d+\] )?"
-    r"(?:cd \S++ && |: && |libtool: \w+: ++|\S*ccache |/bin/\w+ \S*libtool (?:--\S++ ++)*+)?"
-    r"(?:\S{0,200}[/-])?(?:cc|gcc|[cg]\+\+|clang(?:\+\+)?|gfortran|nvcc|ar)(?:-[\d.]++)? "
+    r" *+(?:\[\d+/\d+\] )?"  # ninja's count
+    r"(?:cd \S++ && |: && |libtool: \w+: ++|\S*ccache |/bin/\w+ \S*libtool (?:--\S++ ++)*+)?"  # A wrapper
+    r"(?:\S{0,200}[/-])?"  # /usr/bin/ or arm-none-eabi-
+    r"(?:cc|gcc|[cg]\+\+|clang(?:\+\+)?|gfortran|nvcc|ar)(?:-[\d.]++)? "
 )
+# `make: *** [Makefile:4: a.o] Error 1`, or ninja's `FAILED: a.o`
 _FAILED_TARGET = Pattern(r"(?:\S+: \*\*\* \[(?:\S+: )?|FAILED: (?:\[code=\d+\] )?)([^\s\]]++)")
-_OBJECTS = Pattern(r"(?<!-o)(?: ++[^\s-]\S*+(?<=\.o|\.lo)){6,}+")
+_OBJECTS = Pattern(r"(?<!-o)(?: ++[^\s-]\S*+(?<=\.o|\.lo)){6,}+")  # Six or more in a row
+# Any task but a test's, since whether the tests ran is worth knowing
+_QUIET_TASK = Pattern(r"> Task :\S++(?<![tT]est)(?: NO-SOURCE| UP-TO-DATE| FROM-CACHE)?$")
 _DIRECTORY = Pattern(r"g?make(?:\[\d+\])?: (Entering|Leaving) directory (.*)")
 _DRY_RUN = {"-n", "--dry-run", "--just-print", "-nB", "-Bn", "commands"}
 _VERBOSE = ("VERBOSE=1", "V=1", "--verbose", " -v")
 
 
 def recognise_make(output: Output) -> Iterator[Claim]:
-    builders = (part for part in output.command.parts if part.program in ("make", "gmake", "ninja"))
+    builders = (part for part in output.command.parts if usual_name(part.program) in ("make", "ninja"))
     if not any(_DRY_RUN.intersection(part.argv) for part in builders):
         yield from _commands(output)
         yield _directories(output)
+
+
+def recognise_gradle_tasks(output: Output) -> Iterator[Claim]:
+    """A task's line stays if it heads that task's output, or is the last thing printed."""
+    for at, (line, following) in enumerate(pairwise(output.lines)):
+        if (not following or following.startswith("> Task :")) and _QUIET_TASK.match(line):
+            yield Claim([at] if following else [at, at + 1], Rendering())
 
 
 def _commands(output: Output) -> Iterator[Claim]:

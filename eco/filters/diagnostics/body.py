@@ -6,14 +6,20 @@ from eco.shapes.diagnostics import Problem, is_error
 from eco.text.pattern import Match, Pattern
 
 _ROW = Pattern(
-    r" *+(?:> *+)?(?:(?P<number>\d++|\+\+\+) ++(?P<edge>[|│+~-])(?: |$|(?<=\|))|(?P<bar>[|│╵]|[:·](?= |$)))"
-    r"(?P<text>.*+)"
+    r"""(?x) \ *+ (?:>\ *+)?
+    (?: (?P<number>\d++|\+\+\+) \ ++ (?P<edge>[|│+~-]) (?:\ |$|(?<=\|))   # 12 | let x = 1;   12 + let y = 2;
+      | [|│╵] | [:·](?=\ |$)                                              #    |     ^ unused
+    ) (?P<text>.*+)"""
 )
 _UNDERLINE = Pattern(r"\s*+[\^~][\^~ ]*+")
-_MARKS = Pattern(r"^(?:\s*+[|/\\_^~+│─┬╰`-]++(?!\S))*+\s*+")
-_BAR = Pattern(r"^\s*+(?:[/|](?: |$))?\s*+")
-_PLACE = Pattern(r"\s*+(?:(?:-->|:::) (?P<place>\S.*+)|(?P<place>[^\s:]++:\d++:\d++):?)")
+_MARKS = Pattern(r"^(?:\s*+[|/\\_^~+│─┬╰`-]++(?!\S))*+\s*+")  # The drawing before a label
+_BAR = Pattern(r"^\s*+(?:[/|](?: |$))?\s*+")  # The bar beside a span of several lines
+_PLACE = Pattern(
+    r"\s*+(?:-->|:::) (?P<place>\S.*+)"  # --> src/a.rs:4:5
+    r"|\s*+(?P<place>[^\s:]++:\d++:\d++):?"  # src/a.ts:4:5
+)
 _ADVICE = Pattern(r"(?:help|note|info)(?:\[\w++\])?:")
+# A gap in a code frame, its closing line, or a row of Biome's suggested fix
 _FILLER = Pattern(r"\.\.\.(?: .*+)?|\s*+(?:`----|╰────|\d++ ++\d++ │.*+)")
 _REMOVED = Pattern(r" *+-(?: |$|-{19})")
 _WORD = Pattern(r"%?\w++")
@@ -49,7 +55,7 @@ class Body:
         is_edited = any(detail.startswith(f"{self._line} + ") for detail in self.details)
         is_vague = message.startswith("warning") and not self._is_named_in(message)
         excerpt = self.code if (is_error(message) or is_vague) and not is_lint and not is_edited else ""
-        omitted = ("source excerpts",) * self._has_code
+        omitted = ("source excerpts",) if self._has_code else ()
         place = header["path"], header["line"] or "", header["column"] or ""
         # ruff may label the code with the rule, which the message already names.
         details = tuple(detail for detail in self.details if not f"{message} ".startswith(f"{detail} "))

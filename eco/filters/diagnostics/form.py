@@ -1,4 +1,4 @@
-"""What a way of printing diagnostics must provide."""
+"""The description of one way to print diagnostics."""
 
 from collections.abc import Callable, Sequence
 

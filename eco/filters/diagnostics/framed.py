@@ -1,25 +1,19 @@
 """Diagnostics that open with their message, then give a place and a code frame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from eco.filters.diagnostics.body import Body
 from eco.filters.diagnostics.form import Form
-from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.diagnostics import Problem
 from eco.text.pattern import Match, Pattern
 
 _PLACE = r"(?P<path>[^\n:]++(?::cell \d++)?):(?P<line>\d++):(?P<column>\d++)"
+# The notes in which rustc and clippy name the lint
 _LINT = Pattern(
     r"help: for further information visit \S+#(?P<name>\w++)"
     r"|note: `(?:#\[(?:warn|deny)\(|-[DW] )(?:clippy::)?(?P<name>[\w-]++).* (?:on by default|implied by .*+)"
-)
-_WEBPACK_FAILED = Pattern(r"webpack \S++ compiled with \d++ error")
-_WEBPACK_INVENTORY = Pattern(
-    r" *+(?:assets? |\w++ modules |modules by |\.\.?/)(?:\S++ )*?[\d.]++ (?:bytes|[KM]iB)\b.*+"
-    r"| ++\+ \d++ (?:module|asset)s?"
-    r"|\d++ \w++ ha(?:s|ve) detailed information that is not shown\.|Use 'stats\.errorDetails: true' .*+"
 )
 _ADVICE = ("help: to override `-", "note: This is an unsafe fix", "note: this error originates in the macro")
 
@@ -53,13 +47,8 @@ def _read_webpack(header: Match, lines: Sequence[str]) -> tuple[list[Problem], i
     return [problem], body.length
 
 
-def webpack_inventory(output: Output) -> Iterator[Claim]:
-    """After a failed build, what was bundled is beside the point."""
-    if any(_WEBPACK_FAILED.match(line) for line in output.lines if " compiled with " in line):
-        listed = [at for at, line in enumerate(output.lines) if _WEBPACK_INVENTORY.fullmatch(line)]
-        yield Claim(listed, Rendering(omitted=["assets and modules"]))
-
-
+# error[E0425]: cannot find value `total`
+#  --> src/main.rs:4:5
 ARROW = Form(
     ("--> ",),
     Pattern(
@@ -68,21 +57,28 @@ ARROW = Form(
     ),
     _read_arrow,
 )
+# ✘ [ERROR] Could not resolve "left-pad"
+#
+#     src/a.js:1:7:
 ESBUILD = Form(
     ("✘ [ERROR]", "▲ [WARNING]"),
     Pattern(rf"(?m)^[✘▲] \[(?P<message>ERROR|WARNING)\] (?P<message>.++)\n\n    {_PLACE}:$"),
     _read_spaced,
 )
+#   x eslint(no-debugger): not allowed
+#    ,-[src/a.js:3:1]
 OXLINT = Form(
     (",-[", "╭─["),
     Pattern(rf"(?m)^  (?P<message>[!x×⚠] .++)\n *+(?:,-|╭─)\[{_PLACE}\]$"),
     _read_spaced,
 )
+# src/a.js:3:1 lint/suspicious/noDebugger  FIXABLE  ━━━━
 BIOME = Form(
     (" ━━━",),
     Pattern(rf"(?m)^{_PLACE} (?P<message>\S++) ++(?:(?P<message>FIXABLE) ++)?━++\n\n  (?P<message>.++)"),
     _read_spaced,
 )
+# ERROR in ./src/a.js 1:0-27
 WEBPACK = Form(
     ("ERROR in ", "WARNING in ", "] in ./"),
     Pattern(

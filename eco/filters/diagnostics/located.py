@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from eco.filters.diagnostics.body import Body
 from eco.filters.diagnostics.form import PATH, Form
 from eco.shapes.diagnostics import Problem
@@ -39,15 +37,14 @@ def _read_maven(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int
 def _read_warning(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:
     """Python follows a warning with one line of code, which often only says `warnings.warn(`."""
     code = lines[0].strip() if lines and lines[0].startswith("  ") and lines[0][2:3].strip() else ""
-    problem = Problem(header["path"], header["line"], "", header["message"])
     rest = tuple(filter(None, (header["rest"] or "").split("\n")))
-    if rest and "-packages/" in problem.path and "Deprecat" in problem.message:
-        problem = replace(problem, omitted=("the rest of a library's deprecation notice",))
-    else:
-        problem = replace(problem, details=rest)
-    return [problem if "warn(" in code else replace(problem, excerpt=code)], int(bool(code))
+    problem = Problem(
+        header["path"], header["line"], "", header["message"], rest, "" if "warn(" in code else code
+    )
+    return [problem], 1 if code else 0
 
 
+# a.py:3: DeprecationWarning: old, and any more lines of the message above `warnings.warn(`
 PYTHON_WARNING = Form(
     ("Warning: ",),
     Pattern(
@@ -56,6 +53,7 @@ PYTHON_WARNING = Form(
     ),
     _read_warning,
 )
+# [ERROR] /src/A.java:[12,5] cannot find symbol
 MAVEN = Form(
     (":[",),
     Pattern(
@@ -64,17 +62,20 @@ MAVEN = Form(
     ),
     _read_maven,
 )
-# With no column, only a severity or a code tells a diagnostic from a search hit or a log line.
+_HEADING = (
+    r"\*{13} Module \S++\n"  # pylint
+    r"|(?:# \[?[\w./-]++(?: \[\S++\]|\])?\n){1,2}(?=\S+?\.go:)"  # Go's `# example.org/cart`
+    r"|/.*+\n  (?=/)"  # pyright's file, above its indented lines
+)
+_POSITION = (
+    r":(?P<line>\d++):(?P<column>\d++): (?=\S)"  # a.c:3:5: text
+    # With no column, only a severity or a code tells a diagnostic from a search hit or a log line.
+    rf"|:(?P<line>\d++): (?={_SEVERITY}|{_CODE})"  # a.py:3: error: text
+    rf"|:(?P<line>\d++):(?P<column>\d++) - (?={_SEVERITY})"  # a.ts:3:5 - error TS2322: text
+    rf"|\((?P<line>\d++)(?:,(?P<column>\d++))?\): (?={_SEVERITY})"  # a.ts(3,5): error TS2322: text
+)
 LOCATED = Form(
     (*(f"{digit}:" for digit in range(10)), "): "),
-    Pattern(
-        r"(?m)^(?:\*{13} Module \S++\n"
-        r"|(?:# \[?[\w./-]++(?: \[\S++\]|\])?\n){1,2}(?=\S+?\.go:)|/.*+\n  (?=/))?"
-        rf"(?:  (?=/.*? - ))?(?P<path>{PATH})"
-        rf"(?::(?P<line>\d++)(?::(?P<column>\d++): (?=\S)|: (?={_SEVERITY}|{_CODE}))"
-        rf"|:(?P<line>\d++):(?P<column>\d++) - (?={_SEVERITY})"
-        rf"|\((?P<line>\d++)(?:,(?P<column>\d++))?\): (?={_SEVERITY}))"
-        r"(?P<message>.++)"
-    ),
+    Pattern(rf"(?m)^(?:{_HEADING})?(?:  (?=/.*? - ))?(?P<path>{PATH})(?:{_POSITION})(?P<message>.++)"),
     _read,
 )

@@ -12,10 +12,12 @@ from eco.text.pattern import Match, Pattern
 
 _SYSTEM = Pattern(r"/usr/(?!src/)|/opt/(?:homebrew|rh)/|.*(?:/include/c\+\+/|\.sdk/|\.xctoolchain/)")
 _CONTEXT = (
-    r"(?:In file included| {16}) from .*+|    inlined from .*+|In (?:[a-z]++ ){1,3}[‘'].*+"
-    rf"|{PATH}(?:: (?:In [a-z]|At (?:top level|global scope))|:\d++(?::\d++)?:   (?=[a-z])).*+"
-    r"(?:\n ++\d*+ \|.*+)*+"
+    r"(?:In file included| {16}) from .*+|    inlined from .*+"
+    r"|In (?:[a-z]++ ){1,3}[‘'].*+"  # In member function ‘f’,
+    rf"|{PATH}: (?:In [a-z]|At top level|At global scope).*+"  # a.c: In function ‘f’:
+    rf"|{PATH}:\d++(?::\d++)?:   [a-z].*+(?:\n ++\d*+ \|.*+)*+"  # a.cc:9:5:   required from here
 )
+# The place in `a.cc:9:5:   required from here` or `inlined from ‘f’ at a.cc:9:5:`
 _ORIGIN = Pattern(
     rf"(?m)(?:^|inlined from .* at )(?P<path>{PATH}):(?P<line>\d++):(?P<column>\d++)(?::   [a-z]|[:,]$)"
 )
@@ -24,7 +26,7 @@ _INSTANTIATION = Pattern(r"note: (?:in instantiation of|while substituting|in ca
 _CANDIDATE = Pattern(r"note: (?:candidate|there (?:are|is) \d++ candidate)")
 _REASON = Pattern(r"note: (?:  |template argument deduction)")
 _ASIDE = Pattern(r"note: (?:each undeclared identifier|\(skipping \d++ context)")
-_EMPTY_HANDED = Pattern(r"note: (?:declared here|in definition of macro|expanded from macro)")
+_POINTER = Pattern(r"note: (?:declared here|in definition of macro|expanded from macro)")
 
 
 def _read(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:
@@ -66,7 +68,7 @@ def with_notes(problem: Problem, notes: Sequence[Problem]) -> Problem:
         if _INSTANTIATION.match(note.message) and _SYSTEM.match(problem.path):
             omitted.append("include and instantiation chains")
             problem = problem if is_system else _required_from(problem, note)
-        elif in_library_candidate or (is_system and _EMPTY_HANDED.match(note.message)):
+        elif in_library_candidate or (is_system and _POINTER.match(note.message)):
             omitted.append("notes on library code")
         elif not _ASIDE.match(note.message):
             details += [_note_line(note, problem), *note.details]
@@ -93,11 +95,12 @@ def _read_linker(header: Match, lines: Sequence[str]) -> tuple[list[Problem], in
     rows = zip(*map(header.captures, ("path", "line", "message")), strict=True)
     function = f"in {header['function']}"
     return [
-        Problem(path, line or function, "", text, (function,) * bool(line), omitted=("object files",))
+        Problem(path, line or function, "", text, (function,) if line else (), omitted=("object files",))
         for path, line, text in rows
     ], 0
 
 
+# a.c:3:5: error: text, below any lines that say how the compiler got there
 COMPILER = Form(
     (": error: ", ": warning: ", ": note: ", ": fatal error: "),
     Pattern(
@@ -107,6 +110,8 @@ COMPILER = Form(
     ),
     _read,
 )
+# ld: a.o: in function `main':
+# a.c:(.text+0x1): undefined reference to `go'
 LINKER = Form(
     (": in function `",),
     Pattern(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 
+from eco.command.programs import Role, role_of
 from eco.filters.diagnostics import framed, located, native, stylish
 from eco.recogniser import Claim, Output
 from eco.shapes.diagnostics import Diagnostics, Problem
@@ -20,7 +21,6 @@ FORMS = (
     ),
     *(framed.ARROW, framed.ESBUILD, framed.OXLINT, framed.BIOME, framed.WEBPACK),
 )
-_SEARCHERS = {"grep", "egrep", "rg", "ag", "ack"}
 _TRAILER = Pattern(
     r"\s*+$|-{20,}+$|Some errors have detailed explanations|For more information about (?:an|this) error, try"
 )
@@ -31,7 +31,7 @@ _DIVIDER = ("===", "---", "###")
 
 def diagnostic_claims(output: Output) -> Iterator[Claim]:
     lines = output.lines
-    may_hold_hits = any(part.program in _SEARCHERS and not part.fed for part in output.command.parts)
+    may_hold_hits = any(role_of(part.program) is Role.GREP and not part.fed for part in output.command.parts)
     forms = [form for form in FORMS if not (may_hold_hits and form is located.LOCATED)]
     headers = list(scan(lines, forms))
     indices: list[int] = []

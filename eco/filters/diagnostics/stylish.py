@@ -6,14 +6,16 @@ from eco.filters.diagnostics.form import PATH, Form
 from eco.shapes.diagnostics import Problem
 from eco.text.pattern import Match, Pattern
 
+_PADDING = Pattern(r"  ++")
+
 
 def _read(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:
     rows = zip(*map(header.captures, ("line", "column", "message")), strict=True)
     return [Problem(header["path"], line, column, _PADDING.sub(" ", text)) for line, column, text in rows], 0
 
 
-_PADDING = Pattern(r"  ++")
-
+# src/a.js
+#   3:5  error  text  no-undef
 STYLISH = Form(
     ("  error  ", "  warning  ", "  ✖  ", "  ⚠  "),
     Pattern(

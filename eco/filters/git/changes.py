@@ -1,28 +1,26 @@
 """The lists of files and refs that commit, merge, pull and fetch print."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import groupby, takewhile
+from collections.abc import Iterator
+from itertools import groupby
 
 from eco.recogniser import Claim, Output, Rendering
 from eco.text.pattern import Pattern
 
 MOST_NAMES = 30
-CUES = (" create mode ", " delete mode ", "Auto-merging ", " * [new ", "Fast-forward\n", "Merge made by ")
+CUES = (" create mode ", " delete mode ", "Auto-merging ", " * [new ")
 
 _ENTRY = Pattern(
-    r"(?|( (?:create|delete) mode \d{6}) (.+)"
-    r"|(Auto-merging) (.+)"
-    r"|( \* \[new (?:branch|tag)\]) +(\S+) +-> (?<local>(?:\S+/)?\2))$"
+    r"(?P<words> (?:create|delete) mode \d{6}|Auto-merging) (?P<name>.+)"
+    # * [new branch]      topic      -> origin/topic
+    r"|(?P<words> \* \[new (?:branch|tag)\]) +(?P<remote>\S+) +-> (?P<name>(?:\S+/)?(?P=remote))$"
 )
 _STARTS = (" create ", " delete ", "Auto-merging ", " * [new ")
 _CONFLICT = Pattern(r"CONFLICT \([\w/]+\): Merge conflict in (.+)")
-_STAT = Pattern(r"( \S[^|]*+)\| ++(\d++|Bin.*)")
 
 
 def recognise_changes(output: Output) -> Iterator[Claim]:
     lines, most = output.lines, output.budget.limit(MOST_NAMES, floor=10)
-    yield from _merged_files(lines, most)
     # A rename or a conflict may stand inside a list, but any other line ends it.
     in_list = [line.startswith((*_STARTS, " rename ", " mode change ", "CONFLICT (")) for line in lines]
     for listed, run in groupby(range(len(lines)), in_list.__getitem__):
@@ -37,8 +35,8 @@ def _regrouped(run: dict[int, str], most: int) -> Iterator[Claim]:
         return
     groups = defaultdict(list)
     for entry in entries.values():
-        if entry[2] not in conflicted:
-            groups[entry[1].removesuffix(" mode 100644")].append(_quoted(entry["local"] or entry[2]))
+        if entry["name"] not in conflicted:
+            groups[entry["words"].removesuffix(" mode 100644")].append(_quoted(entry["name"]))
     shown, omitted = [], []
     for words, names in groups.items():
         more = [f"{len(names) - most} more"] if len(names) > most else []
@@ -50,14 +48,3 @@ def _regrouped(run: dict[int, str], most: int) -> Iterator[Claim]:
 def _quoted(path: str) -> str:
     """git quotes unusual characters itself, but not spaces."""
     return f'"{path}"' if " " in path and not path.startswith('"') else path
-
-
-def _merged_files(lines: Sequence[str], most: int) -> Iterator[Claim]:
-    """The table of files after a merge, which nobody asked for: no padding or bars, and only its head."""
-    for index, line in enumerate(lines):
-        if line == "Fast-forward" or line.startswith("Merge made by "):
-            rows = list(takewhile(bool, (_STAT.match(lines[at]) for at in range(index + 1, len(lines)))))
-            shown = [f"{row[1].rstrip()} | {row[2]}" for row in rows[:most] if row]
-            notes = [f"{len(rows) - most} more files"] if len(rows) > most else []
-            rendering = Rendering([*shown, *(f"[+{note}]" for note in notes)], notes)
-            yield Claim(range(index + 1, index + 1 + len(rows)), rendering)

@@ -6,7 +6,9 @@ from posixpath import basename
 
 from msgspec import Struct
 
+from eco.command.diffs import prints_patch
 from eco.command.parse import Command, Part
+from eco.command.programs import Role, role_of
 from eco.filters.git.generated import is_generated, is_lock_file, package_changes
 from eco.recogniser import Claim, Output, Rendering, Shape
 from eco.shapes.diff import FileDiff, FoldedDiff
@@ -17,9 +19,8 @@ _HEADERS = (
     *("index ", "old mode ", "new mode ", "new file mode ", "deleted file mode ", "similarity index "),
     *("dissimilarity index ", "rename from ", "rename to ", "copy from ", "copy to ", "Binary files "),
 )
-_RANGES = Pattern(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
-_PLAIN_RANGES = Pattern(r"\d++(?:,\d++)?[acd]\d++(?:,\d++)?\r?$")
-_SUMMARY_OPTIONS = ("--stat", "--numstat", "--name-only", "--name-status")
+_RANGES = Pattern(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")  # @@ -3,7 +3,8 @@
+_PLAIN_RANGES = Pattern(r"\d++(?:,\d++)?[acd]\d++(?:,\d++)?\r?$")  # 3,4c3
 
 
 class _Section(Struct, frozen=True):
@@ -49,12 +50,8 @@ def recognise_asked_diffs(output: Output) -> Iterator[Claim]:
 
 
 def _adds_only_diffs(part: Part) -> bool:
-    if part.runs("git", "diff", "show", "format-patch", "range-diff"):
-        return "-p" in part.argv or not any(argument.startswith(_SUMMARY_OPTIONS) for argument in part.argv)
-    if part.runs("git", "log") or (part.runs("git", "stash") and "show" in part.argv):
-        return bool({"-p", "-u", "--patch"}.intersection(part.argv))
     quiet = part.fed or not part.prints or part.runs("git", "add")
-    return quiet or part.program in ("diff", "colordiff", "cd", "echo", "true")
+    return quiet or prints_patch(part) or role_of(part.program) in (Role.SILENT, Role.ECHO)
 
 
 def _sections(lines: Sequence[str]) -> Iterator[_Section]:
@@ -77,7 +74,7 @@ def _header_end(lines: Sequence[str], at: int) -> int:
         while at < len(lines) and lines[at].startswith(_HEADERS):
             at += 1
     names_files = at + 1 < len(lines) and lines[at].startswith("--- ") and lines[at + 1].startswith("+++ ")
-    return at + 2 * names_files
+    return at + 2 if names_files else at
 
 
 def _hunk_end(lines: Sequence[str], at: int) -> int:
@@ -95,18 +92,21 @@ def _hunk_end(lines: Sequence[str], at: int) -> int:
 
 
 def _unified_end(lines: Sequence[str], at: int, old: int, new: int) -> int:
+    """The end of a hunk that has `old` lines before the change and `new` after it."""
     while at < len(lines):
         mark = lines[at][:1]
-        if mark != "\\":
-            old -= mark != "+"
-            new -= mark != "-"
-            if min(old, new) < 0 or mark not in " +-":
-                break
+        if mark in ("", " ", "-"):
+            old -= 1
+        if mark in ("", " ", "+"):
+            new -= 1
+        if min(old, new) < 0 or mark not in " +-\\":
+            break
         at += 1
     return at
 
 
 def _folded(section: _Section, command: Command) -> Shape | None:
+    """A lock file's or generated file's diff as one line, unless it is short, in conflict or asked for."""
     if not section.header or not section.hunks or not section.hunks[0][0].startswith("@@ "):
         return None
     body = [line for hunk in section.hunks for line in hunk]

@@ -14,12 +14,15 @@ _BANNER = Pattern(r"[ +-](?://|#|/?\*) *(?:Code generated .*DO NOT EDIT|@generat
 _TOP_OF_FILE = Pattern(r"@@ -[01]\b")
 
 _NAME = Pattern(
-    r'(?| *+"(?:[^"]*/)?node_modules/([^"]++)": \{| *+"?name"?(?::| =) "([^"]++)"|"?(@?[\w./-]++)@.*:$)'
+    r' *+"(?:[^"]*/)?node_modules/(?P<name>[^"]++)": \{'  # "node_modules/ms": {
+    r'| *+"?name"?(?::| =) "(?P<name>[^"]++)"'  # name = "ms"
+    r'|"?(?P<name>@?[\w./-]++)@.*:$'  # ms@^2.1:
 )
-_VERSION = Pattern(r' *+"?version"?(?::| =)? "?(v?\d[^" ,]*+)')
-# go.sum, Gemfile.lock and pnpm
+_VERSION = Pattern(r' *+"?version"?(?::| =)? "?(v?\d[^" ,]*+)')  # "version": "2.1.3"
 _BOTH = Pattern(
-    r"(?|(\S++) (v[^ /]++) h1:|    ([\w.-]++) \((\d[^)]*+)\)$|  '?/?(@?[\w./-]++)@(\d[^(:']*+)'?:$)"
+    r"(?P<name>\S++) (?P<version>v[^ /]++) h1:"  # go.sum
+    r"|    (?P<name>[\w.-]++) \((?P<version>\d[^)]*+)\)$"  # Gemfile.lock
+    r"|  '?/?(?P<name>@?[\w./-]++)@(?P<version>\d[^(:']*+)'?:$"  # pnpm-lock.yaml
 )
 
 
@@ -59,6 +62,6 @@ def _packages(lines: list[str]) -> Iterator[tuple[str, str]]:
     for previous, line in zip(["", *lines], lines, strict=False):
         if "version" in line and (version := _VERSION.match(line)):
             if name := _NAME.match(previous):
-                yield name[1].rpartition("node_modules/")[2], version[1]
+                yield name["name"].rpartition("node_modules/")[2], version[1]
         elif both := _BOTH.match(line):
-            yield both[1], both[2]
+            yield both["name"], both["version"]

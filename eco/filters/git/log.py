@@ -11,13 +11,17 @@ from eco.text.pattern import Pattern
 
 MOST_COMMITS = 100
 MOST_COMMITS_IN_DETAIL = 10
+MOST_CHOSEN_COMMITS_IN_DETAIL = 30
 
 _HEADER = Pattern(
     r"commit (?<hash>[0-9a-f]{7,64})(?<refs> \(.*\))?\n(?:Merge: (?<parents>.*)\n)?"
     r"Author: (?<author>[^<\n]*) <.*>\nDate: +(?<date>.*)"
 )
+# Sat Jan 2 05:13:47 2027 +0100
 _DATE = Pattern(r"\w{3} (\w{3}) (\d\d?) (\d\d:\d\d):\d\d (\d{4})( [+-]\d{4})$")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+# A count, a range or a search: `-12`, `main..topic`, `--since`, `-S`
+_CHOICE = Pattern(r"-n?\d*|.*\.\..*|--(?:max-count|since|after|author)\b.*|-[SG].*")
 _NOTABLE = ("BREAKING", "This reverts commit")
 
 
@@ -32,18 +36,22 @@ def recognise_log(output: Output) -> Iterator[Claim]:
     commits = list(_commits(output.lines))
     if len(commits) < 2:
         return
-    searches_messages = "--grep" in output.command.text
-    in_detail = len(commits) <= output.budget.limit(MOST_COMMITS_IN_DETAIL, floor=3) or searches_messages
+    logs = [part for part in output.command.parts if part.runs("git", "log", "show")]
+    chosen = any(_CHOICE.fullmatch(word) for part in logs for word in part.argv)
+    few = output.budget.limit(MOST_CHOSEN_COMMITS_IN_DETAIL if chosen else MOST_COMMITS_IN_DETAIL, floor=3)
+    in_detail = len(commits) <= few or "--grep" in output.command.text
     most = output.budget.limit(MOST_COMMITS, floor=30)
     # With one `git log`, all that stands between two commits belongs to the first.
-    one_log = sum(part.runs("git", "log") for part in output.command.parts) == 1
-    if len(commits) > most + 2 and one_log and output.intent is not Intent.DIFF:
+    if len(commits) > most + 2 and len(logs) == 1 and output.intent is not Intent.DIFF:
         note = f"{len(commits) - most - 1} more commits"
         middle = range(commits[most].indices.start, commits[-1].indices.start)
         yield Claim(middle, Rendering([f"[+{note}]"], [note]))
         del commits[most:-1]
     for commit in commits:
-        yield Claim(commit.indices, _rendering(commit, in_detail=in_detail))
+        yield Claim(
+            commit.indices,
+            _rendering(commit, with_body=in_detail, with_time=len(commits) <= MOST_COMMITS_IN_DETAIL),
+        )
 
 
 def _commits(lines: Sequence[str]) -> Iterator[_Commit]:
@@ -54,17 +62,18 @@ def _commits(lines: Sequence[str]) -> Iterator[_Commit]:
                 end += 1
             if end > first and not lines[first - 1]:
                 subject, *body = (line[4:] for line in lines[first:end])
-                end += end < len(lines) and not lines[end]
+                if end < len(lines) and not lines[end]:
+                    end += 1
                 yield _Commit(range(start, end), header.groupdict(""), subject, list(filter(str.strip, body)))
 
 
-def _rendering(commit: _Commit, *, in_detail: bool) -> Rendering:
+def _rendering(commit: _Commit, *, with_body: bool, with_time: bool) -> Rendering:
     fields = commit.fields
-    date = _date(fields["date"], with_time=in_detail)
+    date = _date(fields["date"], with_time=with_time)
     line = f"{fields['hash'][:7]}{fields['refs']} {date} {fields['author']}: {commit.subject}"
     if fields["parents"]:
         line += f" (Merge: {fields['parents']})"
-    body = [text for text in commit.body if in_detail or any(word in text for word in _NOTABLE)]
+    body = [text for text in commit.body if with_body or any(word in text for word in _NOTABLE)]
     omitted = ["full hashes, addresses and exact times"]
     if hidden := len(commit.body) - len(body):
         line += f" [+{counted(hidden, 'line')}]"

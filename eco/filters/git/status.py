@@ -58,7 +58,8 @@ def _section(lines: Sequence[str], start: int, most: int) -> Claim | None:
         end += 1
     if not counts:
         return None
-    end += end < len(lines) and not lines[end]
+    if end < len(lines) and not lines[end]:
+        end += 1
     cut = len(shown) < counts.total()
     notes = [f"{count - most} more {kind}" for kind, count in counts.items() if cut and count > most]
     return Claim(range(start, end), Rendering([heading, *shown, *(f"[+{note}]" for note in notes)], notes))

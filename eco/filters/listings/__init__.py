@@ -1,3 +1,5 @@
+"""The results of searches and listings."""
+
 from eco.command.intent import Intent
 from eco.filters.listings import files, search, tree
 from eco.recogniser import Recogniser

@@ -18,13 +18,18 @@ _FEWEST_LONG = 8
 # The options that sort by something other than name.
 _ORDERING = {"ls": ("-t", "-S", "--sort"), "sort": ("-n", "-k", "-h"), "rg": ("--sort", "--sortr")}
 _LAYOUT = Entry("", "")
-_PATH = Pattern(r"[^\s:]{1,1000}+(?::\d*)?")
+_PATH = Pattern(r"[^\s:]{1,1000}+(?::\d*)?")  # With `:3` from `grep -c`
+# `docs/my notes.txt` or `my notes.txt`, but not `3 files`
 _SPACED_PATH = Pattern(r"(?:[^\s:/]*+/|(?!\d+ )[\w.](?!.*/.))[^\s:]*+(?: [^\s:]++){1,30}")
 _TOTAL = Pattern(r"total [\d.,]+[KMGT]?")
+_DATE = (
+    r"(?:\w{3} ++\d\d?|[ \d]?\d \w{3}) ++[\d:]{4,5}"  # Jan  2 05:08, or  2 Jan  2026
+    r"|\d{4}-\d\d-\d\d \d\d:\d\d(?::[\d.]++ [-+]\d{4})?"  # 2027-01-02 05:08
+)
+# -rw-r--r-- 1 dev dev 4.2K Jan  2 05:08 engine.py
 _LONG = Pattern(
     r"(?P<mode>[-dlps][-rwxsStT]{9}[.+@]?) ++(?P<links>\d++) (?P<owner>\S++(?: ++\S++)??) ++"
-    r"(?P<size>[\d.,]++[BKMGT]?) (?P<date>(?:\w{3} ++\d\d?|[ \d]?\d \w{3}) ++[\d:]{4,5}"
-    r"|\d{4}-\d\d-\d\d \d\d:\d\d(?::[\d.]++ [-+]\d{4})?) (?P<name>.+)"
+    rf"(?P<size>[\d.,]++[BKMGT]?) (?P<date>{_DATE}) (?P<name>.+)"
 )
 
 

@@ -15,10 +15,13 @@ from eco.text.pattern import Pattern
 
 _SEPARATOR = "--"
 _PATH = r"[^\s:]{1,400}+|[\w./][\w./ ()-]{0,400}\.\w{1,5}"
+# src/a.py:12:text, perhaps behind git grep's `HEAD~2:`
 _NUMBERED = Pattern(rf"((?:[\w~^]{{1,40}}:(?=\D))??(?:{_PATH})):(\d+):(.*)")
 _UNNUMBERED = Pattern(rf"({_PATH}):()(.*)")
 _NUMBERED_CONTEXT = Pattern(r"(\d+)-(.*)")
+# `12:` or `12-`, but no time or date
 _NUMBER_ONLY = Pattern(r"\d+([:-])(?!\d\d[:-]\d\d)")
+# A name with a folder or an extension, or one like Makefile
 _FILE_NAME = Pattern(r"[\w./][^=\"'<>]*[/.][A-Za-z][\w-]*|\w+file")
 # After `path:line:` a diagnostic has a column or a single space, which source seldom starts with.
 _DIAGNOSIS = Pattern(r"\d+:| \S|in [`']")

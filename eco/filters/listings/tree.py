@@ -10,7 +10,7 @@ from eco.shapes.listing import Entry, Listing
 from eco.text.pattern import Match, Pattern
 
 _INDENT = 4
-_BRANCH = Pattern(r"((?:[│| ][ \xa0]{3}){0,100}+)(?:[├└]──|[|`]--) (.+)")
+_BRANCH = Pattern(r"((?:[│| ][ \xa0]{3}){0,100}+)(?:[├└]──|[|`]--) (.+)")  # │   ├── a.py
 
 
 def recognise(output: Output) -> Iterator[Claim]:

@@ -1,4 +1,4 @@
-"""Line rules as claims."""
+"""Applies line rules to an output."""
 
 import time
 from collections.abc import Iterator, Sequence

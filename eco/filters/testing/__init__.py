@@ -1,4 +1,4 @@
-"""Test runners. Each parser marks lines on a ReportBuilder, and eco.shapes.test_report renders the failures."""
+"""Test runners. Each parser hands lines to a ReportBuilder, and eco.shapes.test_report renders failures."""
 
 from eco.filters.testing import go, javascript, jvm, native, other, pytest, python, ruby, tap
 from eco.recogniser import Recogniser

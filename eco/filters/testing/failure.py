@@ -30,7 +30,9 @@ def failure_of(name: str, heading: str, lines: Sequence[str], budget: Budget) ->
         return FailedTest(name, heading)
     python = any(line.startswith('  File "') for line in lines)
     source = [line for line in lines if line[:4].isspace()] if python else []
-    message = [line for line in lines if not (_FRAME_OR_SOURCE.match(line) or (python and line[:4].isspace()))]
+    message = [
+        line for line in lines if not (_FRAME_OR_SOURCE.match(line) or (python and line[:4].isspace()))
+    ]
     source += [line for line in lines if line.lstrip().startswith("> ") and "|" in line]
     statement = next((line for line in reversed(source) if line.strip("~^ ")), "")
     folded = fold_traces(lines, budget)

@@ -64,6 +64,10 @@ _VITEST_SUMMARY = (
     r"\n(?P<keep> +Tests .*)"
     r"(?:\n ++(?:Start at|Duration) .*|\n(?P<keep> +(?:Type )?Errors .*))*+"
 )
+_VITEST_CUT_SOURCE = r"^ *+\d++\|.*…\n"
+# A diff of two values that the message above it already gives
+_VITEST_SAME_VALUES = r"(?<=expected (\S+) to be (\S+) .*\n)- Expected\n\+ Received\n- \2\n\+ \1\n"
+_VITEST_ADVICE = r" It doesn't mean the error was .*| It might mean one of .*(?:\n- .*)*+"
 VITEST = RunnerLayout(
     (Kind.FAILURE, _VITEST_FAILURE + until(r"⎯| FAIL  | Test Files ")),
     (Kind.FAILURE, _VITEST_UNHANDLED + until(r"⎯| Test Files ")),
@@ -74,11 +78,16 @@ VITEST = RunnerLayout(
     (Kind.SKIPPED, r" ++[↓□] .*"),
     (Kind.SUMMARY, _VITEST_SUMMARY),
     (Kind.SHORTEN, r"⎯++ Unhandled Errors ⎯++\n\n(?P<keep>Vitest caught .*)(?:\nThis might cause .*)?"),
-    (Kind.CEREMONY, r" RUN  v\d.*", r"⎯++(?: Failed \w+ \d+ |\[\d+/\d+\])?⎯*+", r"[·x*-]++(?=\n\n Test Files)"),
+    (
+        Kind.CEREMONY,
+        r" RUN  v\d.*",
+        r"⎯++(?: Failed \w+ \d+ |\[\d+/\d+\])?⎯*+",
+        r"[·x*-]++(?=\n\n Test Files)",
+    ),
     cues=(" Test Files  ", " RUN  v", "⎯ Failed "),
     signature=r" Test Files  | RUN  v\d|⎯+ Failed ",
     failed="failed|error",
-    noise=(_SOURCE_CONTEXT, r" It doesn't mean the error was .*", r" It might mean one of .*(?:\n- .*)*+"),
+    noise=(_SOURCE_CONTEXT, _VITEST_CUT_SOURCE, _VITEST_SAME_VALUES, _VITEST_ADVICE),
 )
 
 # `  1) cart`, a line for each nested suite, then `adds a line:`
@@ -105,7 +114,11 @@ MOCHA = RunnerLayout(
 _PLAYWRIGHT_TEST = r"(?P<name>(?:\[[^\]\n]++\] › )?\S+:\d+:\d+ › .+?)"
 PLAYWRIGHT = RunnerLayout(
     (Kind.FAILURE, rf"  (?P<head>\d+\) {_PLAYWRIGHT_TEST})(?: ─++)? *+" + until(r" {0,3}\S")),
-    (Kind.PASSED, rf"  (?:✓|ok) ++\d+ {_PLAYWRIGHT_TEST}", rf"\[\d+/\d+\] (?:\(retries\) )?{_PLAYWRIGHT_TEST}"),
+    (
+        Kind.PASSED,
+        rf"  (?:✓|ok) ++\d+ {_PLAYWRIGHT_TEST}",
+        rf"\[\d+/\d+\] (?:\(retries\) )?{_PLAYWRIGHT_TEST}",
+    ),
     (Kind.SKIPPED, rf"  - ++\d+ {_PLAYWRIGHT_TEST}"),
     (Kind.MENTION, rf"  [✘x] ++\d+ {_PLAYWRIGHT_TEST}(?: \(retry #\d+\))?{_DURATION}"),
     # The names below `2 failed` go, and those below `1 flaky` stay.

@@ -17,7 +17,10 @@ _MENTION = r"\[ERROR\]   (?:[\w$]++(?::\d+)?(?:\.|->|>))++(?<=\.)(?P<name>[\w$]+
 
 MAVEN = RunnerLayout(
     (Kind.PASSED, rf"{_LEVEL}(?:{_RUNNING}\n{_LEVEL})?{_COUNTS}, Time elapsed.*", rf"\[INFO\] {_RUNNING}"),
-    (Kind.FAILURE, _LEVEL + _FAILURE + until(rf"{_LOGGED}|.*Time elapsed: |{_RUNNING}|Results ?:|{_AFTER_STACK}")),
+    (
+        Kind.FAILURE,
+        _LEVEL + _FAILURE + until(rf"{_LOGGED}|.*Time elapsed: |{_RUNNING}|Results ?:|{_AFTER_STACK}"),
+    ),
     (Kind.MENTION, rf"{_MENTION}(?:{until(_LOGGED)}(?=\n++{_LOGGED}))?"),
     (Kind.SUMMARY, rf"{_LEVEL}(?P<keep>{_COUNTS})"),
     (Kind.CEREMONY, rf"{_LEVEL}-{{55}}\n{_LEVEL} T E S T S\n{_LEVEL}-{{55}}"),

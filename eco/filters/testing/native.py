@@ -10,7 +10,11 @@ _THREAD_NAME = r"(?<=^thread )'\w++::[\w:]++' (?:\(\d+\) )?(?=panicked at)"
 
 CARGO = RunnerLayout(
     (Kind.PASSED, r"test .+ \.\.\. ok"),
-    (Kind.SKIPPED, r"test .+ \.\.\. ignored.*", r"test result: ok\. 0 passed; 0 failed; 0 ignored; 0 measured; .*"),
+    (
+        Kind.SKIPPED,
+        r"test .+ \.\.\. ignored.*",
+        r"test result: ok\. 0 passed; 0 failed; 0 ignored; 0 measured; .*",
+    ),
     (Kind.MENTION, r"test (?P<name>.+?)(?: - should panic)? \.\.\. FAILED", r"(?P<name>\S+) --- FAILED"),
     (Kind.FAILURE, _CARGO_FAILURE + until(r"---- .+ stdout ----$|failures:$|test result: ")),
     (Kind.LEAVE, r"successes:" + until(r"failures:$|test result: ")),

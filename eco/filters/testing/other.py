@@ -16,14 +16,17 @@ PASSING_LINE = (
 
 _FEWEST = 16
 _PASSING = Pattern(PASSING_LINE)
-# `24 passed`, `12 Tests 1 Failures`, `Passed: 24` or `Tests=24`: a checklist has ticks too, but no such count.
+# `24 passed`, `12 Tests 1 Failures`, `Passed: 24` or `Tests=24`: a checklist has ticks, but no such count.
 _TOTAL = Pattern(r"(?im)\b\d++ (?:tests?|specs?|pass(?:ed|ing)?)\b|\b(?:pass(?:ed)?|ok|tests)[:=] *+\d")
+_FAILURE = Pattern(r"(?i:\b[1-9]\d* (?:tests? )?fail|\bfail\w*[:=] *[1-9])|FAIL|[✗✘✖]")
 
 
 def recognise(output: Output) -> Iterator[Claim]:
     passing = {at for at, line in enumerate(output.lines) if _PASSING.fullmatch(line)}
     if len(passing) < _FEWEST or is_searched(output):
         return
+    if output.exit_code and not any(map(_FAILURE.search, output.lines)):
+        return  # A green run does not explain the exit code.
     after = output.lines[max(passing) + 1 :]
     if any(_TOTAL.search(line[:200]) for line in (*after[:50], *after[-50:])):
         note = f"{len(passing)} passing results"

@@ -34,7 +34,9 @@ UNITTEST = RunnerLayout(
 # ____ sympy/core/tests/test_add.py:test_zero ____
 _SYMPY_FAILURE = r"(?:_{70,}\n)?_*+ (?P<head>(?P<name>\S+\.py:\w+)) _*+"
 # === tests finished: 40 passed, 1 failed, in 0.52 seconds ===, perhaps wrapped
-_SYMPY_SUMMARY = r"=*+ (?P<keep>tests finished: [^=\n]*?),? *+(?:\n(?P<keep>.*? seconds) *+)?=*+(?<=seconds *=*)"
+_SYMPY_SUMMARY = (
+    r"=*+ (?P<keep>tests finished: [^=\n]*?),? *+(?:\n(?P<keep>.*? seconds) *+)?=*+(?<=seconds *=*)"
+)
 _SYMPY_SETTING = r"(?:executable|architecture|cache|ground types|numpy|random seed|hash randomization): .*"
 
 SYMPY = RunnerLayout(

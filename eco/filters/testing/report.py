@@ -15,7 +15,9 @@ from eco.text.severity import is_error, suspects
 # These repeat the exit code without giving a reason for it.
 _RELAYED_EXIT = Pattern(r"g?make(?:\[\d+\])?: \*\*\*|npm (?:error|ERR!)|error Command failed| ?ELIFECYCLE")
 _MOST_NAMED_TESTS = 15
-_VERBOSE = Pattern(r"-v+|--verbose|--verbosity[= ][2-9]|--reporter[= ](?:verbose|spec|list)|--format[= ]doc\w*")
+_VERBOSE = Pattern(
+    r"-v+|--verbose|--verbosity[= ][2-9]|--reporter[= ](?:verbose|spec|list)|--format[= ]doc\w*"
+)
 _BESIDE_NAME = Pattern(
     r"""(?x)
       ^(?:===\ |\[\ RUN\ ).*              # === RUN TestAdd: the result follows
@@ -80,7 +82,7 @@ class ReportBuilder:
         self.red = True
 
     def end_run(self, *, summarised: bool = True) -> None:
-        if summarised and self._wants_names():
+        if summarised and self._is_small_and_verbose():
             for indices in self._passed:
                 names = [_BESIDE_NAME.sub("", self.lines[at]) for at in indices]
                 self.show(indices, Rendering(filled(names)))
@@ -112,9 +114,9 @@ class ReportBuilder:
         self.drop(list(self._padding()))
         return [*self._claims, Claim(sorted(self._dropped), Rendering((), list(self._omitted)))]
 
-    def _wants_names(self) -> bool:
-        """A small run that was asked to be verbose keeps the names of its passing tests."""
-        if len(self._passed) > _MOST_NAMED_TESTS:
+    def _is_small_and_verbose(self) -> bool:
+        """Such a run keeps the names of its passing tests. Go and GoogleTest give each two lines."""
+        if sum(max(len(indices) - 1, 1) for indices in self._passed) > _MOST_NAMED_TESTS:
             return False
         words = [word for part in self.output.command.parts for word in part.argv]
         return any(map(_VERBOSE.fullmatch, [*words, *map(" ".join, pairwise(words))]))

@@ -20,7 +20,14 @@ TAP = RunnerLayout(
     (Kind.PASSED, rf"(?P<pad> *+)ok \d+(?: .*)?(?:{_YAML})?"),
     (Kind.SKIPPED, rf"(?P<pad> *+)not ok .*+(?=(?:\n.*){{1,5}} failureType: 'subtestsFailed'){_YAML}"),
     (Kind.FAILURE, f"{_NOT_OK}(?:{_YAML}|{_INDENTED}|{_COMMENTS})"),
-    (Kind.CEREMONY, r"TAP version \d+", r" *+# Subtest: .*", r" ++1\.\.\d+", r"1\.\.\d+(?=\n# tests)", "# ok"),
+    (
+        Kind.CEREMONY,
+        r"TAP version \d+",
+        r" *+# Subtest: .*",
+        r" ++1\.\.\d+",
+        r"1\.\.\d+(?=\n# tests)",
+        "# ok",
+    ),
     (Kind.TITLE, rf"{_AFTER_RESULT}(?P<head># (?P<name>.++))(?=\n(?:not )?ok )"),  # tape's `# adds a line`
     cues=("TAP version 1", "\nok 1", "not ok ", "\n# tests "),
     signature=r"TAP version 1\d$|1\.\.\d+$",

@@ -18,16 +18,17 @@ class TraceLayout(Struct, frozen=True):
 
 
 _PYTHON_LIBRARY = Pattern(
-    r'-packages/|/lib(?:64)?/(?:python|pypy)\d|File "<(?!string>|stdin>|console>|template>|doctest|ipython)'
-    r'|File "(?:pandas|numpy|scipy|pyarrow|sklearn|lxml|src/lxml|uvloop|asyncpg)/\S+\.p(?:yx|xi)"'
+    r"-packages/|/lib(?:64)?/(?:python|pypy)\d"
+    r'|File "<(?!string>|stdin>|console>|template>|doctest|ipython)'  # Generated code
+    r'|File "(?:pandas|numpy|scipy|pyarrow|sklearn|lxml|src/lxml|uvloop|asyncpg)/\S+\.p(?:yx|xi)"'  # Cython
 )
 _PYTHON_PLUMBING = Pattern(r"<frozen |/importlib/|/runpy\.py|/unittest/case\.py|/_pytest/|/pluggy/")
 _NATIVE_NAME = r"(?:0x\w++:? (?:in )?|#\d++ )"
 _NATIVE_LIBRARY = Pattern(
-    r"[ (]/(?:usr/)?(?:local/)?(?:lib|include)|/include/c\+\+/|libsanitizer/|compiler-rt|vg_replace|vgpreload"
-    rf"|sysdeps/|\(lib[\w+]++\.so|{_NATIVE_NAME}(?:__interceptor_|__[almt]san|operator (?:new|delete)"
-    r"|(?:void )?(?:std|__gnu_cxx)::|(?:[mc]alloc|realloc|free"
-    r"|mem(?:cpy|set|move)|str(?:cpy|len|cat|dup)) \()"
+    r"[ (]/(?:usr/)?(?:local/)?(?:lib|include)|/include/c\+\+/|sysdeps/|\(lib[\w+]++\.so"
+    r"|libsanitizer/|compiler-rt|vg_replace|vgpreload"
+    rf"|{_NATIVE_NAME}(?:__interceptor_|__[almt]san|operator (?:new|delete)|(?:void )?(?:std|__gnu_cxx)::)"
+    rf"|{_NATIVE_NAME}(?:[mc]alloc|realloc|free|mem(?:cpy|set|move)|str(?:cpy|len|cat|dup)) \("
 )
 _NATIVE_PLUMBING = Pattern(
     rf"{_NATIVE_NAME}(?:__libc_start\w*|_start|start_thread|_*clone3?|\(below main\)) "
@@ -38,7 +39,7 @@ _GO_STANDARD = (
 )
 
 LAYOUTS = (
-    TraceLayout(  # Python
+    TraceLayout(  # File "app.py", line 9, in main, with its source below
         ('File "',),
         Pattern(
             r'(?m)^(?P<margin> *+(?P<bar>(?:\| )?) *+)File "(?P<path>[^"\n]++)", line (?P<line>\d++), '
@@ -49,14 +50,14 @@ LAYOUTS = (
         _PYTHON_PLUMBING,
         innermost_last=True,
     ),
-    TraceLayout(  # Python's faulthandler
+    TraceLayout(  # Python's faulthandler: File "app.py", line 9 in main
         ("most recent call first",),
         Pattern(r'(?m)^ ++File "(?P<path>[^"\n]++)", line (?P<line>\d++) in (?P<name>\S++)$'),
         "{path}:{line} in {name}",
         _PYTHON_LIBRARY,
         _PYTHON_PLUMBING,
     ),
-    TraceLayout(  # JVM
+    TraceLayout(  # at java.base/java.util.List.get(List.java:42) ~[app.jar]
         ("\tat ", ".java:", ".kt:", ".scala:"),
         Pattern(
             r"(?m)^[ \t]*+at (?:[\w.@-]*+/){0,2}(?P<name>[\w$]++\.[^(\n]++)(?<! )"
@@ -73,13 +74,13 @@ LAYOUTS = (
             r"\b(?:junit|opentest4j|org\.(?:testng|assertj|hamcrest|gradle)|surefire)\.|\.reflect\.|<generated>"
         ),
     ),
-    TraceLayout(  # Node, and vitest's arrows
+    TraceLayout(  # Node's `at run (/app/a.js:1:2)`, and Vitest's `❯ run a.js:1:2`
         ("  at ", "\nat ", "❯ "),
         Pattern(
-            r"(?m)^[ \t]*+(?P<lead>(?:at|❯) (?:[^(\n]++(?<= )\(|async |(?:\S++ )(?=\S++$))?)(?:file://)?"
-            r"(?P<path>[^\s():]*+(?::(?!\d)[^\s():]*+)?)"
-            r"(?P<end>(?<![\d ]):\d++:\d++\)?|(?<=[/.]\w+):\d++:\d++\)?"
-            r"|(?<=<anonymous>|native)\)?|(?<=\(index) \d++\))"
+            r"(?m)^[ \t]*+(?P<lead>(?:at|❯) (?:[^\n]+ \((?=[^(\n]*+$)|async |\S++ (?=\S++$))?)"  # Its name
+            r"(?:file://)?(?P<path>[^\s():]*+(?::(?!\d)[^\s():]*+)?)"
+            r"(?P<end>(?:(?<![\d ])|(?<=[/.]\w+)):\d++:\d++\)?"  # :1:2, but not the end of a time
+            r"|(?<=<anonymous>|native)\)?|(?<=\(index) \d++\))"  # A frame with no place
             r"(?P<after> \{|,)?$"
         ),
         "{lead}{path}{end}",
@@ -89,7 +90,7 @@ LAYOUTS = (
             r"|node_modules/(?:jest-|@jest/|expect/|mocha/|@?vitest/|chai/)"
         ),
     ),
-    TraceLayout(  # Go
+    TraceLayout(  # Go: `main.run(0x1)`, and `/app/main.go:9 +0x1d` below it
         (".go:",),
         Pattern(
             r"(?m)^[ \t]*+(?P<lead>(?:created by )?)(?:[\w.~-]++/)*+(?P<name>(?:[^\s(]|\(\*)++)"
@@ -100,13 +101,13 @@ LAYOUTS = (
         Pattern(rf"/pkg/mod/|/vendor/|^\s*+(?:created by )?({_GO_STANDARD})[./].*+\n(?:.*/src/|\s++)\1/"),
         Pattern(r"^\s*+(?:created by )?(?:runtime[./]|testing\.|panic\()|_testmain\.go|/src/runtime/"),
     ),
-    TraceLayout(  # Rust
+    TraceLayout(  # Rust: `3: app::run`, and perhaps `at src/main.rs:9:5` below it
         ("ack backtrace:", "at /rustc/"),
         Pattern(
-            r"(?m)^ *+\d++: ++(?:0x\w++ - )?(?P<name>.+(?=::h[0-9a-f]{16}$)|.++(?=\n ++at \S++$)|"
-            r"<.*>(?:::\S++)?"
-            r"|[\w\[\]]++::.++|_\w++|main"
-            r"|rust_begin_unwind|<unknown>)(?:::h\w++)?"
+            r"(?m)^ *+\d++: ++(?:0x\w++ - )?(?P<name>"
+            r".+(?=::h[0-9a-f]{16}$)|.++(?=\n ++at \S++$)"  # Anything with a hash or a place
+            r"|<.*>(?:::\S++)?|[\w\[\]]++::.++|_\w++|main|rust_begin_unwind|<unknown>"  # Or else a symbol
+            r")(?:::h\w++)?"
             r"(?:\n ++at(?P<space> )(?P<path>[^\s:]++)(?P<line>[:\d]++))?$"
         ),
         "{name}{space}{path}{line}",
@@ -116,7 +117,7 @@ LAYOUTS = (
             r"|(?:: +|- )(?:<?(?:std|core|alloc|test)(?:\[\w++\])?::.*|_.*|main|rust_begin_unwind|<unknown>)$"
         ),
     ),
-    TraceLayout(  # Ruby, and RSpec's comments
+    TraceLayout(  # from app.rb:9:in `run', and RSpec's `# ./app.rb:9:in ...`
         (":in `", ":in '"),
         Pattern(
             r"(?m)^[ \t]*+(?P<lead>(?:from |# )?)(?P<path><internal:[^>\n]++>|[^\s:]++)"
@@ -126,7 +127,7 @@ LAYOUTS = (
         Pattern(r"/gems/|/lib/ruby/|<internal:"),
         Pattern(r"/gems/(?:rspec|minitest|bundler)|kernel_require"),
     ),
-    TraceLayout(  # Sanitizers
+    TraceLayout(  # Sanitizers: #1 0x4f5a in run src/a.c:9:5
         ("  #0 ",),
         Pattern(
             r"(?m)^ ++#\d++ (?:0x\w++ ++(?:in )?)?(?P<name>.*?)"
@@ -138,7 +139,7 @@ LAYOUTS = (
         _NATIVE_LIBRARY,
         _NATIVE_PLUMBING,
     ),
-    TraceLayout(  # valgrind
+    TraceLayout(  # valgrind: ==71==    by 0x109196: run (a.c:9)
         ("   at 0x",),
         Pattern(r"(?m)^(?:==\d++==)? ++(?P<lead>at|by) 0x[0-9A-F]++: (?P<name>.++)$"),
         "{lead} {name}",

@@ -9,7 +9,9 @@ from eco.text.pattern import Pattern
 from eco.text.scanning import MAX_SCANNED_CHARACTERS
 
 _SHADOW = Pattern(
-    r"Shadow byte.*:|(?:  |=>)0x[0-9a-f]++:[ \[\]0-9a-f]++|  [A-Z][A-Za-z ]++: ++(?:[0-9a-f]{2} ?)++"
+    r"Shadow byte.*:"
+    r"|(?:  |=>)0x[0-9a-f]++:[ \[\]0-9a-f]++"  # =>0x0c047fff8000: fa fa 00[04]fa
+    r"|  [A-Z][A-Za-z ]++: ++(?:[0-9a-f]{2} ?)++"  # Heap left redzone: fa
 )
 _VALGRIND = Pattern(r"(==\d++==)(?: |$)")
 _VALGRIND_CEREMONY = Pattern(
@@ -24,7 +26,8 @@ def shadow_bytes(output: Output) -> Iterator[Claim]:
         end = start + 1
         while end < len(lines) and lines[end] != lines[start] and _SHADOW.fullmatch(lines[end]):
             end += 1
-        end += end < len(lines) and lines[end].endswith("==ABORTING")
+        if end < len(lines) and lines[end].endswith("==ABORTING"):
+            end += 1
         yield Claim(range(start, end), Rendering(omitted=["shadow bytes"]))
 
 
@@ -39,4 +42,4 @@ def valgrind(output: Output) -> Iterator[Claim]:
         indices = [at for _, at in run]
         bodies = (output.lines[at][marked[at].end() :] for at in indices)
         kept = [body for body in bodies if not _VALGRIND_CEREMONY.match(body)]
-        yield Claim(indices, fold_traces([process] * several_processes + kept, output.budget))
+        yield Claim(indices, fold_traces([process, *kept] if several_processes else kept, output.budget))

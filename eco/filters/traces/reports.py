@@ -13,15 +13,13 @@ _MARGIN_LINES = 10
 
 # Each is removed from the text next to a stack.
 _CEREMONY = Pattern(
-    r"(?m)^(?:={18}|={65}|Node\.js v[\d.]++|stack backtrace:|==\d++==ABORTING|AddressSanitizer:DEADLYSIGNAL"
-    r"|note: Some details are omitted, run with `RUST_BACKTRACE=full`.*+"
-    r"|node:[\w/]++:\d++\n.*+\n *+\^++\n"  # Where Node itself rethrew.
-    r")\n"
-    r"|^ *+\^++\n\n"
+    r"(?m)^(?:={18}|={65}|==\d++==ABORTING|AddressSanitizer:DEADLYSIGNAL)\n"  # The sanitizers' banners
+    r"|^==\d++==(?=[A-Z])| (?:at |\()pc 0x\w++ bp 0x\w++ sp 0x\w++(?: T\d++\))?"  # Their pid and registers
+    r"|^(?:stack backtrace:|note: Some details are omitted, run with `RUST_BACKTRACE=full`.*+)\n"
+    r"|^node:[\w/]++:\d++\n.*+\n *+\^++\n\n"  # Where Node itself rethrew
+    r"|^Node\.js v[\d.]++\n|^ *+\^++\n\n|^file://(?=/\S+:\d++$)"
     r"|^\n(?=The above exception was|During handling of the above|Node\.js v)"
     r"|(?<=(?:following exception|exception occurred):\n)\nTraceback \(most recent call last\):\n"
-    r"|^==\d++==(?=[A-Z])| (?:at |\()pc 0x\w++ bp 0x\w++ sp 0x\w++(?: T\d++\))?"
-    r"|^file://(?=/\S+:\d++$)"
 )
 _GOROUTINE = Pattern(r"goroutine (\d++) (?:gp=.*? )?(\[.*\]):")
 
@@ -100,4 +98,4 @@ def _merge_goroutines(parts: list[str | Stack]) -> tuple[list[str | Stack], list
             parts[first] = f"{parts[first]} [+{len(others)} more with this stack]"
             dropped |= {at + step for at in others for step in (0, 1)}
             dropped |= {at - 1 for at in others if parts[at - 1] == ""}
-    return [part for at, part in enumerate(parts) if at not in dropped], ["goroutine ids"] * bool(dropped)
+    return [part for at, part in enumerate(parts) if at not in dropped], ["goroutine ids"] if dropped else []

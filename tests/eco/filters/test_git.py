@@ -131,6 +131,7 @@ def test_a_long_log_keeps_its_head_and_its_last_commit():
     ("command", "count", "body"),
     [
         ("git log -3", 3, "Why."),
+        ("git log v1..v2", 25, "Why."),
         ("git log --grep Why", 30, "Why."),
         ("git log", 30, "BREAKING CHANGE: no v1"),
     ],

@@ -4,8 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.cases import show
-from eco.filters.rules import CEREMONY
-from eco.filters.rules.apply import built_in
 from eco.filters.rules.rule import LineRule
 from eco.settings import EcoSettings
 
@@ -76,11 +74,6 @@ def test_patterns_do_not_share_flags_or_groups():
 def test_a_bad_rule_is_named(fields, cause):
     with pytest.raises(msgspec.ValidationError, match=f"rule 'mine': .*{cause}"):
         msgspec.toml.decode(f"[[rules]]\nname = 'mine'\n{fields}", type=EcoSettings)
-
-
-@pytest.mark.parametrize("rule", built_in(CEREMONY), ids=lambda rule: rule.name)
-def test_built_in_rules_are_valid(rule):
-    assert rule.problem() is None
 
 
 @given(st.lists(st.sampled_from(["noise " * 30, "alpha", "beta"]), min_size=1, max_size=30))

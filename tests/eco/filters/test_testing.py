@@ -97,6 +97,40 @@ def test_copies_of_one_failure_do_not_hide_another(level):
     assert "TypeError: not callable" in text
 
 
+@pytest.mark.parametrize("level", Level)
+@pytest.mark.parametrize("line", [lambda n: 5, lambda n: n], ids=["one place", "many places"])
+def test_the_one_failure_of_another_kind_is_never_cut(level, line):
+    errors = [f"AssertionError: no page '{word}{word}'" for word in map(chr, range(0x4E00, 0x4F00))]
+    errors.insert(200, "AssertionError: the index is stale")
+    text = condensed(report(*(block(f"test_{n}", error, line(n)) for n, error in enumerate(errors))), level)
+    assert "the index is stale" in text
+
+
+def test_one_error_at_many_places_is_shown_once():
+    text = condensed(report(*(block(f"test_{n}", "assert 401 == 200", line=n) for n in range(30))))
+    assert text.count("assert 401 == 200") == 1
+    assert "[+29 more failures with the same error: test_1, " in text
+
+
+def test_bare_assertions_are_told_apart_by_their_statements():
+    blocks = (block(f"test_{n}", "assert False", line=n).replace("run()", f"check_{n}()") for n in range(15))
+    text = condensed(report(*blocks))
+    assert all(f"check_{n}()" in text for n in range(15))
+
+
+def test_names_stay_only_in_a_small_run_that_asked_for_them():
+    few = GREEN["go"].split("=== RUN   Test14\n--- PASS: Test14 (0.00s)\n")[1]
+    assert show("go test -v", few).content.startswith("--- PASS: Test15\n--- PASS: Test16\n")
+    assert "Test15" not in show("make test", few).content
+    assert "Test15" not in show("go test -v", GREEN["go"]).content
+
+
+def test_an_unknown_runners_passing_lines_are_counted_but_a_checklist_stays():
+    ticks = "".join(f"  ✔ step {name} is in order\n" for name in "abcdefghijklmnopqrst")
+    assert condensed(f"{ticks}  20 tests passed") == "[+20 passing results]\n  20 tests passed"
+    assert condensed(f"{ticks}All set") == f"{ticks}All set"
+
+
 def test_a_few_failures_keep_values_that_differ_only_in_numbers():
     text = condensed(report(*(block(f"test_n[{n}]", f"assert {n} == 0") for n in (11, 12, 13))))
     assert all(f"E       assert {n} == 0" in text for n in (11, 12, 13))

@@ -53,7 +53,9 @@ def take_plugin_headers(report: ReportBuilder, span: range) -> None:
 
 
 def take_progress(report: ReportBuilder, span: range, *, finished: bool) -> None:
-    found = [(at, match) for at in span if report.lines[at] and (match := _PROGRESS.fullmatch(report.lines[at]))]
+    found = [
+        (at, match) for at in span if report.lines[at] and (match := _PROGRESS.fullmatch(report.lines[at]))
+    ]
     # xdist announces each test. Otherwise a bare id is a listing, or says whose output follows.
     announced = any(match[0].startswith("[gw") for _, match in found)
     only_skips = {match["outcome"] for _, match in found} <= {None, "SKIPPED"}
@@ -71,7 +73,9 @@ def take_progress(report: ReportBuilder, span: range, *, finished: bool) -> None
 
 def take_internal_error(report: ReportBuilder, span: range) -> None:
     if indices := [at for at in span if report.lines[at].startswith(_INTERNAL)]:
-        folded = fold_traces([report.lines[at].removeprefix(_INTERNAL) for at in indices], report.output.budget)
+        folded = fold_traces(
+            [report.lines[at].removeprefix(_INTERNAL) for at in indices], report.output.budget
+        )
         report.show(indices, Rendering([_INTERNAL.strip(), *folded.lines], folded.omitted))
         report.red = True
 
