@@ -18,6 +18,7 @@ from agent_server.permissions.rules import Rule, split_listed
 from agent_server.permissions.verdict import PLANNING, Allowed, Denied, MustAsk, Verdict, denied_by
 from protocol.commands import Allow, Mode
 from tools.base import Access, Harmless, ReadsPath, RunsCommand, Unknown, WritesPath
+from tools.bash.tool import BASH
 
 
 def sandbox_problem() -> str | None:
@@ -85,12 +86,13 @@ class Policy:
 
     def only_reads(self, access: Access, cwd: Path) -> bool:
         if isinstance(access, RunsCommand):
-            return self._check(access, cwd).only_reads()
+            return not access.is_input and self._check(access, cwd).only_reads()
         return isinstance(access, Harmless | ReadsPath)
 
     def denial(self, tool: str, access: Access, cwd: Path) -> Denied | None:
         """The deny rules alone. They hold in every mode, whoever asks."""
-        if rule := next((rule for rule in self._deny if rule.covers_tool(tool)), None):
+        tools = (tool, BASH.name) if isinstance(access, RunsCommand) else (tool,)
+        if rule := next((rule for rule in self._deny if any(map(rule.covers_tool, tools))), None):
             return denied_by(rule.text)
         match access:
             case ReadsPath(path):
@@ -125,6 +127,8 @@ class Policy:
                 return self.files.judge_write(path, self.mode, whole_tool=whole_tool)
             case RunsCommand(outside_sandbox=True) if self.mode is Mode.SANDBOX:
                 return MustAsk("it would run outside the sandbox")
+            case RunsCommand(is_input=True):
+                return self._judge_input(access, cwd, allow)
             case RunsCommand():
                 return self._check(access, cwd).judge(allow, whole_tool=whole_tool)
             case Unknown():
@@ -134,6 +138,14 @@ class Policy:
                 return Allowed() if is_allowed else MustAsk(f"no rule allows {tool}", (tool,))
             case _:
                 assert_never(access)
+
+    def _judge_input(self, access: RunsCommand, cwd: Path, allow: list[Rule]) -> Verdict:
+        """The job that reads it may be any interpreter, so it goes unasked only where every command does."""
+        if self.mode is Mode.PLAN:
+            return PLANNING
+        if self.mode in (Mode.BYPASS, Mode.SANDBOX) or any(rule.covers_tool(BASH.name) for rule in allow):
+            return self._check(access, cwd).judge([], whole_tool=True)
+        return MustAsk("input to a running command may make it do anything")
 
     def _check(self, access: RunsCommand, cwd: Path) -> CommandCheck:
         return CommandCheck(access.command, cwd, self.files, self._deny, self.mode)

@@ -15,6 +15,8 @@ from agent_server.permissions.rules import Rule
 from agent_server.permissions.verdict import PLANNING, Allowed, Denied, MustAsk, Verdict, denied_by
 from eco.command.parse import Command, Part, parse_command
 from protocol.commands import Mode
+from tools.files import READ
+from tools.search import GREP
 
 _WAY_OUT = "use the Grep tool, which leaves it out, or narrow the search"
 
@@ -27,8 +29,8 @@ class CommandCheck:
         self._cwd = cwd
         self._files = files
         self._deny = [(rule.text, rule.command) for rule in deny if rule.command]
-        self._may_open_files = not any(rule.covers_tool("Read") for rule in deny)
-        self._may_search = not any(rule.covers_tool("Grep") for rule in deny)
+        self._may_open_files = not any(rule.covers_tool(READ.name) for rule in deny)
+        self._may_search = not any(rule.covers_tool(GREP.name) for rule in deny)
         self._mode = mode
 
     @cached_property
