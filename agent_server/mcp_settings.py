@@ -1,15 +1,23 @@
 """Which MCP servers to use, from `--mcp-config` or the settings."""
 
 import os
+import re
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+_HTTP_TYPES = ("http", "streamable-http")
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")  # ${TOKEN}, ${HOST:-localhost}
 
 
 class McpServerConfig(Struct, frozen=True, forbid_unknown_fields=True):
-    type: str = "stdio"
+    type: str = ""
+    """By default, what `command` or `url` implies."""
     command: str = ""
     args: tuple[str, ...] = ()
     env: dict[str, str] = {}
@@ -17,17 +25,39 @@ class McpServerConfig(Struct, frozen=True, forbid_unknown_fields=True):
     """Seconds that one tool call may take."""
     name: str = ""
     """The SDK sends an in-process server's own name. The server goes by its key all the same."""
-    # Known only so that a remote server is refused for being remote, not for these keys.
     url: str = ""
     headers: dict[str, str] = {}
+    expand_variables: bool = True
 
     def __post_init__(self) -> None:
-        if self.type not in ("stdio", "sdk"):
-            raise ValueError(f'type "{self.type}" is not supported, only "stdio" and "sdk"')
-        if self.url or self.headers:
-            raise ValueError('`url` and `headers` are not supported, only "stdio" and "sdk" servers')
-        if self.type == "stdio" and not self.command:
-            raise ValueError("a stdio server needs a `command`")
+        kind = self.type.lower() or ("http" if self.url else "stdio")
+        if kind == "stdio" and (not self.command or self.url or self.headers):
+            raise ValueError("a stdio server needs a `command`, and has no `url` or `headers`")
+        if kind in _HTTP_TYPES and (not self.url or self.command or self.args or self.env):
+            raise ValueError("an http server needs a `url`, and has no `command`, `args` or `env`")
+        if kind not in ("stdio", *_HTTP_TYPES) and self.type != "sdk":
+            raise ValueError(f'type "{self.type}" is not supported, only "stdio", "http" and "sdk"')
+
+    def expanded(self, environment: Mapping[str, str]) -> "McpServerConfig":
+        """With each `${NAME}` and `${NAME:-default}` filled in. Raises ValueError for one that is not set."""
+
+        def value_of(variable: re.Match[str]) -> str:
+            name, default = variable.groups()
+            if default is None and name not in environment:
+                raise ValueError(f"needs the variable {name}, which is not set or is a model credential")
+            return environment.get(name) or default or ""
+
+        if not self.expand_variables:
+            return self
+        fill = partial(_VARIABLE.sub, value_of)
+        return replace(
+            self,
+            command=fill(self.command),
+            args=tuple(map(fill, self.args)),
+            env={name: fill(value) for name, value in self.env.items()},
+            url=fill(self.url),
+            headers={name: fill(value) for name, value in self.headers.items()},
+        )
 
 
 class _File(Struct, rename="camel"):

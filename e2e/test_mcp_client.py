@@ -1,4 +1,4 @@
-"""The tools of stdio MCP servers, through the real process."""
+"""The tools of MCP servers, through the real process."""
 
 import json
 import sys
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from e2e.harness import BYPASS, is_running, pid_in, user, wait_for
 from e2e.scripted_model import call, reply
+from tests.agent_server.mcp_client.http_server import official_http_server
 
 SERVER = {
     "command": sys.executable,
@@ -47,3 +48,25 @@ def test_a_denied_server_is_out_of_reach_though_its_name_was_cut(box, scripted):
     server.prompt("Go.")
     assert [row["status"] for row in server.control("mcp_status")["mcpServers"]] == ["connected"] * 2
     assert [tool for tool in model.requests[0].tool_names if "mcp" in tool] == ["mcp__kept__run"]
+
+
+def test_an_http_server_with_a_token_from_the_environment_and_a_repeated_result(box, scripted, tmp_path):
+    long = "".join(f"ticket {number} is about {number * 7919:x}\n" for number in range(100))
+    model = scripted(
+        [*(call("mcp__own__region", name=long) for _ in range(2)), call("mcp__given__add", a=2, b=3), "Done."]
+    )
+    with official_http_server(tmp_path) as url:
+        box.configure(
+            f'[mcp_servers.own]\nurl = "{url}"\nheaders = {{ Authorization = "Bearer ${{TOKEN}}" }}'
+        )
+        given = {"type": "http", "url": url, "headers": {"Authorization": "Bearer ${OTHER:-opensesame}"}}
+        leaky = given | {"headers": {"Authorization": "${ANTHROPIC_API_KEY}"}}
+        server = box.serve(
+            *BYPASS, *config(given=given, leaky=leaky), env=model.env() | {"TOKEN": "opensesame"}
+        )
+        wait_for(lambda: "pending" not in str(server.control("mcp_status")))
+        server.prompt("Go.")
+        assert "is a model credential" in server.control("mcp_status")["mcpServers"][2]["error"]
+    first, repeat, total = (result.text for result in model.requests[3].tool_results)
+    assert (first.strip(), total) == (long.strip(), "5")
+    assert repeat.startswith("[eco: identical")

@@ -1,4 +1,4 @@
-"""JSON-RPC 2.0 messages: lines to values and back. Batches are refused, as MCP and ACP have none."""
+"""JSON-RPC 2.0 messages: lines to values and back."""
 
 import re
 from enum import IntEnum
@@ -66,6 +66,11 @@ def parse(line: bytes | Oversized) -> Message:
         return _past_limit(line, str(cause))
     except FrameError as cause:
         return _refused(None, Code.PARSE_ERROR, str(cause))
+
+
+def from_batch(value: object) -> list[Message]:
+    """One message or a list of them, which MCP's revision 2025-03-26 allows."""
+    return list(map(from_value, value if isinstance(value, list) and value else [value]))
 
 
 def from_value(value: object) -> Message:

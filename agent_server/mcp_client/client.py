@@ -14,6 +14,7 @@ from protocol.mcp import HANDSHAKE_REVISIONS, STATELESS_REVISION
 # Long enough for `npx` or `uvx` to fetch a server first.
 SETUP_SECONDS = 120.0
 MAX_PAGES = 1000
+INITIALIZED = "notifications/initialized"
 
 _CLIENT = {"name": "agent-server", "version": __version__}
 _STATELESS_META = {
@@ -66,18 +67,23 @@ class Client:
     async def list_tools(self) -> list[ListedTool]:
         tools: dict[str, ListedTool] = {}
         params: Json = {}
+        followed_empty = False
         for _ in range(MAX_PAGES):
             try:
                 page = await self._request("tools/list", params, _Page, SETUP_SECONDS)
             except Refusal:
-                if self._offers_tools:
+                if self._offers_tools and params != {"cursor": ""}:
                     raise
-                return []
+                break
             tools |= {tool.name: tool for tool in page.tools}
-            if not page.next_cursor:
-                return [tools[name] for name in sorted(tools)]
+            # An empty cursor is a real one, but some servers send it on every last page.
+            if page.next_cursor is None or (page.next_cursor == "" and followed_empty):
+                break
             params = {"cursor": page.next_cursor}
-        raise ServerFault(f"lists its tools on over {MAX_PAGES} pages")
+            followed_empty |= page.next_cursor == ""
+        else:
+            raise ServerFault(f"lists its tools on over {MAX_PAGES} pages")
+        return [tools[name] for name in sorted(tools)]
 
     async def call(self, name: str, arguments: Json, timeout: float) -> CallResult:
         result = await self._request(
@@ -92,7 +98,7 @@ class Client:
         greeting = await self._request("initialize", params, _Greeting, SETUP_SECONDS)
         if greeting.protocol_version not in HANDSHAKE_REVISIONS:
             raise Refusal(f'speaks MCP revision "{greeting.protocol_version}", which is not supported')
-        self._connection.post(jsonrpc.notification("notifications/initialized", {}))
+        self._connection.post(jsonrpc.notification(INITIALIZED, {}))
         return greeting
 
     async def _discover(self, handshake_refusal: Refusal) -> _Greeting:

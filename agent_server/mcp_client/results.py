@@ -7,24 +7,21 @@ from typing import Any
 import msgspec
 
 from agent_server.mcp_client.client import CallResult
-from eco.tee import OutputStore
 from eco.text import counted
 from tools.images import Image, ImageRefused, load_image
-from tools.overflow import within_limit
 from tools.result import ToolResult
 
 MAX_IMAGES = 20
 
 
-def tool_result(result: CallResult, store: OutputStore) -> ToolResult:
-    """May decode images and write a file, so it belongs in a worker thread."""
+def tool_result(result: CallResult) -> ToolResult:
+    """May decode images, so it belongs in a worker thread."""
     parts = list(_parts(result))
     images = [part for part in parts if isinstance(part, Image)]
     texts = [part for part in parts if isinstance(part, str) and part.strip()]
     if len(images) > MAX_IMAGES:
         texts.append(f"[{counted(len(images) - MAX_IMAGES, 'more image')} not shown]")
     text = "\n".join(texts) or (f"[{counted(len(images), 'image')}]" if images else "(no output)")
-    text = within_limit(text, store)
     return ToolResult(text, bool(result.is_error), msgspec.to_builtins(result), tuple(images[:MAX_IMAGES]))
 
 

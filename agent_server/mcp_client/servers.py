@@ -10,18 +10,22 @@ import anyio.to_thread
 from anyio.abc import TaskGroup
 
 from agent_server.mcp_client.client import ListedTool
+from agent_server.mcp_client.connection import Connection, ServerFault
 from agent_server.mcp_client.frontend import relay
 from agent_server.mcp_client.names import ToolNames
 from agent_server.mcp_client.results import tool_result
 from agent_server.mcp_client.schemas import repaired
-from agent_server.mcp_client.server import Notify, Server, Transport
+from agent_server.mcp_client.server import Notify, Server
 from agent_server.mcp_client.stdio import run_process
 from agent_server.mcp_settings import McpServerConfig
+from eco.context.receipt import Receipt
 from eco.text import both_ends
 from protocol.jsonrpc import Json
 from tools.base import Tool, ToolResult, Unknown
+from tools.builtin import subject_of
 from tools.context import ToolContext
 from tools.process.reaper import Reaper
+from tools.recall import with_eco
 
 START_WAIT_SECONDS = 5.0
 MAX_DESCRIPTION_CHARACTERS = 8000
@@ -38,14 +42,23 @@ class McpServers:
         ask_frontend: Callable[[str, Json], Awaitable[Json]],
         notify: Notify,
     ) -> None:
-        def transport(name: str, config: McpServerConfig) -> Transport:
+        async def transport(name: str, connection: Connection) -> None:
+            try:
+                config = configs[name].expanded(environment)
+            except ValueError as error:
+                raise ServerFault(str(error)) from None
             if config.type == "sdk":
-                return partial(relay, partial(ask_frontend, name))
-            return partial(run_process, config, cwd, environment, reaper)
+                await relay(partial(ask_frontend, name), connection)
+            elif config.url:
+                from agent_server.mcp_client.http import run_http  # The HTTP stack is slow to load.
+
+                await run_http(config, connection)
+            else:
+                await run_process(config, cwd, environment, reaper, connection)
 
         self._configs = configs
         self._servers = [
-            Server(name, transport(name, config), config.timeout, notify) for name, config in configs.items()
+            Server(name, partial(transport, name), config.timeout, notify) for name, config in configs.items()
         ]
         self._built: dict[Server, tuple[list[ListedTool], list[Tool[Any]]]] = {
             server: ([], []) for server in self._servers
@@ -99,14 +112,16 @@ class McpServers:
                 )
 
     def _tool(self, server: Server, listed: ListedTool) -> Tool[Json]:
+        name = self._names.of(server.name, listed.name)
+
         async def run(arguments: Json, context: ToolContext) -> ToolResult:
-            result = await server.call(listed.name, arguments)
-            return await anyio.to_thread.run_sync(
-                tool_result, result, context.engine.store, abandon_on_cancel=True
-            )
+            answer = await server.call(listed.name, arguments)
+            result = await anyio.to_thread.run_sync(tool_result, answer, abandon_on_cancel=True)
+            receipt = Receipt(name, subject_of(name, arguments))
+            return await anyio.to_thread.run_sync(with_eco, result, receipt, context)
 
         return Tool(
-            name=self._names.of(server.name, listed.name),
+            name=name,
             description=both_ends(listed.description or listed.name, "[...]", MAX_DESCRIPTION_CHARACTERS),
             input_type=dict,
             run=run,

@@ -1,7 +1,8 @@
 """Carries a connection's messages to and from a child process."""
 
+import re
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -17,24 +18,22 @@ from protocol.framing import MAX_LINE_BYTES, FrameError, LineSplitter, Oversized
 from tools.process.reaper import Reaper
 
 _GRACE_SECONDS = 0.5
+_MESSAGE_START = re.compile(rb"(?:\[\s*)?\{")  # An object or a batch, but not `[INFO]`.
 
 
 async def run_process(
     config: McpServerConfig, cwd: Path, environment: Mapping[str, str], reaper: Reaper, connection: Connection
 ) -> NoReturn:
     """Runs until it is cancelled or the server is gone, which raises ServerFault."""
-    try:
-        with anyio.CancelScope(shield=True):  # A child must not be left without an owner.
-            process = await anyio.open_process(
-                [config.command, *config.args],
-                cwd=cwd,
-                env={**environment, **config.env},
-                start_new_session=True,
+    async with AsyncExitStack() as held:
+        try:
+            starting = reaper.running(
+                [config.command, *config.args], cwd=cwd, env={**environment, **config.env}
             )
-    except (OSError, ValueError) as error:
-        raise ServerFault(f"could not be started: {error}") from error
-    assert process.stdin
-    async with process, reaper.owning(process):
+            process = await held.enter_async_context(starting)
+        except (OSError, ValueError) as error:
+            raise ServerFault(f"could not be started: {error}") from error
+        assert process.stdin
         try:
             await _exchange(process, connection)
             code = process.returncode
@@ -97,16 +96,17 @@ async def _read_messages(stdout: ByteReceiveStream, connection: Connection, endi
 def _take(line: bytes | Oversized, connection: Connection) -> None:
     """Many servers print banners and logs among their messages. Those count as stderr."""
     if isinstance(line, Oversized):
-        if line.opening.startswith(b"{"):
+        if _MESSAGE_START.match(line.opening):
             connection.fail_requests(f"sent a message of over {MAX_LINE_BYTES >> 20} MiB")
         return
     try:
-        value = decode_json(readable(line).encode()) if line.startswith(b"{") else {}
+        value = decode_json(readable(line).encode()) if _MESSAGE_START.match(line) else {}
     except FrameError as error:
         value = {}
         if b'"jsonrpc"' in line:  # There is no telling whose answer it was.
             connection.fail_requests(f"sent a message that cannot be read: {error}")
-    if "jsonrpc" in value:
-        connection.receive(jsonrpc.from_value(value))
+    if "jsonrpc" in (value[0] if isinstance(value, list) else value):
+        for message in jsonrpc.from_batch(value):
+            connection.receive(message)
     else:
         connection.log(line + b"\n")

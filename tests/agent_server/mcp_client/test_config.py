@@ -31,9 +31,9 @@ def test_a_settings_table():
 @pytest.mark.parametrize(
     ("entry", "cause"),
     [
-        ({"type": "http", "url": "http://example.test", "headers": {}}, 'type "http" is not supported'),
+        ({"type": "http", "command": "db"}, "needs a `url`"),
         ({"type": "sse", "url": "http://example.test"}, 'type "sse" is not supported'),
-        ({"url": "http://example.test"}, "`url` and `headers` are not supported"),
+        ({"command": "db", "headers": {"A": "1"}}, "has no `url` or `headers`"),
         ({}, "needs a `command`"),
         ({"command": "db", "disabled": True}, "unknown field `disabled`"),
         ({"command": "db", "args": "-v"}, "args"),
@@ -53,3 +53,15 @@ def test_a_bad_server_is_named_with_the_cause(entry, cause):
 def test_a_bad_config_names_the_cause(given, cause):
     with pytest.raises(ValueError, match=f"^MCP config.*{cause}"):
         load_mcp_config(given)
+
+
+def test_variables_are_filled_in_once():
+    config = McpServerConfig(
+        command="${A}", args=("${B:-b}", "${EMPTY}$A", "${NESTED}"), env={"C": "${A}${A}"}
+    )
+    filled = config.expanded({"A": "a", "EMPTY": "", "NESTED": "${A}"})
+    assert filled == McpServerConfig(command="a", args=("b", "$A", "${A}"), env={"C": "aa"})
+    with pytest.raises(ValueError, match="needs the variable A"):
+        config.expanded({})
+    verbatim = McpServerConfig(url="http://example.test/${A}", expand_variables=False)
+    assert verbatim.expanded({"A": "a"}) == verbatim

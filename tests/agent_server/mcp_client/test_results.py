@@ -6,16 +6,10 @@ import pytest
 
 from agent_server.mcp_client.client import CallResult
 from agent_server.mcp_client.results import tool_result
-from eco.tee import OutputStore
 
 
 def text(value):
     return {"type": "text", "text": value}
-
-
-@pytest.fixture
-def store(tmp_path):
-    return OutputStore(tmp_path, short_paths=True, quota=500_000)
 
 
 @pytest.mark.parametrize(
@@ -40,31 +34,24 @@ def store(tmp_path):
         ([{"type": "new"}, 5], None, '{"type":"new"}\n5'),
     ],
 )
-def test_each_kind_of_content(store, content, structured, shown):
-    result = tool_result(CallResult(content, structured), store)
+def test_each_kind_of_content(content, structured, shown):
+    result = tool_result(CallResult(content, structured))
     assert (result.text, result.images) == (shown, ())
 
 
-def test_images_go_by_their_bytes_and_are_capped(store):
+def test_images_go_by_their_bytes_and_are_capped():
     PIL.Image.new("RGB", (1, 1)).save(file := io.BytesIO(), "GIF")
     gif = base64.b64encode(file.getvalue()).decode()
-    result = tool_result(CallResult([{"type": "image", "data": gif, "mimeType": "image/png"}] * 21), store)
+    result = tool_result(CallResult([{"type": "image", "data": gif, "mimeType": "image/png"}] * 21))
     assert [image.media_type for image in result.images] == ["image/gif"] * 20
     assert result.text == "[1 more image not shown]"
 
 
-def test_a_long_result_keeps_both_ends_and_cites_the_whole(store):
-    whole = "\n".join(f"row {number}" for number in range(20_000))
-    result = tool_result(CallResult([text(whole)]), store)
+@pytest.mark.anyio
+async def test_a_long_result_keeps_both_ends_and_cites_the_whole(host):
+    async with host.running(s=host.script()):
+        result = await host.run("'\\n'.join(f'row {number}' for number in range(20_000))")
     assert len(result.text) <= 30_000
     assert result.text.startswith("row 0\n")
     assert result.text.endswith("row 19999\n[full output: $ECO/1]")
-    assert (store.folder / "1").read_text() == whole
-
-
-def test_a_file_that_was_not_saved_is_not_cited(store):
-    result = tool_result(CallResult([text("x" * 600_000)]), store)
-    assert len(result.text) <= 30_000
-    assert result.text.endswith(
-        "x\n[the whole could not be saved: this session's saved output is at its quota]"
-    )
+    assert (host.folder / "saved/1").read_text().count("\n") == 19_999

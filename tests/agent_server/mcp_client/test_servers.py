@@ -209,3 +209,11 @@ async def test_a_frontend_that_cannot_be_asked(host):
 
     async with host.running(ask, app=McpServerConfig(type="sdk")):
         assert host.notices == ['MCP server "app" could not be reached: its input is closed']
+
+
+async def test_a_batch_on_stdio_is_read_and_a_bracketed_log_line_is_not(host):
+    batching = (
+        "send = lambda **m: write(b'[INFO] x\\n' + json.dumps([{'jsonrpc': '2.0', **m}]).encode() + b'\\n')"
+    )
+    async with host.running(s=host.script(batching)):
+        assert (await host.run("1 + 1")).text == "2"
