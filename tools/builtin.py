@@ -5,10 +5,10 @@ from typing import Any
 
 from anyio.abc import TaskGroup
 
-from tools.base import Tool, ToolDeclaration, ToolKind
-from tools.bash.background import Background, KillInput, WaitInput
+from tools.base import Tool, ToolDeclaration
+from tools.bash.background import BASH_OUTPUT, KILL_SHELL, Background
 from tools.bash.shell import Shell
-from tools.bash.tool import BashInput, bash_tool
+from tools.bash.tool import BASH, bash_tool
 from tools.context import ToolContext
 from tools.files import EDIT, READ, WRITE
 from tools.recall import recalling
@@ -16,9 +16,6 @@ from tools.search import GLOB, GREP
 from tools.search.grep import GrepInput
 from tools.task import TASK
 
-BASH = ToolDeclaration("Bash", "", BashInput, kind=ToolKind.COMMAND)
-BASH_OUTPUT = ToolDeclaration("BashOutput", "", WaitInput, kind=ToolKind.JOB_CONTROL)
-KILL_SHELL = ToolDeclaration("KillShell", "", KillInput, kind=ToolKind.JOB_CONTROL)
 DECLARATIONS: tuple[ToolDeclaration[Any], ...] = (
     BASH,
     BASH_OUTPUT,

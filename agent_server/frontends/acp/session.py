@@ -17,7 +17,7 @@ from agent_server.frontends.wire import Wire
 from agent_server.logs import log_fault
 from agent_server.session.backpressure import TOO_MUCH
 from agent_server.session.lifecycle import open_session
-from agent_server.session.prompts import slash_command
+from agent_server.session.slash import slash_command
 from eco.text import both_ends
 from protocol import commands, jsonrpc
 from protocol.acp import config, requests
