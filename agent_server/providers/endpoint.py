@@ -31,14 +31,6 @@ _OPENAI = Vendor(
     "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_CUSTOM_HEADERS", "https://api.openai.com/v1", "gpt-5.5"
 )
 VENDORS = {"anthropic": _ANTHROPIC, "openai": _OPENAI, "openai-responses": _OPENAI}
-KEY_VARIABLES = (
-    _ANTHROPIC.key_variable,
-    _ANTHROPIC.token_variable,
-    _ANTHROPIC.headers_variable,
-    _OPENAI.key_variable,
-    _OPENAI.headers_variable,
-)
-"""Every variable that holds a secret."""
 
 # Applications written for the Claude Agent SDK use these.
 _CLAUDE_ALIASES = {"opus": "claude-opus-5-6", "sonnet": "claude-sonnet-5-6", "haiku": "claude-haiku-5-5"}

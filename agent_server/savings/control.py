@@ -21,7 +21,8 @@ def control_eco(state: EcoState, argument: str, price_of: PriceOf = lambda model
             state.enabled = _SWITCH.get(word, not state.enabled)
             text = f"eco is {'on' if state.enabled else 'off'}."
         elif word in ("status", "stats"):
-            text = f"eco is {'on' if state.enabled else 'off'}, level {state.level}.\n{_status(state.savings, price_of)}"
+            switch = f"eco is {'on' if state.enabled else 'off'}, level {state.level}."
+            text = f"{switch}\n{_status(state.savings, price_of)}"
         elif word == "help":
             text = USAGE
         else:

@@ -8,7 +8,7 @@ from e2e.scripted_model.requests import blocks_of, results_in
 NAME = re.compile(r"[a-zA-Z0-9_-]+")
 
 
-def objections(request):
+def objections(request, may_be_paused=False):
     if not request.messages:
         yield "at least one message is required"
         return
@@ -19,6 +19,8 @@ def objections(request):
     if not all(NAME.fullmatch(name) and len(name) <= longest for name in names):
         yield f"tool names must match {NAME.pattern} and have at most {longest} characters"
     yield from _pairing(request.messages)
+    if request.provider == "anthropic" and request.messages[-1]["role"] != "user" and not may_be_paused:
+        yield "the conversation must end with a user message"
     rules = {"anthropic": _messages_api, "openai": _chat_api, "openai-responses": _responses_api}
     yield from rules[request.provider](request)
 
@@ -52,8 +54,6 @@ def _messages_api(request):
         yield "max_tokens and the anthropic-version header are required"
     elif not 1024 <= body.get("thinking", {}).get("budget_tokens", 1024) < max(body["max_tokens"], 1025):
         yield "thinking.budget_tokens must be at least 1024 and less than max_tokens"
-    if request.messages[-1]["role"] != "user":
-        yield "the conversation must end with a user message"
     blocks = list(blocks_of(body.get("system") or None))
     for message in request.messages:
         content = blocks_of(message["content"])

@@ -39,6 +39,7 @@ class ScriptedModel(ThreadingHTTPServer):
         """Set when the client closes a stalled stream."""
         self.connections = []
         self._errors = []
+        self._has_paused = False
         self._lock = threading.Lock()
 
     def __enter__(self):
@@ -70,12 +71,15 @@ class ScriptedModel(ThreadingHTTPServer):
     def step_for(self, request):
         with self._lock:
             self.requests.append(request)
-            objection = next(objections(request), None if self.script else "the script has run out")
+            objection = next(
+                objections(request, self._has_paused), None if self.script else "the script has run out"
+            )
             if objection:
                 self.refusals.append(objection)
                 return http_error(400, objection, type="invalid_request_error")
             step = self.script if callable(self.script) else self.script.pop(0)
         step = step(request) if callable(step) else step
+        self._has_paused |= getattr(step, "stop_reason", None) == "pause_turn"
         return say(step) if isinstance(step, str) else step
 
 

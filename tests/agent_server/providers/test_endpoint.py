@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from agent_server.errors import UsageError
-from agent_server.providers.endpoint import resolve_endpoint
+from agent_server.providers.credentials import SECRET_VARIABLES
+from agent_server.providers.endpoint import VENDORS, resolve_endpoint
 from agent_server.settings import ModelSettings
 
 LOCAL = "http://127.0.0.1:8080"
@@ -25,6 +26,13 @@ BOTH_KEYS = {"ANTHROPIC_API_KEY": "first", "OPENAI_API_KEY": " second\r\n"}
 def test_the_endpoint_follows_options_then_keys_then_urls(provider, base_url, environ, expected):
     endpoint = resolve_endpoint(provider, base_url, environ)
     assert (endpoint.provider, endpoint.base_url, endpoint.api_key) == expected
+
+
+def test_commands_inherit_no_variable_that_holds_a_credential():
+    for vendor in VENDORS.values():
+        assert {vendor.key_variable, vendor.token_variable, vendor.headers_variable} - {""} <= {
+            *SECRET_VARIABLES
+        }
 
 
 def test_printing_an_endpoint_hides_its_key():
