@@ -20,6 +20,7 @@ async def complete(
 
     await services.frontend.drain()
     _check_budget(services.options.max_budget_usd, services.spending.total_usd)
+    services.runtime.note_model(request.model)
     started = time.monotonic()
     try:
         reply = await services.runtime.provider.complete(request, on_stream)

@@ -166,7 +166,7 @@ class Session:
                 services.hooks.register(request.hooks)
                 return self.info
             case commands.Eco():
-                return control_eco(services.engine.state, request.arg)
+                return control_eco(services.engine.state, request.arg, services.runtime.price_of)
             case commands.CallTool():
                 return await self._frontend_conversation.call_tool(request, scope)
             case commands.Compress():
