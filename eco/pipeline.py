@@ -1,5 +1,6 @@
 """Offers an output to each filter in turn, and joins their renderings with the lines nobody claimed."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import compress
@@ -8,6 +9,7 @@ from math import isinf
 from msgspec import Struct
 from msgspec.structs import replace
 
+from eco.audit import Audit, Untrue, loses_an_error
 from eco.recogniser import Claim, Output, Recogniser, Rendering
 
 _CHARACTERS_PER_LINE = 80
@@ -22,12 +24,21 @@ class Step(Struct, frozen=True):
     claimed_lines: int
     saved_characters: int
     rendering: Rendering
-    resumable: bool
+
+    @property
+    def lines(self) -> list[str]:
+        return [line for text in self.rendering.lines for line in text.split("\n")]
 
 
 class Draft(Struct, frozen=True):
-    lines: list[str]
+    lines: Sequence[str]
     steps: list[Step]
+    positions: Sequence[int]
+    """For each line, the index in the whole output of the line that it is, or stands at."""
+    rendered: Sequence[int] = ()
+    """The indices of the lines that a filter wrote."""
+    refused: Sequence[str] = ()
+    """Why the audit turned down each filter that it did."""
 
     @property
     def omitted(self) -> list[str]:
@@ -56,20 +67,41 @@ class _Text:
 def condense(output: Output, recognisers: Iterable[Recogniser]) -> Draft:
     positions: Sequence[int] = range(len(output.lines))
     text = _Text(output.lines)
-    steps = []
+    audit = Audit(output.lines)
+    steps, refused = [], []
     for recogniser in recognisers:
         if not output.lines or not _applies(recogniser, output, text):
             continue
         if claims := [claim for claim in recogniser.recognise(output) if claim.indices]:
-            steps += [_step(recogniser.name, claim, output, positions) for claim in claims]
             unclaimed = _unclaimed(claims, len(positions))
+            new = [_step(recogniser.name, claim, output, positions) for claim in claims]
+            try:
+                steps += _audited(new, claims, output, audit)
+            except Untrue as reason:
+                refused.append(f"{recogniser.name} {reason}")
+                continue
             positions = list(compress(positions, unclaimed))
-            output = replace(output, lines=list(compress(output.lines, unclaimed)))
+            rest = list(compress(output.lines, unclaimed))
+            output = replace(output, lines=rest, claimed_by=(*output.claimed_by, recogniser.name))
             text = _Text(output.lines)
+    if not steps:
+        return Draft(output.lines, [], positions, refused=refused)
     steps.sort(key=lambda step: step.position)
-    placed: dict[int, Sequence[str]] = {at: (line,) for at, line in zip(positions, output.lines, strict=True)}
-    placed |= {step.position: step.rendering.lines for step in steps}
-    return Draft([line for position in sorted(placed) for line in placed[position]], steps)
+    return replace(_joined(steps, output.lines, positions), refused=refused)
+
+
+def _joined(steps: list[Step], unclaimed: Sequence[str], at: Sequence[int]) -> Draft:
+    lines: list[str] = []
+    positions: list[int] = []
+    rendered: list[int] = []
+    done = 0
+    for step in steps:
+        reached, own = bisect_left(at, step.position), step.lines
+        lines += [*unclaimed[done:reached], *own]
+        positions += [*at[done:reached], *[step.position] * len(own)]
+        rendered += range(len(lines) - len(own), len(lines))
+        done = reached
+    return Draft([*lines, *unclaimed[done:]], steps, [*positions, *at[done:]], rendered)
 
 
 def _applies(recogniser: Recogniser, output: Output, text: _Text) -> bool:
@@ -86,7 +118,19 @@ def _step(name: str, claim: Claim, output: Output, positions: Sequence[int]) -> 
         lines[span.start : span.stop : span.step] if isinstance(span, range) else [lines[at] for at in span]
     )
     saved = sum(map(len, claimed)) - sum(map(len, rendering.lines))
-    return Step(name, positions[claim.indices[0]], len(claim.indices), saved, rendering, claim.resumable)
+    return Step(name, positions[claim.indices[0]], len(claim.indices), saved, rendering)
+
+
+def _audited(steps: list[Step], claims: list[Claim], output: Output, audit: Audit) -> list[Step]:
+    """One filter's steps, which cite the saved output if they drop an error. Raises Untrue."""
+    shown = [line for step in steps for line in step.lines]
+    audit.check(shown)
+    if any(step.rendering.omitted for step in steps):
+        return steps
+    if not loses_an_error([output.lines[at] for claim in claims for at in claim.indices], shown):
+        return steps
+    marked = replace(steps[0].rendering, omitted=["a line that reports an error"])
+    return [replace(steps[0], rendering=marked), *steps[1:]]
 
 
 def _unclaimed(claims: list[Claim], length: int) -> bytearray:

@@ -19,6 +19,8 @@ class Output(Struct, frozen=True):
     exit_code: int
     intent: Intent = Intent.OTHER
     budget: Budget = Budget()
+    claimed_by: tuple[str, ...] = ()
+    """The filters that took the other lines."""
 
 
 class Rendering(Struct, frozen=True):
@@ -43,8 +45,6 @@ class Claim(Struct, frozen=True):
     indices: Sequence[int]
     """Ascending indices into `Output.lines`; they need not be adjacent."""
     shape: Shape
-    resumable: bool = False
-    """What precedes the claim is shown whole, so the reader can go on from its first line."""
 
 
 class Recogniser(Struct, frozen=True):

@@ -3,17 +3,22 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from eco.budget import Budget
 from eco.command.intent import Intent
 from eco.command.parse import Command, parse_command
-from eco.filters import LOSSLESS, caps
-from eco.pipeline import Step, condense
-from eco.recogniser import Output, Recogniser
+from eco.filters import LOSSLESS, repeats
+from eco.pipeline import Draft, Step, condense
+from eco.recogniser import MAX_PARSED_LINES, Output, Recogniser, Rendering
+from eco.selection.excerpt import excerpt_of
 from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, trimmed
 from eco.text.normalise import normalise
+from eco.text.prefixes import Section, sections_of
+from eco.text.severity import Severity, severities_of
 
 _OVERSIZED_SHOWN_CHARACTERS = 6_000
+_CLOSING_LINES = 15
 _MOST_LINES = 2_000_000
 _MOST_FRAMES = 250_000
 
@@ -39,32 +44,72 @@ def filtered(
     recognisers: Sequence[Recogniser],
 ) -> Candidate | None:
     lines, numbers = normalise(text, is_diff=intent is Intent.DIFF)
-    draft = condense(Output(lines, command, exit_code, intent, budget), recognisers)
-    shown = trimmed("\n".join(draft.lines))
-    too_long = len(shown) > MAX_SHOWN_CHARACTERS
-    if not shown or (not draft.steps and (too_long or intent is Intent.LOG_FOLDER)):
+    output = Output(lines, command, exit_code, intent, budget)
+    draft = _by_source(output, recognisers) or condense(output, recognisers)
+    if intent is Intent.LOG_FOLDER and not draft.steps:
         return None
-    lossy = [step for step in draft.steps if step.rendering.omitted]
-    resumes = not too_long and len(lossy) == 1 and lossy[0].resumable
-    best = max(draft.steps, key=lambda step: step.saved_characters, default=None)
+    steps, lines, resume_at = draft.steps, list(draft.lines), None
+    if intent is not Intent.DIFF and (cut := excerpt_of(replace(output, lines=lines), draft.rendered)):
+        position = draft.positions[cut.first_gap]
+        resume_at = numbers[position] if cut.filter == "head-cap" and position and not draft.omitted else None
+        saved = sum(map(len, lines)) - sum(map(len, cut.rendering.lines))
+        steps = [*steps, Step(cut.filter, position, len(lines), saved, cut.rendering)]
+        lines = list(cut.rendering.lines)
+    shown = trimmed("\n".join(lines))
+    too_long = len(shown) > MAX_SHOWN_CHARACTERS
+    if not shown or (too_long and not steps):
+        return None
+    best = max(steps, key=lambda step: step.saved_characters, default=None)
     return Candidate(
         both_ends(shown, "[... middle omitted ...]"),
         best.filter if best else "noise-strip",
-        too_long or bool(lossy),
-        numbers[lossy[0].position] if resumes else None,
-        draft.steps,
+        too_long or any(step.rendering.omitted for step in steps),
+        None if too_long else resume_at,
+        steps,
     )
+
+
+def _by_source(output: Output, recognisers: Sequence[Recogniser]) -> Draft | None:
+    """Where lines have a prefix that names their source, each source is filtered as if it had run alone."""
+    if output.intent is not Intent.OTHER or len(output.lines) > MAX_PARSED_LINES:
+        return None
+    lines: list[str] = []
+    steps: list[Step] = []
+    rendered: list[int] = []
+    for section in (sections := sections_of(output.lines)):
+        draft = condense(replace(output, lines=section.lines, exit_code=_exit_code_of(section)), recognisers)
+        heading = section.heading if lines or section.name is not None else []
+        if section.name is not None:
+            saved = sum(len(output.lines[at]) for at in section.positions) - sum(map(len, section.lines))
+            stated = Rendering(heading, ["the time of each line"] if section.lost_times else [])
+            steps.append(Step("prefix", section.positions[0], len(section.lines), saved, stated))
+        lines += heading
+        rendered += [
+            *range(len(lines) - len(heading), len(lines)),
+            *(len(lines) + at for at in draft.rendered),
+        ]
+        lines += draft.lines
+        steps += draft.steps
+    return Draft(lines, steps, [0] * len(lines), rendered) if sections else None
+
+
+def _exit_code_of(section: Section) -> int:
+    """The runner's own code is not that of each program: `gh run view` succeeds in showing a failure."""
+    return int(Severity.ERROR in severities_of(section.lines[-_CLOSING_LINES:]))
 
 
 def without_loss(text: str) -> Candidate | None:
     """Only the steps that leave nothing out, for text that no command printed."""
-    found = filtered(text, parse_command(""), 0, Intent.OTHER, Budget(), LOSSLESS)
-    return None if not found or found.lossy else found
+    draft = condense(Output(normalise(text)[0], parse_command(""), 0), LOSSLESS)
+    name = draft.steps[0].filter if draft.steps else "noise-strip"
+    return (
+        None if draft.omitted else Candidate(trimmed("\n".join(draft.lines)), name, False, steps=draft.steps)
+    )
 
 
 def chosen_lines(text: str, budget: Budget) -> Candidate | None:
     """The lines that matter most in the output of a command that was stopped."""
-    return filtered(text, parse_command(""), 1, Intent.OTHER, budget, caps.RECOGNISERS)
+    return filtered(text, parse_command(""), 1, Intent.OTHER, budget, [repeats.RECOGNISER])
 
 
 def is_too_large(text: str, size: int) -> bool:

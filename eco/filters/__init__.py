@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
-from eco.filters import builds, caps, data, diagnostics, git, listings, logs, rules, testing, traces
+from eco.filters import builds, data, diagnostics, git, listings, logs, repeats, rules, testing, traces
 from eco.filters.rules.rule import LineRule
 from eco.recogniser import Recogniser
 
-LOSSLESS = (data.DOCUMENTS, caps.REPEATS)
+LOSSLESS = (data.DOCUMENTS, repeats.RECOGNISER)
 
 
 def recognisers(user_rules: Sequence[LineRule] = ()) -> tuple[Recogniser, ...]:
     return (
         # What was asked for goes first, so that nothing takes quoted source for a tool's output.
         *git.ASKED_DIFFS,
+        data.BLAME,
         *rules.user_recognisers(user_rules),
         # A huge log is taken before every other filter has scanned it for cues.
         *logs.BULK,
@@ -26,5 +27,6 @@ def recognisers(user_rules: Sequence[LineRule] = ()) -> tuple[Recogniser, ...]:
         *builds.RECOGNISERS,
         *rules.RECOGNISERS,
         *data.RECOGNISERS,
-        *caps.RECOGNISERS,
+        repeats.RECOGNISER,
+        logs.UNTIMED,
     )

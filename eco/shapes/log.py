@@ -1,6 +1,6 @@
-"""A log as its distinct messages with counts, and the folding of lines that repeat exactly."""
+"""A log as one record of each message, and the folding of lines that repeat exactly."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -9,97 +9,105 @@ from eco.recogniser import Rendering
 from eco.text import both_ends, counted
 from eco.text.severity import Severity
 
-MAX_ERRORS = 100
+_MOST_ERRORS = 100
 _LONGEST_BLOCK = 12
 _LEAST_REPEATS = 3
 _COMMONEST = 10
 _CONTINUATION_LINES = 30
 _ERRORS_WITH_CONTEXT = 2
-_END_RECORDS = 8
+_LISTED_CHARACTERS = 900
+_FEW_VALUES = 3
 
 
-class Template(Struct, frozen=True):
-    """Records that say the same thing. `text` shows where they vary."""
+class Message(Struct, frozen=True):
+    """Records that say the same thing."""
 
-    text: str
     positions: Sequence[int]
     severity: Severity
-    variant: int = 0
-    """How many look-alikes come before it. Under a cap each kind is shown once before any is shown twice."""
+    subjects: Sequence[str] = ()
+    """What each record has that the others do not, such as an id. Empty for a very common message."""
+    extremes: Sequence[tuple[int, str]] = ()
+    until: str = ""
 
-    @property
-    def lines(self) -> list[str]:
-        width = 2000 if self.severity else 500
-        first, *rest = (_clipped(line, width) for line in self.text.split("\n"))
-        if not self.severity and len(rest) > _CONTINUATION_LINES + 1:
-            rest[_CONTINUATION_LINES:] = [f"[+{len(rest) - _CONTINUATION_LINES} lines]"]
-        return [_times(first, len(self.positions)), *rest]
+    def notes(self) -> Iterator[tuple[int, str]]:
+        """The records to show, each with a note: where trouble began, and the state that routine ended in."""
+        count = len(self.positions)
+        if count <= 2:
+            yield from ((at, "") for at in self.positions)
+            return
+        if self.severity:
+            shown, note = 0, f"first of {count} alike" + (f" until {self.until}" if self.until else "")
+        else:
+            shown, note = -1, f"last of {count} alike"
+        others = [subject for subject in dict.fromkeys(self.subjects) if subject != self.subjects[shown]]
+        listed = ", ".join(others)
+        if len(listed) > _LISTED_CHARACTERS:
+            listed = ", ".join([*others[:_FEW_VALUES], "…"])[:_LISTED_CHARACTERS]
+        yield self.positions[shown], f"{note}; others have {listed}" if listed else note
+        yield from self.extremes
 
 
 class Log(Struct, frozen=True):
-    records: Sequence[str]
-    """One for each line: the record that it opens, or "" if it opens none."""
-    templates: Sequence[Template]
+    """Every line that it shows is one of `lines`, in their order."""
+
+    lines: Sequence[str]
+    span: range
+    messages: Sequence[Message]
+    ends: Mapping[int, int]
+    """Where each record of several lines ends."""
+    landmarks: Sequence[int]
+    """Lines that are always shown, such as headings."""
+    fold: Callable[[Sequence[str], Budget], Rendering]
+    """Shortens the lines of one record."""
 
     def render(self, budget: Budget) -> Rendering:
-        end = self._end()
-        earlier = [template for template in self.templates if template.positions[0] < end]
-        errors, warnings, routine = ([t for t in earlier if t.severity is s] for s in reversed(Severity))
-        placed, marks = self._context(errors), []
-        for noun, ranked, limit in (
-            ("error", by_kind(errors), MAX_ERRORS),
-            ("warning", by_kind(warnings), budget.limit(40, floor=12)),
-            ("line", _commonest_then_rarest(routine), budget.limit(80, floor=24)),
-        ):
-            placed |= {template.positions[0]: template.lines for template in ranked[:limit]}
-            marks += more(ranked[limit:], noun)
-        lines = [line for position in sorted(placed) for line in placed[position]]
-        last = [line for position in range(end, len(self.records)) for line in self._verbatim(position)]
-        if any(template.positions[-1] >= end for template in earlier):
-            marks.append(f"[last {counted(len(last), 'line')}]")  # They are in the counts above as well.
-        return Rendering([*lines, *marks, *last], [f"the detail of {counted(end, 'log line')}"])
-
-    def _end(self) -> int:
-        """Where the last lines begin: at the last record that was merged, if it is near the end."""
-        lone = {template.positions[0] for template in self.templates if len(template.positions) == 1}
-        start = len(self.records) - 1
-        while start in lone and start > max(len(self.records) - _END_RECORDS, 0) and self.records[start - 1]:
-            start -= 1
-        return start
-
-    def _context(self, errors: Sequence[Template]) -> dict[int, list[str]]:
-        """What came just before an error that happened once often names its subject."""
+        errors, warnings, routine = (
+            [m for m in self.messages if m.severity is s] for s in reversed(Severity)
+        )
+        # What came just before an error that happened once often names its subject.
         before = [error.positions[0] - 1 for error in errors if len(error.positions) == 1]
-        return {
-            at: self._verbatim(at)
-            for at in before[:_ERRORS_WITH_CONTEXT]
-            if at >= 0 and self.records[at] and not any(at in error.positions for error in errors)
-        }
+        context = [
+            at for at in before[:_ERRORS_WITH_CONTEXT] if any(at in each.positions for each in routine)
+        ]
+        notes: dict[int, list[str]] = {at: [] for at in (*self.landmarks, *context, self.span[-1])}
+        marks = []
+        for noun, ranked, limit in (
+            ("error", _rarest_first(errors), _MOST_ERRORS),
+            ("warning", _rarest_first(warnings), budget.limit(40, floor=12)),
+            ("record", _commonest_then_rarest(routine), budget.limit(80, floor=24)),
+        ):
+            for at, note in (pair for message in ranked[:limit] for pair in message.notes()):
+                notes.setdefault(at, []).extend(filter(None, [note]))
+            if hidden := sum(len(message.positions) for message in ranked[limit:]):
+                marks.append(f"[+{counted(hidden, f'more {noun}')}]")
+        lines = [line for at in sorted(notes) for line in self._record(at, notes[at], budget)]
+        return Rendering([*lines[:-1], *marks, lines[-1]], [f"most of {counted(len(self.span), 'log line')}"])
 
-    def _verbatim(self, position: int) -> list[str]:
-        return Template(self.records[position], [position], Severity.ERROR).lines
+    def _record(self, at: int, notes: Sequence[str], budget: Budget) -> list[str]:
+        first, *rest = map(_clipped, self.lines[at : self.ends.get(at, at + 1)])
+        rest = list(self.fold(rest, budget).lines) if rest else []
+        if len(rest) > 2 * _CONTINUATION_LINES + 1:
+            rest[_CONTINUATION_LINES:-_CONTINUATION_LINES] = [
+                f"[+{len(rest) - 2 * _CONTINUATION_LINES} lines]"
+            ]
+        said = "; ".join(notes).replace("[", "").replace("]", "")
+        return [f"{first} [{said}]" if said else first, *rest]
 
 
-def by_kind(templates: Sequence[Template]) -> list[Template]:
-    return sorted(templates, key=lambda template: (template.variant, template.positions[0]))
+def _rarest_first(messages: Sequence[Message]) -> list[Message]:
+    """Among those as rare, from both ends of the log inwards."""
+    ordered = sorted(messages, key=lambda message: message.positions[0])
+    inwards = sorted(range(len(ordered)), key=lambda at: min(at, len(ordered) - 1 - at))
+    return sorted((ordered[at] for at in inwards), key=lambda message: len(message.positions))
 
 
-def more(hidden: Sequence[Template], noun: str) -> list[str]:
-    count = sum(len(template.positions) for template in hidden)
-    return [f"[+{counted(count, f'more {noun}')}]"] if hidden else []
+def _commonest_then_rarest(messages: Sequence[Message]) -> list[Message]:
+    ranked = _rarest_first(messages)
+    return ranked[-_COMMONEST:] + ranked[:-_COMMONEST]
 
 
-def _commonest_then_rarest(templates: Sequence[Template]) -> list[Template]:
-    common = sorted(templates, key=lambda template: -len(template.positions))
-    return common[:_COMMONEST] + sorted(common[_COMMONEST:], key=lambda t: (len(t.positions), t.variant))
-
-
-def _clipped(line: str, width: int) -> str:
-    return both_ends(line, "[...]", width).replace("\n", " ")
-
-
-def _times(line: str, count: int) -> str:
-    return f"{line} [×{count}]" if count > 1 else line
+def _clipped(line: str) -> str:
+    return both_ends(line, "[...]", 2000).replace("\n", " ")
 
 
 class Repeat(Struct, frozen=True):
@@ -111,7 +119,7 @@ class Repeat(Struct, frozen=True):
     def render(self, budget: Budget) -> Rendering:
         count = len(self.indices) // len(self.block)
         if len(self.block) == 1:
-            return Rendering([_times(self.block[0], count)])
+            return Rendering([f"{self.block[0]} [×{count}]"])
         return Rendering([*self.block, f"[+{count - 1} repeats of the {len(self.block)} lines above]"])
 
 

@@ -26,8 +26,8 @@ class Table(Struct, frozen=True):
         cells = [[row[at] for at in varied] for row in (self.header, *self.rows)]
         header, *rows = map(_separator(cells).join, cells)
         if same:
-            header += f" (in every row: {', '.join(f'{self.header[at]}={self.rows[0][at]}' for at in same)})"
-        if len(rows) <= budget.limit(400, floor=120):
+            header += f" [in every row: {', '.join(f'{self.header[at]}={self.rows[0][at]}' for at in same)}]"
+        if len(rows) <= budget.most_lines:
             return Rendering([header, *rows])
         return Rendering([header, *_capped(rows, self._odd_rows(), budget)], ["rows of a long table"])
 

@@ -7,6 +7,8 @@ from operator import contains
 
 from eco.text.pattern import Pattern
 
+_READ_CHARACTERS = 400
+
 # In lower case. Every match of the patterns below holds one, so most lines are never searched.
 STEMS = (
     *("err", "fail", "fatal", "panic", "crit", "sever", "emerg", "exception", "traceback", "abort"),
@@ -14,18 +16,26 @@ STEMS = (
     *("timed out", "out of", "no space", "nan", "exit", "warn", "wrn", "deprecat", "✗", "✘", "✖", "❌", "⚠"),
 )
 _ERROR = Pattern(
-    r"(?<![\w/.-])(?:(?i:errors?|fail(?:s|ed|ures?|ing)?|fatal|panic(?:ked)?|exception|traceback|aborted"
-    r"|segfault|segmentation fault|core dumped|killed|denied|refused|not found|not ok|cannot|can't|could not"
-    r"|couldn't|no such|unable to|undefined (?:reference|symbol)|timed out|out of memory|no space left"
-    r"|loss\W{1,3}(?:is )?nan|exit(?:ed with)? (?:code|status):? [1-9]\d*)"
-    r"|ERR|CRIT(?:ICAL)?|SEVERE|EMERG|(?<=\[)(?:crit|emerg))(?![\w/-]|\.\w)"
-    r"|[A-Za-z](?:Error|Exception)(?=:|$| \[)|\w\.[Ee]rror: |[✗✘✖❌]"
+    r"""(?x)
+      (?<![\w/.-])                                                 # whole words, outside paths and names
+      (?: (?i: errors? | fail(?:s|ed|ures?|ing)? | fatal | panic(?:ked)? | exception | traceback | aborted
+             | segfault | segmentation\ fault | core\ dumped | killed | denied | refused
+             | not\ found | not\ ok | cannot | can't | could\ not | couldn't | no\ such | unable\ to
+             | undefined\ (?:reference|symbol) | timed\ out | out\ of\ memory | no\ space\ left
+             | loss\W{1,3}(?:is\ )?nan | exit(?:ed\ with)?\ (?:code|status):?\ [1-9]\d* )
+        | ERR | CRIT(?:ICAL)? | SEVERE | EMERG | (?<=\[)(?:crit|emerg)
+      ) (?![\w/-]|\.\w)
+    | [A-Za-z](?:Error|Exception) (?= : | $ | \ \[ )               # KeyError: 'name'
+    | \w\.[Ee]rror:\  | [✗✘✖❌]                                    # socket.error: refused
+    """
 )
 _WARNING = Pattern(r"(?<![\w/.-])(?i:warn(?:ings?)?|wrn|deprecated)(?![\w/-]|\.\w)|[a-z]Warning:|⚠")
 _ALL_CLEAR = Pattern(
-    r"(?i)(?<![\w.:=])(?<![:=] )(?:0|no|without) (?:errors?|fail(?:ed|ures?)|warnings?)\b(?![:=])"
-    r"|\b(?:errors?|fail(?:ed|ures?)|exception|warnings?)\"?(?:: ?|=)(?:0|null|none|nil|false|\[\]|\"\")"
-    r"(?=$|[,;)}]| +\w+[:=])"
+    r"""(?ix)
+      (?<![\w.:=]) (?<![:=]\ ) (?:0|no|without) \ (?:errors?|fail(?:ed|ures?|ing)?|warnings?)\b (?![:=])
+    | \b (?:errors?|fail(?:ed|ures?)?|exception|warnings?) "? (?: :\ ? | = | \ ++(?=0$) )
+      (?:0|null|none|nil|false|\[\]|"") (?= $ | [,;)}] | \ +\w+[:=] )    # 0 errors, error=nil, # fail 0
+    """
 )
 
 
@@ -45,6 +55,15 @@ def is_warning(line: str) -> bool:
 
 def severity_of(line: str) -> Severity:
     return Severity.ERROR if is_error(line) else Severity.WARNING if is_warning(line) else Severity.ROUTINE
+
+
+def severities_of(lines: Sequence[str]) -> list[Severity]:
+    """Of a very long line, only the start is read."""
+    starts = [line[:_READ_CHARACTERS] for line in lines]
+    severities = [Severity.ROUTINE] * len(lines)
+    for at in suspects(starts):
+        severities[at] = severity_of(starts[at])
+    return severities
 
 
 def suspects(lines: Sequence[str]) -> list[int]:

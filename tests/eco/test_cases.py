@@ -9,6 +9,7 @@ from bench.cases import CORPUS, load_cases, tokens
 from eco.filters import recognisers
 
 FIXTURES = load_cases(Path(__file__).parent / "fixtures")
+FILTERS = {recogniser.name for recogniser in recognisers()} | {"head-cap", "summary"}
 every_case = pytest.mark.parametrize("case", load_cases(CORPUS) + FIXTURES, ids=lambda case: case.name)
 
 
@@ -43,9 +44,9 @@ def test_a_fixture_meets_its_filter_and_its_floor(case):
 
 
 def test_every_filter_has_a_fixture():
-    assert {recogniser.name for recogniser in recognisers()} <= {case.about["filter"] for case in FIXTURES}
+    assert {case.about["filter"] for case in FIXTURES} >= FILTERS
 
 
-@pytest.mark.parametrize("name", sorted({recogniser.name for recogniser in recognisers()}))
+@pytest.mark.parametrize("name", sorted(FILTERS))
 def test_every_summarising_filter_has_a_fixture_that_saves_60_percent(name):
     assert any(case.about["filter"] == name and case.about.get("least_saving", 0) >= 0.6 for case in FIXTURES)

@@ -10,14 +10,14 @@ OUTPUT = Output(["a", "b", "c", "d"], parse_command("x"), 0)
 
 def claiming(*spans, **options):
     def recognise(output):
-        return [Claim(span, Rendering(["".join(output.lines[at] for at in span).upper()])) for span in spans]
+        return [Claim(span, Rendering([" ".join(output.lines[at] for at in span).upper()])) for span in spans]
 
     return Recogniser("test", recognise, **options)
 
 
 def test_a_rendering_stands_at_its_first_line_and_later_filters_see_the_rest():
     draft = condense(OUTPUT, [claiming([0, 2]), claiming(range(1, 2))])
-    assert draft.lines == ["AC", "b", "D"]
+    assert draft.lines == ["A C", "b", "D"]
     assert [step.position for step in draft.steps] == [0, 3]
 
 

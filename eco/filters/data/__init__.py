@@ -1,4 +1,4 @@
-from eco.filters.data import blobs, curl, documents, tables
+from eco.filters.data import blobs, columns, curl, documents, tables
 from eco.recogniser import Recogniser
 
 # Room for any single line.
@@ -10,5 +10,8 @@ RECOGNISERS = (
     DOCUMENTS,
     Recogniser("data", tables.ruled, ("-+-", "-|-", "─")),
     Recogniser("data", tables.aligned, ("  ",)),
+    Recogniser("data", columns.constant),
     Recogniser("data", blobs.recognise, most_lines=_MOST_BLOB_LINES),
 )
+# Blame quotes source, so it is taken before any filter could mistake that for a tool's output.
+BLAME = Recogniser("data", columns.blame)

@@ -9,10 +9,13 @@ from eco.text import MAX_SHOWN_CHARACTERS
 from eco.text.pattern import Pattern
 
 _CHARACTERS_PER_SPACE = 25
+_CHARACTERS_PER_STATEMENT = 300
 _FEWEST_SYMBOLS = 16
 _WRAPPED_WIDTHS = (60, 64, 76)
 _FEWEST_WRAPPED = 40
 _BASE64 = Pattern(r"(?=.*[g-z])(?=.*[G-Z])[A-Za-z0-9+/]++")
+# Longer than keys and access tokens are.
+_LONG_ENCODED = Pattern(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{3000}")
 
 
 def recognise(output: Output) -> Iterator[Claim]:
@@ -29,7 +32,10 @@ def recognise(output: Output) -> Iterator[Claim]:
 
 
 def _is_blob(line: str) -> bool:
-    """Not prose, test marks, a search path or data, all of which are meant to be read."""
+    """Encoded bytes or minified code. Prose, a row of data, a URL or a token is meant to be read."""
     if line.count(" ") * _CHARACTERS_PER_SPACE >= len(line) or len(set(line)) < _FEWEST_SYMBOLS:
         return False
-    return len(line) > MAX_SHOWN_CHARACTERS or not ('":' in line[:LONG_LINE] or line.count(":/") > 5)
+    if len(line) > MAX_SHOWN_CHARACTERS:
+        return True
+    is_code = min(line.count("{"), line.count(";")) * _CHARACTERS_PER_STATEMENT > len(line)
+    return is_code or ("://" not in line and bool(_LONG_ENCODED.search(line)))

@@ -138,7 +138,7 @@ class _Writer:
             self.budget
         )
         self.omitted += rendering.omitted
-        return f"{len(rows)} objects: " + "\n".join(rendering.lines)
+        return f"[{len(rows)} objects] " + "\n".join(rendering.lines)
 
     def _cells(self, row: _Object, keys: list[str]) -> list[str]:
         values = dict(zip(row.keys, row.values, strict=True))

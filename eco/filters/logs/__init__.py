@@ -1,62 +1,136 @@
 """Logs of any format."""
 
-from collections.abc import Iterable, Iterator
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from math import inf
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from eco.budget import Budget
 from eco.command.intent import Intent
 from eco.command.reads import files_read, is_log
-from eco.filters.logs.outlines import by_outline
-from eco.filters.logs.records import read_records
-from eco.filters.logs.templates import templates_of
+from eco.filters.logs.fields import Fields, clock_of
+from eco.filters.logs.records import Records, looks_like_log, read_records, record_severity
 from eco.filters.traces import fold_traces
-from eco.recogniser import Claim, Output, Recogniser, Rendering
-from eco.shapes.log import Log
+from eco.recogniser import Claim, Output, Recogniser
+from eco.shapes.log import Log, Message
+from eco.text import MAX_SHOWN_CHARACTERS
+from eco.text.alike import FEW
 
-_LEAST_LINES = 80
+_LEAST_LINES = 30
+_LEAST_READ_CHARACTERS = 3000
+# What a program prints itself may be its results, whatever it looks like.
+_LEAST_PRINTED_CHARACTERS = 7000
+_LEAST_HIT_CHARACTERS = 12_000
+_MOST_INFORMATION = 0.1
 _BULK_LINES = 10_000
-_INTENTS = (Intent.OTHER, Intent.SEARCH, Intent.LOG_FOLDER)
+_MOST_LISTED = 100
+_MOST_LISTED_ROUTINE = 40
+_MOST_MESSAGES = 3000
+_QUERIES = ("jq", "yq", "awk", "psql", "mysql", "mariadb", "sqlite3", "duckdb", "git", "ls", "stat", "find")
+_LOG_READERS = {"logs", "log", "journalctl", "dmesg", "logcat"}
 
 
-class _LogWithTraces(Struct, frozen=True):
-    log: Log
-
-    def render(self, budget: Budget) -> Rendering:
-        rendering = self.log.render(budget)
-        return replace(rendering, lines=fold_traces(rendering.lines, budget).lines)
-
-
-def _recognise(output: Output) -> Iterator[Claim]:
-    least = output.budget.limit(200 if output.intent is Intent.SEARCH else _LEAST_LINES, floor=30)
-    if len(output.lines) < least:
-        return
-    records = read_records(output.lines, timestamped=output.intent is Intent.LOG_FOLDER)
-    if not records or len(records.span) < least * 0.75:
-        return
-    templates = templates_of(records.texts, records.groups)
-    if len(templates) <= sum(map(len, records.groups.values())) * 0.6:
-        yield Claim(records.span, _LogWithTraces(Log(records.texts, templates)))
+def _recognise(output: Output) -> Iterable[Claim]:
+    timestamped = output.intent is Intent.LOG_FOLDER
+    if not _is_long(output) or not looks_like_log(output.lines, timestamped=timestamped):
+        return ()
+    return _folded(output.lines, read_records(output.lines, timestamped=timestamped), most_share=0.4)
 
 
 def _recognise_bulk(output: Output) -> Iterable[Claim]:
-    return _recognise(output) if len(output.lines) >= _BULK_LINES else ()
+    return _recognise(output) if len(output.lines) >= _BULK_LINES or output.intent is Intent.SEARCH else ()
 
 
-def _recognise_by_name(output: Output) -> Iterator[Claim]:
-    """A `*.log` file of a few messages is a log even without times or levels."""
+def _recognise_untimed(output: Output) -> Iterable[Claim]:
+    """A few messages many times: in a `*.log` file, printed by tests, or with only a counter changing."""
     lines = output.lines
-    least = output.budget.limit(_LEAST_LINES, floor=30)
-    if len(lines) >= least and any(map(is_log, files_read(output.command))):
-        templates = templates_of(lines, by_outline(lines))
-        if len(templates) <= len(lines) / 10 and any(" " in template.text for template in templates):
-            yield Claim(range(len(lines)), Log(lines, templates))
+    if len(lines) < _LEAST_LINES or " " not in "".join(lines[:FEW]):
+        return ()
+    if any(map(is_log, files_read(output.command))):
+        is_repetitive = _is_long(output)
+    elif "test_runner" in output.claimed_by:
+        is_repetitive = sum(map(len, lines)) >= _LEAST_READ_CHARACTERS
+    else:
+        text = "\n".join(lines).encode() if len(lines) <= output.budget.most_lines else b""
+        is_long = len(text) >= _LEAST_READ_CHARACTERS and not _is_query(output, "grep")
+        is_repetitive = is_long and len(zlib.compress(text)) <= _MOST_INFORMATION * len(text)
+    records = read_records(lines, timestamped=False, each_line=True) if is_repetitive else None
+    return _folded(lines, records, most_share=0.15)
 
 
-RECOGNISERS = (Recogniser("log-dedup", _recognise, intents=_INTENTS, most_lines=inf),)
+def _is_query(output: Output, *also: str) -> bool:
+    return any(part.program in (*_QUERIES, *also) and part.prints for part in output.command.parts)
+
+
+def _is_long(output: Output) -> bool:
+    """Rows that a query asked for are data, until they are too many to show."""
+    command, lines = output.command, output.lines
+    words = [word for part in command.parts for word in part.argv]
+    is_read = output.intent is Intent.LOG_FOLDER or any(
+        word in _LOG_READERS or is_log(word) for word in words
+    )
+    least = output.budget.limit(_LEAST_READ_CHARACTERS if is_read else _LEAST_PRINTED_CHARACTERS, floor=2000)
+    if _is_query(output):
+        least = MAX_SHOWN_CHARACTERS
+    elif output.intent is Intent.SEARCH:
+        least = _LEAST_HIT_CHARACTERS
+    return len(lines) >= _LEAST_LINES and sum(map(len, lines[:least])) >= least
+
+
+def _folded(lines: Sequence[str], records: Records | None, most_share: float) -> Iterator[Claim]:
+    """Only if there are few messages for the number of records."""
+    total = sum(map(len, records.groups)) if records else 0
+    most = min(total * most_share, _MOST_MESSAGES)
+    if not records or total < _LEAST_LINES or len(records.groups) > most:
+        return
+    messages = [message for group in records.groups for message in _messages(lines, group, records, total)]
+    if len(messages) <= most:
+        landmarks = [*records.headings, *_out_of_turn(records.groups, total)]
+        yield Claim(records.span, Log(lines, records.span, messages, records.ends, landmarks, fold_traces))
+
+
+def _out_of_turn(groups: Sequence[list[int]], total: int) -> list[int]:
+    """Where common messages follow each other in a fixed order, the records that break it."""
+    if total > _BULK_LINES:
+        return []
+    common = sorted((at, kind) for kind, group in enumerate(groups) if len(group) > 2 * FEW for at in group)
+    steps = [(before, kind) for (_, before), (_, kind) in pairwise(common)]
+    uses = Counter(steps)
+    rare = [at for at, step in enumerate(steps) if uses[step] <= 2]
+    usual = [step for step, count in uses.items() if count > 2]
+    is_cycle = len(usual) == len(dict(usual)) and all(before != after for before, after in usual)
+    if not is_cycle or len(rare) > 2 * FEW:
+        return []
+    return [common[at + after][0] for at in rare for after in (0, 1)]
+
+
+def _messages(lines: Sequence[str], group: list[int], records: Records, total: int) -> Iterator[Message]:
+    def record(at: int) -> Sequence[str]:
+        return lines[at : records.ends.get(at, at + 1)]
+
+    if len(group) == 1:
+        yield Message(group, record_severity(record(group[0])))
+        return
+    is_multiline = group[0] in records.ends
+    fields = Fields(
+        [" ".join(record(at)) for at in group] if is_multiline else list(map(lines.__getitem__, group))
+    )
+    for rows in fields.kinds(in_trouble=bool(record_severity(record(group[0])))):
+        positions = group if len(rows) == len(group) else list(map(group.__getitem__, rows))
+        severity = record_severity(record(positions[0]))
+        is_odd = len(rows) <= min(total / 4, _MOST_LISTED if severity else _MOST_LISTED_ROUTINE)
+        yield Message(
+            positions,
+            severity,
+            fields.subjects(rows) if is_odd else (),
+            [(group[row], note) for row, note in fields.extremes(rows)] if len(rows) > FEW else (),
+            clock_of(lines[positions[-1]]),
+        )
+
+
+_INTENTS = (Intent.OTHER, Intent.SEARCH, Intent.LOG_FOLDER)
+RECOGNISERS = (Recogniser("log-dedup", _recognise, intents=_INTENTS, most_lines=_BULK_LINES * 4),)
 # Offered the output early, this spares every other filter a scan of a very long log.
-BULK = (Recogniser("log-dedup", _recognise_bulk, intents=(Intent.OTHER, Intent.LOG_FOLDER), most_lines=inf),)
+BULK = (Recogniser("log-dedup", _recognise_bulk, intents=_INTENTS, most_lines=inf),)
 # For what is left at the end, since such a file may as well hold a build's or a test run's output.
-BY_NAME = Recogniser("log-dedup", _recognise_by_name, intents=(Intent.OTHER,), most_lines=inf)
+UNTIMED = Recogniser("log-dedup", _recognise_untimed, intents=(Intent.OTHER,), most_lines=inf)

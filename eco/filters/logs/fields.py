@@ -1,213 +1,104 @@
-"""The words at one place in many records: whether they tell records apart, and how to show them."""
+"""The words that vary among like records: those that set a record apart, name its subject, or measure it."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import groupby
-from operator import itemgetter
 
-from eco.filters.logs.outlines import outlines_of
-from eco.filters.logs.words import FEW, WORD_CHARACTERS, are_values, has_digit
+from eco.text.alike import FEW, columns_of, is_settled, odd_values, parted, sampled, words_of
 from eco.text.pattern import Pattern
-from eco.text.severity import Severity
 
-ANY = "*"
-MOST_RANGED = 20_000
-
-_SAMPLE_CHARACTERS = 600
-_LISTED_NUMBERS = 4
-_LISTED_IN_TROUBLE = 12
 _MOST_CODES = 100
-_FEW_MEASUREMENTS = 12
-_OUTLIERS = 3
-_COUNTED_VALUES = 2000
+_BULK_ROWS = 5000
+_FAR_OUT = 4
 
-_CLOCK = Pattern(
-    r"\d:\d\d:\d\d|^\W*(?:time|ts|t|timestamp)\W+\d++(?![\d.]*+[mµun]?s)|^\[?\d+\.\d{6}\]"
-    r"|^\W*1\d{9}(?:\d{3}|\.\d++)?\W*$"
+_CLOCK = Pattern(r"\d\d?:\d\d:\d\d")
+# Each of these sees the word before, a space, and the word.
+_TIME = Pattern(
+    r"""(?x) \d:\d\d:\d\d | \ \[?\d{4}[-/]\d\d[-/]\d\d$            # 10:00:00, 2026-03-01
+    | \ \[?\d++\.\d{6}\] | \ :?1\d{9}(?:\d{3}|\.\d++)?\W*$         # seconds since boot, or since 1970
+    | :\d\d\ \d{3}\]?$                                             # the milliseconds of 10:00:00,120
+    """
 )
-_CALENDAR = Pattern(r"\[?(?:\d{4}[-/]\d\d[-/]\d\d|[+-]\d{4}\]|[+-]\d\d:\d\d|UTC)$")
-_HASH = Pattern(r"(?<![\da-fA-F])(?=\d*+[a-fA-F])(?=[a-fA-F]*+\d)[\da-fA-F]{7}|[\da-fA-F]{8}-[\da-fA-F]{4}-")
-# These see the word before, a space, and the word.
-_ID_OR_DURATION = Pattern(
-    r"(?i:(?:\b|_)(?:[pt]?id|worker|thread|exec|req|request|job|task|row|attempt|took|duration|elapsed|latency)"
-    r"(?:_?ms)?|(?-i:[a-z]Id))[\"=:#\0 -]++\w*\d\S*$|\[\d++\]\S*$|\d(?:[mµun]?s)\W*$|"
-    r"\.\d++:\d{5}\W*$| \d++#\d++:$| \*\d++$"
-)
-_DURATION = Pattern(r"(?i)\d[mµun]?s\W*$|(?:took|duration|elapsed|latency|(?:\b|_)ms)[\"=: ]++\d")
 _CODE = Pattern(
-    r"(?i:status|code|errno|exit|signal|level|sqlstate|\brc)"
-    r"[\"=: ]++[(\[]?(?:-?\d++|0x\w++|\d\w{4})\W*$"
-    r"|(?:HTTP/[\d.]++\"?|^/\S*+|->) [1-5]\d\d\W*$|\b[A-Z]{1,8}-?\d{3,5}[\]:]$"
+    r"""(?x)
+      (?i: status | code | errno | exit | signal | level | sqlstate | \brc | errors? | failed | failures )
+      :?\ :?[(\[]? (?: -?\d{1,5} | 0x\w++ | \d\w{4} ) \W*$         # status=503, code 0x80070005
+    | (?: HTTP/[\d.]++ | ^/\S*+ | -> ) \ [1-5]\d\d\W*$             # HTTP/1.1" 404
+    | \ \[?[A-Z]{1,8}-?\d{3,5}\W*$ | \w(?:Error|Exception)\W*$     # ORA-00942, Utf8Error
+    """
 )
-_FAILURES = Pattern(r"(?i)(?:err(?:ors?)?|fail(?:ed|ures))[\"=: ]++[(\[]?(?:-?\d++|0x\w++)\W*$")
-_STATUS = Pattern(r"[^\d/]*+(?:20[0-6]|30[1-8]|4[0-2]\d|499|5[0-2]\d)\W*")
-_KEY = Pattern(r"(?s).*[=\"'(\[<]:?")
-_CLOSING = Pattern(r"[^\w/]++$")
-_MEASUREMENT = Pattern(r"(?:^|[=:])\d++\.\d++[%,]?$")
-_PREFIX = Pattern(r"(?s).*(?:[^\w.-]|[^\W\d][_-])")
-_SUFFIX = Pattern(r"(?s)(?:[^\w.]|(?<![^\W\d])(?:[mµun]?s|[kKMG]i?B)\b|\.(?!\d)).*")
-_NUMBER = Pattern(r"(?:-?\d{1,15}(?:\.\d++)?(?:e[+-]?\d\d?)?\n)++")
+_DURATION = Pattern(r"(?i)\d[mµun]?s\W*$|(?:took|duration|elapsed|latency|(?:\b|_)ms):? :?\d")
+_QUANTITY = Pattern(
+    r"""(?x) (?: [A-Za-z][\w/]*+:? | \S*+(?=\ [\d.]++[mµun]?s) ) \ :?  # a name, unless the unit tells
+    -?\d{1,15} (?<fraction>\.\d++)? (?:e[+-]?\d\d?)? (?:[mµun]?s|%|[kKMG]i?B)? [})]?  # val_loss: 0.3003
+    """
+)
+_NOT_A_NUMBER = ":})%mµunskKMGiB"
+_HASH = Pattern(r"(?=\d*+[a-f])[\da-f]{7}|[\da-f]{8}-[\da-f]{4}-")
+_HAS_VALUE = Pattern(r"[\d/\\@]|[._]\w")
 
 
-class Field:
-    def __init__(self, column: str, label: str) -> None:
-        """`column` is the words, parted by spaces. `label` is the word before, in the first record."""
-        self.column = column
-        self.label = label
-        self.size = column.count(" ") + 1
-        self.last = column[column.rfind(" ") + 1 :]
-        self.sample = list(dict.fromkeys([*column[:_SAMPLE_CHARACTERS].split(" ")[:-1], self.last]))
-        self.first = column[: column.find(" ")] if self.size > 1 else column
-        self.is_constant = self.first == self.last and f"{column} " == f"{self.first} " * self.size
+class Fields:
+    """The columns of records that are alike. Of a great many, only those that could set a record apart."""
 
-    def only(self, rows: Sequence[int]) -> "Field":
-        """For a great many routine rows. What is shown as `*` need not be looked at again."""
-        if self.is_constant or not (self.at_most(FEW) or self._numbers):
-            return self
-        return Field(" ".join(itemgetter(*rows)(self.values)), self.label)
+    def __init__(self, rows: Sequence[str]) -> None:
+        words = words_of(rows[0])
+        self._named = [
+            f"{before[-100:]} {word[:100]}" for before, word in zip(["", *words], words, strict=False)
+        ]
+        self._sample = columns_of(sampled(rows))
+        places = [place for place in self._sample if not _TIME.search(self._named[place])]
+        if len(rows) > _BULK_ROWS:
+            places = [
+                at for at in places if _CODE.search(self._named[at]) or _DURATION.search(self._named[at])
+            ]
+        columns = columns_of(rows, places)
+        self._size = len(rows)
+        self._columns = {at: column for at, column in columns.items() if column.count(column[0]) < len(rows)}
 
-    @cached_property
-    def values(self) -> list[str]:
-        return self.column.split(" ")
+    def kinds(self, *, in_trouble: bool) -> list[list[int]]:
+        """The rows, parted by codes, by plain words, and by rare values where the others agree."""
+        keys: list[Sequence[str | bool]] = []
+        room = float(_MOST_CODES if in_trouble else FEW)
+        for place, column in self._columns.items():
+            named, sample, count = self._named[place], self._sample[place], len(set(column))
+            if _CODE.search(named) and count <= _MOST_CODES:
+                keys.append(column)
+            elif count <= room and not any(map(_HAS_VALUE.search, sample[:FEW])):
+                keys.append(column)
+                room /= count
+            elif is_settled(sample) and not _DURATION.search(named) and (odd := odd_values(column)):
+                keys.append([value in odd and (value if len(odd) <= FEW else True) for value in column])
+        if not keys:
+            return [list(range(self._size))]
+        return parted(range(self._size), zip(*keys, strict=True) if keys[1:] else keys[0])
 
-    @cached_property
-    def distinct(self) -> list[str]:
-        return list(dict.fromkeys(self.values))
+    def subjects(self, rows: Sequence[int]) -> list[str]:
+        """For each of these rows, the words in which they differ. Hashes count only if nothing else does."""
+        varied = [at for at, column in self._columns.items() if len({column[row] for row in rows}) > 1]
+        varied = [at for at in varied if not _DURATION.search(self._named[at])]
+        plain = [at for at in varied if not any(map(_HASH.search, self._sample[at][:3]))]
+        return [" ".join(self._columns[at][row].strip(":;()") for at in plain or varied) for row in rows]
 
-    @cached_property
-    def is_time(self) -> bool:
-        return bool(_CLOCK.search(self.first))
-
-    @property
-    def _labelled(self) -> str:
-        return f"{self.label[-WORD_CHARACTERS:]} {self.first[:WORD_CHARACTERS]}"
-
-    @property
-    def _is_id(self) -> bool:
-        return any(map(_HASH.search, self.sample[:3])) or bool(_ID_OR_DURATION.search(self._labelled))
-
-    def at_most(self, count: int) -> bool:
-        return len(self.sample) <= count and len(self.distinct) <= count
-
-    def telling_values(self, severity: Severity) -> Sequence[str] | None:
-        """If records that differ here must stay apart, a key for each record."""
-        if self.is_constant or self.is_time or _CALENDAR.match(self.first):
-            return None
-        if _CODE.search(self._labelled) and self.at_most(_MOST_CODES):
-            return self.values
-        if _FAILURES.search(self._labelled) and self.at_most(FEW):
-            return self.values
-        if not severity and _DURATION.search(self._labelled):
-            return self._slowest()
-        if self._is_id:
-            return None
-        if not severity and self.size <= _FEW_MEASUREMENTS and _MEASUREMENT.search(self.first):
-            return self.values
-        if not self.at_most(FEW):
-            return None
-        if severity:
-            kinds = (
-                self.size == 2 or not are_values(self.distinct) or all(map(_STATUS.fullmatch, self.distinct))
+    def extremes(self, rows: Sequence[int]) -> Iterator[tuple[int, str]]:
+        """The rows with a measurement's lowest and highest value, and a note of which it is."""
+        for place, column in self._columns.items():
+            if not (quantity := _QUANTITY.fullmatch(self._named[place])):
+                continue
+            values = column if len(rows) == len(column) else list(map(column.__getitem__, rows))
+            try:
+                ranked = sorted(set(values), key=lambda value: float(value.strip(_NOT_A_NUMBER)))
+            except ValueError:
+                continue
+            if len(ranked) <= 2 or len({value.lstrip(":-.0123456789e+") for value in ranked}) > 1:
+                continue
+            ends = {"lowest": ranked[0], "highest": ranked[-1]}
+            usual, highest = (
+                float(value.strip(_NOT_A_NUMBER)) for value in (ranked[len(ranked) // 2], ranked[-1])
             )
-            return self.values if kinds else None
-        counts = Counter(self.values[:: self.size // _COUNTED_VALUES | 1])
-        return self.values if max(counts.values()) >= counts.total() * 0.9 else None
-
-    def _slowest(self) -> list[str] | None:
-        """Sets apart the few durations that are far above the rest."""
-        ranked = sorted(self._numbers, key=float)[-_OUTLIERS - 1 :] if len(self._numbers) > FEW else ["0"]
-        prefix, suffix = self._affixes
-        slow = {prefix + number + suffix for number in ranked if float(number) > 5 * abs(float(ranked[0]))}
-        return [value if value in slow else "" for value in self.values] if slow else None
-
-    def shown(self, severity: Severity) -> str:
-        """`status=200`, `status={200|304}`, `took={3..950}ms` or `id=*`."""
-        if self.is_constant:
-            return self.first
-        prefix, suffix = self._affixes
-        if self.is_time:
-            first, last = (time.removeprefix(prefix).removesuffix(suffix) for time in (self.first, self.last))
-            return prefix + (_period(first, last) if severity is Severity.ERROR else ANY) + suffix
-        named = bool(severity) and not self._is_id
-        if self.at_most(self._most_listed(named=named)):
-            return self._listed(self.distinct, whole=named)
-        if numbers := self._numbers:
-            return f"{prefix}{{{min(numbers, key=float)}..{max(numbers, key=float)}}}{suffix}"
-        return self._listed(self._examples(), whole=True, more="|…") if named else prefix + ANY + suffix
-
-    def _examples(self) -> list[str]:
-        """One of each form if the forms are few, so that a path unlike the others is seen."""
-        values = self.distinct[:MOST_RANGED]
-        forms: dict[bytes, str] = {}
-        for form, value in zip(outlines_of([value.rstrip("\0") for value in values]), values, strict=True):
-            forms.setdefault(form, value)
-        return list(forms.values()) if 2 <= len(forms) <= FEW else self.distinct[:2]
-
-    def _most_listed(self, *, named: bool) -> int:
-        if has_digit(self.first):
-            return FEW if named else _LISTED_NUMBERS
-        return _LISTED_IN_TROUBLE if named else FEW
-
-    def _listed(self, values: Sequence[str], *, whole: bool, more: str = "") -> str:
-        """A `whole` path or address can be pasted, so only a key or quotes stand outside the braces."""
-        prefix, suffix = self._affixes
-        if whole:
-            prefix = found[0] if (found := _KEY.match(prefix)) else ""
-            suffix = found[0] if (found := _CLOSING.search(suffix[-WORD_CHARACTERS:])) else ""
-        listed = "|".join(value.removeprefix(prefix).removesuffix(suffix) for value in values)
-        return f"{prefix}{{{listed}{more}}}{suffix}"
-
-    @cached_property
-    def _numbers(self) -> list[str]:
-        """The distinct values without their affixes, if all are then quantities."""
-        if self.size > MOST_RANGED and not _DURATION.search(self._labelled):
-            return []
-        prefix, suffix = self._affixes
-        part = slice(len(prefix), -len(suffix) or None)
-        if _is_address(prefix) or not _NUMBER.fullmatch(f"{self.first[part]}\n"):
-            return []
-        numbers = [value[part] for value in self.distinct] if prefix or suffix else self.distinct
-        return numbers if _NUMBER.fullmatch("\n".join(numbers) + "\n") else []
-
-    @cached_property
-    def _affixes(self) -> tuple[str, str]:
-        """The whole words and punctuation that every value starts and ends with."""
-        sample = [self.first, *self.sample] if len(self.sample) > 1 else self.distinct
-        start = _common_start(sample)
-        if self.is_time:  # Only a key or a bracket: half a time says little.
-            start = start[: next((at for at, letter in enumerate(start) if letter.isdigit()), None)]
-        prefix = found[0] if (found := _PREFIX.match(start)) else ""
-        end = _common_start([value[len(prefix) :][::-1] for value in sample])[::-1]
-        suffix = found[0] if (found := _SUFFIX.search(end)) else ""
-        if prefix and self.column.count(f" {prefix}") < self.size - 1:
-            prefix = ""
-        if suffix and self.column.count(f"{suffix} ") < self.size - 1:
-            suffix = ""
-        return prefix, suffix
+            if not quantity["fraction"] or _DURATION.search(self._named[place]):
+                ends = {"highest": ranked[-1]} if highest > _FAR_OUT * abs(usual) else {}
+            for name, value in ends.items():
+                yield rows[values.index(value)], f"{name} {value.strip(':})')}"
 
 
-def _period(first: str, last: str) -> str:
-    """A date that both times share is given once."""
-    day = first[: first.find("T") + 1]
-    day = day if last.startswith(day) else ""
-    return f"{day}{{{first.removeprefix(day)}..{last.removeprefix(day)}}}"
-
-
-def _common_start(texts: Sequence[str]) -> str:
-    low, high = min(texts), max(texts)
-    return low[: next((at for at, letter in enumerate(low) if letter != high[at]), None)]
-
-
-def _is_address(prefix: str) -> bool:
-    """The range of the numbers in a path or a port means nothing."""
-    return prefix.endswith(("/", ":")) and not prefix.endswith('":')
-
-
-def describe(fields: Sequence[Field], severity: Severity) -> Iterator[str]:
-    """The template's words. Where the time is left out, so are the date and zone beside it."""
-    for is_moment, run in groupby(fields, lambda field: field.is_time or bool(_CALENDAR.match(field.first))):
-        words = [field.shown(severity) for field in run]
-        if is_moment and ANY in words and not any("[" in word or "]" in word for word in words):
-            words = [ANY]
-        yield from words
+def clock_of(line: str) -> str:
+    return found[0] if (found := _CLOCK.search(line[:200])) else ""

@@ -1,117 +1,159 @@
 """Finds a log's records: each is a line that opens like a log line, and the lines that continue it."""
 
+from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, filterfalse, pairwise
+from itertools import chain, groupby
 
 from msgspec import Struct
 
-from eco.filters.logs.outlines import MOST_OUTLINE_BYTES, Groups, by_outline, outlines_of
+from eco.recogniser import MAX_PARSED_LINES
+from eco.text.alike import by_outline, is_heading, merged, parted, shape_of, shapes_of
 from eco.text.pattern import Pattern
-from eco.text.severity import Severity, severity_of, suspects
+from eco.text.severity import Severity, severities_of, severity_of
 
 _SAMPLES = 40
-_CODED_CHARACTERS = 2000
 _OPENING_CHARACTERS = 300
+_MOST_HEADINGS = 100
 
 _LEVEL = r"(?:TRACE|DEBUG|DBG|INFO|INF|NOTICE|WARN(?:ING)?|WRN|ERROR|ERR|SEVERE|CRITICAL|FATAL|PANIC)"
-_DATE = (
-    r"(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[T _]|\d\d-\d\d |[IWEF]\d{4} |\d\d?[ /-][A-Z][a-z]{2}[ /-]\d{4}[ :]"
-    r"|(?:[A-Z][a-z]{2},? ){1,2} ?\d\d?,? (?:\d{4} )?)"
-)
-_TIME = rf"{_DATE}?\d\d?:\d\d:\d\d(?:[.,:]\d++)?+(?:Z| ?[+-]\d\d:?\d\d)?+"
-# What grep, Compose, kubectl, Redis and Ruby put first.
-_SOURCE = r"(?:[\w./-]++:(?:\d++:)?|[\w.-]++ ++\| |\[[\w./-]++\] |\d++:[A-Z] |[A-Z], )??"
+_METHOD = r"(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)"
+_TIME = r"""
+    (?: \d{2,4}[-/.]\d\d[-/.]\d{2,4}[T\ _]                         # 2026-03-01T
+      | \d\d-\d\d\  | [IWEF]\d{4}\                                 # 03-01 in logcat, I0301 in glog
+      | \d\d?[\ /-][A-Z][a-z]{2}[\ /-]\d{4}[\ :]                   # 01/Mar/2026:
+      | (?:[A-Z][a-z]{2},?\ ){1,2}\ ?\d\d?,?\ (?:\d{4}\ )?         # Sun Mar  1
+    )?
+    \d\d?:\d\d:\d\d (?:[.,:]\d++)?+ (?:Z|\ ?[+-]\d\d:?\d\d)?+      # 10:00:00.120Z
+"""
+_SOURCE = r"""
+    (?: [\w./-]++:(?:\d++:)?                                       # app.log:12: from grep
+      | [\w.-]++\ ++\|\  | \[[\w./-]++\]\                          # api-1  | and [pod/api]
+      | \d++:[A-Z]\  | [A-Z],\                                     # 1:M in Redis, I, in Ruby
+      | \ *+\d++[\ \t]                                             # a counter
+    )??
+"""
+_MESSAGE = rf"""
+    (?: (?<!\S) \p{{L}}++:?\ ++\p{{L}}{{2,}}+ (?![\w-]|\.\w)       # two plain words
+      | [\p{{Han}}\p{{Hiragana}}]{{4}} | {_METHOD}\ ++"?/ | \b{_LEVEL}\b
+    )
+"""
 _TIMESTAMPED = Pattern(
-    rf"{_SOURCE}(?:"
-    # A time that is followed by a column separator or by figures alone opens a row of data.
-    rf"(?:\[?{_LEVEL}\]?:? ++)?\[?{_TIME}"
-    rf"(?:[\s|,;\]]++\[?(?i:{_LEVEL}|log)\b|[\]:]?+ (?!\|)(?! \S++  ).*?[A-Za-z]{{2}})"
-    rf"|\S++ \S++ \S++ \[{_TIME}\]|\[ *+\d++\.\d{{6}}\] |(?:time|ts|t|timestamp)=\"?\d"
-    r"|\{(?=.*?\"(?:@?timestamp|time|ts|t|asctime)\":)(?=.*?\"(?:level|levelname|severity|msg|message)\":)"
-    r")"
+    rf"""(?x) {_SOURCE} (?:
+        \[?{_LEVEL}\]?:?\ ++ \[?{_TIME}                            # INFO 10:00:00
+      | \[?{_TIME} [\s|,;\]]++ \[?(?i:{_LEVEL}|log)\b              # 10:00:00 INFO
+      | \[?{_TIME} [\]:]?+\ (?!\|)(?!\ \S++\ \ ) .*? {_MESSAGE}    # With only values, it is a row of data.
+      | \S++\ \S++\ \S++\ \[{_TIME}\]                              # 10.0.0.1 - - [01/Mar/2026:10:00:00]
+      | \[\ *+\d++\.\d{{6}}\]\                                     # [  12.345678] in dmesg
+      | (?:time|ts|t|timestamp)="?\d                               # logfmt
+      | \{{ (?=.*?"(?:@?timestamp|time|ts|t|asctime)":) (?=.*?"(?:level|levelname|severity|msg|message)":)
+    )"""
 )
 _UNTIMED = Pattern(
-    rf"{_SOURCE}(?:\[?{_LEVEL}[\]: \[]|\[(?i:{_LEVEL}) *+\]|(?:info|debug|warn): |(?:level|lvl)="
-    r"|\{.*?\"(?:level|levelname|severity)\": ?(?:\"(?i:" + _LEVEL + r")\"|[1-6]0\b)"
-    r"|(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) /\S*+ \d{3} "
-    r"|(?i:\W{0,2}(?:train\w*+:? )?(?:epoch|step|iter(?:ation)?|batch)\b\W{1,8}\d.*?loss|\{'loss': ))"
+    rf"""(?x) {_SOURCE} (?:
+        \[?{_LEVEL}[\]:\ \[] | \[(?i:{_LEVEL})\ *+\] | (?:info|debug|warn):\  | (?:level|lvl)=
+      | \{{ .*? "(?:level|levelname|severity)":\ ? (?:"(?i:{_LEVEL})"|[1-6]0\b)
+      | {_METHOD}\ /\S*+\ \d{{3}}\                                 # GET /cart 200 3ms
+      | (?i: \W{{0,2}} (?:train\w*+:?\ )? (?:epoch|step|iter(?:ation)?|batch)\b \W{{1,8}}\d .*?loss )
+      | \{{'loss':
+    )"""
 )
 _DETAIL = Pattern(r" (?:DETAIL|HINT|STATEMENT|CONTEXT|QUERY):  ")
 _BUILD_TOOL = Pattern(r"\[INFO\] (?:BUILD [SF]|--- \S+:|Scanning for projects)")
+# The file or service that a line names first: `app.log:2026-03-01`, `api-1  | `, `[pod/api] `.
+_ORIGIN = Pattern(r"[A-Za-z./][\w./-]*+(?=:(?:\d++:)?\[?\d\d| ++\| )|\[[A-Za-z][\w./-]*+\](?= )")
 _STATED_LEVEL = Pattern(rf"\b({_LEVEL})\b|(?:level\"?[=:] ?\"?|\[)((?i:{_LEVEL}))\b")
 _CODED_SEVERITY = Pattern(
-    r"(?:HTTP/[\d.]++\"? |status(?:_?[cC]ode)?\"?[=: ] ?\"?|(?:GET|POST|PUT|PATCH|DELETE) /\S*+ (?:-> )?)"
-    r"(?:(?<error>5)|4)\d\d\b|\"level\": ?(?:(?<error>[56])|4)0\b|^(?:(?<error>[EF])|W)\d{4} "
+    rf"""(?x)
+      (?: HTTP/[\d.]++"?\  | status(?:_?[cC]ode)?"?[=:\ ]\ ?"? | {_METHOD}\ /\S*+\ (?:->\ )? )
+      (?:(?<error>5)|4)\d\d\b                                      # HTTP/1.1" 503
+    | "level":\ ? (?:(?<error>[56])|4)0\b                          # pino
+    | ^ (?:(?<error>[EF])|W)\d{{4}}\                               # glog
+    """
 )
 
 
 class Records(Struct, frozen=True):
     span: range
     """The lines from the first record to the opening line of the last."""
-    texts: Sequence[str]
-    """One for each line: the record that it opens, or "" if it opens none."""
-    groups: Groups
+    groups: list[list[int]]
+    """The opening lines of records that are alike, and come under one heading."""
+    ends: dict[int, int]
+    """Where each record of several lines ends."""
+    headings: list[int]
 
 
-def read_records(lines: Sequence[str], *, timestamped: bool) -> Records | None:
-    """None unless the lines are mostly a log."""
-
-    def opens(line: str) -> bool:
-        start = line[:_OPENING_CHARACTERS]
-        found = _TIMESTAMPED.match(start) or (not timestamped and _UNTIMED.match(start))
-        return bool(found) and not _DETAIL.search(start)
-
+def looks_like_log(lines: Sequence[str], *, timestamped: bool) -> bool:
     sample = [line for line in lines[:: len(lines) // _SAMPLES | 1] if line[:1].strip()]
-    if sum(map(opens, sample)) * 4 <= len(sample):
-        return None
-    groups = by_outline(lines)
-    openers = {outline: found for outline, found in groups.items() if opens(lines[found[0]])}
-    if not openers or any(_BUILD_TOOL.match(lines[found[0]]) for found in openers.values()):
-        return None
-    span = range(
-        min(found[0] for found in openers.values()), max(found[-1] for found in openers.values()) + 1
-    )
-    texts = list(lines[: span.stop])
-    texts[: span.start] = [""] * span.start
-    if sum(map(len, openers.values())) < len(span):
-        openers = _join_continuations(texts, openers)
-    return Records(span, texts, openers) if sum(map(len, openers)) <= 5 * MOST_OUTLINE_BYTES else None
+    return sum(_opens(line, timestamped) for line in sample) * 4 > len(sample)
 
 
-def _join_continuations(texts: list[str], groups: Groups) -> Groups:
-    """Moves each continuation into its record, which then has another outline."""
-    joined = {}
-    for start, stop in pairwise(sorted(chain.from_iterable(groups.values()))):
-        if stop - start > 1:
-            joined[start] = texts[start] = "\n".join(texts[start:stop])
-            texts[start + 1 : stop] = [""] * (stop - start - 1)
-    regrouped = {
-        outline: kept
-        for outline, found in groups.items()
-        if (kept := list(filterfalse(joined.__contains__, found)))
+def read_records(lines: Sequence[str], *, timestamped: bool, each_line: bool = False) -> Records | None:
+    """With `each_line`, every line that is not indented opens a record."""
+    openers: list[list[int]] = []
+    others: list[list[int]] = []
+    for group in by_outline(lines):
+        line = lines[group[0]]
+        opens = bool(line[:1].strip()) and not is_heading(line) if each_line else _opens(line, timestamped)
+        (openers if opens else others).append(group)
+    firsts = [lines[group[0]] for group in openers]
+    if not openers or any(map(_BUILD_TOOL.match, firsts)):
+        return None
+    span = range(openers[0][0], max(group[-1] for group in openers) + 1)
+    groups = merged(openers, zip(shapes_of(firsts), severities_of(firsts), strict=True))
+    if len(lines) <= MAX_PARSED_LINES and any(map(_origin, firsts)):
+        groups = [part for group in groups for part in parted(group, (_origin(lines[at]) for at in group))]
+    shapes = {
+        at: shape for group in others for shape in [shape_of(lines[group[0]])] for at in group if at in span
     }
-    for start, outline in zip(joined, outlines_of(list(joined.values())), strict=True):
-        regrouped.setdefault(outline, []).append(start)
-    return regrouped
+    ends, headings = _between_records(lines, sorted(shapes))
+    if ends or headings:
+        sections = list(
+            chain.from_iterable(
+                [start] * (stop - start)
+                for start, stop in zip([0, *headings], [*headings, span.stop], strict=True)
+            )
+        )
+        details = {at: tuple(map(shapes.get, range(at + 1, end))) for at, end in ends.items()}
+        keys = (
+            zip(map(sections.__getitem__, group), map(details.get, group), strict=True) for group in groups
+        )
+        groups = [part for group, key in zip(groups, keys, strict=True) for part in parted(group, key)]
+    return Records(span, groups, ends, headings)
 
 
-def record_severities(records: Sequence[str]) -> list[Severity]:
+def _between_records(lines: Sequence[str], others: list[int]) -> tuple[dict[int, int], list[int]]:
+    """A ruled line just above a record is a heading, and so is a lone line that never comes again."""
+    uses = Counter(lines[at] for at in others)
+    ends: dict[int, int] = {}
+    headings: list[int] = []
+    for _, run in groupby(enumerate(others), lambda pair: pair[1] - pair[0]):
+        positions = [at for _, at in run]
+        filled = [at for at in positions if lines[at].strip()]
+        last = lines[filled[-1]] if filled else ""
+        is_lone = len(filled) == 1 and uses[last] == 1 and last[0] != " " and len(last.split()) <= 3
+        if (is_lone or is_heading(last)) and len(headings) < _MOST_HEADINGS:
+            headings.append(filled.pop())
+        if filled:
+            ends[positions[0] - 1] = filled[-1] + 1
+    return ends, headings
+
+
+def _opens(line: str, timestamped: bool) -> bool:
+    start = line[:_OPENING_CHARACTERS]
+    found = _TIMESTAMPED.match(start) or (not timestamped and _UNTIMED.match(start))
+    return bool(found) and not _DETAIL.search(start)
+
+
+def _origin(line: str) -> str:
+    return found[0] if (found := _ORIGIN.match(line)) else ""
+
+
+def record_severity(record: Sequence[str]) -> Severity:
     """By status code or words. A line that calls itself less than an error is at most a warning."""
-    severities = list(map(_coded_severity, records))
-    lines = "\n".join(records).split("\n")
-    owners = [at for at, record in enumerate(records) for _ in range(record.count("\n") + 1)]
-    for index in suspects(lines):
-        severities[owners[index]] = max(severities[owners[index]], _worded_severity(lines[index]))
-    return severities
-
-
-def _coded_severity(record: str) -> Severity:
-    coded = _CODED_SEVERITY.search(record, endpos=_CODED_CHARACTERS)
-    return Severity.ROUTINE if not coded else Severity.ERROR if coded["error"] else Severity.WARNING
-
-
-def _worded_severity(line: str) -> Severity:
-    severity = severity_of(line)
-    if severity is Severity.ERROR and (level := _STATED_LEVEL.search(line[:_OPENING_CHARACTERS])):
-        return max(severity_of(level[level.lastindex or 0].upper()), Severity.WARNING)
-    return severity
+    opening = record[0][: 5 * _OPENING_CHARACTERS]
+    first, *rest = severities_of(record)
+    if first is Severity.ERROR and (level := _STATED_LEVEL.search(opening[:_OPENING_CHARACTERS])):
+        first = max(severity_of(level[level.lastindex or 0].upper()), Severity.WARNING)
+    if coded := _CODED_SEVERITY.search(opening):
+        first = max(first, Severity.ERROR if coded["error"] else Severity.WARNING)
+    return max([first, *rest])

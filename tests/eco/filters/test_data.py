@@ -122,7 +122,7 @@ def test_a_long_table_keeps_a_row_with_a_rare_state():
 def test_a_missing_key_is_an_empty_cell():
     rows = [{"id": 1, "note": ""}, {"id": 2, "why": "full", "note": None}, {"id": 3}]
     lines = draft("curl api", json.dumps(rows, indent=1)).lines
-    assert lines == ["[3 objects: id|why|note", '1||""', "2|full|null", "3||", "]"]
+    assert lines == ["[[3 objects] id|why|note", '1||""', "2|full|null", "3||", "]"]
 
 
 @pytest.mark.parametrize("rows", ['{"a":1},{"b":2},{"c":3}', '{"a":1,"b":2},{"b":1,"a":2},{"a":1,"a":2}'])

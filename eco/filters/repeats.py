@@ -1,0 +1,25 @@
+"""Lines and blocks that repeat exactly."""
+
+from collections.abc import Iterator
+
+from eco.command.intent import Intent
+from eco.recogniser import Claim, Output, Recogniser
+from eco.shapes.log import find_repeats
+
+_LEAST_FOLDED_CHARACTERS = 100
+_MOST_DISTINCT_LINES = 2000
+_MOST_LINES = 200_000
+
+
+def _recognise(output: Output) -> Iterator[Claim]:
+    lines = output.lines
+    most = min(len(lines) - 4, _MOST_DISTINCT_LINES)
+    if len(set(lines[: 2 * most])) > most or len(set(lines)) > most:
+        return
+    for repeat in find_repeats(lines):
+        copies = len(repeat.indices) // len(repeat.block) - 1
+        if copies * len("\n".join(repeat.block) + "\n") >= _LEAST_FOLDED_CHARACTERS:
+            yield Claim(repeat.indices, repeat)
+
+
+RECOGNISER = Recogniser("repeats", _recognise, intents=(Intent.OTHER,), most_lines=_MOST_LINES)

@@ -1,0 +1,150 @@
+"""Spends a budget of tokens on the lines that tell the most."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from eco.selection.survey import Survey
+from eco.shapes.blobs import fold_line
+from eco.text.alike import FEW, is_heading, words_of
+from eco.text.severity import Severity
+
+# A line's worth is the sum of these, each scaled from 0 to 1. They were fitted to failed CI commands.
+_RARE = 1.0
+_TROUBLE = 2.0
+_NEAR_END = 1.5
+_WARNING = 0.3
+# What is left of trouble one line further down or up, and the distances at which a weight has halved.
+_FADE_AFTER = 0.88
+_FADE_BEFORE = 0.6
+_END_LINES = 30
+_RECENT_LINES = 300
+_OLD_TROUBLE = 0.4
+# What is left of a line's worth for each line of its shape already chosen, and if it has no new word.
+_REPEAT = 0.3
+_NOTHING_NEW = 0.2
+_ORDINARY_TOKENS = 20
+_LONG_LINE_PENALTY = 0.3
+_LEAST_WORTH = 0.3
+_IN_TROUBLE = 0.1
+
+_CHARACTERS_PER_TOKEN = 3.4
+_MARK_TOKENS = 6
+_WHOLE_CHARACTERS = 2000
+_HEADING_REACH = 400
+
+
+class Choice:
+    """The lines chosen so far, and what they cost."""
+
+    def __init__(self, lines: Sequence[str], survey: Survey) -> None:
+        self.chosen: set[int] = set()
+        self.tokens = 0.0
+        self._gaps = 1
+        self._lines = lines
+        self._survey = survey
+        self._trouble = _nearness_to_trouble(survey, len(lines))
+        self._shapes: Counter[str] = Counter()
+        self._words: set[str] = set()
+        self._texts: set[str] = set()
+
+    def take(self, positions: Iterable[int], most_tokens: float) -> None:
+        """These in turn, for as long as the total stays within `most_tokens`."""
+        for at in positions:
+            if at not in self.chosen:
+                if self.tokens + self._cost(at) > most_tokens:
+                    return
+                self._add(at)
+
+    def fill(self, most_tokens: float, *, most_lines: float, end_weight: float) -> None:
+        """The best lines first. Past `most_lines`, marks included, only trouble and what is around it."""
+        worths = {at: self._worth(at, end_weight) for at in self._survey.lines if self._lines[at].strip()}
+        heap = [(-worth, -at) for at, worth in worths.items()]
+        heapq.heapify(heap)
+        while heap and self.tokens + _MARK_TOKENS < most_tokens:
+            at = -heapq.heappop(heap)[1]
+            is_full = len(self.chosen) + self._gaps + 2 > most_lines
+            if at in self.chosen or (is_full and self._trouble[at] < _IN_TROUBLE):
+                continue
+            worth = worths[at] * self._freshness(at)
+            if worth < _LEAST_WORTH and not self._stands_out(at):
+                continue
+            if heap and worth < -heap[0][0] * 0.95:
+                heapq.heappush(heap, (-worth, -at))
+            elif self.tokens + self._cost(at) <= most_tokens:
+                self._add(at)
+                self.take(self._heading_of(at), most_tokens + _ORDINARY_TOKENS)
+
+    def _worth(self, at: int, end_weight: float) -> float:
+        line = self._survey.lines[at]
+        end = _halved(len(self._lines) - 1 - at, _END_LINES)
+        worth = _RARE / line.alike**0.5 + _TROUBLE * self._trouble[at] + _NEAR_END * end_weight * end
+        worth += _WARNING if line.severity is Severity.WARNING else 0
+        return float(worth / max(self._cost(at) / _ORDINARY_TOKENS, 1) ** _LONG_LINE_PENALTY)
+
+    def _freshness(self, at: int) -> float:
+        """From 1 down to almost nothing for a line that only repeats what is chosen."""
+        words = set(words_of(self._lines[at][:1000]))
+        new = len(words - self._words) / len(words) if words else 0
+        repeats = self._shapes[self._survey.lines[at].shape]
+        return float((_NOTHING_NEW + (1 - _NOTHING_NEW) * new**0.5) / (1 + _REPEAT * repeats))
+
+    def _stands_out(self, at: int) -> bool:
+        """One of several errors or odd lines would be taken for the only one, so each is worth showing."""
+        line = self._survey.lines[at]
+        is_odd = line.alike <= FEW and self._survey.is_uniform
+        return (is_odd or line.severity is Severity.ERROR) and self._lines[at] not in self._texts
+
+    def _heading_of(self, at: int) -> list[int]:
+        """Without its own heading, a line would be read as part of the last section that is shown."""
+        for above in range(at, max(at - _HEADING_REACH, -1), -1):
+            if above in self.chosen and above != at:
+                break
+            if is_heading(self._lines[above]):
+                return [above]
+        return []
+
+    def _cost(self, at: int) -> float:
+        text = as_shown(self._lines[at])
+        return (
+            len(" ".join(text.split()).encode()) / _CHARACTERS_PER_TOKEN
+            + 1
+            + _MARK_TOKENS * self._new_gaps(at)
+        )
+
+    def _new_gaps(self, at: int) -> int:
+        """One more if the line is in the middle of a gap, and one fewer if it fills one."""
+        return 1 - sum(near in self.chosen or not 0 <= near < len(self._lines) for near in (at - 1, at + 1))
+
+    def _add(self, at: int) -> None:
+        self.tokens += self._cost(at)
+        self._gaps += self._new_gaps(at)
+        self.chosen.add(at)
+        self._texts.add(self._lines[at])
+        self._words.update(words_of(self._lines[at][:1000]))
+        if line := self._survey.lines.get(at):
+            self._shapes[line.shape] += 1
+
+
+def _nearness_to_trouble(survey: Survey, length: int) -> dict[int, float]:
+    """Highest on a rare, recent error. It fades slowly below one, where its details are, and fast above."""
+    own = {
+        at: (_OLD_TROUBLE + (1 - _OLD_TROUBLE) * _halved(length - at, _RECENT_LINES)) / line.alike**0.15
+        for at, line in survey.lines.items()
+        if line.severity is Severity.ERROR
+    }
+    nearness = dict.fromkeys(survey.lines, 0.0)
+    for positions, fade in ((list(nearness), _FADE_AFTER), (list(reversed(nearness)), _FADE_BEFORE)):
+        level, last = 0.0, 0
+        for at in positions:
+            level, last = max(level * fade ** abs(at - last), own.get(at, 0)), at
+            nearness[at] = max(nearness[at], level)
+    return nearness
+
+
+def as_shown(line: str) -> str:
+    return line if len(line) <= _WHOLE_CHARACTERS else fold_line(line, ("error", "exception"))
+
+
+def _halved(distance: int, half: int) -> float:
+    return half / (half + distance)

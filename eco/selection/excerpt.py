@@ -1,0 +1,146 @@
+"""When text is too long, what it may cost, and the excerpt that then stands for it."""
+
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
+from math import inf
+
+from msgspec import Struct
+
+from eco.budget import Budget
+from eco.command.intent import Intent
+from eco.guard import estimate_tokens
+from eco.recogniser import Output, Rendering
+from eco.selection.choice import Choice, as_shown
+from eco.selection.survey import Survey, survey
+from eco.text import MAX_SHOWN_CHARACTERS, counted
+from eco.text.alike import sampled
+
+_SUMMARY_TOKENS = 1200
+_HEAD_CAP_TOKENS = 3000
+_MOST_RENDERED_TOKENS = 2500
+# A cut has to be worth the risk, so text is left whole up to this many times its budget.
+_SLACK = 1.3
+_SUMMARY_LINES = 38  # With the hint and the exit code, 40.
+_SUMMARY_TAIL = 20
+_HEAD_CAP_TAIL = 5
+_HEAD_CAP_ERRORS = 100
+_MARK_CHARACTERS = 16
+
+
+class Excerpt(Struct, frozen=True):
+    filter: str
+    rendering: Rendering
+    first_gap: int
+    """The position of the first line that is left out."""
+
+
+def excerpt_of(output: Output, rendered: Collection[int] = ()) -> Excerpt | None:
+    """None if the lines can be shown whole. Those at `rendered` were written by a filter, and go last."""
+    lines, budget = output.lines, output.budget
+    is_over_cap = (
+        len(lines) > MAX_SHOWN_CHARACTERS or sum(map(len, lines)) + len(lines) > MAX_SHOWN_CHARACTERS
+    )
+    loose = len(lines) - len(rendered)
+    if output.exit_code and output.intent is Intent.OTHER:
+        return _summary(output, rendered) if is_over_cap or _needs_summary(output, rendered) else None
+    if not is_over_cap and (loose <= budget.most_lines or _is_document(lines)):
+        return None
+    found = survey(lines)
+    if output.intent is not Intent.OTHER:  # In a search, an error is one more hit.
+        found = Survey(
+            {at: line for at, line in found.lines.items() if not line.severity}, (), found.is_uniform
+        )
+    elif loose > _summary_threshold(budget) and len({lines[at] for at in found.errors}) > _HEAD_CAP_ERRORS:
+        return _summary(output, rendered, found)
+    tokens = budget.limit(_HEAD_CAP_TOKENS, floor=1000) + _tokens(lines, rendered)
+    choice = Choice(lines, found)
+    choice.take(reversed(range(len(lines))[-_HEAD_CAP_TAIL:]), tokens / 4)
+    choice.take(range(min(budget.limit(60, floor=20), len(lines))), tokens * 2 / 3)
+    choice.take(_if_few(lines, rendered), inf)
+    choice.fill(tokens, most_lines=inf, end_weight=0 if found.is_uniform else 0.5)
+    return _excerpt("head-cap", lines, choice.chosen, found)
+
+
+def selected(lines: Sequence[str], tokens: int) -> Rendering:
+    """The lines, or those that tell the most in about this many tokens."""
+    if estimate_tokens("\n".join(lines)) <= tokens * _SLACK:
+        return Rendering(lines)
+    choice = Choice(lines, found := survey(lines))
+    choice.take([len(lines) - 1, 0], tokens / 2)
+    choice.fill(tokens, most_lines=inf, end_weight=1)
+    excerpt = _excerpt("", lines, choice.chosen, found)
+    return excerpt.rendering if excerpt else Rendering(lines)
+
+
+def _needs_summary(output: Output, rendered: Collection[int]) -> bool:
+    """Whoever raises the threshold in lines means it for tokens too."""
+    lines, budget = output.lines, output.budget
+    if len(lines) - len(rendered) > _summary_threshold(budget):
+        return True
+    scale = max(budget.summarize_threshold_lines / Budget().summarize_threshold_lines, 1)
+    return estimate_tokens("\n".join(lines)) > _summary_tokens(output, rendered) * _SLACK * scale
+
+
+def _summary(output: Output, rendered: Collection[int], found: Survey | None = None) -> Excerpt | None:
+    lines, tokens = output.lines, _summary_tokens(output, rendered)
+    choice = Choice(lines, found := found or survey(lines))
+    choice.take([len(lines) - 1], inf)
+    choice.take(reversed(range(len(lines))[-_SUMMARY_TAIL:]), _SUMMARY_TOKENS * _TAIL_SHARE)
+    choice.take(_if_few(lines, rendered), inf)
+    choice.fill(tokens, most_lines=_SUMMARY_LINES, end_weight=1)
+    return _excerpt("summary", lines, choice.chosen, found)
+
+
+_TAIL_SHARE = 0.25
+
+
+def _summary_threshold(budget: Budget) -> int:
+    return max(budget.limit(budget.summarize_threshold_lines, floor=120), _SUMMARY_LINES)
+
+
+def _summary_tokens(output: Output, rendered: Collection[int]) -> float:
+    own = output.budget.limit(_SUMMARY_TOKENS, floor=800)
+    return max(own, own * _LOOSE_SHARE + _tokens(output.lines, rendered))
+
+
+_LOOSE_SHARE = 0.6
+
+
+def _tokens(lines: Sequence[str], rendered: Collection[int]) -> int:
+    return min(estimate_tokens("\n".join(lines[at] for at in rendered)), _MOST_RENDERED_TOKENS)
+
+
+def _if_few(lines: Sequence[str], rendered: Collection[int]) -> Iterable[int]:
+    """What a filter wrote is kept whole, unless that is itself too long."""
+    return sorted(rendered) if _tokens(lines, rendered) < _MOST_RENDERED_TOKENS else ()
+
+
+def _is_document(lines: Sequence[str]) -> bool:
+    """Source, a manifest or a plan: nested by indentation, and of no use in part."""
+    depths = [len(line) - len(line.lstrip()) for line in sampled(lines) if line.strip()]
+    return len(set(depths)) >= 3 and depths.count(0) <= len(depths) * 0.6 and not survey(lines).is_uniform
+
+
+def _excerpt(name: str, lines: Sequence[str], chosen: set[int], found: Survey) -> Excerpt | None:
+    shown: list[str] = []
+    gaps: list[range] = []
+    done = 0
+    for at in [*sorted(chosen), len(lines)]:
+        gap = range(done, at)
+        if len(gap) <= 2 and sum(len(lines[skipped]) for skipped in gap) <= _MARK_CHARACTERS:
+            shown += lines[done:at]
+        else:
+            gaps.append(gap)
+            shown.append(_mark(gap, found.errors))
+        shown += [as_shown(line) for line in lines[at : at + 1]]
+        done = at + 1
+    if shown == list(lines):
+        return None
+    omitted = counted(sum(map(len, gaps)), "line") if gaps else "part of a long line"
+    return Excerpt(name, Rendering(shown, [omitted]), gaps[0].start if gaps else 0)
+
+
+def _mark(gap: range, errors: Sequence[int]) -> str:
+    """It counts the errors in the gap, so that those shown are not taken for all."""
+    hidden = bisect_left(errors, gap.stop) - bisect_left(errors, gap.start)
+    return f"[+{counted(len(gap), 'line')}{f', {hidden} with errors' if hidden else ''}]"

@@ -1,0 +1,139 @@
+"""Which lines are alike, and which of those stand out. It reads no words, so it works in any language."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
+from typing import TypeVar
+
+from eco.text.pattern import Pattern
+
+_Item = TypeVar("_Item")
+
+FEW = 8
+MOST_OUTLINES = 6000
+"""The work on each distinct outline is slow, and this bounds it."""
+
+_DIGITS = b"0123456789abcdef"
+_LETTERS = _DIGITS + b"ghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" + bytes(range(0x80, 0x100))
+_COMPARED_CHARACTERS = 300
+# Lines handled at once. So few stay in the processor's cache, which halves the time.
+_BATCH = 512
+_SAMPLE = 400
+_VALUE = Pattern(
+    r"""(?x)
+    (?<![^\s",=]) [^\s",=\d/\\@._]*+       # the start of a word
+    (?: [\d/\\@] | [._]\w ) [^\s",=]*+     # that is a number, a path or a name: 12ms, src/app, a.png
+    """
+)
+# `=== worker-a`, `==> a.log <==`, `## Build`, and our own heading for lines that shared a prefix.
+_HEADING = Pattern(r"[-=#*_]{2,}+>? ++(?![A-Z]++:)\S*?\w|\[lines ")
+
+
+def parted(items: Iterable[_Item], keys: Iterable[Hashable]) -> list[list[_Item]]:
+    parts = defaultdict(list)
+    for item, key in zip(items, keys, strict=True):
+        parts[key].append(item)
+    return list(parts.values())
+
+
+def by_outline(lines: Sequence[str]) -> list[list[int]]:
+    """The positions of lines that differ only in digits and hex letters. Empty if they are too varied."""
+    return _grouped(lines, _DIGITS)
+
+
+def by_punctuation(lines: Sequence[str]) -> list[list[int]]:
+    """The same for lines that differ in any letters, for those that `by_outline` finds too varied."""
+    return _grouped(lines, _LETTERS)
+
+
+def _grouped(lines: Sequence[str], ignored: bytes) -> list[list[int]]:
+    groups = defaultdict(list)
+    for start in range(0, len(lines), _BATCH):
+        text = "\n".join(lines[start : start + _BATCH]).encode().translate(None, ignored)
+        for position, outline in enumerate(text.split(b"\n"), start):
+            groups[outline].append(position)
+        if len(groups) > MOST_OUTLINES:
+            return []
+    return list(groups.values())
+
+
+def shape_of(line: str) -> str:
+    """The line with `*` for each value: `copied * to * in *`."""
+    return " ".join(_VALUE.sub("*", line[:_COMPARED_CHARACTERS]).split())
+
+
+def shapes_of(lines: Sequence[str]) -> list[str]:
+    """Where many shapes differ only in a word or two, those are values too, such as a user's name."""
+    shapes = list(map(shape_of, lines))
+    words = {shape: words_of(shape) for shape in shapes}
+    general = {}
+    for family in parted(words, map(_family, words.values())):
+        if len(family) <= FEW:
+            continue
+        uses = Counter(chain.from_iterable(set(words[shape]) for shape in family))
+        for shape in family:
+            masked = [word if uses[word] * 2 > len(family) else "\0" for word in words[shape]]
+            if masked.count("\0") * 3 <= len(masked):
+                general[shape] = " ".join(masked)
+    sharing = Counter(general.values())
+    return [general[shape] if sharing[general.get(shape, "")] > FEW else shape for shape in shapes]
+
+
+def _family(words: list[str]) -> Hashable:
+    return len(words), *[word for word in words if word != "*"][:2]
+
+
+def merged(groups: Sequence[list[int]], keys: Iterable[Hashable]) -> list[list[int]]:
+    """The groups that share a key, joined."""
+    return [sorted(chain.from_iterable(part)) if part[1:] else part[0] for part in parted(groups, keys)]
+
+
+def words_of(text: str) -> list[str]:
+    return text.replace('"', " ").replace(",", " ").replace("=", " ").split()
+
+
+def sampled(items: Sequence[_Item]) -> Sequence[_Item]:
+    """A few hundred, evenly spread. An odd step is less likely to fall in with a cycle."""
+    return items[:: len(items) // _SAMPLE | 1]
+
+
+def columns_of(rows: Sequence[str], places: Sequence[int] | None = None) -> dict[int, list[str]]:
+    """For lines that are alike: the word that each has at each of `places`, or at every place."""
+    width = len(words_of(rows[0]))
+    columns: dict[int, list[str]] = {place: [] for place in (range(width) if places is None else places)}
+    for start in range(0, len(rows) if columns else 0, _BATCH):
+        batch = rows[start : start + _BATCH]
+        words = words_of(" ".join(batch))
+        if len(words) != width * len(batch):
+            words = [word for row in batch for word in [*words_of(row), *[""] * width][:width]]
+        for place, column in columns.items():
+            column += words[place::width]
+    return columns
+
+
+def is_settled(column: Sequence[str]) -> bool:
+    """Whether it mostly holds one value or a few, as a state or a result does."""
+    counts = Counter(column)
+    is_few = len(counts) <= min(FEW, len(column) / FEW)
+    return is_few or (len(column) >= FEW and max(counts.values()) >= 0.8 * len(column))
+
+
+def odd_values(column: Sequence[str]) -> set[str]:
+    """The rare values of a settled column."""
+    counts = Counter(column)
+    most = max(counts.values())
+    return {value for value, count in counts.items() if count * 10 <= most}
+
+
+def odd_rows(rows: Sequence[str]) -> list[int]:
+    """Among lines that are alike, those with a rare value where the others agree."""
+    places = [place for place, column in columns_of(sampled(rows)).items() if is_settled(column)]
+    odd: set[int] = set()
+    for column in columns_of(rows, places).values():
+        if values := odd_values(column):
+            odd.update(at for at, value in enumerate(column) if value in values)
+    return sorted(odd)
+
+
+def is_heading(line: str) -> bool:
+    return line.startswith(("==", "--", "##", "**", "__", "[lines ")) and bool(_HEADING.match(line))

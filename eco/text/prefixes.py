@@ -1,0 +1,65 @@
+"""The prefix that a task runner or a CI service puts before each line of the programs that it runs."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from eco.text.alike import sampled
+from eco.text.pattern import Pattern
+
+_LEAST_LINES = 20
+_LEAST_LINES_EACH = 4
+_MOST_SOURCES = 100
+_STAMP = r"\ufeff?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{7}Z"
+_LEVEL = "info|warn|warning|error|debug|trace|notice|success|fatal"
+_PREFIX = Pattern(
+    rf"""(?x)
+    (?: (?<name> [^\t]++\t[^\t]++ ) \t (?<time>{_STAMP})           # gh run: job, step and time
+      | (?<name>) (?<time>{_STAMP})                                # the same log, downloaded
+      | (?<name> [@\w][\w./@-]*+ (?: :[A-Za-z][\w-]*+ )++ : )      # turbo: @shop/ui:test:
+      | (?<name> [\w.@-]*+[/.][\w./@-]*+ \ [a-z][\w-]*+(?::[\w-]++)*+ : )  # pnpm -r: packages/api test:
+      | (?<name> @[\w.-]++/[\w.-]++ : )                            # lerna: @shop/ui:
+      | (?<name> [A-Za-z][\w.-]*+ ) \ ++\|                         # Compose: api-1  |
+      | (?! \[(?i:{_LEVEL})\] ) (?<name> \[ [\w@/.:-]++ \] )       # concurrently: [api]
+    ) (?:\ |$)
+    """
+)
+
+
+class Section(Struct, frozen=True):
+    """The lines of one source, without their prefix."""
+
+    name: str | None
+    """None for lines that had no prefix."""
+    positions: list[int]
+    lines: list[str]
+    lost_times: bool = False
+
+    @property
+    def heading(self) -> list[str]:
+        if self.name is None:
+            return ["[lines with no prefix]"]
+        return [f"[lines from {self.name.removesuffix(':').strip('[]')}]"] if self.name else []
+
+
+def sections_of(lines: Sequence[str]) -> list[Section]:
+    """Empty unless most lines have a prefix. Those with none come first or last."""
+    sample = sampled(lines)[::4]
+    if len(lines) < _LEAST_LINES or sum(bool(_PREFIX.match(line)) for line in sample) * 2 < len(sample):
+        return []
+    matches = [_PREFIX.match(line) for line in lines]
+    uses = Counter(found["name"] for found in matches if found)
+    names = {name for name, count in uses.items() if count >= _LEAST_LINES_EACH}
+    if len(names) > _MOST_SOURCES or sum(uses[name] for name in names) * 2 < len(lines):
+        return []
+    before, after = Section(None, [], []), Section(None, [], [])
+    sections: dict[str, Section] = {}
+    for at, (line, found) in enumerate(zip(lines, matches, strict=True)):
+        section, start = after if sections else before, 0
+        if found and (name := found["name"]) in names:
+            section, start = sections.get(name) or Section(name, [], [], bool(found["time"])), found.end()
+            sections[name] = section
+        section.positions.append(at)
+        section.lines.append(line[start:])
+    return [section for section in (before, *sections.values(), after) if section.lines]

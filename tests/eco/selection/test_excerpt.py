@@ -1,0 +1,150 @@
+"""The output here is generated; real output is among the fixtures."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.cases import show, tokens
+from eco.budget import Budget, Level
+from eco.command.parse import parse_command
+from eco.recogniser import Output
+from eco.rendering import chosen_lines, without_loss
+from eco.selection.excerpt import excerpt_of, selected
+
+either_exit = pytest.mark.parametrize("exit_code", [0, 1])
+
+
+def output_with(*middle, size=700):
+    lines = [f"item {n}" for n in range(size)]
+    return [*lines[: size // 2], *middle, *lines[size // 2 :]]
+
+
+def shown(lines, exit_code=0, **settings):
+    return show("./convert", "\n".join(lines) + "\n", "", exit_code, **settings)
+
+
+def name(number):
+    return "".join("ghijklmnop"[int(digit)] for digit in str(number))
+
+
+def test_the_hint_resumes_where_the_head_ends():
+    lines = shown(output_with()).content.split("\n")
+    assert lines[59:62] == ["item 59", "[+635 lines]", "item 695"]
+    assert lines[-1] == "[see remaining: tail -n +61 $ECO/1]"
+
+
+@pytest.mark.parametrize(("size", "exit_code"), [(400, 0), (250, 1)])
+def test_output_within_the_limits_is_left_alone(size, exit_code):
+    assert shown(output_with(size=size), exit_code).filter is None
+
+
+@pytest.mark.parametrize(("level", "head"), [(Level.LITE, 60), (Level.FULL, 36), (Level.ULTRA, 20)])
+def test_the_head_shrinks_with_the_level_and_errors_stay(level, head):
+    errors = [f"could not convert item {n}" for n in range(30)]
+    excerpt = excerpt_of(Output(output_with(*errors), parse_command("x"), 0, budget=Budget(level)))
+    assert excerpt.first_gap == head
+    assert set(errors) <= set(excerpt.rendering.lines)
+
+
+def test_more_errors_than_the_head_cap_holds_make_a_summary():
+    errors = [f"could not convert {name(n)}" for n in range(101)]
+    assert shown(output_with(*errors[:100])).filter == "head-cap"
+    assert shown(output_with(*errors)).filter == "summary"
+
+
+@pytest.mark.parametrize("count", [0, 1, 3])
+def test_a_summary_has_at_most_40_lines_and_the_last_20(count):
+    errors = [f"could not convert {name(n)}" for n in range(count)]
+    lines = output_with(*errors, "41 passing")
+    summary = shown(lines, 1).content.split("\n")
+    assert len(summary) <= 40
+    assert summary[-22:] == [*lines[-20:], "[full output: $ECO/1]", "Exit code 1"]
+    assert {*errors, "41 passing"} <= set(summary)
+
+
+def test_a_long_failure_stays_in_one_piece():
+    failure = ["Error: totals differ", *(f"  field {name(n)} {name(n + 30)} is missing" for n in range(12))]
+    assert "\n".join(failure) in shown(output_with(*failure), 1).content
+
+
+def test_a_gap_counts_the_errors_in_it():
+    errors = [f"could not convert {name(n)} {name(n * 7)}" for n in range(900)]
+    content = shown(output_with(*errors), 1).content
+    assert content.count("could not") + sum(map(int, re.findall(r"(\d+) with errors", content))) == 900
+
+
+def test_the_summary_threshold_is_a_setting():
+    assert shown(output_with(size=100), 1, summarize_threshold_lines=80).filter == "summary"
+    assert shown(output_with(size=900), 1, summarize_threshold_lines=5000).filter is None
+
+
+@either_exit
+@pytest.mark.parametrize("size", [700, 60_000])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        ["switching to float32", "item 350 MISMATCH", "item 351 MISMATCH"],
+        ["файл a.txt не найден", "файл b.txt не найден"],
+        ["无法打开 a.txt", "无法打开 b.txt"],
+    ],
+)
+def test_lines_that_break_the_pattern_stay(odd, size, exit_code):
+    assert "\n".join(odd) in shown(output_with(*odd, size=size), exit_code).content
+
+
+@either_exit
+def test_every_row_with_an_odd_value_stays(exit_code):
+    odd = {200: "-3", 333: "12", 470: "7"}
+    rows = [f"batch {n} size={n * 7919 % 10007} drift={odd.get(n, 0)}" for n in range(900)]
+    assert {rows[n] for n in odd} <= set(shown(rows, exit_code).content.split("\n"))
+
+
+def test_an_error_keeps_its_own_heading():
+    lines = [
+        line
+        for host in "abcd"
+        for line in (f"== host {host}", *output_with(*["error: full"] * (host == "c"), size=200))
+    ]
+    content = shown(lines).content
+    assert re.findall(r"== host (.)", content.partition("error: full")[0])[-1] == "c"
+
+
+def test_an_error_is_found_among_lines_too_varied_to_sort():
+    lines = [f"{name(n)} {name(n * 7)} {name(n * 13)}" for n in range(30_000)]
+    lines[12_345] = "fatal: the index is gone"
+    assert "\nfatal: the index is gone\n" in shown(lines, 1).content
+
+
+def test_a_nested_document_is_whole():
+    section = "---\nkind: Job\nspec:\n  name: j{0}\n  steps:\n    - image: a:{0}\n      tries: 2\n  team: x"
+    assert shown(section.format(n) for n in range(80)).filter is None
+
+
+def test_a_filtered_draft_that_is_still_too_long_is_cut():
+    lines = [f"note {name(n)} on {name(n * 7)} " * 20 for n in range(300)]
+    result = shown([*["waiting for the lock to be released"] * 50, *lines])
+    assert "[×50]" in result.content
+    assert tokens(result.content) < 5000
+
+
+def test_stopped_output_keeps_its_odd_line_and_other_text_loses_nothing():
+    text = "\n".join(output_with("stuck on shard seven", size=9000))
+    assert "stuck on shard seven" in chosen_lines(text, Budget()).text
+    assert without_loss(text).text == text
+
+
+@given(
+    st.lists(
+        st.sampled_from(["", "ok", "error: no", "== part", "row 1", "row 22", "a longer line of words"]),
+        max_size=200,
+    )
+)
+def test_the_lines_shown_and_the_gaps_add_up_to_the_whole(lines):
+    at = 0
+    for line in selected(lines, 40).lines:
+        gap = re.match(r"\[\+(\d+) line", line)
+        assert gap or line == lines[at]
+        at += int(gap[1]) if gap else 1
+    assert at == len(lines)
