@@ -15,7 +15,7 @@ from eco.engine import Extent
 from eco.text import readable
 from eco.text.normalise import normalise
 from eco.text.pattern import Pattern
-from tools.base import Access, Harmless, Tool, ToolDeclaration, ToolError, ToolKind, ToolResult, Unknown
+from tools.base import Access, Harmless, RunsCommand, Tool, ToolDeclaration, ToolError, ToolKind, ToolResult
 from tools.bash.job import Job
 from tools.bash.result import Ending, present
 from tools.bash.shell import Shell
@@ -102,7 +102,8 @@ class Background:
         """The job may be a shell, to which a command can be sent a line at a time."""
         if call.input is None or call.input == _END_OF_INPUT:
             return Harmless()
-        return Unknown()
+        job = self._job(call.id)
+        return RunsCommand(job.sent_input + call.input, outside_sandbox=not job.enclosure, is_input=True)
 
     async def _wait(self, call: WaitInput, context: ToolContext) -> ToolResult:
         job = self._job(call.id)

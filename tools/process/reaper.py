@@ -22,21 +22,17 @@ class Reaper:
         """Takes the options of `anyio.open_process`. On leaving, the child and its descendants are ended."""
         with anyio.CancelScope(shield=True):  # A child must not be left without an owner.
             process = await anyio.open_process(argv, start_new_session=True, **options)
-        async with process, self.owning(process):
-            yield process
-
-    @asynccontextmanager
-    async def owning(self, process: Process) -> AsyncIterator[None]:
-        self._families[process] = {process.pid, terminate.mark(process.pid)}
-        try:
-            self._tell_watchdog()
-            yield
-        finally:
-            await self.end(process)
-            with anyio.move_on_after(1, shield=True):  # Or closing it races asyncio for its exit code.
-                await process.wait()
-            del self._families[process]
-            self._tell_watchdog()
+        async with process:
+            self._families[process] = {process.pid, terminate.mark(process.pid)}
+            try:
+                self._tell_watchdog()
+                yield process
+            finally:
+                await self.end(process)
+                with anyio.move_on_after(1, shield=True):  # Or closing it races asyncio for its exit code.
+                    await process.wait()
+                del self._families[process]
+                self._tell_watchdog()
 
     async def outlast(self, process: Process) -> None:
         """Waits until the child and all of its descendants are gone."""

@@ -31,6 +31,7 @@ from tools.process.terminate import GRACE_SECONDS
 # Caches that their programs cannot work without writing.
 _CACHES = {"GOCACHE": "go", "UV_CACHE_DIR": "uv", "CCACHE_DIR": "ccache", "npm_config_cache": "npm"}
 _VARIABLES = {"TMPDIR": str(TMP)} | {name: f"{TMP}/.cache/{folder}" for name, folder in _CACHES.items()}
+_VARIABLES["npm_config_update_notifier"] = "false"  # Or each run would be told that it was blocked.
 PROGRAMS = {"bwrap": "bubblewrap", "nsenter": "util-linux", "bash": "bash"}
 """What the sandbox is made of, each with the package that holds it."""
 
