@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent_server.permissions.commands.parts import BUILTINS, allowable_words, arguments_of, directories
 from agent_server.permissions.commands.plain_reads import Reading, reading_of
-from agent_server.permissions.files.disk import system_program
+from agent_server.permissions.files.disk import is_system_program
 from eco.command.parse import Command, Part, Word
 from eco.command.programs import Role, role_of, usual_name
 from eco.tee import VARIABLE
@@ -89,7 +89,7 @@ class CommandPaths:
     def searched(self, part: Part) -> list[str] | None:
         """The files inside folders whose content it searches, or None if that cannot be told."""
         if part not in self._searched:
-            each = [r.searched(self._working_folders) for r in self.readings(part) or self._any_search(part)]
+            each = [r.searched() for r in self.readings(part) or self._any_search(part)]
             self._searched[part] = None if None in each else [file for files in each for file in files or ()]
         return self._searched[part]
 
@@ -110,7 +110,7 @@ class CommandPaths:
             # What is in brackets depends on the locale, and these names on the process.
             and not any("[" in word.text and not word.literal for word in part.words)
             and not any(_is_per_process(path) for r in self.readings(part) or () for path in r.paths)
-            and (part.program in BUILTINS or bool(system_program(part.program, self._working_folders)))
+            and (part.program in BUILTINS or is_system_program(part.program, self._working_folders))
         )
 
     def _reading(self, part: Part, folder: Path) -> Reading | None:

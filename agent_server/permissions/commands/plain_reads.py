@@ -97,23 +97,23 @@ class Reading(Struct, frozen=True):
         always = self.program in ("du", "find", "rg", "tree")
         return always or (self.program in ("grep", "ls") and self._has(*recursive))
 
-    def searched(self, working_folders: Sequence[Path]) -> list[str] | None:
+    def searched(self) -> list[str] | None:
         """The files whose content it searches inside folders, or None if that cannot be told."""
         found: list[str] = []
         for operand in self.operands if self.descends and self.shows_content else ():
             if not os.path.isdir(root := resolved(self.folder / operand)):
                 continue
             is_rg = self.program == "rg"
-            files = self._rg_files(operand, root, working_folders) if is_rg else self._grep_files(root)
+            files = self._rg_files(operand, root) if is_rg else self._grep_files(root)
             if files is None:
                 return None
             found += files
         return found
 
-    def _rg_files(self, operand: str, root: Path, working_folders: Sequence[Path]) -> list[str] | None:
+    def _rg_files(self, operand: str, root: Path) -> list[str] | None:
         choosing = [option for option in self.options if option[0] in _RG_FILE_OPTIONS.split()]
         words = [word for option in choosing for word in option if word]
-        names = listed_by(["rg", "--files", "--null", *words, "--", operand], self.folder, working_folders)
+        names = listed_by(["rg", "--files", "--null", *words, "--", operand], self.folder)
         return names and [f"{root}/{name.removeprefix(operand).lstrip('/')}" for name in names]
 
     def _grep_files(self, root: Path) -> list[str] | None:

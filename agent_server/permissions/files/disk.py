@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from tools.process.spawn import find_program, running
+
 _TIMEOUT_SECONDS = 10
 
 
@@ -32,31 +34,27 @@ def walk(
                     waiting.append(entry.path)
 
 
-def system_program(name: str, working_folders: Iterable[Path]) -> str | None:
-    """Where PATH leads for this name, unless the project's files could decide that."""
+def is_system_program(name: str, working_folders: Iterable[Path]) -> bool:
+    """Whether PATH leads to it, and the project's files have no say in that."""
     for folder in os.get_exec_path():
         if not os.path.isabs(folder):
-            return None
-        if found := shutil.which(name, path=folder):
-            return None if is_within(resolved(Path(folder)), working_folders) else found
-    return None
+            return False
+        if shutil.which(name, path=folder):
+            return not is_within(resolved(Path(folder)), working_folders)
+    return False
 
 
-def listed_by(argv: list[str], folder: Path, working_folders: Iterable[Path]) -> list[str] | None:
-    """The NUL-separated names that a system program prints, or None if it fails."""
-    if not (program := system_program(argv[0], working_folders)):
+def listed_by(argv: list[str], folder: Path) -> list[str] | None:
+    """The NUL-separated names that git or ripgrep prints, or None if it fails."""
+    if not (program := find_program(argv[0])):
         return None
     # With no protocol allowed, git cannot start a transport that the repository's config names.
     environment = {name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME") if name in os.environ}
     try:
-        done = subprocess.run(
-            [program, *argv[1:]],
-            cwd=folder,
-            env=environment | {"GIT_ALLOW_PROTOCOL": ""},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
-        )
+        with running(
+            [program, *argv[1:]], cwd=folder, env=environment | {"GIT_ALLOW_PROTOCOL": ""}
+        ) as process:
+            output, _ = process.communicate(timeout=_TIMEOUT_SECONDS)
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
-    return None if done.returncode > 1 else os.fsdecode(done.stdout).split("\0")[:-1]
+    return os.fsdecode(output).split("\0")[:-1] if process.returncode in (0, 1) else None

@@ -83,7 +83,7 @@ class FilePolicy:
         def is_opened(target: Path) -> bool:
             return any(paths.covers(str(target)) and not paths.covers(str(target.parent)) for paths in naming)
 
-        return {path for path in secrets_among(paths, self.folders) if not is_opened(resolved(path))}
+        return {path for path in secrets_among(paths) if not is_opened(resolved(path))}
 
     def add_folder(self, folder: str) -> None:
         self.folders.append(resolved(self.folders[0] / os.path.expanduser(folder)))

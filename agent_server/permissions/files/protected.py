@@ -1,6 +1,7 @@
 """Files that start programs later or decide what is permitted. Changing one always asks."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,28 +15,28 @@ RUNS_LATER = (
     *(".codex/config.toml", ".codex/hooks.json", ".cursor/hooks.json", ".vscode/tasks.json"),
     *(".envrc", ".profile", ".bashrc", ".bash_profile", ".zshrc", ".zshenv", ".zprofile", ".ssh"),
 )
-
-
-def own_folders(settings_file: Path) -> list[Path]:
-    """The server's settings and state."""
-    return list(map(resolved, (settings_file, xdg_folder("XDG_CONFIG_HOME", ".config"), state_folder())))
+_GIT_PATHS = r"^(core\.hookspath|include.*\.path)$"
 
 
 def is_protected(path: Path, settings_file: Path, working_folders: Sequence[Path]) -> bool:
     target = resolved(path)
-    names = f"{os.path.normpath(path)}/\0{target}/".lower()
-    if any(f"/{name}/" in names for name in RUNS_LATER) or is_within(target, own_folders(settings_file)):
+    names = (f"{name}/".lower() for name in (os.path.normpath(path), target))
+    if any(f"/{protected}/" in name for name in names for protected in RUNS_LATER):
         return True
+    own = [settings_file, xdg_folder("XDG_CONFIG_HOME", ".config"), state_folder()]
+    if is_within(resolved(Path(sys.prefix)), working_folders):  # The server is installed in the project.
+        own.append(Path(sys.prefix))
     around = [folder for folder in working_folders if target.is_relative_to(folder)]
-    return any(is_within(target, runs_later_in(folder, working_folders)) for folder in around)
+    return is_within(target, map(resolved, own)) or any(is_within(target, runs_later_in(f)) for f in around)
 
 
-def runs_later_in(folder: Path, working_folders: Sequence[Path]) -> Iterator[Path]:
+def runs_later_in(folder: Path) -> Iterator[Path]:
     """Where those files really are: behind links, and wherever git's config or a `.git` file sends it."""
     yield from (resolved(folder / name) for name in RUNS_LATER if os.path.lexists(folder / name))
-    git = ["git", "config", "--null", "--path", "--get", "core.hooksPath"]
-    for hooks in (".git/hooks", *(listed_by(git, folder, working_folders) or ())):
-        if not folder.is_relative_to(place := resolved(folder / hooks)):
+    settings = listed_by(["git", "config", "--null", "--path", "--get-regexp", _GIT_PATHS], folder) or ()
+    for key, _, value in (setting.partition("\n") for setting in ("core.hookspath\n.git/hooks", *settings)):
+        place = resolved(folder / value if key == "core.hookspath" else folder / ".git" / value)
+        if not folder.is_relative_to(place):
             yield place
             with suppress(OSError):
                 yield from (resolved(hook) for hook in place.iterdir() if hook.is_symlink())

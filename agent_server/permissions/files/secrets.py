@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,7 +28,7 @@ def has_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.fullmatch(name)) and not _PUBLIC_NAME.search(name)
 
 
-def secrets_among(paths: Iterable[Path], working_folders: Sequence[Path]) -> set[Path]:
+def secrets_among(paths: Iterable[Path]) -> set[Path]:
     """A link counts by its own name and by its target's."""
     suspects: dict[Path, list[tuple[str, Path]]] = defaultdict(list)
     for path in paths:
@@ -39,7 +39,7 @@ def secrets_among(paths: Iterable[Path], working_folders: Sequence[Path]) -> set
     for folder, files in suspects.items():
         # Ignoring is no test: the agent can edit .gitignore, and a new project has none.
         git = ["git", "-c", "core.fsmonitor=", "--literal-pathspecs", "ls-files", "-z", "--"]
-        tracked = set(listed_by([*git, *(name for name, _ in files)], folder, working_folders) or ())
+        tracked = set(listed_by([*git, *(name for name, _ in files)], folder) or ())
         # Of a link, git holds only where it leads.
         secrets |= {path for name, path in files if name not in tracked or os.path.islink(folder / name)}
     return secrets
