@@ -13,6 +13,7 @@ import time
 
 import pytest
 
+from agent_server.agent.notes import WITHDRAWN
 from e2e.harness import (
     BYPASS,
     PATIENCE_SECONDS,
@@ -337,7 +338,8 @@ def test_a_session_outlasts_an_endpoint_that_misbehaves(box, scripted, provider)
     assert not any("Internal" in result["result"] for result in results)
     server.close()
     assert box.serve("--continue", env=env).prompt("<8>")["result"] == "Done."
-    assert "\n".join(model.requests[-1].prompts).split() == [f"<{count}>" for count in range(9)]
+    said = "\n".join(model.requests[-1].prompts).replace(WITHDRAWN, "")
+    assert said.split() == [f"<{count}>" for count in range(9)]
     assert not (box.project / "never").exists()
 
 
