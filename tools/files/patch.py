@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from eco.text import readable
 from tools.user_files.line_ends import LF, lines_of
@@ -25,7 +25,7 @@ class Change(NamedTuple):
     new_end: int
 
 
-def patch_fields(before: bytes, after: bytes) -> dict[str, object]:
+def patch_fields(before: bytes, after: bytes) -> dict[str, Any]:
     """Hunks that do not fit are left off, whole, and `patchTruncated` says so."""
     start, end = _equal_ends(before, after)
     old, new = lines_of(before[start : len(before) - end]), lines_of(after[start : len(after) - end])

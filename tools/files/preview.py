@@ -10,6 +10,7 @@ from eco.text import both_ends, readable
 from tools.base import ToolError
 from tools.files import notebook
 from tools.files.edit import EDIT, edited
+from tools.files.patch import patch_fields
 from tools.files.write import WRITE
 from tools.user_files.disk import MAX_EDITED_BYTES, open_regular
 from tools.user_files.encoding import text_of
@@ -37,6 +38,16 @@ def proposed_change(
             if len(new) <= MAX_PREVIEWED_BYTES:
                 return readable(notebook.rendered(file, old)), readable(notebook.rendered(file, new))
     return None
+
+
+def proposed_diff(tool: str, arguments: Mapping[str, Any], path: str) -> list[str]:
+    """The lines of a unified diff. Empty if the change cannot be shown whole."""
+    old, new = proposed_change(tool, arguments, path) or ("", "")
+    patch = patch_fields((old or "").encode(), new.encode())
+    lines = []
+    for hunk in () if patch.get("patchTruncated") else patch["structuredPatch"]:
+        lines += ["@@ -{oldStart},{oldLines} +{newStart},{newLines} @@".format_map(hunk), *hunk["lines"]]
+    return lines
 
 
 def _present_text(path: Path, buffer: str | None) -> bytes:
