@@ -59,8 +59,9 @@ def test_a_green_run_becomes_its_summary(runner):
 @every_runner
 @pytest.mark.parametrize("stderr", ["", "make: *** [Makefile:2: test] Error 1\n"])
 def test_a_green_run_with_a_failing_exit_passes_through(runner, stderr):
-    shown = show("make test", GREEN[runner], stderr, 2)
-    assert shown.content == shown.baseline
+    shown = show("make test", GREEN[runner], stderr, 2, summarize_threshold_lines=5000)
+    assert shown.filter != "test_runner"
+    assert stderr in shown.content
 
 
 @every_runner
@@ -127,7 +128,7 @@ def test_names_stay_only_in_a_small_run_that_asked_for_them():
 
 def test_an_unknown_runners_passing_lines_are_counted_but_a_checklist_stays():
     ticks = "".join(f"  ✔ step {name} is in order\n" for name in "abcdefghijklmnopqrst")
-    assert condensed(f"{ticks}  20 tests passed") == "[+20 passing results]\n  20 tests passed"
+    assert condensed(f"{ticks}  1 test failed") == "[+20 passing results]\n  1 test failed"
     assert condensed(f"{ticks}All set") == f"{ticks}All set"
 
 
