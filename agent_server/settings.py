@@ -78,7 +78,7 @@ def settings_path(given: str | None) -> Path:
 def load_settings(given: str | None) -> Settings:
     path = settings_path(given)
     try:
-        if _is_absent(path) and not given:
+        if is_absent(path) and not given:
             return Settings()
         import tomllib  # Not at the top: the hook loads this module for every command.
 
@@ -94,7 +94,7 @@ def load_settings(given: str | None) -> Settings:
         raise UsageError(f"{path}: {error}") from None
 
 
-def _is_absent(path: Path) -> bool:
+def is_absent(path: Path) -> bool:
     """Raises if the file may exist but cannot be reached, since it may hold deny rules."""
     for place in (path, *path.parents):
         try:
