@@ -13,6 +13,7 @@ OWN_WORDS = frozenset({"in", "under", "at", "error", "warning", "fail", "failed"
 """What a rendering may say outside a mark, to join or label the tool's words."""
 
 _SHORT_HASH = 5  # Seven digits, less any leading zeros.
+_SPACE_FOR_SIGNS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _WORD = Pattern(r"[^\W_]++")
 _OURS = Pattern(
     r"""(?x)
@@ -45,8 +46,7 @@ class Audit:
 
     def _invented(self, line: str) -> str | None:
         words = _words(_OURS.sub(" ", _CUT_WORD.sub(" ", line)))
-        unknown = (word for word in words if word not in self._known)
-        return next((word for word in unknown if not self._abbreviates(word)), None)
+        return next((word for word in sorted(words - self._known) if not self._abbreviates(word)), None)
 
     def _abbreviates(self, word: str) -> bool:
         return len(word) >= _SHORT_HASH and word[:_SHORT_HASH] in self._hash_starts
@@ -68,7 +68,7 @@ class Audit:
 
     @cached_property
     def _known(self) -> set[str]:
-        return {*_words(" ".join(set(" ".join(self._lines).split()))), *OWN_WORDS}
+        return {*_words(" ".join(self._lines)), *OWN_WORDS}
 
     @cached_property
     def _hash_starts(self) -> set[str]:
@@ -99,6 +99,8 @@ def _cells(line: str) -> tuple[str, ...]:
     return tuple(filterfalse("|+-~>".__contains__, line.split()))
 
 
-def _words(text: str) -> list[str]:
+def _words(text: str) -> set[str]:
     """Case and leading zeros make no difference."""
-    return [word.lstrip("0") or "0" for word in _WORD.findall(text.lower())]
+    pieces = set(text.lower().encode().translate(_SPACE_FOR_SIGNS).decode().split())
+    words = (word for piece in pieces for word in ([piece] if piece.isalnum() else _WORD.findall(piece)))
+    return {word.lstrip("0") or "0" for word in words}

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.audit import Audit, Untrue, loses_an_error
-from eco.recogniser import Claim, Output, Recogniser, Rendering
+from eco.recogniser import MAX_PARSED_LINES, Claim, Output, Recogniser, Rendering
 
 _CHARACTERS_PER_LINE = 80
 
@@ -67,7 +67,8 @@ class _Text:
 def condense(output: Output, recognisers: Iterable[Recogniser]) -> Draft:
     positions: Sequence[int] = range(len(output.lines))
     text = _Text(output.lines)
-    audit = Audit(output.lines)
+    # Past the parsers' limit, all that is shown is chosen from the raw lines, and a check would be slow.
+    audit = Audit(output.lines) if text.bulk <= MAX_PARSED_LINES else None
     steps, refused = [], []
     for recogniser in recognisers:
         if not output.lines or not _applies(recogniser, output, text):
@@ -76,7 +77,7 @@ def condense(output: Output, recognisers: Iterable[Recogniser]) -> Draft:
             unclaimed = _unclaimed(claims, len(positions))
             new = [_step(recogniser.name, claim, output, positions) for claim in claims]
             try:
-                steps += _audited(new, claims, output, audit)
+                steps += _audited(new, claims, output, audit) if audit else new
             except Untrue as reason:
                 refused.append(f"{recogniser.name} {reason}")
                 continue

@@ -13,7 +13,7 @@ _FIRST, _LAST = 100, 600
 _MOST_OF_A_KIND = 250
 _BEFORE, _AFTER = 2, 4
 _LEAST_ALIKE = 20
-_STEMS = ("error", "fail", "fatal", "panic", "exception")
+_STEMS = (b"error", b"fail", b"fatal", b"panic", b"exception")
 
 
 class Line(Struct, frozen=True):
@@ -85,7 +85,7 @@ def _survey_of_part(lines: Sequence[str]) -> Survey:
 
 def _likely_errors(lines: Sequence[str]) -> Iterator[int]:
     """The first and last few lines with each stem."""
-    text = "\n".join(lines).lower()
+    text = "\n".join(lines).encode().lower()
     offsets = []
     for stem in _STEMS:
         start, stop = 0, len(text)
@@ -96,7 +96,7 @@ def _likely_errors(lines: Sequence[str]) -> Iterator[int]:
             offsets += [start, stop]
     position = done = 0
     for offset in sorted(offsets):
-        position += text.count("\n", done, offset)
+        position += text.count(b"\n", done, offset)
         done = offset
         yield position
 

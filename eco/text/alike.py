@@ -1,6 +1,6 @@
 """Which lines are alike, and which of those stand out. It reads no words, so it works in any language."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain
 from typing import TypeVar
@@ -30,10 +30,14 @@ _HEADING = Pattern(r"[-=#*_]{2,}+>? ++(?![A-Z]++:)\S*?\w|\[lines ")
 
 
 def parted(items: Iterable[_Item], keys: Iterable[Hashable]) -> list[list[_Item]]:
-    parts = defaultdict(list)
-    for item, key in zip(items, keys, strict=True):
-        parts[key].append(item)
+    parts: dict[Hashable, list[_Item]] = defaultdict(list)
+    _file_under(parts, keys, items)
     return list(parts.values())
+
+
+def _file_under(parts: dict[Hashable, list[_Item]], keys: Iterable[Hashable], items: Iterable[_Item]) -> None:
+    """`parts[key].append(item)` for each pair, without a loop in Python."""
+    deque(map(list.append, map(parts.__getitem__, keys), items), maxlen=0)
 
 
 def by_outline(lines: Sequence[str]) -> list[list[int]]:
@@ -47,11 +51,10 @@ def by_punctuation(lines: Sequence[str]) -> list[list[int]]:
 
 
 def _grouped(lines: Sequence[str], ignored: bytes) -> list[list[int]]:
-    groups = defaultdict(list)
+    groups: dict[Hashable, list[int]] = defaultdict(list)
     for start in range(0, len(lines), _BATCH):
         text = "\n".join(lines[start : start + _BATCH]).encode().translate(None, ignored)
-        for position, outline in enumerate(text.split(b"\n"), start):
-            groups[outline].append(position)
+        _file_under(groups, text.split(b"\n"), range(start, start + _BATCH))
         if len(groups) > MOST_OUTLINES:
             return []
     return list(groups.values())

@@ -1,9 +1,6 @@
 from eco.filters.data import blobs, columns, curl, documents, tables
 from eco.recogniser import Recogniser
 
-# Room for any single line.
-_MOST_BLOB_LINES = 150_000
-
 DOCUMENTS = Recogniser("data", documents.recognise, ("{", "["))
 RECOGNISERS = (
     Recogniser("data", curl.recognise, ("% Total", "\n> ")),
@@ -11,7 +8,7 @@ RECOGNISERS = (
     Recogniser("data", tables.ruled, ("-+-", "-|-", "─")),
     Recogniser("data", tables.aligned, ("  ",)),
     Recogniser("data", columns.constant),
-    Recogniser("data", blobs.recognise, most_lines=_MOST_BLOB_LINES),
+    Recogniser("data", blobs.recognise),
 )
 # Blame quotes source, so it is taken before any filter could mistake that for a tool's output.
 BLAME = Recogniser("data", columns.blame)

@@ -25,7 +25,8 @@ _MOST_INFORMATION = 0.1
 _BULK_LINES = 10_000
 _MOST_LISTED = 100
 _MOST_LISTED_ROUTINE = 40
-_MOST_MESSAGES = 3000
+_MOST_MESSAGES = 1000
+_MOST_MESSAGES_OF_FAILURE = 30
 _QUERIES = ("jq", "yq", "awk", "psql", "mysql", "mariadb", "sqlite3", "duckdb", "git", "ls", "stat", "find")
 _LOG_READERS = {"logs", "log", "journalctl", "dmesg", "logcat"}
 
@@ -34,7 +35,7 @@ def _recognise(output: Output) -> Iterable[Claim]:
     timestamped = output.intent is Intent.LOG_FOLDER
     if not _is_long(output) or not looks_like_log(output.lines, timestamped=timestamped):
         return ()
-    return _folded(output.lines, read_records(output.lines, timestamped=timestamped), most_share=0.4)
+    return _folded(output, read_records(output.lines, timestamped=timestamped), most_share=0.4)
 
 
 def _recognise_bulk(output: Output) -> Iterable[Claim]:
@@ -55,7 +56,7 @@ def _recognise_untimed(output: Output) -> Iterable[Claim]:
         is_long = len(text) >= _LEAST_READ_CHARACTERS and not _is_query(output, "grep")
         is_repetitive = is_long and len(zlib.compress(text)) <= _MOST_INFORMATION * len(text)
     records = read_records(lines, timestamped=False, each_line=True) if is_repetitive else None
-    return _folded(lines, records, most_share=0.15)
+    return _folded(output, records, most_share=0.15)
 
 
 def _is_query(output: Output, *also: str) -> bool:
@@ -77,10 +78,11 @@ def _is_long(output: Output) -> bool:
     return len(lines) >= _LEAST_LINES and sum(map(len, lines[:least])) >= least
 
 
-def _folded(lines: Sequence[str], records: Records | None, most_share: float) -> Iterator[Claim]:
-    """Only if there are few messages for the number of records."""
+def _folded(output: Output, records: Records | None, most_share: float) -> Iterator[Claim]:
+    """Only if the messages are few. If the command failed, the reason matters more than a list of them."""
+    lines = output.lines
     total = sum(map(len, records.groups)) if records else 0
-    most = min(total * most_share, _MOST_MESSAGES)
+    most = min(total * most_share, _MOST_MESSAGES_OF_FAILURE if output.exit_code else _MOST_MESSAGES)
     if not records or total < _LEAST_LINES or len(records.groups) > most:
         return
     messages = [message for group in records.groups for message in _messages(lines, group, records, total)]
@@ -111,10 +113,11 @@ def _messages(lines: Sequence[str], group: list[int], records: Records, total: i
     if len(group) == 1:
         yield Message(group, record_severity(record(group[0])))
         return
-    is_multiline = group[0] in records.ends
-    fields = Fields(
-        [" ".join(record(at)) for at in group] if is_multiline else list(map(lines.__getitem__, group))
-    )
+    texts = list(map(lines.__getitem__, group))
+    if group[0] in records.ends:  # Of a great many tracebacks, the last line says enough.
+        skipped = -1 if len(group) > _MOST_MESSAGES else 1
+        texts = [" ".join([lines[at], *record(at)[skipped:]]) for at in group]
+    fields = Fields(texts)
     for rows in fields.kinds(in_trouble=bool(record_severity(record(group[0])))):
         positions = group if len(rows) == len(group) else list(map(group.__getitem__, rows))
         severity = record_severity(record(positions[0]))

@@ -1,5 +1,6 @@
 """The words that vary among like records: those that set a record apart, name its subject, or measure it."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from eco.text.alike import FEW, columns_of, is_settled, odd_values, parted, sampled, words_of
@@ -9,6 +10,7 @@ _MOST_CODES = 100
 _BULK_ROWS = 5000
 _FAR_OUT = 4
 
+_NEXT_WORD = r'[ ",=]++([^\s",=]++)'
 _CLOCK = Pattern(r"\d\d?:\d\d:\d\d")
 # Each of these sees the word before, a space, and the word.
 _TIME = Pattern(
@@ -46,13 +48,26 @@ class Fields:
         ]
         self._sample = columns_of(sampled(rows))
         places = [place for place in self._sample if not _TIME.search(self._named[place])]
-        if len(rows) > _BULK_ROWS:
-            places = [
-                at for at in places if _CODE.search(self._named[at]) or _DURATION.search(self._named[at])
-            ]
-        columns = columns_of(rows, places)
+        columns = self._of_bulk(rows, places) if len(rows) > _BULK_ROWS else columns_of(rows, places)
         self._size = len(rows)
         self._columns = {at: column for at, column in columns.items() if column.count(column[0]) < len(rows)}
+
+    def _of_bulk(self, rows: Sequence[str], places: list[int]) -> dict[int, list[str]]:
+        """Codes and durations. Finding them by a fixed word beside them is far faster than splitting rows."""
+        text = "\n".join(rows)
+        fixed = {at: column[0] for at, column in self._sample.items() if len(set(column)) == 1}
+        columns, unanchored = {}, []
+        for at in places:
+            if not (_CODE.search(self._named[at]) or _DURATION.search(self._named[at])):
+                continue
+            if at in fixed and text.count(f" {fixed[at]} {fixed.get(at + 1, '')}") == len(rows):
+                continue
+            found = re.findall(re.escape(fixed[at - 1]) + _NEXT_WORD, text) if at - 1 in fixed else []
+            if len(found) == len(rows):
+                columns[at] = found
+            else:
+                unanchored.append(at)
+        return columns | columns_of(rows, unanchored)
 
     def kinds(self, *, in_trouble: bool) -> list[list[int]]:
         """The rows, parted by codes, by plain words, and by rare values where the others agree."""

@@ -1,13 +1,15 @@
 """Finds a log's records: each is a line that opens like a log line, and the lines that continue it."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, groupby
+from functools import partial
+from itertools import chain, pairwise
 
 from msgspec import Struct
 
 from eco.recogniser import MAX_PARSED_LINES
-from eco.text.alike import by_outline, is_heading, merged, parted, shape_of, shapes_of
+from eco.text.alike import by_outline, is_heading, merged, parted, shapes_of
 from eco.text.pattern import Pattern
 from eco.text.severity import Severity, severities_of, severity_of
 
@@ -102,39 +104,37 @@ def read_records(lines: Sequence[str], *, timestamped: bool, each_line: bool = F
     groups = merged(openers, zip(shapes_of(firsts), severities_of(firsts), strict=True))
     if len(lines) <= MAX_PARSED_LINES and any(map(_origin, firsts)):
         groups = [part for group in groups for part in parted(group, (_origin(lines[at]) for at in group))]
-    shapes = {
-        at: shape for group in others for shape in [shape_of(lines[group[0]])] for at in group if at in span
-    }
-    ends, headings = _between_records(lines, sorted(shapes))
-    if ends or headings:
-        sections = list(
-            chain.from_iterable(
-                [start] * (stop - start)
-                for start, stop in zip([0, *headings], [*headings, span.stop], strict=True)
-            )
-        )
-        details = {at: tuple(map(shapes.get, range(at + 1, end))) for at, end in ends.items()}
-        keys = (
-            zip(map(sections.__getitem__, group), map(details.get, group), strict=True) for group in groups
-        )
-        groups = [part for group, key in zip(groups, keys, strict=True) for part in parted(group, key)]
+    if sum(map(len, groups)) == len(span):
+        return Records(span, groups, {}, [])
+    ends, headings = _between_records(lines, sorted(chain.from_iterable(groups)), others)
+    shapes = [""] * len(lines)
+    for group, shape in zip(others, shapes_of([lines[group[0]] for group in others]), strict=True):
+        for at in group:
+            shapes[at] = shape
+    details = {at: tuple(shapes[at + 1 : end]) for at, end in ends.items()}
+    groups = [part for group in groups for part in parted(group, map(details.get, group))]
+    if headings:
+        groups = [part for group in groups for part in parted(group, map(partial(bisect, headings), group))]
     return Records(span, groups, ends, headings)
 
 
-def _between_records(lines: Sequence[str], others: list[int]) -> tuple[dict[int, int], list[int]]:
-    """A ruled line just above a record is a heading, and so is a lone line that never comes again."""
-    uses = Counter(lines[at] for at in others)
+def _between_records(
+    lines: Sequence[str], openers: list[int], others: list[list[int]]
+) -> tuple[dict[int, int], list[int]]:
+    """A ruled line just above a record is a heading, and so is a short lone line that never comes again."""
+    uses = Counter(lines[at] for group in others if len(group) <= _MOST_HEADINGS for at in group)
     ends: dict[int, int] = {}
     headings: list[int] = []
-    for _, run in groupby(enumerate(others), lambda pair: pair[1] - pair[0]):
-        positions = [at for _, at in run]
-        filled = [at for at in positions if lines[at].strip()]
-        last = lines[filled[-1]] if filled else ""
-        is_lone = len(filled) == 1 and uses[last] == 1 and last[0] != " " and len(last.split()) <= 3
-        if (is_lone or is_heading(last)) and len(headings) < _MOST_HEADINGS:
-            headings.append(filled.pop())
-        if filled:
-            ends[positions[0] - 1] = filled[-1] + 1
+    for start, stop in (pair for pair in pairwise(openers) if pair[1] - pair[0] > 1):
+        while not lines[stop - 1].strip():
+            stop -= 1
+        last = lines[stop - 1]
+        is_lone = uses[last] == 1 and last[0] != " " and not "".join(lines[start + 1 : stop - 1]).strip()
+        if (is_heading(last) or (is_lone and len(last.split()) <= 3)) and len(headings) < _MOST_HEADINGS:
+            stop -= 1
+            headings.append(stop)
+        if stop - start > 1 and (lines[start + 1].strip() or stop - start > 2):
+            ends[start] = stop
     return ends, headings
 
 
