@@ -10,6 +10,7 @@ import json
 import tempfile
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import anyio
 import anyio.lowlevel
@@ -24,6 +25,7 @@ from agent_server.agent.options import SessionOptions
 from agent_server.agent.runtime import Runtime
 from agent_server.agent.services import SessionServices
 from agent_server.agent.turn import Turn
+from agent_server.instructions.loaded import Instructions
 from agent_server.mcp_client.servers import McpServers
 from agent_server.permissions.policy import Policy
 from agent_server.providers.endpoint import resolve_endpoint
@@ -35,8 +37,7 @@ from eco.state import EcoState
 from eco.tee import OutputStore
 from protocol.commands import Allow, Mode
 from protocol.messages import Message, Reply, Text, ToolUse, Usage
-from tools.bash.result import Printed
-from tools.bash.tool import present
+from tools.bash.result import Printed, present
 from tools.builtin import builtin_tools
 
 CACHE_WRITE, CACHE_READ = 1.25, 0.1
@@ -68,7 +69,13 @@ class Recording:
         if self._call:
             blocks.append(ToolUse(f"call_{len(pieces)}", "Bash", {"command": self._call["command"]}))
         message = Message("assistant", tuple(blocks))
-        return Reply("", "", message, "end_turn", Usage(sum(sizes), self._size(_text_of(message))))
+        return Reply(
+            "",
+            "",
+            message,
+            "tool_use" if self._call else "end_turn",
+            Usage(sum(sizes), self._size(_text_of(message))),
+        )
 
     async def run(self, arguments, context):
         printed = Printed(self._call["output"].encode(errors="replace"))
@@ -100,7 +107,7 @@ async def replay(path: Path, settings: EcoSettings) -> Recording:
         runtime.provider = recording
         options = SessionOptions(root, runtime.endpoint.default_model, Allow(mode=Mode.BYPASS))
         frontend = Frontend(lambda event: None, anyio.lowlevel.checkpoint)
-        bash, *others = builtin_tools(None, None)
+        bash, *others = builtin_tools(SimpleNamespace(confines=False), None)
         services = SessionServices(
             runtime,
             options,
@@ -110,7 +117,7 @@ async def replay(path: Path, settings: EcoSettings) -> Recording:
             Engine(EcoState(settings), OutputStore(folder, short_paths=True), _raise),
             McpServers({}, cwd=root, environment={}, reaper=None, ask_frontend=None, notify=None),
             [dataclasses.replace(bash, run=recording.run), *others],
-            {},
+            Instructions(),
             options.model,
         )
         task = Text(_filler(lines[0].get("task_tokens", 1)))

@@ -39,7 +39,11 @@ class OutputStore:
         self._short_paths = short_paths
         self._lock = threading.Lock()
         earlier = [file for file in folder.glob("*") if file.name.isdigit()] if os.path.isdir(folder) else []
-        self._last_number = max((int(file.name) for file in earlier), default=0)
+        # This file's size is the highest number saved. It outlives the outputs, so that a hint that the
+        # model still has never comes to name another's.
+        self._counter = folder.with_name(f"{folder.name}.last")
+        last_saved = os.path.getsize(self._counter) if os.path.exists(self._counter) else 0
+        self._last_number = max([last_saved, *(int(file.name) for file in earlier)])
         self._room = quota - sum(file.stat().st_size for file in earlier)
         quoted = shlex.quote(str(folder))
         variable = f"${VARIABLE}" if quoted == str(folder) else f'"${VARIABLE}"'
@@ -54,8 +58,8 @@ class OutputStore:
 
     def identify(self, path: Path) -> str | None:
         """The name of the saved output at `path`. Real paths get read in later runs, so those count too."""
-        sibling = not self._short_paths and path.match(f"*/{self.folder.name}/*")
-        ours = path.parent == self.folder or (sibling and path.parents[2] == self.folder.parents[1])
+        is_sibling = path.parent == self.folder.parent.parent / path.parent.parent.name / self.folder.name
+        ours = path.parent == self.folder or (is_sibling and not self._short_paths)
         return f"{path.parent.parent.name}/{path.name}" if ours else None
 
     def reserve(self, chunks: Sequence[bytes]) -> "Slot":
@@ -74,6 +78,8 @@ class OutputStore:
         with ExitStack() as undo:
             undo.callback(self._give_back, size)
             make_private_folder(self.folder)
+            with self._lock, open(self._counter, "ab", opener=open_private) as counter:
+                counter.truncate(max(number, counter.tell()))
             # Exclusive: should another process share the folder, neither overwrites the other.
             with open(path, "xb", opener=open_private) as file:
                 undo.callback(path.unlink, missing_ok=True)

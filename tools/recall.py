@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from eco.context.receipt import Receipt, digest_of
+from eco.context.receipt import Action, Receipt, digest_of
 from eco.engine import RawOutput
-from tools.base import InputT, Tool
+from tools.base import InputT, Tool, ToolKind
 from tools.context import ToolContext
 from tools.overflow import capped
 from tools.result import ToolResult, eco_fields
@@ -18,7 +18,8 @@ def recalling(tool: Tool[InputT], subject_of: Callable[[InputT, ToolContext], st
 
     async def run(arguments: InputT, context: ToolContext) -> ToolResult:
         result = await tool.run(arguments, context)
-        return with_eco(result, Receipt(tool.name, subject_of(arguments, context)), context)
+        action = Action.READ if tool.kind is ToolKind.READ else None
+        return with_eco(result, Receipt(tool.name, subject_of(arguments, context), action=action), context)
 
     return dataclasses.replace(tool, run=run)
 

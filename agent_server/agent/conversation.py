@@ -1,36 +1,54 @@
 """One model's history. Every change is a record, so replaying a transcript rebuilds the same bytes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import assert_never
 
 import msgspec
 from msgspec.structs import replace
 
+from agent_server.providers.history import after_edit
 from agent_server.storage.transcript import Masked, Moved, Record, Replaced, Retracted, Said
-from eco.context import masking
 from eco.context.facts import Facts
+from eco.context.masking import STUB_TOKENS, CachePrices, Masker, stub
 from eco.context.memory import Memory
-from eco.context.receipt import Receipt
+from eco.context.receipt import Action, Receipt
 from eco.engine import Engine
 from eco.guard import estimate_tokens
 from eco.state import LedgerEntry
 from protocol.messages import Block, Image, Message, RedactedThinking, Text, Thinking, ToolResult, ToolUse
+from tools.base import ToolKind
+from tools.builtin import declaration_of
 
 _IMAGE_TOKENS = 1_500
+_CROWDED_SHARE = 0.7
+_ACTIONS = {ToolKind.COMMAND: Action.RUN, ToolKind.READ: Action.READ, ToolKind.EDIT: Action.WRITE}
 _LOST = "The server stopped before this call finished. It may have run; check before repeating it."
 
 
 class Conversation:
     def __init__(self, cwd: Path, on_record: Callable[[Record], None] = lambda record: None) -> None:
         self.cwd = cwd
+        """As last recorded. `ToolContext.cwd` is the live one."""
         self.messages: list[Message] = []
         """Each tool result is a message of its own."""
         self.memory = Memory()
         self.facts = Facts()
         self.unanswered: dict[str, ToolUse] = {}
-        self._items: list[masking.Item] = []
+        self._masker = Masker()
+        self._inputs: dict[int, list[str]] = {}
+        """By a reply's position, the memory's labels for the texts that the model wrote in its calls."""
         self._on_record = on_record
+
+    @property
+    def turns(self) -> int:
+        """How many replies the model has made since the history was last replaced."""
+        return self._masker.turns
+
+    @property
+    def settled(self) -> int:
+        """How many leading messages masking is likely to leave as they are."""
+        return self._masker.settled
 
     def add(self, record: Record) -> None:
         self._apply(record)
@@ -56,14 +74,15 @@ class Conversation:
         """Records that give this history, whatever came before them."""
         return [Replaced(), *map(Said, self.messages), Moved(str(self.cwd))]
 
-    def mask_old_results(self, engine: Engine) -> None:
-        items, requests = self._items, sum(message.role == "assistant" for message in self.messages)
-        chosen = [(at, shown) for at in masking.choose(items, requests) if (shown := items[at].shown)]
-        store = engine.store
+    def mask_old_results(self, engine: Engine, prices: Callable[[], CachePrices] = CachePrices) -> None:
+        """`prices` is called only when there is a batch to judge."""
+        window, store = self.memory.window, engine.store
+        is_crowded = window is not None and self.memory.used_tokens >= window * _CROWDED_SHARE
+        chosen = {at: self._masker.results[at] for at in self._masker.choose(prices, is_crowded=is_crowded)}
         slots = {
-            at: store.reserve([shown.text.encode()])
-            for at, shown in chosen
-            if not store.has(shown.receipt.saved)
+            at: store.reserve([result.shown.text.encode()])
+            for at, result in chosen.items()
+            if not store.has(result.shown.receipt.saved)
         }
         try:
             for slot in slots.values():
@@ -73,11 +92,11 @@ class Conversation:
                 slot.discard()
             return
         stubs = {}
-        for at, shown in chosen:
-            number = slots[at].number if at in slots else shown.receipt.saved
-            stubs[at] = masking.stub(shown, f"{store.prefix}/{number}")
+        for at, result in chosen.items():
+            number = slots[at].number if at in slots else result.shown.receipt.saved
+            stubs[at] = stub(result, f"{store.prefix}/{number}")
             saved_as = store.name_of(slots[at].number) if at in slots else ""
-            freed = items[at].tokens - masking.STUB_TOKENS
+            freed = result.tokens - STUB_TOKENS
             engine.state.record(LedgerEntry("masking", masked_tokens=freed, saved_as=saved_as))
         if stubs:
             self.add(Masked(stubs))
@@ -90,7 +109,7 @@ class Conversation:
 
     def _note(self, record: Record) -> None:
         if isinstance(record, Said) and record.receipt and (result := _result_in(record.message)):
-            self.facts.note(record.receipt, result.text)
+            self.facts.note(_with_action(record.receipt), result.text)
         elif isinstance(record, Replaced) and not record.messages:
             self.facts = Facts()
 
@@ -99,17 +118,14 @@ class Conversation:
             case Said():
                 self._append(record)
             case Replaced(messages):
-                self.messages, self._items, self.unanswered = [], [], {}
+                self.messages, self.unanswered, self._inputs, self._masker = [], {}, {}, Masker()
                 self.memory.clear()
                 for message in messages:
                     self._append(Said(message))
             case Masked(stubs):
                 self._mask(stubs)
             case Retracted(keep):
-                for item in self._items[keep:]:
-                    self.memory.forget(item.shown.label if item.shown else "", item.tokens)
-                del self.messages[keep:], self._items[keep:]
-                self.unanswered = {}
+                self._retract(keep)
             case Moved(cwd):
                 self.cwd = Path(cwd)
             case _:
@@ -117,28 +133,62 @@ class Conversation:
 
     def _append(self, said: Said) -> None:
         message, used = said.message, self.memory.used_tokens
-        item = masking.Item(sum(map(_tokens_of, message.content)))
+        tokens, calls = sum(map(_tokens_of, message.content)), message.tool_uses
         if result := _result_in(message):
             call = self.unanswered.pop(result.tool_use_id)
-            shown = self.memory.remember(said.receipt or Receipt(call.name), result.text)
-            item = replace(item, shown=shown, maskable=isinstance(result.content, str))
-        self.unanswered |= {call.id: call for call in message.tool_uses}
+            receipt = _with_action(said.receipt or Receipt(call.name))
+            shown = self.memory.remember(receipt, result.text)
+            request, is_text = self._request_of(call, receipt), isinstance(result.content, str)
+            self._masker.add_result(shown, tokens, request, failed=result.is_error, is_text=is_text)
+        elif message.role == "assistant":
+            self._masker.add_reply(tokens, "\n".join(map(_input_of, calls)))
+            if labels := self.memory.begin_turn([(call.name, call.input) for call in calls]):
+                self._inputs[len(self.messages)] = labels
+        else:
+            self._masker.add_message(tokens)
+        self.unanswered |= {call.id: call for call in calls}
         self.messages.append(message)
-        self._items.append(item)
         reported = said.usage and said.usage.context_tokens > said.usage.output_tokens
-        self.memory.used_tokens = said.usage.context_tokens if said.usage and reported else used + item.tokens
+        self.memory.used_tokens = said.usage.context_tokens if said.usage and reported else used + tokens
+
+    def _request_of(self, call: ToolUse, receipt: Receipt) -> Hashable:
+        """The same for two runs of a command, or two reads of a page. Polling a job repeats nothing."""
+        is_rerun = receipt.action is Action.RUN and receipt.subject in call.input.values()
+        if receipt.digest and (is_rerun or receipt.action is Action.READ):
+            return call.name, _input_of(call), self.cwd
+        return None
 
     def _mask(self, stubs: dict[int, str]) -> None:
-        edited = False
-        for at, (message, item) in enumerate(zip(self.messages, self._items, strict=True)):
-            if at in stubs and item.shown and (result := _result_in(message)):
-                self.messages[at] = Message("user", (replace(result, content=stubs[at]),))
-                self._items[at] = masking.Item(masking.STUB_TOKENS)
-                self.memory.forget(item.shown.label, item.tokens - masking.STUB_TOKENS)
-                edited = True
-            elif edited:  # The Messages API refuses a thinking block once anything before it has changed.
-                kept = (b for b in message.content if not isinstance(b, Thinking | RedactedThinking))
-                self.messages[at] = replace(message, content=tuple(kept))
+        if not (batch := sorted(stubs.keys() & self._masker.results.keys())):
+            return
+        for at in batch:
+            self.memory.forget(self._masker.results[at].shown.label)
+            if result := _result_in(self.messages[at]):
+                self.messages[at] = replace(self.messages[at], content=(replace(result, content=stubs[at]),))
+        self.messages[batch[0] :] = map(after_edit, self.messages[batch[0] :])
+        self._free(self._masker.mask(batch))
+
+    def _retract(self, keep: int) -> None:
+        for at in range(keep, len(self.messages)):
+            result = self._masker.results.get(at)
+            for label in [result.shown.label] if result else self._inputs.pop(at, []):
+                self.memory.forget(label)
+        del self.messages[keep:]
+        self.unanswered = {}
+        self._free(self._masker.retract(keep))
+
+    def _free(self, tokens: int) -> None:
+        self.memory.used_tokens = max(self.memory.used_tokens - tokens, 0)
+
+
+def _with_action(receipt: Receipt) -> Receipt:
+    """A receipt that names no action, as in a transcript of format 1, takes that of its tool."""
+    tool = None if receipt.action else declaration_of(receipt.tool)
+    return replace(receipt, action=_ACTIONS.get(tool.kind)) if tool else receipt
+
+
+def _input_of(call: ToolUse) -> str:
+    return msgspec.json.encode(call.input).decode()
 
 
 def _result_in(message: Message) -> ToolResult | None:
@@ -152,7 +202,7 @@ def _tokens_of(block: Block) -> int:
         case Image():
             return _IMAGE_TOKENS
         case ToolUse():
-            return estimate_tokens(msgspec.json.encode(block.input).decode())
+            return estimate_tokens(_input_of(block))
         case ToolResult(content=content):
             return estimate_tokens(content) if isinstance(content, str) else sum(map(_tokens_of, content))
         case _:

@@ -41,8 +41,3 @@ def prints_patch(part: Part) -> bool:
     if subcommand in _HISTORY and arguments.has(*_SHORT_PATCH_OPTIONS):
         return True
     return subcommand in _PATCH_ON_REQUEST and arguments.has(*_PATCH_OPTIONS)
-
-
-def prints_diff(part: Part) -> bool:
-    """Whether it prints a patch or a summary of one."""
-    return prints_patch(part) or part.runs("git", *_PATCH_BY_DEFAULT, "diff-tree", "diff-index", "diff-files")

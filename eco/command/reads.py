@@ -102,7 +102,7 @@ def _prints_unnamed_file(part: Part) -> bool:
     if part.runs("dd"):
         return not any(operand.startswith("of=") for operand in part.operands)
     copies = part.runs("cp") and part.argv[-1] == "/dev/stdout"
-    return copies or part.runs("git", "cat-file", "blame", "annotate")
+    return copies or part.runs("git", "cat-file")
 
 
 def _commands_within(part: Part) -> Iterator[Command]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from eco.command.parse import parse_command
 from eco.command.reads import UNNAMED, files_read
-from eco.context.receipt import Receipt
+from eco.context.receipt import Action, Receipt
 from eco.text.pattern import Pattern
 from eco.text.severity import is_error, suspects
 
@@ -14,9 +14,23 @@ MAX_CALLS, MAX_FILES, MAX_ERRORS, MAX_GIT_REFS = 32, 256, 128, 64
 _ENTRY_CHARACTERS = 200
 _ERRORS_PER_RESULT = 8
 _IN_DIGEST = 12
+_FILES_IN_DIGEST = 48
 _GIT_REF = Pattern(
-    r"(?m)(?:^On branch |^Switched to (?:a new )?branch '|^commit |^\[\S+ |^(?=[\da-f]{7,40} ))([\w./-]+)"
+    r"""(?mx)
+    ^ (?: On\ branch [ ] | Switched\ to\ (?:a\ new\ )? branch\ ' | commit [ ]
+        | \[ \S+ [ ]                  # [main 1a2b3c4] Add a thing
+        | (?= [\da-f]{7,40} [ ] )     # 1a2b3c4 Add a thing
+      )
+    ( [\w./-]+ )
+    """
 )
+
+
+def files_shown(receipt: Receipt) -> list[str]:
+    """The files whose text a result holds, as its call names them."""
+    if receipt.action is Action.RUN:
+        return [file for file in files_read(parse_command(receipt.subject)) if file != UNNAMED]
+    return [receipt.subject] if receipt.action is Action.READ else []
 
 
 class Facts(Struct):
@@ -31,35 +45,25 @@ class Facts(Struct):
         outcome = f" (exit code {receipt.exit_code})" if receipt.exit_code else ""
         subject = " ".join(receipt.subject[:_ENTRY_CHARACTERS].split())
         self.calls = [*self.calls, f"{receipt.tool}: {subject}{outcome}"][-MAX_CALLS:]
-        if receipt.tool in ("Read", "Edit", "Write"):
-            self.files = _pushed(self.files, [receipt.subject], MAX_FILES)
-        if receipt.tool != "Bash":
-            return
-        command = parse_command(receipt.subject)
-        files = [file for file in files_read(command) if file != UNNAMED]
+        files = [receipt.subject] if receipt.action is Action.WRITE else files_shown(receipt)
         self.files = _pushed(self.files, files, MAX_FILES)
+        if receipt.action is not Action.RUN:
+            return
         if receipt.exit_code:
             lines = text.split("\n")
             errors = (lines[at].strip() for at in suspects(lines)[-100:] if is_error(lines[at]))
             self.errors = _pushed(self.errors, list(errors)[-_ERRORS_PER_RESULT:], MAX_ERRORS)
-        if command.runs("git") and not files:
+        if parse_command(receipt.subject).runs("git") and not files:
             self.git_refs = _pushed(self.git_refs, reversed(_GIT_REF.findall(text)[:8]), MAX_GIT_REFS)
 
     def digest(self) -> str:
-        rings = {
-            "Latest calls": self.calls,
-            "Files": self.files,
-            "Errors seen": self.errors,
-            "Git refs": self.git_refs,
+        newest = {
+            "Latest calls": self.calls[-_IN_DIGEST:],
+            "Files": self.files[-_FILES_IN_DIGEST:],
+            "Errors seen": self.errors[-_IN_DIGEST:],
+            "Git refs": self.git_refs[-_IN_DIGEST:],
         }
-        return "\n".join(
-            f"{title}:\n"
-            + "\n".join(
-                f"- {entry}" for entry in ring[-(_IN_DIGEST * 4 if ring is self.files else _IN_DIGEST) :]
-            )
-            for title, ring in rings.items()
-            if ring
-        )
+        return "\n".join("\n- ".join([f"{title}:", *entries]) for title, entries in newest.items() if entries)
 
 
 def _pushed(ring: list[str], entries: Iterable[str], size: int) -> list[str]:

@@ -1,112 +1,123 @@
-"""Finds runs of lines in the results that a model still has."""
+"""Finds runs of lines in the texts that a model still has: its results, and what it wrote itself."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 
+from eco.context.lines import Line, split_lines
 from eco.context.receipt import Shown
 
 MAX_INDEXED_CHARACTERS = 2_000_000
-_KEY_LINES = 3
-_PLACES_PER_KEY = 4
+LEAST_RUN = 5
+_MOST_PLACES = 16
+_NUMBERED_EVERY = 20
 
-# A line, as the number that `nl` or `cat -n` put before it, if any, and its text.
-_Line = tuple[int | None, str]
+_Lines = Sequence[Line | None]
 
 
 class Run(Struct, frozen=True):
+    """Lines that go on as `source` does. No other text that has their first line goes on differently."""
+
     start: int
     end: int
     source: Shown
-    shift: int | None
-    """How much higher its line numbers are than the source's. None if only the source has any."""
 
 
 class LineIndex:
-    """Past MAX_INDEXED_CHARACTERS the oldest results drop out, which only costs savings."""
+    """Past MAX_INDEXED_CHARACTERS the oldest texts drop out, which only costs savings."""
 
     def __init__(self) -> None:
-        self._sources: dict[str, Shown] = {}
-        self._places: dict[int, tuple[tuple[str, int], ...]] = {}
+        self.sources: dict[str, Shown] = {}
+        """By label, oldest first."""
         self._unindexed: dict[str, None] = {}
+        self._lines: dict[str, _Lines] = {}
+        self._places: dict[str, dict[tuple[str, int], None]] = {}
+        """For the body of each telling line, the labels and positions at which it stands."""
         self._characters = 0
 
     def add(self, shown: Shown) -> None:
-        self._sources[shown.label] = shown
+        self.sources[shown.label] = shown
         self._unindexed[shown.label] = None
         self._characters += len(shown.text)
         while self._characters > MAX_INDEXED_CHARACTERS:
-            self.remove(next(iter(self._sources)))
+            self.remove(next(iter(self.sources)))
 
     def remove(self, label: str) -> None:
-        if not (shown := self._sources.pop(label, None)):
+        if not (shown := self.sources.pop(label, None)):
             return
         self._characters -= len(shown.text)
-        if label in self._unindexed:
-            del self._unindexed[label]
-            return
-        for key in set(_keys(_lines_of(shown.text))):
-            if rest := tuple(place for place in self._places.pop(key, ()) if place[0] != label):
-                self._places[key] = rest
+        self._unindexed.pop(label, None)
+        for at, line in _starts(self._lines.pop(label, ())):
+            del self._places[line.body][label, at]
+            if not self._places[line.body]:
+                del self._places[line.body]
 
-    def runs(self, text: str) -> Iterator[Run]:
-        """The longest run at each point, left to right. Hashes only suggest; the lines are compared."""
+    def runs(self, lines: _Lines) -> Iterator[Run]:
+        """Left to right. Each starts and ends on a telling line, which two in a row may share."""
         self._catch_up()
-        if not self._places:
-            return
-        lines, done = _lines_of(text), 0
-        split: dict[str, list[_Line]] = {}
-        for start, key in enumerate(_keys(lines)):
-            if start < done or key not in self._places:
+        done = 0
+        for start, line in enumerate(lines):
+            if not line or start < done or not 0 < len(self._places.get(line.body, ())) <= _MOST_PLACES:
                 continue
-            found = []
-            for label, at in self._places[key]:
-                source = self._sources[label]
-                other = split[label] = split.get(label) or _lines_of(source.text)
-                length, shift = _common_run(lines, start, other, at)
-                found.append(Run(start, start + length, source, shift))
-            best = max(reversed(found), key=lambda run: run.end)
-            if best.end - start >= _KEY_LINES:
-                done = best.end
-                yield best
+            # The short trial keeps the work linear where every line starts a long run with two readings.
+            trial = self._run_from(line, lines, start, min(start + LEAST_RUN, len(lines)))
+            if trial and (run := self._run_from(line, lines, start, len(lines))):
+                done = next(at for at in reversed(range(start, run.end)) if _is_telling(lines[at]))
+                yield Run(start, done + 1, run.source)
+
+    def _run_from(self, first: Line, lines: _Lines, start: int, limit: int) -> Run | None:
+        longest, best = start, None
+        for label, at in reversed(self._places[first.body]):
+            source, other = self.sources[label], self._lines[label]
+            old = other[at] or first
+            # Line numbers that the source lacks were asked for, so some stay in sight.
+            adds_numbers = first.number is not None and old.number is None
+            end, differs = _agreement(lines, start, limit, other, at)
+            limit = end if differs else limit
+            end = min(end, start + _NUMBERED_EVERY) if adds_numbers else end
+            # A diff's changed lines are news, unless they were shown as such or the model wrote them.
+            is_news = first.is_change and old != first and not source.is_input
+            if end > longest and not is_news:
+                longest, best = end, source
+        end = min(longest, limit)
+        return Run(start, end, best) if best and end - start >= LEAST_RUN else None
 
     def _catch_up(self) -> None:
         for label in self._unindexed:
-            first_places = {
-                key: at for at, key in reversed(list(enumerate(_keys(_lines_of(self._sources[label].text)))))
-            }
-            for key, at in first_places.items():
-                self._places[key] = (*self._places.get(key, ())[1 - _PLACES_PER_KEY :], (label, at))
+            lines = self._lines[label] = split_lines(self.sources[label].text)
+            for at, line in _starts(lines):
+                self._places.setdefault(line.body, {})[label, at] = None
         self._unindexed.clear()
 
 
-def _lines_of(text: str) -> list[_Line]:
-    return [_numbered(line) if "\t" in line else (None, line) for line in text.split("\n")]
+def _is_telling(line: Line | None) -> bool:
+    return line is not None and line.is_telling
 
 
-def _numbered(line: str) -> _Line:
-    gutter, _, text = line.partition("\t")
-    is_gutter = len(gutter) == 6 and gutter.isascii() and gutter.lstrip(" ").isdigit() and gutter[0] == " "
-    return (int(gutter), text) if is_gutter else (None, line)
+def _starts(lines: _Lines) -> Iterator[tuple[int, Line]]:
+    """The lines from which a run may start."""
+    return (
+        (at, line) for at, (line, after) in enumerate(pairwise(lines)) if line and after and line.is_telling
+    )
 
 
-def _keys(lines: Sequence[_Line]) -> Iterator[int]:
-    texts = [text for _, text in lines]
-    return map(hash, zip(*(texts[offset:] for offset in range(_KEY_LINES)), strict=False))
+def _agreement(lines: _Lines, start: int, limit: int, other: _Lines, at: int) -> tuple[int, bool]:
+    """Where `lines` stop going on as `other` does, and whether that is because the two differ.
 
-
-def _common_run(
-    lines: Sequence[_Line], start: int, other: Sequence[_Line], at: int
-) -> tuple[int, int | None]:
-    """Numbers that the source lacks are what was asked for, so they end a run."""
-
-    def shift_of(new: int | None, old: int | None) -> int | None:
-        return None if new is None and old is not None else (new or 0) - (old or 0)
-
-    shift = shift_of(lines[start][0], other[at][0])
-    most = min(len(lines) - start, len(other) - at)
-    for count in range(most):
-        (new, text), (old, old_text) = lines[start + count], other[at + count]
-        if text != old_text or (new is not None and old is None) or shift_of(new, old) != shift:
-            return count, shift
-    return most, shift
+    Either the lines are the same, prefixes too, or only their bodies are. Then each has the first's prefix
+    and the next number, so that the first line says how to read them all.
+    """
+    first = lines[start]
+    assert first
+    verbatim = first == other[at]
+    for offset in range(min(limit - start, len(other) - at)):
+        new, old = lines[start + offset], other[at + offset]
+        if not new or not old:
+            return start + offset, False
+        if new.body != old.body or (verbatim and new != old):
+            return start + offset, True
+        number = None if first.number is None else first.number + offset
+        if not verbatim and (new.prefix, new.number) != (first.prefix, number):
+            return start + offset, False
+    return min(limit, start + len(other) - at), False

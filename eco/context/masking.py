@@ -1,52 +1,160 @@
 """Chooses old results to replace with stubs. Each batch breaks the prompt cache, so it has to pay."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator
+from posixpath import basename
 
 from msgspec import Struct
 
+from eco.context.facts import files_shown
 from eco.context.receipt import Shown
 from eco.tee import full_output_hint
 
-KEEP_LATEST = 10
-STUB_TOKENS = 20
-_LEAST_RESULT_TOKENS = 60
+RECENT_TURNS = 10
+STUB_TOKENS = 24
+_LEAST_RESULT_TOKENS = 80
 _LEAST_FREED_TOKENS = 4_000
-# Relative to the price of an input token.
-_CACHE_WRITE, _CACHE_READ = 1.25, 0.1
-# A run is expected to go on for this share of the requests that it has made so far.
-_HORIZON = 0.35
+_MOST_NAMED_FILES = 3
+# A run is expected to go on for this share of the turns that it has had so far.
+_EXPECTED_RUN = 0.5
+# What earlier savings do not cover must come back within this share, in case it ends sooner.
+_SURE_RUN = 0.08
+# A review passes over the whole history, so reviews are one turn further apart for each so many turns.
+_TURNS_PER_SKIP = 25
 
 
-class Item(Struct, frozen=True):
-    """One message of the conversation."""
+class CachePrices(Struct, frozen=True):
+    """Relative to the price of an input token."""
 
+    write: float = 1.25
+    read: float = 0.1
+
+
+class WholeResult(Struct, frozen=True):
+    """A tool result that has not been masked."""
+
+    shown: Shown
     tokens: int
-    shown: Shown | None = None
-    """Set for a tool result that is still whole."""
+    files: tuple[str, ...] = ()
+    """The names of the files whose text it holds."""
+    request: Hashable = None
+    """What was asked, if asking it again makes this answer obsolete."""
+    failed: bool = False
     maskable: bool = False
 
 
-def choose(items: Sequence[Item], requests: int) -> list[int]:
-    """The indices to mask now: all the old results, or more often none."""
-    chosen = sorted(_old_results(items))
-    freed = sum(items[at].tokens - STUB_TOKENS for at in chosen)
-    # All that stays is taken to be cached again, as the Messages API looks back only 20 blocks for a match.
-    cost = (sum(item.tokens for item in items) - freed) * (_CACHE_WRITE - _CACHE_READ)
-    gain = freed * _CACHE_READ * requests * _HORIZON
-    return chosen if freed >= _LEAST_FREED_TOKENS and gain >= cost else []
+class Masker:
+    """Follows one history, in which a position is the index of a message."""
+
+    def __init__(self) -> None:
+        self.turns = 0
+        self.settled = 0
+        """The position after the last stub. The provider's cache keeps what comes before it."""
+        self.results: dict[int, WholeResult] = {}
+        self._sizes: list[int] = []
+        self._replies: deque[tuple[int, str]] = deque(maxlen=RECENT_TURNS)
+        """The position of each recent reply, and the inputs of its calls."""
+        self._latest: dict[Hashable, int] = {}
+        self._next_review = 0
+        # In tokens: what eco keeps out of the history, and what that has meant for the cache so far.
+        self._absent = self._writes_spared = self._reads_spared = self._rewritten = 0
+
+    def add_message(self, tokens: int) -> None:
+        self._sizes.append(tokens)
+
+    def add_reply(self, tokens: int, inputs: str) -> None:
+        self._replies.append((len(self._sizes), inputs))
+        self.turns += 1
+        self._reads_spared += self._absent
+        self.add_message(tokens)
+
+    def add_result(
+        self, shown: Shown, tokens: int, request: Hashable, *, failed: bool, is_text: bool
+    ) -> None:
+        maskable = is_text and tokens >= _LEAST_RESULT_TOKENS
+        files = tuple(dict.fromkeys(map(basename, files_shown(shown.receipt)))) if maskable else ()
+        self.results[len(self._sizes)] = WholeResult(shown, tokens, files, request, failed, maskable)
+        self._latest[request] = len(self._sizes)
+        self._absent += shown.receipt.saved_tokens
+        self._writes_spared += shown.receipt.saved_tokens
+        self.add_message(tokens)
+
+    def retract(self, keep: int) -> int:
+        """Forgets the messages from position `keep` on, and gives their size."""
+        tokens = sum(self._sizes[keep:])
+        del self._sizes[keep:]
+        self.results = {at: result for at, result in self.results.items() if at < keep}
+        self._latest = {request: at for request, at in self._latest.items() if at < keep}
+        self._replies = deque((reply for reply in self._replies if reply[0] < keep), RECENT_TURNS)
+        self.settled = min(self.settled, keep)
+        return tokens
+
+    def mask(self, batch: list[int]) -> int:
+        """Takes note of a batch, and gives the tokens that it frees."""
+        freed = self._freed_by(batch)
+        self._rewritten += self._rewritten_by(batch)
+        self._absent += freed
+        for at in batch:
+            del self.results[at]
+            self._sizes[at] = STUB_TOKENS
+        self.settled = max(self.settled, batch[-1] + 1)
+        return freed
+
+    def choose(self, prices: Callable[[], CachePrices], *, is_crowded: bool = False) -> list[int]:
+        """The positions to mask before the next request: a whole batch, or more often none.
+
+        When the window is crowded any batch is worth it, since it puts off a compaction.
+        """
+        if not self._replies or (self.turns < self._next_review and not is_crowded):
+            return []
+        self._next_review = self.turns + 1 + self.turns // _TURNS_PER_SKIP
+        spent = sorted(self._spent_results())
+        for batch in (spent, [at for at in spent if at >= self.settled]):
+            if self._freed_by(batch) >= _LEAST_FREED_TOKENS and (is_crowded or self._pays(batch, prices())):
+                return batch
+        return []
+
+    def _spent_results(self) -> Iterator[int]:
+        """Those that the model has seen and is done with, newest first."""
+        recent_from, unseen_from = self._replies[0][0], self._replies[-1][0]
+        recent_inputs = "\n".join(inputs for _, inputs in self._replies)
+        referred: set[str] = set()
+        has_failure = False
+        for at, result in reversed(self.results.items()):
+            is_wanted = not result.maskable or at > unseen_from
+            is_superseded = result.request is not None and self._latest.get(result.request, at) > at
+            if result.maskable and not is_superseded:
+                is_latest_failure = result.failed and not has_failure
+                has_failure |= result.failed
+                is_in_use = any(name in recent_inputs for name in result.files)
+                is_wanted = at > recent_from or is_latest_failure or is_in_use
+            if is_wanted or result.shown.label in referred:
+                referred.update(result.shown.receipt.refers_to)
+            else:
+                yield at
+
+    def _pays(self, batch: list[int], prices: CachePrices) -> bool:
+        surcharge = prices.write - prices.read
+        cost = self._rewritten_by(batch) * surcharge
+        earned = (self._writes_spared - self._rewritten) * surcharge + self._reads_spared * prices.read
+        gain_per_turn = self._freed_by(batch) * prices.read
+        is_likely_to_pay = cost <= gain_per_turn * (1 + self.turns * _EXPECTED_RUN)
+        return is_likely_to_pay and cost - max(earned, 0) <= gain_per_turn * (1 + self.turns * _SURE_RUN)
+
+    def _freed_by(self, batch: list[int]) -> int:
+        return sum(self._sizes[at] - STUB_TOKENS for at in batch)
+
+    def _rewritten_by(self, batch: list[int]) -> int:
+        """The cached tokens that the provider must store again. The newest reply is not cached yet."""
+        first = self.settled if batch[0] >= self.settled else 0
+        cached_to = self._replies[-1][0] if self._replies else len(self._sizes)
+        return sum(self._sizes[first:cached_to]) - self._freed_by(batch)
 
 
-def _old_results(items: Sequence[Item]) -> Iterator[int]:
-    protected: set[str] = set()
-    results = [(at, item, item.shown) for at, item in enumerate(items) if item.shown]
-    for age, (at, item, shown) in enumerate(reversed(results)):
-        worthwhile = item.maskable and item.tokens >= _LEAST_RESULT_TOKENS
-        if age >= KEEP_LATEST and worthwhile and shown.label not in protected:
-            yield at
-        else:
-            protected.update(shown.receipt.refers_to)
-
-
-def stub(shown: Shown, path: str) -> str:
-    outcome = f", exit code {shown.receipt.exit_code}" if shown.receipt.exit_code else ""
-    return f"[eco: old result masked{outcome}] {full_output_hint(path)}"
+def stub(result: WholeResult, path: str) -> str:
+    """A file may have changed since it was shown, so its saved text is no way to see it now."""
+    exit_code = result.shown.receipt.exit_code
+    notes = f", exit code {exit_code}" if exit_code else ""
+    if result.files:
+        notes += f"; read {', '.join(result.files[:_MOST_NAMED_FILES])} again for the current text"
+    return f"[eco: old result masked{notes}] {full_output_hint(path)}"

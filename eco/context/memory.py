@@ -1,9 +1,10 @@
-"""The results that one conversation still has, and how full it is."""
+"""The texts that one conversation still has, and how full it is."""
 
 from collections import Counter, deque
+from collections.abc import Iterator, Mapping, Sequence
 
 from eco.budget import Level
-from eco.context.index import LineIndex
+from eco.context.index import LEAST_RUN, LineIndex
 from eco.context.receipt import Receipt, Shown
 from eco.guard import estimate_tokens
 from eco.settings import EcoSettings
@@ -25,19 +26,43 @@ class Memory:
         self.counts: Counter[str] = Counter()
         self.recent: deque[Shown] = deque(maxlen=RECENT_CALLS)
         self.index = LineIndex()
+        self.just_seen: list[Receipt] = []
+        """The results of the latest reply whose calls have all been answered."""
+        self._arrived: list[Receipt] = []
+        self._awaited = 0
+        self._inputs = 0
+
+    def begin_turn(self, calls: Sequence[tuple[str, Mapping[str, object]]]) -> list[str]:
+        """Takes each call of one reply, as its tool and input. Gives the labels of the texts in them."""
+        self._arrived, self._awaited = [], len(calls)
+        labels = []
+        for tool, arguments in calls if self.owned else ():
+            for text in arguments.values():
+                if isinstance(text, str) and text.count("\n") + 1 >= LEAST_RUN:
+                    self._inputs += 1
+                    labels.append(f"input#{self._inputs}")
+                    self.index.add(Shown(labels[-1], Receipt(tool), text, is_input=True))
+        return labels
 
     def remember(self, receipt: Receipt, text: str) -> Shown:
         """Call it with the very text that the model gets, once that is certain."""
         self.counts[receipt.tool] += 1
         shown = Shown(f"{receipt.tool.lower()}#{self.counts[receipt.tool]}", receipt, text)
         self.recent.append(shown)
+        self._arrived.append(receipt)
+        if len(self._arrived) >= self._awaited:
+            self.just_seen, self._arrived, self._awaited = self._arrived, [], 0
         self.used_tokens += estimate_tokens(text)
         if receipt.digest and self.owned:
             self.index.add(shown)
         return shown
 
-    def forget(self, label: str, freed_tokens: int) -> None:
-        self.used_tokens = max(self.used_tokens - freed_tokens, 0)
+    def results(self) -> Iterator[Shown]:
+        """Those that may be referred to, newest first."""
+        kept = self.index.sources.values() if self.owned else self.recent
+        return (shown for shown in reversed(kept) if not shown.is_input)
+
+    def forget(self, label: str) -> None:
         self.index.remove(label)
         kept = [shown for shown in self.recent if label not in (shown.label, *shown.receipt.refers_to)]
         self.recent = deque(kept, RECENT_CALLS)

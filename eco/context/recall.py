@@ -4,14 +4,17 @@ from collections.abc import Callable
 
 from eco.context.memory import Memory
 from eco.context.receipt import Receipt, Shown
-from eco.context.references import LEAST_LINES, Referred, refer_to_runs, repeat_mark
+from eco.context.references import Reference, refer_to_repeat
 
 
 def asks_again(receipt: Receipt, memory: Memory) -> bool:
     """Straight after a reference, the same request means that the reference was not enough."""
-    if not memory.recent or not (last := memory.recent[-1].receipt).refers_to:
-        return False
-    return not memory.owned or last.subject == receipt.subject or last.digest == receipt.digest
+    if not memory.owned:
+        return bool(memory.recent and memory.recent[-1].receipt.refers_to)
+    return any(
+        last.refers_to and (last.subject == receipt.subject or last.digest == receipt.digest)
+        for last in memory.just_seen
+    )
 
 
 def changes_only_exit_code(receipt: Receipt, memory: Memory) -> bool:
@@ -21,7 +24,7 @@ def changes_only_exit_code(receipt: Receipt, memory: Memory) -> bool:
 
 def as_repeat(
     receipt: Receipt, text: str, memory: Memory, same_as_saved: Callable[[int], bool]
-) -> Referred | None:
+) -> Reference | None:
     """`text` is what would be shown, less any hint."""
 
     def is_original(shown: Shown) -> bool:
@@ -35,11 +38,5 @@ def as_repeat(
             return False
         return shown_alike if earlier.saved is None else same_as_saved(earlier.saved)
 
-    for calls_ago, shown in enumerate(reversed(memory.recent), 1):
-        if is_original(shown):
-            return Referred(repeat_mark(shown, calls_ago), (shown.label,))
-    return None
-
-
-def as_runs(text: str, memory: Memory) -> Referred | None:
-    return refer_to_runs(text, memory.index) if memory.owned and text.count("\n") + 1 >= LEAST_LINES else None
+    original = next(filter(is_original, reversed(memory.recent)), None)
+    return refer_to_repeat(original, memory.results()) if original else None

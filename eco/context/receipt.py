@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-_SUBJECT_CHARACTERS = 48
+_QUOTE_HEAD, _QUOTE_TAIL = 12, 24
 
 
 class Action(StrEnum):
@@ -30,25 +30,37 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
     """The labels of the results that its text points at."""
     is_repeat: bool = False
     action: Action | None = None
+    saved_tokens: int = 0
+    """How much shorter eco made it, by estimate."""
+
+    @property
+    def quote(self) -> str:
+        """Enough of the subject to know the call by."""
+        subject = self.subject.strip().partition("\n")[0]
+        if subject.startswith("cd "):
+            subject = subject.partition(" && ")[2] or subject
+        if len(subject) > _QUOTE_HEAD + _QUOTE_TAIL:
+            subject = f"{subject[:_QUOTE_HEAD]}…{subject[-_QUOTE_TAIL:]}"
+        return subject
 
 
-class Shown(Struct, frozen=True):
-    """A result that the model still has."""
+class Shown(Struct, frozen=True, omit_defaults=True):
+    """A text that the model still has: a result, or the input of a call that it made."""
 
     label: str
     """Such as `bash#4`."""
     receipt: Receipt
     text: str
+    is_input: bool = False
+
+    @property
+    def short_name(self) -> str:
+        return f"your {self.receipt.tool} input" if self.is_input else self.label
 
     @property
     def name(self) -> str:
         """The label means little to a model that has not been counting, so the call is quoted too."""
-        subject = self.receipt.subject.strip().partition("\n")[0]
-        if subject.startswith("cd "):
-            subject = subject.partition(" && ")[2] or subject
-        if len(subject) > _SUBJECT_CHARACTERS:
-            subject = f"{subject[:20]}…{subject[20 - _SUBJECT_CHARACTERS :]}"
-        return f"{self.label} `{subject}`"
+        return self.short_name if self.is_input else f"{self.label} `{self.receipt.quote}`"
 
 
 def digest_of(chunks: Iterable[bytes]) -> str:

@@ -1,0 +1,1 @@
+"""Judges the output of a compound command part by part, and stderr apart from stdout."""

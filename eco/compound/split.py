@@ -1,0 +1,167 @@
+"""Splits a compound command's output by the part that printed it, so that each is judged on its own."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from eco.command.intent import Intent, adds_nothing, intent_of
+from eco.command.known_output import known_output, most_lines
+from eco.command.parse import Command, Part
+from eco.command.reads import files_read
+from eco.filters import builds, diagnostics, rules, testing
+from eco.recogniser import MAX_PARSED_LINES, Output
+from eco.text.normalise import normalise
+
+_MOST_PIPELINES = 40
+_MOST_UNCLAIMED_LINES = 8
+_TOOL_RECOGNISERS = (*testing.RECOGNISERS, *builds.RECOGNISERS, *diagnostics.RECOGNISERS, *rules.RECOGNISERS)
+# Such a file may well quote a tool, so looks do not tell where it ends.
+_QUOTING_SUFFIXES = ("", ".txt", ".md", ".rst", ".out", ".snap", ".golden", ".expected")
+
+
+class PartOutput(Struct, frozen=True):
+    text: str
+    command: Command
+    """Only the parts that may have printed it."""
+    intent: Intent
+
+
+class _Pipeline(Struct, frozen=True):
+    command: Command
+    is_read: bool
+    known_output: str
+
+    @property
+    def is_tool(self) -> bool:
+        """Whether it prints something that may be compressed."""
+        parts = self.command.parts
+        return not self.is_read and any(part.prints and not adds_nothing(part) for part in parts)
+
+
+def split_by_part(text: str, command: Command, cwd: Path) -> list[PartOutput]:
+    """A line that a read may have printed is taken to be the read's."""
+    whole = PartOutput(text, command, intent_of(command))
+    pipelines = _pipelines(whole, cwd)
+    if not any(pipeline.is_tool for pipeline in pipelines):
+        return [whole]
+    expected = Counter(pipeline.known_output for pipeline in pipelines)
+    sections: list[PartOutput] = []
+    waiting: list[_Pipeline] = []
+    for pipeline in pipelines:
+        known = pipeline.known_output
+        if known and not any(other.is_tool or other.is_read for other in waiting) and text.startswith(known):
+            start = 0
+        elif known.strip() and f"\n{text}".count(f"\n{known}") == expected[known]:
+            start = f"\n{text}".find(f"\n{known}")
+        else:
+            waiting.append(pipeline)
+            continue
+        sections += [
+            *_shared_out(text[:start], waiting, whole),
+            PartOutput(known, pipeline.command, Intent.READ),
+        ]
+        text, waiting = text[start + len(known) :], []
+        expected[known] -= 1
+    return [section for section in (*sections, *_shared_out(text, waiting, whole)) if section.text]
+
+
+def error_output(text: str, command: Command) -> PartOutput:
+    """A read beside other parts prints to stdout, so stderr is theirs."""
+    whole = PartOutput(text, command, intent_of(command))
+    tools = [pipeline for pipeline in _pipelines(whole, None) if pipeline.is_tool]
+    return _section(text, tools, whole) if tools and whole.intent is Intent.READ else whole
+
+
+def _pipelines(whole: PartOutput, cwd: Path | None) -> list[_Pipeline]:
+    """Empty if the order of the parts does not give the order of their output."""
+    groups: list[list[Part]] = []
+    for before, part in pairwise((Part(), *whole.command.parts)):
+        if groups and (part.substituted or (part.fed and (before.piped or before.substituted))):
+            groups[-1].append(part)
+        else:
+            groups.append([part])
+    is_plain = whole.command.understood and not any(part.looped for part in whole.command.parts)
+    if not is_plain or not 1 < len(groups) <= _MOST_PIPELINES:
+        return []
+    pipelines = []
+    for parts in groups:
+        command = replace(whole.command, parts=tuple(parts))
+        is_read = whole.intent is Intent.READ and intent_of(command) is Intent.READ
+        if cwd and parts[0].runs("cd"):
+            cwd = cwd.joinpath(*parts[0].operands)
+        is_known = is_read or (parts[0].runs("echo") and parts[0].prints)
+        pipelines.append(_Pipeline(command, is_read, known_output(parts, cwd) if cwd and is_known else ""))
+    lost_the_read = whole.intent is Intent.READ and not any(pipeline.is_read for pipeline in pipelines)
+    return [] if lost_the_read else pipelines
+
+
+def _shared_out(text: str, pipelines: Sequence[_Pipeline], whole: PartOutput) -> Iterator[PartOutput]:
+    """`text` is what these pipelines printed, with nothing known between them."""
+    printing = [pipeline for pipeline in pipelines if pipeline.is_read or pipeline.is_tool]
+    tools = [at for at, pipeline in enumerate(printing) if pipeline.is_tool]
+    if printing and len(tools) == len(printing):
+        yield _section(text, pipelines, whole)
+        return
+    start = end = 0
+    lines = text.split("\n")
+    if tools and tools[-1] - tools[0] + 1 == len(tools):
+        section = _section(text, printing[tools[0] : tools[-1] + 1], whole)
+        start, end = _tool_span(section, printing[: tools[0]], printing[tools[-1] + 1 :])
+    if start >= end:
+        yield replace(whole, text=text, intent=Intent.READ)
+        return
+    yield replace(whole, text="".join(f"{line}\n" for line in lines[:start]), intent=Intent.READ)
+    yield replace(section, text="\n".join([*lines[start:end], ""] if end < len(lines) else lines[start:]))
+    yield replace(whole, text="\n".join(lines[end:]), intent=Intent.READ)
+
+
+def _section(text: str, pipelines: Sequence[_Pipeline], whole: PartOutput) -> PartOutput:
+    command = replace(whole.command, parts=tuple(part for one in pipelines for part in one.command.parts))
+    intent = intent_of(command)
+    # The whole command knows that `tail out.txt` only shows what an earlier part printed.
+    return PartOutput(text, command, whole.intent if intent is Intent.READ else intent)
+
+
+def _tool_span(tools: PartOutput, before: Sequence[_Pipeline], after: Sequence[_Pipeline]) -> tuple[int, int]:
+    """The lines that the reads before and after the tools cannot have printed, or else an empty span."""
+    count = tools.text.removesuffix("\n").count("\n") + 1
+    head, tail = _most_lines(before), _most_lines(after)
+    if head is not None and tail is not None:
+        return head, count - tail
+    files = [file for read in (*before, *after) for file in files_read(read.command)]
+    if count > MAX_PARSED_LINES or any(Path(file).suffix in _QUOTING_SUFFIXES for file in files):
+        return 0, 0
+    for start, end in _recognised_spans(tools):
+        fits_start = start > 0 if head is None else start <= head + _MOST_UNCLAIMED_LINES
+        fits_end = end < count if tail is None else end >= count - tail - _MOST_UNCLAIMED_LINES
+        if fits_start and fits_end and (head is not None or tail is not None):
+            return start if head is None else head, end if tail is None else count - tail
+    return 0, 0
+
+
+def _most_lines(reads: Sequence[_Pipeline]) -> int | None:
+    limits = [most_lines(read.command.parts) for read in reads]
+    return None if None in limits else sum(filter(None, limits))
+
+
+def _recognised_spans(tools: PartOutput) -> list[tuple[int, int]]:
+    """The stretches in which the filters of test and build tools know nearly every line."""
+    lines, numbers = normalise(tools.text)
+    output = Output(lines, tools.command, 0)
+    claimed = {
+        numbers[at] - 1
+        for recogniser in _TOOL_RECOGNISERS
+        if not recogniser.cues or any(cue in tools.text for cue in recogniser.cues)
+        for claim in recogniser.recognise(output)
+        for at in claim.indices
+        if lines[at].strip()
+    }
+    spans: list[tuple[int, int]] = []
+    for at in sorted(claimed):
+        goes_on = spans and at - spans[-1][1] <= _MOST_UNCLAIMED_LINES
+        spans.append((spans.pop()[0] if goes_on else at, at + 1))
+    return spans

@@ -1,0 +1,53 @@
+"""A text's lines, each split into what a tool put in front of it and the text itself."""
+
+from typing import NamedTuple
+
+from eco.text.pattern import Pattern
+
+_GUTTERED = Pattern(
+    r"""(?mx)
+    ^ (?: ( [ ]*+ | [\w./@+-]{1,200}? \.\w+ [:-] )    # padding, or a search's path
+          ( [0-9]{1,7} )
+          ( [\t:-] )                                  # "    12\tcode", "12:code", "src/a.py-12-code"
+      )?
+    (.*)
+    """
+)
+_MARK = Pattern(r"\[(?:\+\d|\.\.\.|eco: |full output: |see remaining: |stderr\])")
+_HUNK_STARTS = ("@@", "*** Add File: ")
+_TELLING_CHARACTERS = 8
+
+
+class Line(NamedTuple):
+    text: str
+    body: str
+    """The text less a gutter or a diff's sign."""
+    prefix: str = ""
+    """The sign, or the gutter less its number and padding."""
+    number: int | None = None
+
+    @property
+    def is_change(self) -> bool:
+        return self.number is None and self.prefix in ("+", "-")
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether a reader could find a place by it."""
+        return len(self.body.strip()) >= _TELLING_CHARACTERS and any(map(str.isalnum, self.body))
+
+
+def split_lines(text: str) -> list[Line | None]:
+    """One entry for each line. A line with one of our marks is None: it equals nothing, not even itself."""
+    lines: list[Line | None] = []
+    in_hunk = False
+    for line, (path, number, separator, body) in zip(text.split("\n"), _GUTTERED.findall(text), strict=True):
+        in_hunk = line.startswith(_HUNK_STARTS) or (in_hunk and line[:1] in " +-\\[")
+        if "[" in line and _MARK.search(line):
+            lines.append(None)
+        elif in_hunk and line.startswith((" ", "+", "-")):
+            lines.append(Line(line, line[1:], line[0]))
+        elif number:
+            lines.append(Line(line, body, path.lstrip() + separator, int(number)))
+        else:
+            lines.append(Line(line, line, " " if in_hunk and not line else ""))
+    return lines
