@@ -24,6 +24,7 @@ from agent_server.errors import UsageError
 from agent_server.instructions.loaded import load_instructions
 from agent_server.logs import log_fault
 from agent_server.mcp_client.servers import McpServers
+from agent_server.permissions.confinement import Confinement
 from agent_server.permissions.policy import Policy
 from agent_server.session.session import Session
 from agent_server.storage.context_file import VERSION, StoredContext, load_context, save_context
@@ -33,9 +34,11 @@ from agent_server.storage.transcript import Record, Replaced, Retracted, Said, T
 from agent_server.storage.waiting import WaitingPrompts
 from eco.engine import Engine
 from eco.tee import VARIABLE, OutputStore
+from protocol.commands import Mode
 from protocol.events import McpQuestion
 from tools.bash.shell import Shell
 from tools.builtin import builtin_tools
+from tools.process.sandbox import Sandbox
 
 
 @asynccontextmanager
@@ -155,7 +158,9 @@ def _services_for(
     mcp.start(tasks)
     store = OutputStore(folder.outputs, short_paths=True)
     engine = Engine(runtime.eco, store, partial(log_fault, "eco passed the output through"))
-    shell = Shell(tasks, reaper, environment | {VARIABLE: str(store.folder)}, runtime.limits)
+    confinement = Confinement(policy.files, runtime.settings.sandbox)
+    sandbox = Sandbox(tasks, lambda: policy.mode is Mode.SANDBOX, confinement.plan)
+    shell = Shell(tasks, reaper, environment | {VARIABLE: str(store.folder)}, runtime.limits, sandbox)
     tools = builtin_tools(shell, tasks)
     instructions = load_instructions(
         options.cwd,
