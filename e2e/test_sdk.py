@@ -22,6 +22,7 @@ WORKS = {
     *("system_prompt", "model", "max_turns", "thinking", "max_thinking_tokens", "effort", "setting_sources"),
     *("mcp_servers", "strict_mcp_config", "resume", "continue_conversation", "fork_session", "session_id"),
     *("include_partial_messages", "forward_subagent_text", "verbatim_prompts", "extra_args"),
+    "enable_file_checkpointing",
     "wait_for_background_agents",
 }
 NEVER_SENT = {
@@ -32,7 +33,6 @@ REFUSED = {
     "agents": {"critic": sdk.AgentDefinition("Reviews.", "Review.")},
     "ask_when_auto_mode_cannot_check": True,
     "betas": ["context-1m-2025-08-07"],
-    "enable_file_checkpointing": True,
     "fallback_model": "other",
     "include_hook_events": True,
     "output_format": {"type": "json_schema", "schema": {"type": "object"}},
@@ -87,13 +87,13 @@ def test_every_option_is_accounted_for():
     "names",
     [
         ["agents", "ask_when_auto_mode_cannot_check"],
-        ["enable_file_checkpointing", "permission_prompt_tool_name", "skills"],
+        ["permission_prompt_tool_name", "skills"],
         None,
     ],
     ids=["in initialize", "as values", "as flags"],
 )
 async def test_an_unsupported_option_is_refused_by_name(options, names):
-    not_flags = {"agents", "ask_when_auto_mode_cannot_check", "enable_file_checkpointing", "skills"}
+    not_flags = {"agents", "ask_when_auto_mode_cannot_check", "skills"}
     names = names or REFUSED.keys() - not_flags - {"permission_prompt_tool_name"}
     with pytest.raises(Exception, match="support") as refusal:
         await query(options(**{name: REFUSED[name] for name in names}))
@@ -316,3 +316,16 @@ async def test_claudes_settings_files_restrict_but_never_grant(box, options, scr
     read, ran = results(model)
     assert "Read(.env)" in read
     assert "nobody to ask" in ran
+
+
+async def test_files_are_rewound_to_a_prompt(box, options, scripted):
+    writes = [call("Write", file_path="a", content=text) for text in ("one", "two", "three")]
+    model = scripted([step for write in writes for step in (write, "Done.")])
+    replay = {"replay-user-messages": None}
+    chosen = options(model, enable_file_checkpointing=True, extra_args=replay, permission_mode="acceptEdits")
+    async with sdk.ClaudeSDKClient(chosen) as client:
+        turns = [await turn(client) for _ in writes]
+        await client.rewind_files(next(m.uuid for m in turns[1] if isinstance(m, sdk.UserMessage)))
+        with pytest.raises(Exception, match="has the id 'other'"):
+            await client.rewind_files("other")
+    assert (box.project / "a").read_text() == "one"

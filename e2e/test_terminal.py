@@ -123,3 +123,12 @@ def test_a_failure_goes_to_stderr(box, scripted):
     done = box.run("-p", input="Go.", env=scripted([http_error(401)]).env())
     assert (done.returncode, done.stdout) == (1, "")
     assert "ANTHROPIC_API_KEY" in done.stderr
+
+
+def test_an_edit_is_shown_as_a_diff_before_the_question(box, scripted, terminal):
+    box.write("a.py", "one\ntwo\n")
+    edit = call("Edit", file_path="a.py", old_string="wo", new_string="hree")
+    screen = terminal(scripted([call("Read", file_path="a.py"), edit, "Done."]))
+    screen.answer("y\n")
+    assert screen.exit_code() == 0
+    assert "   one\n\x1b[31m  -two\x1b[0m\n\x1b[32m  +three\x1b[0m\nAllow?" in screen.shown

@@ -66,6 +66,10 @@ class GetContextUsage(_Request, frozen=True):
     pass
 
 
+class RewindFiles(_Request, frozen=True):
+    user_message_id: str
+
+
 class GetMcpStatus(_Request, frozen=True):
     pass
 
@@ -80,6 +84,8 @@ class Hook(Struct, frozen=True):
 
 class Initialize(_Request, frozen=True):
     hooks: tuple[Hook, ...] = ()
+    skills: tuple[str, ...] | None = None
+    """The only skills that the model is told of; None for all."""
 
 
 class Allow(Struct, frozen=True):
@@ -106,5 +112,7 @@ class Answer(Struct, frozen=True):
     error: str = ""
 
 
-Request = Initialize | Eco | CallTool | Compress | SetMode | SetModel | GetContextUsage | GetMcpStatus
+Request = (
+    Initialize | Eco | CallTool | Compress | SetMode | SetModel | GetContextUsage | GetMcpStatus | RewindFiles
+)
 Command = Prompt | Interrupt | Answer | Request

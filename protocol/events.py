@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from protocol.commands import Mode
-from protocol.messages import Reply, ToolResult, ToolUse, Usage
+from protocol.messages import Image, Reply, Text, ToolResult, ToolUse, Usage
 from protocol.stream import Retrying, StreamEvent
 
 
@@ -33,6 +33,13 @@ class Started(Struct, frozen=True):
 
 class TurnStarted(Struct, frozen=True):
     info: SessionInfo
+
+
+class Prompted(Struct, frozen=True):
+    """A prompt goes to the model. Files can be rewound to its id."""
+
+    prompt_id: str
+    content: tuple[Text | Image, ...]
 
 
 class Streamed(Struct, frozen=True):
@@ -178,6 +185,7 @@ class Failed(Struct, frozen=True):
 Event = (
     Started
     | TurnStarted
+    | Prompted
     | Streamed
     | Replied
     | ToolRunning

@@ -101,10 +101,10 @@ def fits(value: object) -> bool:
     return len(_encode(value)) <= MAX_FRAME_BYTES - _OPENING_BYTES
 
 
-def encode_frame(frame: object) -> bytes:
-    """One line. To fit MAX_FRAME_BYTES, the longest strings and lists are cut, and say so."""
+def encode_frame(frame: object, limit: float = MAX_FRAME_BYTES) -> bytes:
+    """One line. To fit the limit, the longest strings and lists are cut, and say so."""
     line, longest = _encode(frame), MAX_FRAME_BYTES
-    while len(line) > MAX_FRAME_BYTES and longest > 64:
+    while len(line) > limit and longest > 64:
         longest //= 2
         line = _encode(_shortened(msgspec.to_builtins(frame), longest))
     return line + b"\n"

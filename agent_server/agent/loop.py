@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -54,14 +55,19 @@ class Agent:
             may_read=services.policy.may_read,
             secrets_among=services.policy.secrets_among,
             reads_unasked=services.policy.reads_unasked,
+            files=services.files,
+            checkpoints=services.checkpoints,
         )
         self._services = services
         self._parent = parent
         self._depth = depth
         self._history_cache = HistoryCache(services.session_id + (parent or ""))
-        self._system = system_prompt(services.options, services.instructions)
-        if depth:
-            self._system += encodable(f"\n\n{SUBAGENT_NOTE} {notes.working_directory(self.context.cwd)}")
+
+    @cached_property
+    def _system(self) -> str:
+        system = system_prompt(self._services.options, self._services.instructions)
+        place = encodable(notes.working_directory(self.context.cwd))
+        return f"{system}\n\n{SUBAGENT_NOTE} {place}" if self._depth else system
 
     def tools(self, turn: Turn) -> dict[str, Tool[Any]]:
         async def delegate(prompt: str, context: ToolContext) -> str:

@@ -17,6 +17,8 @@ from agent_server.mcp_client.servers import McpServers
 from agent_server.permissions.policy import Policy
 from eco.engine import Engine
 from tools.base import Tool
+from tools.user_files.checkpoints import Checkpoints
+from tools.user_files.store import UserFiles
 
 MAX_SUBAGENT_DEPTH = 3
 MAX_SUBAGENTS_AT_A_DEPTH = 64
@@ -34,6 +36,8 @@ class SessionServices:
     builtin_tools: Sequence[Tool[Any]]
     instructions: Instructions
     model: str
+    files: UserFiles
+    checkpoints: Checkpoints
     session_id: str = ""
     spending: Spending = field(default_factory=Spending)
     subagents: Sequence[anyio.Semaphore] = field(

@@ -59,6 +59,7 @@ def _parser() -> Parser:
     sdk("--input-format", choices=("stream-json",))
     sdk("--verbose", action="store_true")
     sdk("--include-partial-messages", action="store_true")
+    sdk("--replay-user-messages", action="store_true")
     sdk("--permission-prompt-tool")
     sdk("--setting-sources")
     return parser
@@ -107,7 +108,12 @@ def _main(words: list[str]) -> int:
         )
     options = replace(options, can_ask=bool(arguments.stdio or arguments.permission_prompt_tool))
     partial_messages = arguments.stdio or arguments.include_partial_messages
-    dialect = NativeDialect(__version__, unprompted_init=arguments.stdio, partial_messages=partial_messages)
+    dialect = NativeDialect(
+        __version__,
+        unprompted_init=arguments.stdio,
+        partial_messages=partial_messages,
+        echo_prompts=arguments.replay_user_messages,
+    )
     return anyio.run(serve_stdio, partial(native.serve, runtime, options, dialect))
 
 

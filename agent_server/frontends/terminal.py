@@ -5,6 +5,7 @@ import signal
 import sys
 import termios
 from contextlib import suppress
+from pathlib import Path
 
 import anyio
 import anyio.lowlevel
@@ -26,6 +27,7 @@ from protocol.messages import Message, Text, Thinking, ToolUse
 from protocol.native.dialect import result_frame
 from protocol.stream import BlockDelta, Retrying, TextDelta
 from tools.builtin import subject_of
+from tools.files.preview import proposed_diff
 
 _DIM, _BOLD, _RED, _GREEN = "2", "1", "31", "32"
 _NO = ("", "n", "no")
@@ -114,7 +116,7 @@ class _View:
                 self._line(f"warning: {text}", _RED)
             case events.Asked(question_id, PermissionQuestion() as question):
                 if not self._interrupted:
-                    await session.submit(Answer(question_id, await self._ask(question)))
+                    await session.submit(Answer(question_id, await self._ask(question, session.cwd)))
             case events.Asked(question_id):
                 await session.submit(Answer(question_id, error="it needs an SDK frontend"))
 
@@ -174,14 +176,12 @@ class _View:
         )
         del self._calls[result.tool_use_id]
 
-    async def _ask(self, question: PermissionQuestion) -> Allow | Deny:
+    async def _ask(self, question: PermissionQuestion, cwd: Path) -> Allow | Deny:
         call, rules = question.call, question.suggested_rules
         if rules and self._always.issuperset(rules):  # It was queued behind that answer.
             return Allow()
         self._line(f"{call.name} needs permission: {one_line(question.reason)}", _BOLD)
-        for name, value in call.input.items():
-            text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-            self._line(f"  {name}:" + (f"\n{text}".replace("\n", "\n    ") if "\n" in text else f" {text}"))
+        self._show_call(call, cwd)
         always = f", [a]lways {one_line(', '.join(rules))}" if rules else ""
         while (typed := await self._read_line(f"Allow? [y]es, [n]o{always}: ")) not in _NO:
             if typed in ("y", "yes"):
@@ -190,6 +190,18 @@ class _View:
                 self._always.update(rules)
                 return Allow(allow_rules=rules, lasting=True)
         return Deny()
+
+    def _show_call(self, call: ToolUse, cwd: Path) -> None:
+        """A change to a file as a diff, and any other call as its arguments."""
+        name = subject_of(call.name, call.input)
+        if diff := proposed_diff(call.name, call.input, os.path.join(cwd, os.path.expanduser(name))):
+            self._line(one_line(f"  {name}"))
+            for line in diff:
+                self._line(f"  {line}", {"+": _GREEN, "-": _RED, "@": _DIM}.get(line[0], ""))
+            return
+        for name, value in call.input.items():
+            text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+            self._line(f"  {name}:" + (f"\n{text}".replace("\n", "\n    ") if "\n" in text else f" {text}"))
 
     async def _read_line(self, prompt: str) -> str:
         with suppress(termios.error):  # Keys typed earlier were not meant for this question.

@@ -1,5 +1,6 @@
 """The process's stdin and stdout as a stream of lines in and frames out. One writer owns stdout."""
 
+import math
 import os
 import select
 import signal
@@ -9,7 +10,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 import anyio
 import anyio.lowlevel
 
-from protocol.framing import LineSplitter, Oversized, encode_frame
+from protocol.framing import MAX_FRAME_BYTES, LineSplitter, Oversized, encode_frame
 
 MAX_BUFFERED_BYTES = 4 << 20
 _READ_BYTES = 1 << 16
@@ -44,8 +45,9 @@ class Wire:
             if not data:
                 return
 
-    def send(self, frame: object) -> None:
-        self._buffer += encode_frame(frame)
+    def send(self, frame: object, *, whole: bool = False) -> None:
+        """A frame that is too large is cut, unless it must arrive `whole`, as a file's new content must."""
+        self._buffer += encode_frame(frame, math.inf if whole else MAX_FRAME_BYTES)
         self._write_what_fits()
         if self._buffer:
             self._backed_up.set()

@@ -21,6 +21,10 @@ class Instructions:
     repository: Source | None = None
     _by_folder: dict[Path, dict[Path, str]] = field(default_factory=dict)
 
+    def limit_skills(self, names: Collection[str]) -> None:
+        wanted = {name.lower() for name in names}
+        self.skills = {name: s for name, s in self.skills.items() if name in wanted or not s.has_folder}
+
     def for_paths(self, paths: Iterable[Path]) -> dict[Path, str]:
         """The instruction files of the subfolders that hold these real paths, outermost first."""
         found: dict[Path, str] = {}

@@ -23,6 +23,7 @@ class FrontendConversation:
     def __init__(self, services: SessionServices) -> None:
         self._services = services
         self._agent = Agent(services, Conversation(services.options.cwd))
+        self._agent.context.checkpoints = None  # Its changes belong to no prompt.
         self._memory = self._agent.conversation.memory
 
     def forget(self) -> None:

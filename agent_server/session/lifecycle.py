@@ -6,6 +6,7 @@ import uuid
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import ExitStack, asynccontextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -39,11 +40,13 @@ from protocol.events import McpQuestion
 from tools.bash.shell import Shell
 from tools.builtin import builtin_tools
 from tools.process.sandbox import Sandbox
+from tools.user_files.checkpoints import Checkpoints
+from tools.user_files.store import Editor, UserFiles
 
 
 @asynccontextmanager
 async def open_session(
-    runtime: Runtime, options: SessionOptions, frontend: Frontend
+    runtime: Runtime, options: SessionOptions, frontend: Frontend, editor: Editor | None = None
 ) -> AsyncIterator[Session]:
     """Raises UsageError before anything starts. On leaving, every process that it started is ended."""
     require_price(runtime, options, options.model)
@@ -79,7 +82,7 @@ async def open_session(
         held.callback(transcript.catch_up)
         held.callback(store_context)
         async with anyio.create_task_group() as tasks:
-            services = _services_for(runtime, options, frontend, folder, policy, tasks)
+            services = _services_for(runtime, options, frontend, folder, policy, UserFiles(editor), tasks)
             tasks.start_soon(
                 partial(anyio.to_thread.run_sync, expire_sessions, runtime.settings.sessions.keep_days)
             )
@@ -133,6 +136,7 @@ def _services_for(
     frontend: Frontend,
     folder: SessionFolder,
     policy: Policy,
+    files: UserFiles,
     tasks: TaskGroup,
 ) -> SessionServices:
     def hook_input() -> dict[str, Any]:
@@ -142,6 +146,9 @@ def _services_for(
     async def ask_frontend(server: str, message: dict[str, Any]) -> dict[str, Any]:
         answer = await frontend.ask(McpQuestion(server, message))
         return answer if isinstance(answer, dict) else {}
+
+    def may_write(path: Path) -> bool:
+        return not policy.files.denial(path, writing=True)
 
     async def notify(text: str) -> None:
         frontend.notice(text)
@@ -172,7 +179,20 @@ def _services_for(
     for skill in instructions.skills.values():
         if skill.has_folder:
             policy.let_read(skill.path.parent)
+    checkpoints = Checkpoints(folder.checkpoints, options.cwd, files, may_write)
     hooks = Hooks(frontend, hook_input)
     return SessionServices(
-        runtime, options, frontend, policy, hooks, engine, mcp, tools, instructions, options.model, folder.id
+        runtime,
+        options,
+        frontend,
+        policy,
+        hooks,
+        engine,
+        mcp,
+        tools,
+        instructions,
+        options.model,
+        files,
+        checkpoints,
+        folder.id,
     )

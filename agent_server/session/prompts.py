@@ -1,6 +1,7 @@
 """What a prompt does: a slash command runs here, and anything else goes to the model."""
 
 import binascii
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -20,7 +21,7 @@ from agent_server.storage.transcript import Replaced
 from agent_server.storage.waiting import Content, WaitingPrompts
 from eco.text import both_ends, counted
 from protocol.commands import Prompt
-from protocol.events import Outcome, TurnEnded
+from protocol.events import Outcome, Prompted, TurnEnded
 from protocol.messages import Image, ImageSource, Message, Text
 from tools.images import ImageRefused, load_image
 
@@ -94,6 +95,9 @@ class Prompts:
         if refusal := submitted.blocked or submitted.stop:
             raise UsageError(f"A hook refused the prompt: {refusal}")
         content += map(Text, submitted.notes)
+        prompt_id = prompt.id if isinstance(prompt.id, str) else str(uuid.uuid4())
+        self._services.checkpoints.begin(prompt_id)
+        self._services.frontend.emit(Prompted(prompt_id, prompt.content))
         await self._services.mcp.ready()
         continued = False
         while True:

@@ -24,6 +24,7 @@ from agent_server.session.frontend_conversation import FrontendConversation
 from agent_server.session.pending import PendingRequest, unserved
 from agent_server.session.prompts import Prompts
 from agent_server.session.slash import menu
+from agent_server.session.undo import undo
 from agent_server.storage.waiting import WaitingPrompts
 from eco.guard import estimate_tokens
 from protocol import commands
@@ -105,6 +106,7 @@ class Session:
         task_status.started()
         queue, turns = anyio.create_memory_object_stream[tuple[Prompt, PendingRequest]](math.inf)
         slash: PendingRequest | None = None
+        last_prompt: PendingRequest | None = None
         ending = Outcome.INTERRUPTED, "The server was stopped."
         try:
             async with anyio.create_task_group() as tasks:
@@ -115,9 +117,12 @@ class Session:
                         if isinstance(pending.command, Prompt):
                             queue.send_nowait((pending.command, pending))
                             slash = pending if pending.is_instant_prompt else slash
+                            last_prompt = pending
                             continue
                         if slash and pending.follows_instant_prompts:
                             await slash.done.wait()
+                        if last_prompt and isinstance(pending.command, commands.RewindFiles):
+                            await last_prompt.done.wait()
                         pending.started = True
                         self._finish(pending, await self._reply(pending.command, pending.scope))
         except Exception as error:
@@ -164,6 +169,8 @@ class Session:
         match request:
             case commands.Initialize():
                 services.hooks.register(request.hooks)
+                if request.skills is not None:
+                    services.instructions.limit_skills(request.skills)
                 return self.info
             case commands.Eco():
                 return control_eco(services.engine.state, request.arg, services.runtime.price_of)
@@ -179,6 +186,11 @@ class Session:
                 return {}
             case commands.GetContextUsage():
                 return self.context_usage()
+            case commands.RewindFiles():
+                report = await undo(services.checkpoints, self._agent, request.user_message_id)
+                if report.left:  # The SDK shows its caller only errors.
+                    raise UsageError(report.text)
+                return {"restored": report.restored, "removed": report.removed}
             case commands.GetMcpStatus():
                 await services.mcp.ready()
                 return {"mcpServers": services.mcp.status}

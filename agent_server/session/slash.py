@@ -12,6 +12,7 @@ from agent_server.agent.turn import Turn
 from agent_server.errors import UsageError
 from agent_server.instructions.skills import Skill
 from agent_server.savings.control import control_eco
+from agent_server.session.undo import undo
 from protocol.commands import Prompt
 from protocol.events import SlashCommand
 from protocol.messages import Text
@@ -54,6 +55,12 @@ async def _clear(argument: str, context: SlashContext) -> str:
     return "Cleared the conversation."
 
 
+async def _undo(argument: str, context: SlashContext) -> str:
+    if argument:
+        raise UsageError("Usage: /undo")
+    return (await undo(context.services.checkpoints, context.agent)).text
+
+
 async def _cost(argument: str, context: SlashContext) -> str:
     return context.services.spending.report()
 
@@ -87,6 +94,7 @@ BUILT_IN = {
             instant=False,
         ),
         BuiltIn(SlashCommand("clear", "Start the conversation afresh"), _clear),
+        BuiltIn(SlashCommand("undo", "Take back the last prompt's Write and Edit changes"), _undo),
         BuiltIn(SlashCommand("cost", "Show this session's tokens and their cost"), _cost),
         BuiltIn(SlashCommand("model", "Show the model, or switch to another", "name"), _model),
         BuiltIn(
@@ -118,7 +126,7 @@ def expanded(prompt: Prompt, services: SessionServices) -> Prompt:
         return prompt
     name, argument = typed
     if skill := _skills(services).get(name.lower()):
-        return Prompt((Text(skill.prompt(argument)), *prompt.content[1:]))
+        return Prompt((Text(skill.prompt(argument)), *prompt.content[1:]), prompt.id)
     if name.lower() in BUILT_IN or os.path.lexists(f"/{name}"):
         return prompt
     if nearest := difflib.get_close_matches(name.lower(), [c.name for c in menu(services)], n=1):

@@ -38,6 +38,7 @@ class SessionFolder:
         self.path = sessions_folder() / session_id
         self.outputs = self.path / "out"
         self.transcript = self.path / "transcript.jsonl"
+        self.checkpoints = self.path / "undo"
         self.context = self.path / "context.json"
         self._about = self.path / "about.json"
 

@@ -27,10 +27,13 @@ _SUBTYPES = {
 
 
 class NativeDialect:
-    def __init__(self, version: str, *, unprompted_init: bool, partial_messages: bool) -> None:
+    def __init__(
+        self, version: str, *, unprompted_init: bool, partial_messages: bool, echo_prompts: bool = False
+    ) -> None:
         self._version = version
         self._unprompted_init = unprompted_init
         self._partial_messages = partial_messages
+        self._echo_prompts = echo_prompts
         self._session_id = ""
         self._peer = Peer(wants_subagent_text=unprompted_init)
         self._in_tools = False
@@ -46,6 +49,11 @@ class NativeDialect:
             case events.TurnStarted(info):
                 self._in_tools = False
                 return None if self._unprompted_init else self._init(info)
+            case events.Prompted(prompt_id, blocks):
+                echo = self._frame(
+                    "user", message={"role": "user", "content": blocks}, parent_tool_use_id=None
+                )
+                return echo | {"uuid": prompt_id, "isReplay": True} if self._echo_prompts else None
             case events.Streamed(streamed, parent):
                 if isinstance(streamed, Retrying):
                     return self._retry(streamed, parent)
