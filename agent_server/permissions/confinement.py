@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from agent_server.paths import state_folder, xdg_folder
-from agent_server.permissions.files.disk import listed_by, resolved
+from agent_server.permissions.files.disk import resolved
 from agent_server.permissions.files.policy import FilePolicy
 from agent_server.permissions.files.protected import RUNS_LATER, runs_later_in
 from agent_server.permissions.files.secrets import has_secret_name
@@ -52,7 +52,7 @@ class Confinement:
         # Each is settled when first needed, since later a command may have changed what it rests on.
         self._resolved = cache(lambda name: resolved(Path(os.path.expanduser(name))))
         self._git_folder_of = cache(_git_folder_of)
-        self._named_by_git = cache(self._find_named_by_git)
+        self._named_by_git = cache(_named_by_git)
 
     def plan(self) -> SandboxPlan:
         files = self._files
@@ -95,17 +95,7 @@ class Confinement:
                 ]
                 yield from controls
                 version = tuple(map(os.path.getctime, filter(os.path.exists, controls)))
-                yield from self._named_by_git(checkout, git_folder, version)
-
-    def _find_named_by_git(self, checkout: Path, git_folder: Path, version: object) -> list[Path]:
-        """Hooks that are kept elsewhere, and files that its config includes. `version` renews the cache."""
-        folders = self._files.folders
-        git = ["git", "config", "--null", "--path", "--get-regexp", r"^include.*\.path$"]
-        included = [
-            git_folder / entry.partition("\n")[2] for entry in listed_by(git, checkout, folders) or ()
-        ]
-        found = [*runs_later_in(checkout, folders), *map(resolved, included)]
-        return [path for path in found if not (path / "HEAD").exists()]  # A git folder stays writable.
+                yield from self._named_by_git(checkout, version)
 
     def _own_programs(self) -> list[Path]:
         """What the server itself goes on to run, outside the sandbox."""
@@ -165,6 +155,11 @@ def _git_folder_of(folder: Path) -> Path | None:
         if resolved(named / (named / "gitdir").read_text().strip()) == entries[0]:
             return named.parent.parent if named.parent.name == "worktrees" else None
     return None
+
+
+def _named_by_git(checkout: Path, version: object) -> list[Path]:
+    """Hooks that are kept elsewhere, and files that its config includes. A new `version` renews a cache."""
+    return [path for path in runs_later_in(checkout) if not (path / "HEAD").exists()]  # Not the git folder.
 
 
 def _with_inner_git_folders(folder: Path) -> Iterator[Path]:
