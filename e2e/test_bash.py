@@ -2,6 +2,7 @@
 
 import base64
 import io
+import sys
 
 import PIL.Image
 import pytest
@@ -153,3 +154,29 @@ def test_bad_input_names_the_cause(server):
     assert "command" in server.tool("Bash")["content"]
     assert "timeout" in server.bash("true", timeout=-1)["content"]
     assert "Bash" in server.tool("Shell")["content"]
+
+
+def test_a_failure_inside_a_pipeline_is_stated_and_is_no_error(box, server):
+    command, shown = "(echo checking; exit 3) | tail", "checking\nPipeline exit codes: 3 | 0"
+    reply, done = server.bash(command), box.run("run", "-c", command)
+    assert (reply["content"], reply["is_error"]) == (shown, False)
+    assert (done.stdout, done.returncode) == (f"{shown}\n", 0)
+
+
+@pytest.mark.parametrize("look", ["env", "ps eww -p $PPID", "cat /proc/$PPID/environ"])
+def test_no_credential_shows_in_any_environment(box, look):
+    secrets = {"ANTHROPIC_AUTH_TOKEN": "swordfish-123", "COPY": "Bearer swordfish-123"}
+    env = secrets | {"OPENAI_API_KEY": "swordfish", "OPENAI_BASE_URL": "http://me:swordfish@127.0.0.1:1/v1"}
+    assert "swordfish" not in box.serve(env=env).bash(look)["output"]["stdout"]
+    assert "swordfish" not in box.run("run", "--eco", "off", "-c", look, env=env).stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can follow a daemon")
+@pytest.mark.parametrize("end", ["close", "kill"])
+def test_a_daemon_does_not_outlive_the_server(box, server, end):
+    server.bash("env -i setsid -f sh -c 'echo $$ > pid; exec sleep 300' >/dev/null 2>&1")
+    pid = pid_in(box.project / "pid")
+    server.bash("sleep 1.2")
+    assert is_running(pid)
+    getattr(server, end)()
+    wait_for(lambda: not is_running(pid))

@@ -103,7 +103,8 @@ class Background:
         if call.input is None or call.input == _END_OF_INPUT:
             return Harmless()
         job = self._job(call.id)
-        return RunsCommand(job.sent_input + call.input, outside_sandbox=not job.enclosure, is_input=True)
+        sent = job.sent_input + _line_of(call.input)
+        return RunsCommand(sent, outside_sandbox=not job.enclosure, is_input=True)
 
     async def _wait(self, call: WaitInput, context: ToolContext) -> ToolResult:
         job = self._job(call.id)
@@ -139,12 +140,14 @@ async def _stop_after(job: Job, seconds: float) -> None:
         await job.stop()
 
 
+def _line_of(text: str) -> str:
+    """What the job is given to read. Text that ends the input gets no newline."""
+    return text.removesuffix(_END_OF_INPUT) if text.endswith(("\n", _END_OF_INPUT)) else f"{text}\n"
+
+
 def _send(job: Job, text: str) -> None:
-    line = text.removesuffix(_END_OF_INPUT)
-    if line == text and not line.endswith("\n"):
-        line += "\n"
     try:
-        job.send_input(line)
+        job.send_input(_line_of(text))
     except BlockingIOError as error:
         raise ToolError(f"The command is not reading its stdin: {error}.") from None
     except BrokenPipeError:

@@ -28,3 +28,12 @@ def test_captures_in_a_pool_stay_within_it_and_tell_what_they_dropped(arrivals):
         head, _, tail = kept.partition(b"\n[... %d bytes dropped ...]\n" % dropped)
         assert (head, tail) == (whole[: len(head)], whole[len(head) + dropped :])
         assert min(len(head), len(tail)) >= 5 or not dropped
+
+
+def test_peek_reads_across_chunks_and_stops_at_a_gap():
+    capture, data = Capture(20_000), bytes(range(250)) * 100
+    for at in range(0, 15_000, 5_000):
+        capture.add(data[at : at + 5_000])
+    assert capture.peek(12_000) == data[3_000:15_000]
+    capture.add(data[15_000:])
+    assert (capture.peek(12_000), capture.received) == (data[15_000:], 25_000)

@@ -1,0 +1,137 @@
+"""The script around a command, in real bash. Set OLD_BASH to the path of another bash to try that too."""
+
+import os
+import subprocess
+
+import pytest
+
+from tools.bash import script
+
+
+@pytest.fixture(params=filter(None, ["bash", os.environ.get("OLD_BASH")]))
+def bash(request):
+    return request.param
+
+
+@pytest.fixture
+def environment(tmp_path):
+    return {
+        "PATH": os.environ["PATH"],
+        "HOME": str(tmp_path),
+        "VISUAL": "sleep 300",
+        "GIT_EDITOR": "sleep 300",
+    }
+
+
+@pytest.fixture
+def run(bash, environment, tmp_path):
+    def run(command):
+        with (tmp_path.parent / f"{tmp_path.name}.reports").open("w+b") as reports:
+            done = subprocess.run(
+                script.bash_arguments(reports.fileno(), None),
+                executable=bash,
+                input=script.request(command, tmp_path),
+                env=script.unattended(environment),
+                pass_fds=[reports.fileno()],
+                capture_output=True,
+                timeout=60,
+            )
+            reports.seek(0)
+            return done, script.read_report(reports.read())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("command", "codes", "exit_code"),
+    [
+        ("sh -c 'exit 3' | tail", "3 | 0", 0),
+        ("true | false | cat; echo done", "0 | 1 | 0", 0),
+        ("false | cat && (exit 2) | cat # note", "1 | 0, 2 | 0", 0),
+        ("false | cat; exit 4", "1 | 0", 4),
+        ("set -eo pipefail; (exit 2) | cat; echo unreached", "2 | 0", 2),
+        ("IFS=:; for n in {1..50}; do false | :; done", "1 | 0", 0),
+        ("for n in {1..6000}; do :; done; false | cat", "1 | 0", 0),
+        ("cat <<END | false | cat\nEND", "0 | 1 | 0", 0),
+        ("yes | head -n 1", "", 0),
+        ("true | false", "", 1),
+        ("false || true", "", 0),
+    ],
+)
+def test_a_failure_inside_a_pipeline_is_reported(run, command, codes, exit_code):
+    done, report = run(command)
+    assert (report.pipelines.removeprefix("Pipeline exit codes: "), done.returncode) == (codes, exit_code)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "false | true; echo ${PIPESTATUS[@]} $?",
+        "echo a b; echo $_",
+        "[[ ab =~ (b) ]]; echo ${BASH_REMATCH[1]} | cat",
+        "echo $LINENO | cat\necho $LINENO",
+        "cat <<END | cat\nnever closed",
+        "trap 'echo left with $?' EXIT; true | false",
+        "trap 'echo failed' ERR; false; true | true",
+        "set -e; false | true; ! true; echo after",
+        "set -u; unset PWD; echo a | cat",
+        "echo a | cat; exit",
+    ],
+)
+def test_a_command_behaves_as_in_plain_bash(run, bash, command):
+    plain, (done, _) = subprocess.run([bash, "-c", command], capture_output=True), run(command)
+    assert (done.stdout, done.returncode) == (plain.stdout, plain.returncode)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["set -eu; echo $none", "set -e; : ${none:?}", "set -e; false", "echo $((1/0)) | cat &&", "true |"],
+)
+def test_a_fatal_error_fails(run, command):
+    assert run(command)[0].returncode != 0
+
+
+@pytest.mark.parametrize(("option", "shown"), [("-x", b"++ echo a\n"), ("-v", b"echo a\n")])
+def test_tracing_shows_only_the_command(run, option, shown):
+    assert run(f"set {option}\necho a")[0].stderr == shown
+
+
+@pytest.mark.parametrize(
+    "rest", ["exit 1", "exec true", "set -e; (false)", "set -u; echo $none", "trap : DEBUG"]
+)
+def test_the_directory_is_reported_however_the_shell_ends(run, tmp_path, rest):
+    assert run(f"mkdir 'a\n'; cd 'a\n'; {rest}")[1].cwd == tmp_path / "a\n"
+
+
+@pytest.fixture
+def history(run):
+    run(
+        "git init -q; git config --global user.name t; git config --global user.email t@example.com;"
+        "git config --global core.editor 'sleep 300'; git config --global sequence.editor 'sleep 300';"
+        "for n in a b c; do touch $n; git add $n; git commit -qm $n; done;"
+        """echo 'echo given > "$1"' > message; echo 'echo "$(head -n 1 "$1")" > "$1"' > first"""
+    )
+    return lambda: run("git log --format=%s")[0].stdout.decode().split()
+
+
+@pytest.mark.parametrize(
+    ("command", "subjects"),
+    [
+        ("git commit --amend", "c b a"),
+        ("git rebase -i HEAD~2", "c b a"),
+        ("EDITOR='sh message' git commit --amend", "given b a"),
+        ("VISUAL='sh message' git commit --amend", "given b a"),
+        ("GIT_EDITOR='sh message' git commit --amend", "given b a"),
+        ("git -c core.editor='sh message' commit --amend", "given b a"),
+        ("k=core; git -c $k.editor='sh message' commit --amend", "given b a"),
+        ("git config core.editor 'sh message'; git commit --amend", "given b a"),
+        ("GIT_SEQUENCE_EDITOR='sh first' git rebase -i HEAD~2", "b a"),
+        ("GIT_EDITOR='sh first' git rebase -i HEAD~2", "b a"),
+        ("EDITOR='sh first' git rebase -i HEAD~2", "b a"),
+        ("k=sequence; git -c $k.editor='sh first' rebase -i HEAD~2", "b a"),
+        ("git config sequence.editor 'sh first'; git rebase -i HEAD~2", "b a"),
+    ],
+)
+def test_git_uses_the_commands_editor_and_never_the_users(run, history, command, subjects):
+    done, _ = run(command)
+    assert (done.returncode, history()) == (0, subjects.split()), done.stderr
