@@ -6,12 +6,14 @@ from functools import cached_property
 from pathlib import Path
 
 import anyio
+from msgspec.structs import replace
 
 from agent_server.providers.base import Provider
 from agent_server.providers.catalogue import Price, listed_price, listed_window
 from agent_server.providers.credentials import child_environment
 from agent_server.providers.endpoint import Endpoint
 from agent_server.settings import Settings
+from agent_server.storage.api_keys import stored_keys
 from agent_server.storage.ledger import append_entry
 from eco.state import EcoState
 from protocol.messages import Usage
@@ -28,6 +30,13 @@ class Runtime:
         self.reaper = Reaper()
         self.limits = ProcessLimits()
         self.child_environment = child_environment()
+        self.load_stored_key()
+
+    def load_stored_key(self) -> None:
+        """A login's key is used only at the vendor's own URL, and only if no variable gives one."""
+        if self.endpoint.lacks_credentials and (key := stored_keys().get(self.endpoint.vendor.key_variable)):
+            self.endpoint = replace(self.endpoint, api_key=key)
+            vars(self).pop("provider", None)  # Without a key it has opened no connection.
 
     @cached_property
     def provider(self) -> Provider:
@@ -59,11 +68,8 @@ class Runtime:
     def _billed_name(self, model: str) -> str:
         """Empty on a server that asks for no key: it bills nobody at list prices, whatever the name."""
         endpoint, name = self.endpoint, self.endpoint.full_name(model)
-        return (
-            name
-            if endpoint.has_credentials or endpoint.is_vendors_own or name in self.settings.prices
-            else ""
-        )
+        is_sold = endpoint.has_credentials or endpoint.is_vendors_own
+        return name if is_sold or name in self.settings.prices else ""
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

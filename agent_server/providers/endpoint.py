@@ -35,9 +35,8 @@ VENDORS = {"anthropic": _ANTHROPIC, "openai": _OPENAI, "openai-responses": _OPEN
 # Applications written for the Claude Agent SDK use these.
 _CLAUDE_ALIASES = {"opus": "claude-opus-5-6", "sonnet": "claude-sonnet-5-6", "haiku": "claude-haiku-5-5"}
 _LIMIT_VARIABLES = ("AGENT_SERVER_MAX_RETRIES", "AGENT_SERVER_STALL_SECONDS")
-_OPENAI_HOST = re.compile(
-    r"https://(\w+\.)?api\.openai\.com(:443)?(/|$)", re.I
-)  # https://eu.api.openai.com/v1
+_OPENAI_HOST = re.compile(r"https://(\w+\.)?api\.openai\.com(/|$)")  # Or a region's, such as eu.api
+_THIS_MACHINE = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1])(:\d+)?(/|$)")
 # By convention only an OpenAI-style base URL includes the version: /v1, /v1beta/openai.
 _VERSIONED_PATH = re.compile(r"[^/]/v\d\w*(/openai)?(/responses)?/?(\?|$)")
 
@@ -89,21 +88,17 @@ def resolve_endpoint(
     """Options win over `stored`, and that over variables. The first request reports a bad key or URL."""
     variables = {name: value.strip() for name, value in environ.items() if value.strip()}
     stored = stored or ModelSettings()
-    provider = provider or stored.provider or _implied_provider(base_url or stored.base_url or "", variables)
+    provider = provider or _implied_provider(base_url or "", stored, variables)
     vendor = VENDORS[provider]
     if stored.provider and VENDORS[stored.provider] != vendor:
         stored = ModelSettings()
-    unowned_url = None if stored.provider or base_url else stored.base_url
-    if unowned_url and VENDORS[_implied_provider(unowned_url, variables)] != vendor:
+    if stored.base_url and not base_url and VENDORS[_implied_provider("", stored, variables)] != vendor:
         raise UsageError(
             f"model.base_url in the settings may not be meant for {provider}; "
             "set model.provider beside it, or give --base-url"
         )
-    url = (
-        (base_url or stored.base_url or variables.get(vendor.url_variable, vendor.base_url))
-        .strip()
-        .rstrip("/")
-    )
+    url = base_url or stored.base_url or variables.get(vendor.url_variable, vendor.base_url)
+    url = url.strip().rstrip("/")
     if provider != "anthropic" and (_OPENAI_HOST.match(url) or url.endswith("/responses")):
         provider, url = "openai-responses", url.removesuffix("/responses")
     key, token = variables.get(vendor.key_variable, ""), variables.get(vendor.token_variable, "")
@@ -121,19 +116,25 @@ def resolve_endpoint(
     )
 
 
-def _implied_provider(base_url: str, variables: Mapping[str, str]) -> str:
+def _implied_provider(given_url: str, stored: ModelSettings, variables: Mapping[str, str]) -> str:
     """What the URL shows comes first, so that a key that merely happens to be set is not sent there."""
-    if base_url.startswith(_ANTHROPIC.base_url):
-        return "anthropic"
-    for name, vendor in VENDORS.items():
-        if base_url and base_url.rstrip("/") == variables.get(vendor.url_variable, "").rstrip("/"):
-            return name
-    if _OPENAI_HOST.match(base_url) or _VERSIONED_PATH.search(base_url):
-        return "openai"
+    url = (given_url or stored.base_url or "").strip().rstrip("/")
+    owners = [name for name, vendor in VENDORS.items() if url and _is_url_of(vendor, url, variables)]
+    if stored.provider and (stored.provider in owners or not (given_url and owners)):
+        return stored.provider
+    if owners or _VERSIONED_PATH.search(url):
+        return owners[0] if owners else "openai"
     with_key = [
         name
         for name, vendor in VENDORS.items()
         if variables.keys() & {vendor.key_variable, vendor.token_variable}
     ]
+    if url and {"anthropic", "openai"} <= set(with_key) and not _THIS_MACHINE.match(url):
+        raise UsageError("both vendors' keys are set; say which is for the base URL with --provider")
     with_url = [name for name, vendor in VENDORS.items() if vendor.url_variable in variables]
     return [*with_key, *with_url, "anthropic"][0]
+
+
+def _is_url_of(vendor: Vendor, url: str, variables: Mapping[str, str]) -> bool:
+    is_official = url.removesuffix("/v1") == vendor.base_url.removesuffix("/v1")
+    return is_official or url == variables.get(vendor.url_variable, "").rstrip("/")

@@ -116,7 +116,7 @@ class HttpProvider:
         response = await client.send(post, stream=True)
         if not self._has_connected:
             catalogue.preload()  # The reply will need its price, and the model takes longer than this.
-        self._has_connected = True
+            self._has_connected = True
         return response
 
     def _printable(self, cause: str) -> str:

@@ -81,9 +81,7 @@ class _Counts(Struct):
     def usage(self) -> Usage:
         cache = self.prompt_tokens_details or CacheCounts(self.prompt_cache_hit_tokens)
         # Gemini and xAI count reasoning, which they bill as output, only in the total.
-        beyond_prompt = (
-            self.total_tokens - self.prompt_tokens if self.total_tokens and self.prompt_tokens else 0
-        )
+        beyond_prompt = (self.total_tokens or 0) - self.prompt_tokens if self.prompt_tokens else 0
         return usage_of(self.prompt_tokens, max(self.completion_tokens or 0, beyond_prompt), cache)
 
 
@@ -138,11 +136,8 @@ class ChunkTranslator:
             self._collect(fragment)
 
     def finish(self, said_done: bool) -> Iterator[StreamEvent]:
-        if (
-            not self._writer.started
-            or not (said_done or self._finish_reason)
-            or self._finish_reason == "error"
-        ):
+        has_ended = said_done or self._finish_reason
+        if not (self._writer.started and has_ended) or self._finish_reason == "error":
             return
         for call in self._calls:
             yield from self._writer.call(call.id, call.name, "".join(call.arguments))

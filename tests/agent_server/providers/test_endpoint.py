@@ -47,12 +47,25 @@ def test_printing_an_endpoint_hides_its_key():
         ("https://eu.api.openai.com/v1", "openai-responses"),
         ("https://api.openai.com.example/v1", "openai"),
         ("https://api.anthropic.com/v1", "anthropic"),
-        ("http://v1", "anthropic"),
     ],
 )
 def test_a_url_that_shows_its_api_gets_only_that_vendors_key(base_url, provider):
     endpoint = resolve_endpoint(None, base_url, BOTH_KEYS)
     assert (endpoint.provider, endpoint.api_key == "first") == (provider, provider == "anthropic")
+
+
+@pytest.mark.parametrize("base_url", ["https://api.deepseek.com", "http://v1", "http://localhost.example"])
+def test_with_two_keys_a_remote_url_that_shows_nothing_gets_neither(base_url):
+    with pytest.raises(UsageError, match="--provider"):
+        resolve_endpoint(None, base_url, BOTH_KEYS)
+
+
+@pytest.mark.parametrize(
+    ("base_url", "key"), [("https://api.anthropic.com", "first"), (LOCAL, "first"), (f"{LOCAL}/v1", "second")]
+)
+def test_a_stored_provider_does_not_take_its_key_to_the_other_vendors_url(base_url, key):
+    environ = BOTH_KEYS | {"ANTHROPIC_BASE_URL": LOCAL}
+    assert resolve_endpoint(None, base_url, environ, ModelSettings("openai")).api_key == key
 
 
 def test_the_settings_belong_to_their_provider():
