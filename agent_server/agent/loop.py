@@ -23,6 +23,7 @@ from agent_server.providers.history import HistoryCache
 from agent_server.storage.transcript import Moved, Replaced, Retracted, Said
 from eco.command.parse import parse_command
 from eco.command.reads import files_read
+from eco.context.masking import CachePrices
 from protocol.events import Compacted, Outcome, Replied, ToolFinished
 from protocol.framing import encodable
 from protocol.messages import Image, Message, Reply, Text, ToolUse
@@ -92,6 +93,7 @@ class Agent:
             options.effort,
             call_ids=turn.call_ids,
             history_cache=self._history_cache,
+            settled=self.conversation.settled,
         )
 
     def tell(self, note: str) -> None:
@@ -195,6 +197,12 @@ class Agent:
         if calls or (start and messages[start - 1].role == "user"):
             self.tell(notes.retracted(calls, self.context.cwd))
 
+    def _cache_prices(self) -> CachePrices:
+        price = self._services.runtime.price_of(self._services.model, self.conversation.memory.used_tokens)
+        if not price or not price.input:
+            return CachePrices()
+        return CachePrices(price.cache_write / price.input, price.cache_read / price.input)
+
     async def _next_reply(self, prompt: Message, turn: Turn, schedule: compaction.Schedule) -> Reply:
         conversation, services = self.conversation, self._services
         eco = services.engine.state
@@ -203,9 +211,8 @@ class Agent:
             isinstance(services.options.thinking, int) and conversation.messages[-1] is not prompt
         )
         if eco.enabled and eco.settings.mask_old_output and not in_fixed_thinking:
-            conversation.mask_old_results(services.engine)
-        has_replies = any(message.role == "assistant" for message in conversation.messages)
-        if has_replies and schedule.take_if_due(conversation.memory.used_tokens, services.window):
+            conversation.mask_old_results(services.engine, self._cache_prices)
+        if conversation.turns and schedule.take_if_due(conversation.memory.used_tokens, services.window):
             try:
                 await self.compact(turn, "auto", keep=prompt)
             except compaction.NoSummary as error:  # There is still room to go on without one.

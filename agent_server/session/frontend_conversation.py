@@ -34,6 +34,7 @@ class FrontendConversation:
         self._memory.window = self._services.window
         use, turn = ToolUse(f"call_{uuid.uuid4().hex}", request.name, request.input), Turn(scope)
         call = ToolCall(self._services, turn, use, self._agent.context, None)
+        self._memory.begin_turn([(use.name, use.input)])
         result = None
         with scope:
             await anyio.lowlevel.checkpoint_if_cancelled()
@@ -47,6 +48,7 @@ class FrontendConversation:
 
     async def compress(self, request: Compress) -> CompressReport:
         self._memory.window = self._services.window
+        self._memory.begin_turn([("Bash", {"command": request.command})])
         printed = Printed(request.stdout.encode(), request.stderr.encode())
         raw, result = await present(request.command, request.exit_code, printed, self._agent.context)
         self._remember(ToolUse("", "Bash"), result)
