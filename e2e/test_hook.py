@@ -110,6 +110,35 @@ def test_small_read_backs_and_failures_reach_the_statistics(box):
     assert list(statistics["passed_through"]) == ["make"]
 
 
+def test_compaction_moves_every_backlog_to_the_statistics(box):
+    shown(box, "ok", "true")
+    shown(box, command="make", agent_id="a", **FAILED)
+    shown(box, hook_event_name="PreCompact")
+    assert [path for path in box.sessions.glob("*/*") if path.is_file()] == []
+    assert set(json.loads(box.run("stats", "--json").stdout)["passed_through"]) == {"true", "make"}
+
+
+def test_the_mcp_server_answers_as_the_command_does_and_shares_its_memory(box):
+    server = box.spawn("mcp", "--hook", "claude")
+
+    def ask(method, **params):
+        server.send({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        return server.until(lambda frame: True)["result"]
+
+    def answer(**fields):
+        as_text = {key: json.dumps(it) if isinstance(it, dict) else it for key, it in event(**fields).items()}
+        result = ask("tools/call", name="hook", arguments={"agent_id": "", "error": ""} | as_text)
+        assert not result["isError"]
+        return json.loads(result["content"][0]["text"])
+
+    assert [tool["name"] for tool in ask("tools/list")["tools"]] == ["hook"]
+    output = answer()["hookSpecificOutput"]["updatedToolOutput"]
+    assert saved_path(output.pop("stdout")).read_text() == NUMBERS
+    assert output == {"stderr": "", "interrupted": False, "isImage": False}
+    assert answer(stdout="ok", command="true") == answer(tool_response="{") == {}
+    assert "2 calls ago" in shown(box)
+
+
 @pytest.mark.parametrize(
     "response",
     [{"interrupted": True}, {"persistedOutputPath": "/tool-results/b1.txt", "persistedOutputSize": 10**6}],
@@ -130,6 +159,7 @@ def test_bad_input_changes_nothing(box, data):
     ("arguments", "settings", "state", "cause"),
     [
         (["--nonsense"], "", "", "--nonsense"),
+        (["--host", "vim"], "", "", "vim"),
         (["--config", "missing.toml"], "", "", "missing.toml"),
         ([], "[eco]\nenabeld = true", "", "did you mean 'enabled'"),
         ([], "", "/dev/null", "/dev/null"),

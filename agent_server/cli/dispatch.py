@@ -6,7 +6,7 @@ from importlib import import_module
 
 from agent_server.errors import UsageError
 
-_SUBCOMMANDS = ("acp", "mcp", "run", "compress", "hook", "stats", "sessions")
+_SUBCOMMANDS = ("acp", "mcp", "run", "compress", "hook", "init", "estimate", "stats", "sessions")
 _SHORT_LIVED = ("compress", "hook")
 
 

@@ -4,12 +4,16 @@ from functools import partial
 
 import anyio
 
+from agent_server.cli.common.output import print_out
 from agent_server.cli.common.parser import Parser, add_rules, settings_from
 from agent_server.frontends.mcp import serve
+from agent_server.frontends.mcp_hook import hook_replies
 from agent_server.frontends.wire import serve_stdio
+from agent_server.hosts import HOST_NAMES, host_named
 from agent_server.permissions.policy import Policy
 from agent_server.permissions.rules import split_rules
-from agent_server.savings.external import anonymous_folder, working_folder
+from agent_server.savings.external import working_folder
+from agent_server.savings.host_session import anonymous_folder
 from agent_server.settings import settings_path
 from protocol.commands import Allow
 
@@ -18,7 +22,12 @@ def main(words: list[str]) -> int:
     parser = Parser("mcp", "Serve the Bash tool, with eco, to another agent over MCP on stdio.")
     parser.add_argument("--cwd", default=".", metavar="DIR", help="where commands start; default here")
     add_rules(parser.add_argument, "disallowed", "Bash(git push:*)")
+    parser.add_argument("--hook", choices=HOST_NAMES, help="serve only this host's hook; see `init --mcp`")
     arguments = parser.parse_args(words)
+    if arguments.hook:
+        for reply in hook_replies(host_named(arguments.hook), settings_from(arguments)):
+            print_out(reply)
+        return 0
     settings, cwd, folder = settings_from(arguments), working_folder(arguments.cwd), anonymous_folder()
     denied = (*settings.permissions.deny, *split_rules(",".join(arguments.disallowed)))
     policy = Policy(cwd, folder.outputs, settings_path(arguments.config), Allow(deny_rules=denied))

@@ -19,11 +19,10 @@ from agent_server.permissions.policy import Policy
 from agent_server.providers.credentials import child_environment
 from agent_server.savings.control import control_eco
 from agent_server.savings.external import external_context
+from agent_server.savings.host_session import recording_state
 from agent_server.session.backpressure import Backpressure
 from agent_server.settings import Settings
 from agent_server.storage.folders import SessionFolder, expire_sessions
-from agent_server.storage.ledger import append_entry
-from eco.state import EcoState
 from protocol import mcp
 from protocol.framing import encode_json
 from protocol.jsonrpc import Id
@@ -70,7 +69,7 @@ async def serve(settings: Settings, policy: Policy, folder: SessionFolder, cwd: 
             shell = Shell(tasks, reaper, child_environment())
             background = Background(shell, tasks)
             tools = [bash_tool(shell, background), *background.tools, _ECO]
-            context = external_context(EcoState(settings.eco, append_entry), folder, cwd)
+            context = external_context(recording_state(settings), folder, cwd)
             await _Server(wire, policy, tools, context).run()
             tasks.cancel_scope.cancel()
     return 0

@@ -1,4 +1,4 @@
-"""Real ACP clients: acpx and Toad. `python -m e2e.live` installs them."""
+"""Real ACP clients and hosts: acpx, Toad, pi, Codex and Gemini CLI. `python -m e2e.live` installs them."""
 
 from pathlib import Path
 

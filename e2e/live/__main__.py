@@ -1,4 +1,4 @@
-"""Installs Node, Python 3.14, acpx and Toad. What is already there is kept."""
+"""Installs Node, Python 3.14, the clients and the hosts. What is already there is kept."""
 
 import os
 import subprocess
@@ -6,7 +6,12 @@ import subprocess
 from e2e import conda
 from e2e.live import CLIENTS, PREFIX
 
-ACPX = "acpx@0.19.1"
+FROM_NPM = {
+    "acpx": "acpx@0.19.1",
+    "codex": "@openai/codex@0.177.4",
+    "gemini": "@google/gemini-cli@0.72.0",
+    "pi": "@earendil-works/pi-coding-agent@1.11.0",
+}
 TOAD = "batrachian-toad==0.6.20"
 
 
@@ -17,9 +22,9 @@ def run(program, *arguments):
 
 if __name__ == "__main__":
     if not (CLIENTS / "node").exists():
-        conda.install(PREFIX, "nodejs=22", "python=3.14", "pip")  # For acpx and for Toad.
-    if not (CLIENTS / "acpx").exists():
-        run("npm", "install", "--global", "--prefix", PREFIX, ACPX)
+        conda.install(PREFIX, "nodejs=22", "python=3.14", "pip")  # Python is for Toad.
+    if missing := [package for program, package in FROM_NPM.items() if not (CLIENTS / program).exists()]:
+        run("npm", "install", "--global", "--prefix", PREFIX, *missing)
     if not (CLIENTS / "toad").exists():
         run("python", "-m", "pip", "install", "-q", TOAD)
-    print(f"{ACPX} and {TOAD} are in {PREFIX}")
+    print(f"{', '.join(FROM_NPM.values())} and {TOAD} are in {PREFIX}")

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from agent_server.cli.common.output import print_out
 from agent_server.cli.common.parser import Parser
-from agent_server.savings.external import FinishedCommand, HostSession, compress_alone
+from agent_server.savings.external import FinishedCommand, compress_alone, compress_in
+from agent_server.savings.host_session import HostSession, recording_state
 from agent_server.settings import Settings
 from agent_server.storage.folders import expire_sessions
-from agent_server.storage.ledger import append_entry
 from eco.command.intent import Intent, intent_of
 from eco.command.parse import parse_command
 from eco.guard import estimate_tokens
@@ -29,7 +29,7 @@ def add_result_options(parser: Parser) -> None:
 
 
 def show_compressed(arguments: argparse.Namespace, settings: Settings, ran: FinishedCommand) -> None:
-    state = EcoState(settings.eco, append_entry)
+    state = recording_state(settings)
     result = _compressed(state, arguments.session, ran)
     show(result)
     if arguments.explain:
@@ -40,7 +40,7 @@ def show_compressed(arguments: argparse.Namespace, settings: Settings, ran: Fini
 def _compressed(state: EcoState, session: str | None, ran: FinishedCommand) -> BashResult:
     if session:
         with suppress(OSError):  # Where the state cannot be written, each call is on its own.
-            return HostSession(session).compress(state, ran)
+            return compress_in(HostSession(session, state), ran)
     return compress_alone(state, ran)
 
 

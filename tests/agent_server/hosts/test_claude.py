@@ -1,8 +1,6 @@
-import json
-
 import pytest
 
-from protocol import hook
+from agent_server.hosts.claude import HOST
 
 
 def read(call=None, response=None, **fields):
@@ -13,7 +11,7 @@ def read(call=None, response=None, **fields):
         "tool_input": {"command": "make"} | (call or {}),
         "tool_response": {"stdout": "out", "stderr": "", "interrupted": False} | (response or {}),
     }
-    return hook.read_event(b"\xef\xbb\xbf" + json.dumps(event | fields).encode())
+    return HOST.read_event(event | fields)
 
 
 def test_an_exit_code_that_the_host_explains_is_not_taken_for_0():
@@ -34,11 +32,11 @@ def test_an_exit_code_that_the_host_explains_is_not_taken_for_0():
     ],
 )
 def test_what_is_not_a_whole_text_is_left_alone(response):
-    assert isinstance(read(response=response), hook.Untouchable)
+    assert not read(response=response).replaceable
 
 
 def test_a_background_call_is_left_alone():
-    assert isinstance(read({"run_in_background": True}), hook.Untouchable)
+    assert not read({"run_in_background": True}).replaceable
 
 
 @pytest.mark.parametrize(
@@ -55,5 +53,5 @@ def test_other_events_and_shapes_are_not_ours(fields):
 
 
 def test_half_a_surrogate_pair_is_replaced():
-    event = read({"command": "echo \ud83d"}, {"stdout": "😀 \ud83d"}, agent_id="\udc00")
-    assert (event.command, event.stdout, event.speaker) == ("echo ?", "😀 ?", ("s", "?"))
+    result = read({"command": "echo \ud83d"}, {"stdout": "😀 \ud83d"})
+    assert (result.command, result.shown) == ("echo ?", "😀 ?")

@@ -1,0 +1,100 @@
+"""`agent-server init`."""
+
+import difflib
+import os
+import shutil
+from pathlib import Path
+
+from agent_server.cli.common.output import print_out
+from agent_server.cli.common.parser import Parser
+from agent_server.errors import UsageError
+from agent_server.hosts import HOST_NAMES, host_named
+from agent_server.hosts.base import Host
+from agent_server.hosts.setup import MCP_SERVER, HookSetup
+
+_MAX_FILE_BYTES = 1 << 20
+_BOM = "\ufeff"
+
+
+def main(words: list[str]) -> int:
+    parser = Parser("init", "Put eco's hook into another agent's own settings, or take it out.")
+    parser.add_argument("host", type=str.lower, choices=HOST_NAMES)
+    parser.add_argument("--dry-run", action="store_true", help="show the change, and make none")
+    parser.add_argument("--remove", action="store_true", help="take the hook out")
+    parser.add_argument(
+        "--mcp", action="store_true", help="faster: have a running MCP server answer the hook"
+    )
+    arguments = parser.parse_args(words)
+    host = host_named(arguments.host)
+    if arguments.mcp and not host.mcp_fields:
+        parser.error(f"the hooks of {host.title} cannot call an MCP server")
+    setup, path = HookSetup(host, arguments.config, arguments.eco, over_mcp=arguments.mcp), host.hook_file
+    try:
+        old = _read(path)
+        edit = setup.removed_from if arguments.remove else setup.added_to
+        if (new := edit(old.removeprefix(_BOM))) and old.startswith(_BOM):
+            new = _BOM + new
+        if new != old and not arguments.dry_run:
+            _write(path, new)
+    except (OSError, ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is left as it was: {error}") from None
+    if new == old:
+        print_out(f"The hook is {'not' if arguments.remove else 'already'} in {path}. Nothing was changed.")
+    else:
+        print_out(_difference(old, new))
+        print_out(f"{'Would change' if arguments.dry_run else 'Changed'} {path}.")
+    if arguments.dry_run:
+        return 0
+    if arguments.remove:
+        if "mcp_tool" in old and MCP_SERVER in old:
+            print_out(f"Remove its server too:\n  {host.name} mcp remove {MCP_SERVER}")
+        return 0
+    return _check(host, setup, arguments.mcp)
+
+
+def _check(host: Host, setup: HookSetup, over_mcp: bool) -> int:
+    if complaint := setup.complaint():
+        print_out(f"The hook does not answer: {complaint}")
+        return 1
+    print_out(f"The hook answers. In {host.title} it reaches {host.reach}.\n\nStill to do:")
+    if over_mcp:
+        print_out(f"- Register its server:\n    {host.adds_mcp_server} {MCP_SERVER} -- {setup.mcp_command}")
+    print_out(host.next_steps)
+    return 0
+
+
+def _read(path: Path) -> str:
+    if not path.exists():
+        return ""
+    if not path.is_file() or path.stat().st_size > _MAX_FILE_BYTES:
+        raise ValueError("it is not a regular file of at most 1 MiB")
+    return path.read_bytes().decode()
+
+
+def _write(path: Path, text: str) -> None:
+    """All at once, and behind any symlink, as into a repository of dotfiles. Empty text removes the file."""
+    if not text:
+        path.unlink()
+        return
+    target = path.resolve()
+    if target.exists() and not os.access(target, os.W_OK):
+        raise ValueError("it is read-only; `agent-server hook --print-settings` shows what to add")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        draft.touch(0o600, exist_ok=False)
+        with draft.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _difference(old: str, new: str) -> str:
+    """With no lines of context, which may hold the user's keys."""
+    lines = difflib.unified_diff(old.splitlines(), new.splitlines(), n=0, lineterm="")
+    return "\n".join(list(lines)[2:])

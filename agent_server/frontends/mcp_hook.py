@@ -1,0 +1,43 @@
+"""Serves a host's hook as an MCP tool, so that no process has to start for each command."""
+
+import json
+import os
+from collections.abc import Iterator
+
+from agent_server import __version__
+from agent_server.hosts.base import Host, Json
+from agent_server.hosts.hook import answer_event
+from agent_server.hosts.setup import MCP_TOOL
+from agent_server.logs import log_fault
+from agent_server.settings import Settings
+from protocol import mcp
+from protocol.framing import LineSplitter, Oversized, encode_json
+
+_TOOL = mcp.OfferedTool(MCP_TOOL, "For hooks only. Never call it.", {"type": "object"}, mcp.Annotations())
+
+
+def hook_replies(host: Host, settings: Settings) -> Iterator[str]:
+    """The line that answers each request on stdin. A call takes milliseconds, so they take turns."""
+    dialect = mcp.McpDialect(__version__, [_TOOL])
+    for line in _input_lines():
+        match message := dialect.read(line):
+            case mcp.Reply():
+                yield encode_json(message.frame).decode()
+            case mcp.ToolCall():
+                answer = json.dumps(_answer(host, message.arguments, settings) or {})
+                yield encode_json(dialect.result(message, answer, (), is_error=False)).decode()
+
+
+def _input_lines() -> Iterator[bytes | Oversized]:
+    splitter = LineSplitter()
+    while data := os.read(0, 1 << 20):
+        yield from splitter.feed(data)
+    yield from splitter.feed(b"")
+
+
+def _answer(host: Host, arguments: Json, settings: Settings) -> Json | None:
+    try:
+        return answer_event(host, host.event_from_mcp(arguments), lambda: settings)
+    except Exception as error:
+        log_fault("the hook changed nothing", error)
+        return None

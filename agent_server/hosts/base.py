@@ -1,0 +1,99 @@
+"""What an adapter says about its host.
+
+A process starts for every hook event, so adapters keep to the standard library: msgspec is slow to import.
+"""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+
+class ShellResult(NamedTuple):
+    command: str
+    shown: str
+    """The output as the host shows it to its model, less the host's own lines around it."""
+    exit_code: int = 0
+    replaceable: bool = True
+    whole: str = ""
+    """All of the output, if the host shows only a part."""
+    stderr_at: int | None = None
+    """Where stderr starts, if the host keeps the streams apart."""
+
+
+class Compacted:
+    """The model no longer has what it was shown."""
+
+
+class Host(ABC):
+    name: str
+    title: str
+    reach: str
+    """The results that its hook can replace, as a noun phrase."""
+    next_steps: str
+    """What is left for the user to do after `init`, as a list."""
+
+    events: Mapping[str, str]
+    """The events to hook in its JSON settings, each with a matcher or an empty string."""
+    allows_comments = False
+    extension = ""
+    """For a host that loads code in place of settings: the file in this folder that runs the hook."""
+    mcp_fields: tuple[str, ...] = ()
+    """For a host whose hooks can call an MCP tool: the fields of an event to pass."""
+    adds_mcp_server = ""
+    """Its command that registers one."""
+
+    room: int | None = None
+    """The most bytes of a replacement that it passes on whole."""
+    agent_field = "agent_id"
+    """The field of an event that tells a session's agents apart."""
+    reports_compaction = True
+
+    @property
+    @abstractmethod
+    def hook_file(self) -> Path: ...
+
+    @property
+    @abstractmethod
+    def transcript_folders(self) -> list[Path]: ...
+
+    @abstractmethod
+    def read_event(self, event: Json) -> ShellResult | Compacted | None:
+        """None for an event that is not ours."""
+
+    def event_from_mcp(self, arguments: Json) -> Json:
+        return arguments
+
+    @abstractmethod
+    def replacement(self, event: Json, content: str) -> Json:
+        """The answer that shows `content` in place of the event's output."""
+
+    @abstractmethod
+    def sample_event(self, command: str, output: str) -> Json:
+        """An event whose output can be replaced, to check the hook with."""
+
+    @abstractmethod
+    def wrote(self, record: Json) -> bool:
+        """Whether a transcript's record is of a kind that this host writes."""
+
+    @abstractmethod
+    def read_record(self, record: Json, calls: dict[str, str]) -> Iterator[ShellResult | Compacted]:
+        """`calls` holds commands by their id, from one record of a transcript to the next."""
+
+
+def folder_from(variable: str, default: str) -> Path:
+    """The folder that an environment variable names, or else `default` in the home folder."""
+    return Path(os.path.expanduser(os.environ.get(variable) or Path.home() / default)).absolute()
+
+
+def text_in(fields: Json, key: str) -> str:
+    """A string, or the text of a list of content blocks. Half of a surrogate pair becomes `?`."""
+    match fields.get(key):
+        case str(text):
+            return text.encode(errors="replace").decode()
+        case list(blocks):
+            return "\n".join(text_in(block, "text") for block in blocks if isinstance(block, dict))
+    return ""

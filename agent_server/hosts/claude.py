@@ -1,0 +1,137 @@
+"""Claude Code, whose hooks cannot replace the output of a command that failed."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from types import MappingProxyType
+
+from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, text_in
+
+# Past this the host shows a short preview, and hands a hook only the start.
+_LIMIT_CHARACTERS = 30_000
+_PREVIEW_CHARACTERS = 2_000
+# ... [120 lines truncated] ...
+_CUT_MARK = r"\.\.\. \[(?:\d+ (?:lines|characters) truncated\]|output truncated)"
+_NOT_PLAIN_TEXT = ("interrupted", "isImage", "backgroundTaskId", "structuredContent")
+
+
+class ClaudeCode(Host):
+    name = "claude"
+    title = "Claude Code"
+    reach = "commands that succeed"
+    next_steps = """\
+- Restart Claude Code, which has to be 2.1.121 or later.
+- It may ask before it reads saved output. To allow that, add to permissions.allow in the same file:
+    "Read(~/.local/state/agent-server/sessions/**)\""""
+    events = MappingProxyType({"PostToolUse": "Bash", "PostToolUseFailure": "Bash", "PreCompact": ""})
+    mcp_fields = (
+        *("hook_event_name", "session_id", "agent_id", "cwd"),
+        *("tool_name", "tool_input", "tool_response", "error"),
+    )
+    adds_mcp_server = "claude mcp add --scope user"
+
+    @property
+    def hook_file(self) -> Path:
+        return folder_from("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
+
+    @property
+    def transcript_folders(self) -> list[Path]:
+        return [self.hook_file.with_name("projects")]
+
+    def read_event(self, event: Json) -> ShellResult | Compacted | None:
+        match event:
+            case {"hook_event_name": "PreCompact"}:
+                return Compacted()
+            case {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "tool_input": dict(call)}:
+                return ShellResult(text_in(call, "command"), text_in(event, "error"), replaceable=False)
+            case {
+                "hook_event_name": "PostToolUse",
+                "tool_name": "Bash",
+                "tool_input": {"command": str()},
+                "tool_response": {"stdout": str(), "stderr": str()},
+            }:
+                return _hooked_result(event["tool_input"], event["tool_response"])
+        return None
+
+    def event_from_mcp(self, arguments: Json) -> Json:
+        """The host fills each field in as text: an object as its JSON, and a missing one as nothing."""
+        return arguments | {
+            field: json.loads(text)
+            for field in ("tool_input", "tool_response")
+            if isinstance(text := arguments.get(field), str) and text.startswith("{")
+        }
+
+    def replacement(self, event: Json, content: str) -> Json:
+        """The host ignores a replacement that lacks the shape of Bash's own result."""
+        output = event["tool_response"] | {"stdout": content, "stderr": ""}
+        return {"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": output}}
+
+    def sample_event(self, command: str, output: str) -> Json:
+        return {
+            "hook_event_name": "PostToolUse",
+            "tool_name": "Bash",
+            "tool_input": {"command": command},
+            "tool_response": {"stdout": output, "stderr": "", "interrupted": False},
+        }
+
+    def wrote(self, record: Json) -> bool:
+        match record:
+            case {"type": "user" | "assistant", "message": dict()} | {"type": str(), "sessionId": str()}:
+                return True
+        return record.get("type") in ("system", "summary", "file-history-snapshot")
+
+    def read_record(self, record: Json, calls: dict[str, str]) -> Iterator[ShellResult | Compacted]:
+        match record:
+            case {"subtype": "compact_boundary"}:
+                yield Compacted()
+            case {"message": {"content": list(blocks)}}:
+                for block in blocks:
+                    match block:
+                        case {"type": "tool_use", "name": "Bash", "id": str(id), "input": dict(call)}:
+                            calls[id] = text_in(call, "command")
+                        case {"type": "tool_result", "tool_use_id": str(id)} if id in calls:
+                            yield _stored_result(calls.pop(id), block, record.get("toolUseResult"))
+
+
+def _hooked_result(call: Json, response: Json) -> ShellResult:
+    command, stdout, stderr = (
+        text_in(call, "command"),
+        text_in(response, "stdout"),
+        text_in(response, "stderr"),
+    )
+    if stdout and stderr and not stdout.endswith("\n"):
+        stdout += "\n"
+    text = "" if response.get("isImage") else stdout + stderr
+    if _is_previewed(text, response):
+        return ShellResult(command, text[:_PREVIEW_CHARACTERS], replaceable=False)
+    replaceable = _is_whole_text(text, response) and not call.get("run_in_background")
+    return ShellResult(command, text, _exit_code(response), replaceable, stderr_at=len(stdout))
+
+
+def _stored_result(command: str, block: Json, details: object) -> ShellResult:
+    text, response = text_in(block, "content"), details if isinstance(details, dict) else {}
+    if block.get("is_error"):
+        status = re.match(r"(?:Error: )?Exit code (\d{1,3})\n", text)
+        return ShellResult(
+            command, text[status.end() :] if status else text, int(status[1]) if status else 1, False
+        )
+    replaceable = _is_whole_text(text, response) and not _is_previewed(text, response)
+    return ShellResult(command, text, _exit_code(response), replaceable)
+
+
+def _is_previewed(text: str, response: Json) -> bool:
+    return bool(response.get("persistedOutputPath")) or len(text) >= _LIMIT_CHARACTERS
+
+
+def _is_whole_text(text: str, response: Json) -> bool:
+    was_cut = "truncated" in text and re.search(_CUT_MARK, text)
+    return not was_cut and not any(map(response.get, _NOT_PLAIN_TEXT))
+
+
+def _exit_code(response: Json) -> int:
+    """None is given. The host lets only 0 through, or a 1 that it explains, as for grep and diff."""
+    return 1 if response.get("returnCodeInterpretation") else 0
+
+
+HOST = ClaudeCode()

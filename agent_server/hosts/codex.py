@@ -1,0 +1,162 @@
+"""Codex. A replacement also removes its line with the exit code, which hooks are not given.
+
+So the hook looks the exit code up in the transcript, where Codex has recorded it by then.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import MappingProxyType
+
+from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, text_in
+
+_RECENT_BYTES = 2 << 20
+_SHELL_TOOLS = ("exec_command", "shell_command", "shell")
+_RECORD_TYPES = ("session_meta", "turn_context", "world_state", "event_msg", "response_item", "compacted")
+_CUT_HEADER = r"(?:Warning: truncated output .*\n)?Total output lines: (\d{1,12})\n\n"
+_HEADER = r"""(?x)
+    (?: (?: (?:Process\ exited\ with\ code|Exit\ code:)\ (?P<exit_code>-?\d{1,10})
+          | Process\ running\ with\ session\ ID\ (?P<process>\d+)
+          | [A-Z][\w\ ]+:\ .+                                 # Wall time: 0.2 seconds
+        ) \n )+?
+    Output:\n
+"""
+
+
+class Codex(Host):
+    name = "codex"
+    title = "Codex"
+    reach = "commands run outside code mode"
+    next_steps = """\
+- Start Codex, and trust the new hooks in /hooks. Until then it does not run them.
+- Models from gpt-5.6 on use code mode. To have them run commands directly, add to its config.toml:
+    [features.code_mode]
+    direct_only_tool_namespaces = ["functions"]"""
+    events = MappingProxyType({"PostToolUse": "Bash", "PreCompact": ""})
+    mcp_fields = (
+        *("hook_event_name", "session_id", "transcript_path", "cwd"),
+        *("tool_name", "tool_use_id", "tool_input", "tool_response"),
+    )
+    adds_mcp_server = "codex mcp add"
+    room = 9_900  # Of 10,000. The rest is for the line with the exit code.
+    agent_field = "transcript_path"
+
+    @property
+    def hook_file(self) -> Path:
+        return folder_from("CODEX_HOME", ".codex") / "hooks.json"
+
+    @property
+    def transcript_folders(self) -> list[Path]:
+        return [self.hook_file.with_name(name) for name in ("sessions", "archived_sessions")]
+
+    def read_event(self, event: Json) -> ShellResult | Compacted | None:
+        match event:
+            case {"hook_event_name": "PreCompact"}:
+                return Compacted()
+            case {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": dict(call)}:
+                return _hooked_result(text_in(call, "command"), text_in(event, "tool_response"), event)
+        return None
+
+    def replacement(self, event: Json, content: str) -> Json:
+        """`continue: false` ends only the tool's own result: the turn goes on."""
+        exit_code = (_recorded_ending(event) or {}).get("exit_code", "unknown")
+        return {"continue": False, "stopReason": f"Exit code: {exit_code}\nOutput:\n{content}"}
+
+    def sample_event(self, command: str, output: str) -> Json:
+        call = {"tool_name": "Bash", "tool_input": {"command": command}}
+        return {"hook_event_name": "PostToolUse", **call, "tool_response": output}
+
+    def wrote(self, record: Json) -> bool:
+        return record.get("type") in _RECORD_TYPES and "payload" in record
+
+    def read_record(self, record: Json, calls: dict[str, str]) -> Iterator[ShellResult | Compacted]:
+        match record["payload"]:
+            case _ if record["type"] == "compacted":
+                yield Compacted()
+            case {"type": "function_call", "name": name, "call_id": str(id), "arguments": str(arguments)}:
+                if name in _SHELL_TOOLS:
+                    calls[id] = _command_in(json.loads(arguments))
+                elif name == "write_stdin":
+                    calls[id] = calls.get(f"process {json.loads(arguments)['session_id']}", "")
+            case {"type": "function_call_output", "call_id": str(id)} if id in calls:
+                yield _stored_result(calls.pop(id), text_in(record["payload"], "output"), calls)
+            case {"type": "custom_tool_call", "name": "exec"}:
+                calls["script"] = ""
+            case {"item": {"type": "CommandExecution", "exit_code": int(exit_code)}} if "script" in calls:
+                calls["script"] = f"{calls['script']}\n{_command_in(record['payload']['item'])}".strip()
+                calls["script's exit code"] = str(exit_code)
+            case {"type": "custom_tool_call_output"} if commands := calls.pop("script", ""):
+                # In code mode the model sees what its script prints, which no hook can replace.
+                output = text_in(record["payload"], "output").partition("Output:\n")[2]
+                yield ShellResult(commands, output, int(calls["script's exit code"]), replaceable=False)
+
+
+def _hooked_result(command: str, shown: str, event: Json) -> ShellResult:
+    ending, cut = _recorded_ending(event), re.match(_CUT_HEADER, shown)
+    if ending is None:
+        return ShellResult(command, shown, replaceable=False)
+    if "exit_code" not in ending:
+        return ShellResult(command, shown, 1, replaceable=not cut and _ends_in_failure(shown))
+    if not cut:
+        return ShellResult(command, shown, ending["exit_code"])
+    # The transcript has more than the model gets, but it too may be cut.
+    whole = text_in(ending, "aggregated_output")
+    is_whole = whole.removesuffix("\n").count("\n") + 1 == int(cut[1]) and " truncated" not in whole
+    return ShellResult(command, shown, ending["exit_code"], is_whole, whole)
+
+
+def _recorded_ending(event: Json) -> Json | None:
+    """The transcript's record of the command's end, or an empty one if there is none.
+
+    None if the model did not make the call itself: a script did, and reads its result.
+    """
+    id, ending = text_in(event, "tool_use_id"), {}
+    try:
+        with open(text_in(event, "transcript_path"), "rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - _RECENT_BYTES, 0))
+            lines = file.readlines()
+    except OSError:
+        return {}
+    for line in reversed([line for line in lines if id.encode() in line]):
+        with suppress(ValueError):  # The first and the last may be incomplete.
+            match json.loads(line):
+                case {"payload": {"item": {"id": found, "exit_code": int()} as item}} if found == id:
+                    ending = dict(item)
+                case {"payload": {"type": "function_call", "call_id": found}} if found == id:
+                    return ending
+    return None
+
+
+def _ends_in_failure(output: str) -> bool:
+    """Only then does a failure still read as one without its exit code."""
+    from eco.text.severity import is_error
+
+    return any(map(is_error, output.rstrip().rsplit("\n", 3)[-3:]))
+
+
+def _command_in(arguments: Json) -> str:
+    match arguments.get("command"):
+        case [str(), "-c" | "-lc", str(script)]:
+            return script
+        case list(words):
+            return " ".join(words)
+    return text_in(arguments, "cmd") or text_in(arguments, "command")
+
+
+def _stored_result(command: str, text: str, calls: dict[str, str]) -> ShellResult:
+    if text.startswith('{"output":'):  # As the older `shell` tool stores it.
+        stored = json.loads(text)
+        return ShellResult(command, text_in(stored, "output"), int(stored["metadata"]["exit_code"]))
+    if not (header := re.match(_HEADER, text)):
+        return ShellResult(command, text)
+    if header["process"]:
+        calls[f"process {header['process']}"] = command
+    output = text[header.end() :]
+    is_whole = not header["process"] and not re.match(_CUT_HEADER, output)
+    return ShellResult(command, output, int(header["exit_code"] or 0), is_whole)
+
+
+HOST = Codex()

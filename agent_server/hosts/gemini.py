@@ -1,0 +1,94 @@
+"""Gemini CLI, where every replacement reads as an error. So only failures are replaced."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from types import MappingProxyType
+
+from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, text_in
+from eco.text import both_ends
+
+_SHELL_TOOL = "run_shell_command"
+_LIMIT_CHARACTERS = 40_000
+_RECORD_TYPES = ("user", "gemini", "info", "warning", "error")
+_CLOSING_TAG = "</untrusted_context>"
+_OPENING = r"(?:<untrusted_context.*>\n)?Output: "
+_ENDING = r"""(?x)
+    (?: \nExit\ Code:\ (?P<exit_code>-?\d{1,10}) )?
+    (?: \n(?:Signal|Background\ PIDs|Process\ Group\ PGID):\ .* ){0,3}
+    (?: \n</untrusted_context> )? \Z
+"""
+_ENDING_CHARACTERS = 1_000
+
+
+class GeminiCli(Host):
+    name = "gemini"
+    title = "Gemini CLI"
+    reach = "commands that fail"
+    next_steps = '- Restart Gemini CLI. It labels each compressed failure "Tool result blocked".'
+    events = MappingProxyType({"AfterTool": _SHELL_TOOL})
+    allows_comments = True
+    reports_compaction = False  # Its PreCompress event comes before every request.
+
+    @property
+    def hook_file(self) -> Path:
+        return folder_from("GEMINI_CLI_HOME", "") / ".gemini/settings.json"
+
+    @property
+    def transcript_folders(self) -> list[Path]:
+        return sorted(self.hook_file.parent.glob("tmp/*/chats"))
+
+    def read_event(self, event: Json) -> ShellResult | None:
+        match event:
+            case {"tool_name": tool, "tool_input": dict(call), "tool_response": dict(response)}:
+                if tool == _SHELL_TOOL:
+                    result = _result(text_in(call, "command"), text_in(response, "llmContent"))
+                    # The host acts on its own errors, as by offering to widen the sandbox.
+                    return result._replace(replaceable=False) if response.get("error") else result
+        return None
+
+    def replacement(self, event: Json, content: str) -> Json:
+        """The host's frame stays: it holds the exit code, and marks the output as untrusted."""
+        opening, _, ending = _parts(text_in(event["tool_response"], "llmContent"))
+        # Removing colour codes could join a tag that the host did not see.
+        escaped = content.replace(_CLOSING_TAG, "&lt;/untrusted_context&gt;")
+        return {"decision": "deny", "reason": opening + escaped + ending[0]}
+
+    def sample_event(self, command: str, output: str) -> Json:
+        call = {"tool_name": _SHELL_TOOL, "tool_input": {"command": command}}
+        response = {"llmContent": f"Output: {output}\nExit Code: 1"}
+        return {"hook_event_name": "AfterTool", **call, "tool_response": response}
+
+    def wrote(self, record: Json) -> bool:
+        is_message = record.get("type") in _RECORD_TYPES and "message" not in record
+        return is_message or any(key in record for key in ("projectHash", "messages", "$set", "$rewindTo"))
+
+    def read_record(self, record: Json, calls: dict[str, str]) -> Iterator[ShellResult | Compacted]:
+        """A message is stored again each time that it changes. Older versions store all in one record."""
+        for message in record.get("messages", [record]):
+            for number, call in enumerate(message.get("toolCalls") or ()):
+                id = f"{message.get('id')} {call.get('id', number)}"
+                match call:
+                    case {"name": tool, "result": [{"functionResponse": {"response": dict(response)}}, *_]}:
+                        if tool == _SHELL_TOOL and id not in calls:
+                            calls[id] = command = text_in(call["args"], "command")
+                            yield _result(command, text_in(response, "output") or text_in(response, "error"))
+
+
+def _result(command: str, text: str) -> ShellResult:
+    _, output, ending = _parts(text)
+    exit_code = int(ending["exit_code"] or 0)
+    return ShellResult(
+        command, both_ends(output, "...", _LIMIT_CHARACTERS), exit_code, exit_code != 0, output
+    )
+
+
+def _parts(text: str) -> tuple[str, str, re.Match[str]]:
+    """The host's opening, the command's output, and the host's last lines."""
+    start = opening.end() if (opening := re.match(_OPENING, text)) else 0
+    ending = re.compile(_ENDING).search(text, max(start, len(text) - _ENDING_CHARACTERS))
+    assert ending, "it matches the empty end of any text"
+    return text[:start], text[start : ending.start()], ending
+
+
+HOST = GeminiCli()

@@ -1,0 +1,135 @@
+"""`agent-server init`."""
+
+import json
+import stat
+
+import pytest
+
+FILES = {
+    "claude": ".claude/settings.json",
+    "codex": ".codex/hooks.json",
+    "gemini": ".gemini/settings.json",
+    "pi": ".pi/agent/extensions/agent-server.js",
+}
+THEIRS = {"type": "command", "command": "notify-send 'agent-server hooked é'"}
+SETTINGS = {"env": {"TOKEN": "hunter2"}, "hooks": {"PostToolUse": [{"matcher": "Bash", "hooks": [THEIRS]}]}}
+
+
+def settings_file(box, host, content):
+    path = box.home / FILES[host]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else json.dumps(content, indent=2).encode())
+    return path
+
+
+def init(box, *arguments, **options):
+    done = box.run("init", *arguments, **options)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    return done.stdout
+
+
+def handlers(path, event="PostToolUse"):
+    return [handler for group in json.loads(path.read_bytes())["hooks"][event] for handler in group["hooks"]]
+
+
+def released_settings(command):
+    """As the first release's manual had them."""
+    after_bash = [{"matcher": "Bash", "hooks": [{"type": "command", "command": command}]}]
+    compacting = [{"hooks": [{"type": "command", "command": command}]}]
+    return {"hooks": {"PostToolUse": after_bash, "PostToolUseFailure": after_bash, "PreCompact": compacting}}
+
+
+@pytest.mark.parametrize("host", FILES)
+def test_a_fresh_home_is_set_up_once_and_cleared_again(box, host):
+    path = box.home / FILES[host]
+    assert "Would change" in init(box, host, "--dry-run")
+    assert list(box.home.iterdir()) == []
+    assert "The hook answers" in init(box, host)
+    assert [file for file in box.home.rglob("*") if file.is_file()] == [path]
+    written = path.stat()
+    assert "Nothing was changed" in init(box, host)
+    assert (path.stat().st_ino, path.stat().st_mtime_ns) == (written.st_ino, written.st_mtime_ns)
+    init(box, host, "--remove")
+    assert not path.exists() if host == "pi" else path.read_text() == "{}\n"
+    assert "Nothing was changed" in init(box, host, "--remove")
+
+
+def test_the_rest_of_a_linked_file_stays_byte_for_byte(box):
+    text = json.dumps(SETTINGS, indent="\t", ensure_ascii=False).replace("\n", "\r\n")
+    original = f"\ufeff// mine\r\n{text}".encode()
+    real = box.project / "dotfile.json"
+    real.write_bytes(original)
+    real.chmod(0o640)
+    (box.home / ".gemini").mkdir()
+    (link := box.home / FILES["gemini"]).symlink_to(real)
+    assert "hunter2" not in init(box, "gemini")
+    assert b"AfterTool" in real.read_bytes()
+    assert b"\n" not in real.read_bytes().replace(b"\r\n", b"")
+    init(box, "gemini", "--remove")
+    assert (link.is_symlink(), real.read_bytes(), stat.S_IMODE(real.stat().st_mode)) == (
+        True,
+        original,
+        0o640,
+    )
+
+
+@pytest.mark.parametrize(
+    ("host", "content", "cause"),
+    [
+        ("claude", b'{\n"a": 1,\n}', "line "),
+        ("claude", b"// Claude Code reads no comments\n{}", "line 1"),
+        ("codex", b"[]", "not an object"),
+        ("codex", b'{"hooks": null}', '"hooks"'),
+        ("gemini", b'{"hooks": {"AfterTool": {}}}', '"AfterTool" is not a list'),
+        ("gemini", b"{} /* open", "line 1"),
+        ("gemini", "{}".encode("utf-16"), "utf-8"),
+        ("pi", b"export default function () {}", "not written by"),
+    ],
+)
+def test_a_file_that_it_does_not_understand_is_left_alone(box, host, content, cause):
+    path = settings_file(box, host, content)
+    for options in ((), ("--remove",)):
+        done = box.run("init", host, *options)
+        assert (done.returncode, path.read_bytes()) == (2, content)
+        assert str(path) in done.stderr
+        assert cause in done.stderr
+
+
+def test_the_first_releases_settings_are_recognised(box):
+    path = settings_file(box, "claude", released_settings("agent-server hook --eco on"))
+    assert "Nothing was changed" in init(box, "claude")
+    init(box, "claude", "--remove")
+    assert json.loads(path.read_text()) == {}
+
+
+def test_a_hook_whose_program_is_gone_is_replaced_and_its_neighbour_kept(box):
+    gone = {"type": "command", "command": "'/old place/agent-server' hook"}
+    path = settings_file(box, "claude", {"hooks": {"PostToolUse": [{"hooks": [gone, THEIRS]}]}})
+    init(box, "claude")
+    theirs, ours = handlers(path)
+    assert theirs == THEIRS
+    assert "old place" not in ours["command"]
+
+
+def test_the_mcp_form_takes_the_place_of_the_command_and_back(box):
+    path = settings_file(box, "claude", SETTINGS)
+    init(box, "claude")
+    assert "claude mcp add --scope user eco-hook -- " in init(box, "claude", "--mcp")
+    assert [handler["type"] for handler in handlers(path)] == ["command", "mcp_tool"]
+    assert "Nothing was changed" in init(box, "claude", "--mcp")
+    assert "claude mcp remove eco-hook" in init(box, "claude", "--remove")
+    assert json.loads(path.read_text()) == SETTINGS
+
+
+def test_options_reach_the_hook_as_text_and_the_hosts_own_variable_is_followed(box):
+    box.write("it's $(mine).toml", "")
+    init(box, "pi", "--config", "it's $(mine).toml", env={"PI_CODING_AGENT_DIR": str(box.project / "pi")})
+    assert "$(mine)" in (box.project / "pi/extensions/agent-server.js").read_text()
+
+
+@pytest.mark.parametrize(("toml", "cause"), [("enabled = false", "eco off"), ("enabeld = true", "enabeld")])
+def test_it_says_why_the_hook_does_not_answer(box, toml, cause):
+    box.configure(f"[eco]\n{toml}")
+    done = box.run("init", "codex")
+    assert done.returncode == 1
+    assert cause in done.stdout
