@@ -63,6 +63,12 @@ def test_codex(box, options):
     assert read.endswith((box.project / "prices.py").read_text())
 
 
+def test_pi_goes_on_if_the_hook_cannot_start(box):
+    init(box, "pi")
+    box.configure("not TOML")
+    assert [result.text.count("PASSED") for result in hosts.pi(box, [FAILS, FAILS])] == [130, 130]
+
+
 def test_gemini(box):
     init(box, "gemini")
     failed, passed = hosts.gemini(box, [FAILS, SUCCEEDS])

@@ -27,7 +27,7 @@ def main(words: list[str]) -> int:
     arguments = parser.parse_args(words)
     host = host_named(arguments.host)
     if arguments.mcp and not host.mcp_fields:
-        parser.error(f"the hooks of {host.title} cannot call an MCP server")
+        parser.error(f"--mcp does not apply to {host.title}")
     setup, path = HookSetup(host, arguments.config, arguments.eco, over_mcp=arguments.mcp), host.hook_file
     try:
         old = _read(path)

@@ -40,7 +40,7 @@ class Host(ABC):
     """The events to hook in its JSON settings, each with a matcher or an empty string."""
     allows_comments = False
     extension = ""
-    """For a host that loads code in place of settings: the file in this folder that runs the hook."""
+    """For a host that loads code in place of settings: the file here that calls `mcp --hook`."""
     mcp_fields: tuple[str, ...] = ()
     """For a host whose hooks can call an MCP tool: the fields of an event to pass."""
     adds_mcp_server = ""

@@ -32,7 +32,7 @@ class HookSetup:
 
     def __init__(self, host: Host, config: str | None, eco: str | None, *, over_mcp: bool = False) -> None:
         self._host = host
-        self._over_mcp = over_mcp
+        self._over_mcp = over_mcp or bool(host.extension)
         self._options = [
             *(["--config", str(settings_path(config))] if config else []),
             *(["--eco", eco] if eco else []),
@@ -45,7 +45,7 @@ class HookSetup:
         """A hook that is already there is kept, unless its program is gone or other options are asked for."""
         if self._host.extension:
             self.removed_from(text)
-            return _EXTENSION_COMMAND.sub(lambda _: json.dumps(self._command), self._extension())
+            return _EXTENSION_COMMAND.sub(lambda _: json.dumps(self.mcp_command), self._extension())
         text = text if text.strip() else "{}\n"
         if not self._options:
             commands = (handler.get("command", "") for _, handler in self._our_handlers(text))
