@@ -114,7 +114,7 @@ def test_compaction_moves_every_backlog_to_the_statistics(box):
     shown(box, "ok", "true")
     shown(box, command="make", agent_id="a", **FAILED)
     shown(box, hook_event_name="PreCompact")
-    assert [path for path in box.sessions.glob("*/*") if path.is_file()] == []
+    assert [path for path in box.sessions.glob("*/*") if path.name != "about.json"] == []
     assert set(json.loads(box.run("stats", "--json").stdout)["passed_through"]) == {"true", "make"}
 
 

@@ -50,7 +50,7 @@ async def test_a_host_lists_the_tools_runs_tests_and_switches_eco(box, mode):
         assert client.protocol_version == ("2025-11-25" if mode == "legacy" else "2026-07-28")
         hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
         assert list(hints) == ["Bash", "BashOutput", "KillShell", "eco"]
-        assert [name for name in hints if hints[name].read_only_hint] == ["BashOutput"]
+        assert [name for name in hints if hints[name].read_only_hint] == []
         assert (hints["Bash"].destructive_hint, hints["Bash"].open_world_hint) == (True, True)
 
         failed = await client.call_tool("Bash", {"command": "pytest -v"})

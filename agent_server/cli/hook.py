@@ -15,7 +15,7 @@ from agent_server.hosts.hook import answer_event
 if TYPE_CHECKING:
     from argparse import Namespace
 
-    from agent_server.settings import Settings
+    from agent_server.savings.host_session import HostSession
 
 _MAX_EVENT_BYTES = 32 << 20
 _PLAIN_CALLS: dict[tuple[str, ...], str] = {(): "claude", **{("--host", name): name for name in HOST_NAMES}}
@@ -40,18 +40,20 @@ def _answer(words: list[str]) -> None:
     host = host_named(_PLAIN_CALLS.get(tuple(words)) or _parse(words).host)
     if not isinstance(event := json.loads(sys.stdin.buffer.read(_MAX_EVENT_BYTES)), dict):
         raise UsageError("a hook event must be one JSON object")
-    if answer := answer_event(host, event, partial(_settings, words)):
+    if answer := answer_event(host, event, partial(_open_session, words)):
         print_out(json.dumps(answer))
 
 
-def _settings(words: list[str]) -> "Settings":
-    if tuple(words) in _PLAIN_CALLS:
-        from agent_server.settings import load_settings
+def _open_session(words: list[str], session: str) -> "HostSession":
+    from agent_server.savings.host_session import HostSession
+    from agent_server.settings import load_settings
 
-        return load_settings(None)
+    if tuple(words) in _PLAIN_CALLS:
+        return HostSession(session, load_settings(None), None)
     from agent_server.cli.common.parser import settings_from
 
-    return settings_from(_parse(words))
+    arguments = _parse(words)
+    return HostSession(session, settings_from(arguments), arguments.config)
 
 
 def _parse(words: list[str]) -> "Namespace":

@@ -13,7 +13,7 @@ from agent_server.hosts import HOST_NAMES, host_named
 from agent_server.permissions.policy import Policy
 from agent_server.permissions.rules import split_rules
 from agent_server.savings.external import working_folder
-from agent_server.savings.host_session import anonymous_folder
+from agent_server.savings.host_session import HostSession, anonymous_folder
 from agent_server.settings import settings_path
 from protocol.commands import Allow
 
@@ -24,11 +24,15 @@ def main(words: list[str]) -> int:
     add_rules(parser.add_argument, "disallowed", "Bash(git push:*)")
     parser.add_argument("--hook", choices=HOST_NAMES, help="serve only this host's hook; see `init --mcp`")
     arguments = parser.parse_args(words)
+    settings = settings_from(arguments)
     if arguments.hook:
-        for reply in hook_replies(host_named(arguments.hook), settings_from(arguments)):
+        open_session = partial(HostSession, settings=settings, config=arguments.config)
+        for reply in hook_replies(host_named(arguments.hook), open_session):
             print_out(reply)
         return 0
-    settings, cwd, folder = settings_from(arguments), working_folder(arguments.cwd), anonymous_folder()
+    cwd, folder = working_folder(arguments.cwd), anonymous_folder()
     denied = (*settings.permissions.deny, *split_rules(",".join(arguments.disallowed)))
     policy = Policy(cwd, folder.outputs, settings_path(arguments.config), Allow(deny_rules=denied))
-    return anyio.run(serve_stdio, partial(serve, settings, policy, folder, cwd))
+    with folder.in_use():
+        folder.write_about(settings_path(arguments.config), settings.sessions.keep_days)
+        return anyio.run(serve_stdio, partial(serve, settings, policy, folder, cwd))

@@ -19,17 +19,18 @@ from agent_server.permissions.policy import Policy
 from agent_server.providers.credentials import child_environment
 from agent_server.savings.control import control_eco
 from agent_server.savings.external import external_context
-from agent_server.savings.host_session import recording_state
 from agent_server.session.backpressure import Backpressure
 from agent_server.settings import Settings
 from agent_server.storage.folders import SessionFolder, expire_sessions
+from agent_server.storage.ledger import append_entry
+from eco.state import EcoState
 from protocol import mcp
 from protocol.framing import encode_json
 from protocol.jsonrpc import Id
 from tools.base import Harmless, Tool, ToolError
-from tools.bash.background import Background
+from tools.bash.background import BASH_OUTPUT, KILL_SHELL, Background
 from tools.bash.shell import Shell
-from tools.bash.tool import bash_tool
+from tools.bash.tool import BASH, bash_tool
 from tools.context import ToolContext
 from tools.process.reaper import Reaper
 from tools.result import ToolResult
@@ -37,10 +38,9 @@ from tools.result import ToolResult
 MAX_COMMANDS_AT_ONCE = 32
 
 _ANNOTATIONS = {
-    "Bash": mcp.Annotations(destructive_hint=True, open_world_hint=True),
-    "BashOutput": mcp.Annotations(read_only_hint=True),
-    "KillShell": mcp.Annotations(destructive_hint=True, idempotent_hint=True),
-    "eco": mcp.Annotations(),
+    BASH.name: mcp.Annotations(destructive_hint=True, open_world_hint=True),
+    BASH_OUTPUT.name: mcp.Annotations(destructive_hint=True, open_world_hint=True),  # It can send input.
+    KILL_SHELL.name: mcp.Annotations(destructive_hint=True, idempotent_hint=True),
 }
 
 
@@ -63,13 +63,13 @@ _ECO = Tool(
 
 
 async def serve(settings: Settings, policy: Policy, folder: SessionFolder, cwd: Path, wire: Wire) -> int:
-    with folder.in_use(), closing(Reaper()) as reaper:
+    with closing(Reaper()) as reaper:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(partial(anyio.to_thread.run_sync, expire_sessions, settings.sessions.keep_days))
             shell = Shell(tasks, reaper, child_environment())
             background = Background(shell, tasks)
             tools = [bash_tool(shell, background), *background.tools, _ECO]
-            context = external_context(recording_state(settings), folder, cwd)
+            context = external_context(EcoState(settings.eco, append_entry), folder, cwd)
             await _Server(wire, policy, tools, context).run()
             tasks.cancel_scope.cancel()
     return 0
@@ -82,7 +82,7 @@ class _Server:
         self._context = context
         self._tools = {tool.name: tool for tool in tools if policy.offers(tool.name)}
         offered = [
-            mcp.OfferedTool(name, tool.description, tool.schema, _ANNOTATIONS[name])
+            mcp.OfferedTool(name, tool.description, tool.schema, _ANNOTATIONS.get(name, mcp.Annotations()))
             for name, tool in self._tools.items()
         ]
         self._dialect = mcp.McpDialect(__version__, offered)
@@ -120,7 +120,7 @@ class _Server:
         result, scope = ToolResult("The server was stopped.", is_error=True), self._running[call.id]
         try:
             with scope:
-                async with self._commands if call.name == "Bash" else nullcontext():
+                async with self._commands if call.name == BASH.name else nullcontext():
                     await self._wire.drain()
                     result = await self._result_of(call)
         finally:

@@ -2,21 +2,21 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from agent_server import __version__
 from agent_server.hosts.base import Host, Json
 from agent_server.hosts.hook import answer_event
 from agent_server.hosts.setup import MCP_TOOL
 from agent_server.logs import log_fault
-from agent_server.settings import Settings
+from agent_server.savings.host_session import HostSession
 from protocol import mcp
 from protocol.framing import LineSplitter, Oversized, encode_json
 
 _TOOL = mcp.OfferedTool(MCP_TOOL, "For hooks only. Never call it.", {"type": "object"}, mcp.Annotations())
 
 
-def hook_replies(host: Host, settings: Settings) -> Iterator[str]:
+def hook_replies(host: Host, open_session: Callable[[str], HostSession]) -> Iterator[str]:
     """The line that answers each request on stdin. A call takes milliseconds, so they take turns."""
     dialect = mcp.McpDialect(__version__, [_TOOL])
     for line in _input_lines():
@@ -24,7 +24,7 @@ def hook_replies(host: Host, settings: Settings) -> Iterator[str]:
             case mcp.Reply():
                 yield encode_json(message.frame).decode()
             case mcp.ToolCall():
-                answer = json.dumps(_answer(host, message.arguments, settings) or {})
+                answer = json.dumps(_answer(host, message.arguments, open_session) or {})
                 yield encode_json(dialect.result(message, answer, (), is_error=False)).decode()
 
 
@@ -35,9 +35,9 @@ def _input_lines() -> Iterator[bytes | Oversized]:
     yield from splitter.feed(b"")
 
 
-def _answer(host: Host, arguments: Json, settings: Settings) -> Json | None:
+def _answer(host: Host, arguments: Json, open_session: Callable[[str], HostSession]) -> Json | None:
     try:
-        return answer_event(host, host.event_from_mcp(arguments), lambda: settings)
+        return answer_event(host, host.event_from_mcp(arguments), open_session)
     except Exception as error:
         log_fault("the hook changed nothing", error)
         return None

@@ -5,24 +5,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agent_server.hosts.base import Host, ShellResult
-from agent_server.savings.host_session import HostSession, anonymous_folder, external_engine, recording_state
-from agent_server.settings import Settings
-from agent_server.storage.folders import expire_sessions
 from eco.context.memory import Memory
 from eco.context.receipt import Action, Receipt, digest_of
 from eco.engine import Engine, RawOutput
 from eco.text import readable
-
-
-def compress_in_session(
-    host: Host, result: ShellResult, session: str, agent: str, cwd: Path, settings: Settings
-) -> str | None:
-    state = recording_state(settings)
-    expire_sessions(settings.sessions.keep_days)
-    if not session:
-        return compress_result(host, result, external_engine(state, anonymous_folder()), None, cwd)
-    with HostSession(session, state).conversation(cwd, agent) as (engine, memory):
-        return compress_result(host, result, engine, memory, cwd)
 
 
 def compress_result(

@@ -36,15 +36,9 @@ def external_context(state: EcoState, folder: SessionFolder, cwd: Path) -> ToolC
     return ToolContext(cwd, external_engine(state, folder))
 
 
-def compress_alone(state: EcoState, ran: FinishedCommand) -> BashResult:
-    """With no id for the conversation, it never refers back and stays at Lite."""
-    context = external_context(state, anonymous_folder(), ran.cwd)
-    return finished(ran.command, ran.exit_code, ran.printed, context)
-
-
 def compress_in(session: HostSession, ran: FinishedCommand) -> BashResult:
     with session.conversation(ran.cwd) as (engine, memory):
         result = finished(ran.command, ran.exit_code, ran.printed, ToolContext(ran.cwd, engine, memory))
-        if result.receipt:
+        if memory and result.receipt:
             memory.remember(result.receipt, _bash_map_result_to_api(result).text)
     return result

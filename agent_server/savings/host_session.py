@@ -2,27 +2,22 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
 from agent_server.logs import log_fault
 from agent_server.paths import opaque_name
-from agent_server.settings import Settings
-from agent_server.storage.backlog import Backlog
+from agent_server.settings import Settings, settings_path
+from agent_server.storage.backlog import Backlog, take_every_backlog
 from agent_server.storage.context_file import VERSION, StoredContext, load_context, save_context
-from agent_server.storage.folders import SessionFolder
+from agent_server.storage.folders import SessionFolder, expire_sessions
 from agent_server.storage.ledger import append_entry
 from eco.context.memory import Memory
 from eco.context.receipt import Action, Receipt
 from eco.engine import Engine
 from eco.state import EcoState
 from eco.tee import OutputStore
-
-
-def recording_state(settings: Settings) -> EcoState:
-    """One whose savings go to the statistics."""
-    return EcoState(settings.eco, append_entry)
 
 
 def anonymous_folder() -> SessionFolder:
@@ -39,47 +34,55 @@ def external_engine(state: EcoState, folder: SessionFolder) -> Engine:
 class HostSession:
     """A session's agents share its saved outputs, and each has a memory of its own.
 
-    Parallel calls take turns. The methods raise OSError if the state cannot be written.
+    With an empty id there is no memory, so eco never refers back and stays at Lite.
+    Parallel calls take turns. The methods raise OSError if a memory cannot be stored.
     """
 
-    def __init__(self, session: str, state: EcoState) -> None:
+    def __init__(self, session: str, settings: Settings, config: str | None) -> None:
+        self.state = EcoState(settings.eco, append_entry)
         self._id = session
-        self._state = state
-        self._folder = SessionFolder(opaque_name(session))
+        self._folder = SessionFolder(opaque_name(session)) if session else anonymous_folder()
+        self._settings_file = settings_path(config)
+        self._keep_days = settings.sessions.keep_days
 
     @contextmanager
-    def conversation(self, cwd: Path, agent: str = "") -> Iterator[tuple[Engine, Memory]]:
+    def conversation(self, cwd: Path, agent: str = "") -> Iterator[tuple[Engine, Memory | None]]:
         """What the caller adds to the memory is stored."""
-        path = self._folder.context.with_stem(f"context-{opaque_name(agent)}" if agent else "context")
-        with self._folder.locked(wait=True):
-            engine, memory = external_engine(self._state, self._folder), _loaded_memory(path)
-            for tokens in _settle(Backlog.of(self._id, agent), engine, cwd):
-                memory.remember(Receipt("Bash"), "")
-                memory.used_tokens += tokens
-            yield engine, memory
-            recent = list(memory.recent)
-            save_context(
-                path,
-                StoredContext(VERSION, used_tokens=memory.used_tokens, counts=memory.counts, recent=recent),
-            )
+        with self._folder.locked(wait=True) if self._id else nullcontext():
+            engine = external_engine(self.state, self._folder)
+            with self._memory(engine, cwd, agent) if self._id else nullcontext() as memory:
+                yield engine, memory
+            self._folder.write_about(self._settings_file, self._keep_days)
+        expire_sessions(self._keep_days)
 
     def forget(self) -> None:
         """What its agents were shown is gone. Saved output stays, as a summary may cite it."""
         with self._folder.locked(wait=True):
-            engine = external_engine(self._state, self._folder)
-            for backlog in Backlog.all_in(self._folder.path):
-                _settle(backlog, engine, self._folder.path)
+            calls = take_every_backlog(self._folder.path)
+            _record(calls, external_engine(self.state, self._folder), self._folder.path)
             for path in self._folder.path.glob("context*.json"):
                 path.unlink()
 
+    @contextmanager
+    def _memory(self, engine: Engine, cwd: Path, agent: str) -> Iterator[Memory]:
+        path = self._folder.context.with_stem(f"context-{opaque_name(agent)}" if agent else "context")
+        memory, calls = _loaded_memory(path), Backlog(self._id, agent).take()
+        _record(calls, engine, cwd)
+        for _, tokens in calls:
+            memory.remember(Receipt("Bash"), "")
+            memory.used_tokens += tokens
+        yield memory
+        stored = StoredContext(
+            VERSION, used_tokens=memory.used_tokens, counts=memory.counts, recent=list(memory.recent)
+        )
+        save_context(path, stored)
 
-def _settle(backlog: Backlog, engine: Engine, cwd: Path) -> list[int]:
-    """Moves the backlog's calls to the statistics, and gives the tokens of each."""
-    calls = backlog.take()
+
+def _record(calls: list[tuple[str, int]], engine: Engine, cwd: Path) -> None:
+    """Enters a backlog's calls in the statistics."""
     if engine.state.enabled:
         for command, tokens in calls:
             engine.state.record(engine.entry_for(Receipt("Bash", command, action=Action.RUN), cwd, tokens))
-    return [tokens for _, tokens in calls]
 
 
 def _loaded_memory(path: Path) -> Memory:

@@ -2,14 +2,12 @@
 
 import argparse
 import sys
-from contextlib import suppress
 
 from agent_server.cli.common.output import print_out
 from agent_server.cli.common.parser import Parser
-from agent_server.savings.external import FinishedCommand, compress_alone, compress_in
-from agent_server.savings.host_session import HostSession, recording_state
+from agent_server.savings.external import FinishedCommand, compress_in
+from agent_server.savings.host_session import HostSession
 from agent_server.settings import Settings
-from agent_server.storage.folders import expire_sessions
 from eco.command.intent import Intent, intent_of
 from eco.command.parse import parse_command
 from eco.guard import estimate_tokens
@@ -29,19 +27,14 @@ def add_result_options(parser: Parser) -> None:
 
 
 def show_compressed(arguments: argparse.Namespace, settings: Settings, ran: FinishedCommand) -> None:
-    state = recording_state(settings)
-    result = _compressed(state, arguments.session, ran)
+    session = HostSession(arguments.session or "", settings, arguments.config)
+    try:
+        result = compress_in(session, ran)
+    except OSError:  # Where the state cannot be written, each call is on its own.
+        result = compress_in(HostSession("", settings, arguments.config), ran)
     show(result)
     if arguments.explain:
-        print(_explanation(result, state, ran.command), file=sys.stderr)
-    expire_sessions(settings.sessions.keep_days)
-
-
-def _compressed(state: EcoState, session: str | None, ran: FinishedCommand) -> BashResult:
-    if session:
-        with suppress(OSError):  # Where the state cannot be written, each call is on its own.
-            return compress_in(HostSession(session, state), ran)
-    return compress_alone(state, ran)
+        print(_explanation(result, session.state, ran.command), file=sys.stderr)
 
 
 def show(result: BashResult) -> None:

@@ -8,6 +8,7 @@ import pytest
 
 from agent_server.hosts import host_named
 from agent_server.hosts.hook import answer_event
+from agent_server.savings.host_session import HostSession
 from agent_server.settings import Settings
 
 NUMBERS = "\n".join(map(str, range(2000)))
@@ -19,7 +20,8 @@ def state(tmp_path, monkeypatch):
 
 
 def answer(host, **event):
-    return answer_event(host_named(host), {"session_id": "one", "cwd": "/project"} | event, Settings)
+    event = {"session_id": "one", "cwd": "/project"} | event
+    return answer_event(host_named(host), event, lambda session: HostSession(session, Settings(), None))
 
 
 def saved(text):
