@@ -57,7 +57,7 @@ def test_a_failing_test_run_is_compressed_explained_and_keeps_its_exit_code(box)
         (["-c", "echo err >&2; echo out; exit 42"], 42, "out\nerr\nExit code 42\n"),
         (["-c", "kill -9 $$"], 137, "Exit code 137\n"),
         (["-c", ""], 0, ""),
-        (["-c", "cat; echo no stdin"], 0, "no stdin\n"),
+        (["-c", "cat"], 0, "unread\n"),
         (["-c", r"printf 'caf\351 \0 é'"], 0, "caf\ufffd \ufffd é\n"),
     ],
 )
