@@ -123,7 +123,9 @@ def test_the_mcp_form_takes_the_place_of_the_command_and_back(box):
 
 def test_options_reach_the_hook_as_text_and_the_hosts_own_variable_is_followed(box):
     box.write("it's $(mine).toml", "")
-    init(box, "pi", "--config", "it's $(mine).toml", env={"PI_CODING_AGENT_DIR": str(box.project / "pi")})
+    env = {"PI_CODING_AGENT_DIR": str(box.project / "pi")}
+    init(box, "pi", "--config", "it's $(mine).toml", env=env)
+    assert "Nothing was changed" in init(box, "pi", env=env)
     assert "$(mine)" in (box.project / "pi/extensions/agent-server.js").read_text()
 
 

@@ -63,6 +63,12 @@ def test_codex(box, options):
     assert read.endswith((box.project / "prices.py").read_text())
 
 
+def test_codex_in_code_mode_offers_the_shell_directly_with_the_setting_that_init_names(box):
+    setting = re.search(r"\[(features.+)\]\n +(.+)", init(box, "codex")).expand(r"\1.\2")
+    (failed,) = hosts.codex(box, [FAILS], options=["--model", "gpt-6-sol", "-c", setting])
+    assert_compressed_failure(failed.text)
+
+
 def test_pi_goes_on_if_the_hook_cannot_start(box):
     init(box, "pi")
     box.configure("not TOML")

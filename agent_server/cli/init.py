@@ -30,12 +30,10 @@ def main(words: list[str]) -> int:
         parser.error(f"--mcp does not apply to {host.title}")
     setup, path = HookSetup(host, arguments.config, arguments.eco, over_mcp=arguments.mcp), host.hook_file
     try:
-        old = _read(path)
-        edit = setup.removed_from if arguments.remove else setup.added_to
-        if (new := edit(old.removeprefix(_BOM))) and old.startswith(_BOM):
-            new = _BOM + new
+        bom, old = _read(path)
+        new = setup.removed_from(old) if arguments.remove else setup.added_to(old)
         if new != old and not arguments.dry_run:
-            _write(path, new)
+            _write(path, new and bom + new)
     except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"{path} is left as it was: {error}") from None
     if new == old:
@@ -63,12 +61,14 @@ def _check(host: Host, setup: HookSetup, over_mcp: bool) -> int:
     return 0
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> tuple[str, str]:
+    """Its byte-order mark, if it has one, and the rest."""
     if not path.exists():
-        return ""
+        return "", ""
     if not path.is_file() or path.stat().st_size > _MAX_FILE_BYTES:
         raise ValueError("it is not a regular file of at most 1 MiB")
-    return path.read_bytes().decode()
+    text = path.read_bytes().decode()
+    return _BOM if text.startswith(_BOM) else "", text.removeprefix(_BOM)
 
 
 def _write(path: Path, text: str) -> None:

@@ -22,6 +22,7 @@ class ClaudeCode(Host):
     reach = "commands that succeed"
     next_steps = """\
 - Restart Claude Code, which has to be 2.1.121 or later.
+- If another of your hooks redacts Bash output, remove this one: Claude Code keeps only one replacement.
 - It may ask before it reads saved output. To allow that, add to permissions.allow in the same file:
     "Read(~/.local/state/agent-server/sessions/**)\""""
     events = MappingProxyType({"PostToolUse": "Bash", "PostToolUseFailure": "Bash", "PreCompact": ""})

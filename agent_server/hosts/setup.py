@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -44,12 +44,12 @@ class HookSetup:
     def added_to(self, text: str) -> str:
         """A hook that is already there is kept, unless its program is gone or other options are asked for."""
         if self._host.extension:
-            self.removed_from(text)
+            self.removed_from(text)  # Refuses a file that is not ours.
+            self.mcp_command = self._kept(map(json.loads, _EXTENSION_COMMAND.findall(text)), self.mcp_command)
             return _EXTENSION_COMMAND.sub(lambda _: json.dumps(self.mcp_command), self._extension())
         text = text if text.strip() else "{}\n"
-        if not self._options:
-            commands = (handler.get("command", "") for _, handler in self._our_handlers(text))
-            self._command = next(filter(_can_start, commands), self._command)
+        present = (handler.get("command", "") for _, handler in self._our_handlers(text))
+        self._command = self._kept(present, self._command)
         for event, matcher in self._host.events.items():
             wanted = self._handler(matcher)
             found = {place: handler for place, handler in self._our_handlers(text) if place[1] == event}
@@ -92,6 +92,9 @@ class HookSetup:
         if "did not start" in done.stdout:
             return ""
         return done.stderr.strip() or "it left a long output as it was; is eco off in your settings?"
+
+    def _kept(self, present: Iterable[str], fresh: str) -> str:
+        return fresh if self._options else next(filter(_can_start, present), fresh)
 
     def _extension(self) -> str:
         return Path(__file__).with_name(self._host.extension).read_text()
@@ -146,6 +149,6 @@ def _is_ours(handler: object) -> bool:
 
 
 def _can_start(command: str) -> bool:
-    """Whether a word before `hook`, such as the program or a launcher, can be run."""
-    words = takewhile(lambda word: word != "hook", shlex.split(command))
+    """Whether a word before the subcommand, such as the program or a launcher, can be run."""
+    words = takewhile(lambda word: word not in ("hook", "mcp"), shlex.split(command))
     return any(shutil.which(os.path.expanduser(os.path.expandvars(word))) for word in words)

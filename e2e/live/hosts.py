@@ -55,7 +55,7 @@ def pi(box, commands):
     return model.requests[-1].tool_results
 
 
-def codex(box, commands, first=()):
+def codex(box, commands, first=(), options=()):
     """`first` holds command lines of Codex to run beforehand."""
     with ScriptedModel([*(call("exec_command", cmd=command) for command in commands), "Done."]) as model:
         _write(box.home / ".codex/config.toml", _CODEX_CONFIG.format(url=model.url))
@@ -63,7 +63,7 @@ def codex(box, commands, first=()):
             _run(box, {}, *shlex.split(line))
         # The flag stands in for the user's trusting the hook in /hooks.
         flags = ["--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access"]
-        _run(box, {}, "codex", "exec", *flags, "Go")
+        _run(box, {}, "codex", "exec", *flags, *options, "Go")
     return model.requests[-1].tool_results
 
 
