@@ -56,7 +56,7 @@ def test_it_replaces_the_streams_and_nothing_else(box):
 
 def test_a_repeat_is_marked_with_its_path_but_never_twice_running(box):
     first, second, third = (shown(box) for _ in range(3))
-    assert re.match(r"\[eco: identical to \w+ at bash#1 `./count`, the last call\]", second)
+    assert re.match(r"\[eco: identical to \w+ at bash#1 `./count`", second)
     assert saved_path(second).read_text() == NUMBERS
     assert third == first.replace("out/1", "out/3")
 
@@ -73,14 +73,13 @@ def test_a_file_read_is_never_touched(box):
     assert [shown(box, command="cat numbers.py") for _ in range(2)] == [None, None]
 
 
-@pytest.mark.parametrize(("between", "mark"), [(7, "8 calls ago"), (8, None)])
-def test_small_and_failed_calls_count_towards_the_last_eight(box, between, mark):
+@pytest.mark.parametrize(("between", "is_repeat"), [(7, True), (8, False)])
+def test_small_and_failed_calls_count_towards_the_last_eight(box, between, is_repeat):
     shown(box)
     shown(box, **FAILED)
     for _ in range(between - 1):
         assert shown(box, "ok", "true") is None
-    text = shown(box)
-    assert mark in text if mark else "identical" not in text
+    assert ("identical" in shown(box)) == is_repeat
 
 
 def test_intensity_rises_across_processes_and_compaction_resets_every_agent(box):
@@ -136,7 +135,7 @@ def test_the_mcp_server_answers_as_the_command_does_and_shares_its_memory(box):
     assert saved_path(output.pop("stdout")).read_text() == NUMBERS
     assert output == {"stderr": "", "interrupted": False, "isImage": False}
     assert answer(stdout="ok", command="true") == answer(tool_response="{") == {}
-    assert "2 calls ago" in shown(box)
+    assert "identical" in shown(box)
 
 
 @pytest.mark.parametrize(

@@ -183,7 +183,7 @@ def test_no_command_outlives_the_server(box, ending):
 
 def test_saved_output_expires_only_once_the_server_is_gone(box):
     def sweep():
-        for path in (box.sessions / ".swept", saved.parent, saved.parent.parent):
+        for path in (box.sessions / ".swept", *saved.parents[1].iterdir(), saved.parents[1]):
             os.utime(path, (0, 0))
         box.run("compress", "--command", "true")
 

@@ -6,7 +6,7 @@ import anyio
 
 from agent_server.cli.common.output import print_out
 from agent_server.cli.common.parser import Parser, add_rules, settings_from
-from agent_server.frontends.mcp import serve
+from agent_server.frontends.mcp import ECO, serve
 from agent_server.frontends.mcp_hook import hook_replies
 from agent_server.frontends.wire import serve_stdio
 from agent_server.hosts import HOST_NAMES, host_named
@@ -31,8 +31,11 @@ def main(words: list[str]) -> int:
             print_out(reply)
         return 0
     cwd, folder = working_folder(arguments.cwd), anonymous_folder()
-    denied = (*settings.permissions.deny, *split_rules(",".join(arguments.disallowed)))
+    rules = (*settings.permissions.deny, *split_rules(",".join(arguments.disallowed)))
+    denied = tuple(rule for rule in rules if rule.lower() != ECO.name)  # Only this server has that tool.
     policy = Policy(cwd, folder.outputs, settings_path(arguments.config), Allow(deny_rules=denied))
     with folder.in_use():
         folder.write_about(settings_path(arguments.config), settings.sessions.keep_days)
-        return anyio.run(serve_stdio, partial(serve, settings, policy, folder, cwd))
+        return anyio.run(
+            serve_stdio, partial(serve, settings, policy, folder, cwd, offers_eco=denied == rules)
+        )

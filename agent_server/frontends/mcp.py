@@ -53,7 +53,7 @@ async def _control_eco(call: EcoInput, context: ToolContext) -> ToolResult:
     return ToolResult(report.text, is_error=not report.ok)
 
 
-_ECO = Tool(
+ECO = Tool(
     "eco",
     "Switch the compression of Bash output, or report what it has saved.",
     EcoInput,
@@ -62,13 +62,15 @@ _ECO = Tool(
 )
 
 
-async def serve(settings: Settings, policy: Policy, folder: SessionFolder, cwd: Path, wire: Wire) -> int:
+async def serve(
+    settings: Settings, policy: Policy, folder: SessionFolder, cwd: Path, wire: Wire, *, offers_eco: bool
+) -> int:
     with closing(Reaper()) as reaper:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(partial(anyio.to_thread.run_sync, expire_sessions, settings.sessions.keep_days))
             shell = Shell(tasks, reaper, child_environment())
             background = Background(shell, tasks)
-            tools = [bash_tool(shell, background), *background.tools, _ECO]
+            tools = [bash_tool(shell, background), *background.tools, *([ECO] if offers_eco else [])]
             context = external_context(EcoState(settings.eco, append_entry), folder, cwd)
             await _Server(wire, policy, tools, context).run()
             tasks.cancel_scope.cancel()
