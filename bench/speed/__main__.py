@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from bench.speed import features, processes, scaling
+from bench.speed import features, hosts, processes, scaling
 from e2e.harness import BIN, Sandbox
 
 GROUPS = {
@@ -13,6 +13,8 @@ GROUPS = {
     "log": processes.large_log,
     "spawn": processes.spawn,
     "one-shot": processes.one_shot,
+    "hooks": hosts.hooks,
+    "estimate": hosts.estimate,
     "shapes": scaling.shapes,
     "hostile": scaling.hostile,
     "session": scaling.long_session,

@@ -1,6 +1,5 @@
 """What a user waits for, beside rtk and the official MCP SDK."""
 
-import json
 import shlex
 import sys
 
@@ -83,31 +82,10 @@ def spawn(box):
 def one_shot(box):
     _project(box)
 
-    def hook(command, stdout):
-        event = {
-            "hook_event_name": "PostToolUse",
-            "session_id": "s",
-            "cwd": str(box.project),
-            "tool_name": "Bash",
-        }
-        result = {"tool_input": {"command": command}, "tool_response": {"stdout": stdout, "stderr": ""}}
-        return process(box, PROGRAM, "hook", input=json.dumps(event | result).encode())
-
-    def rtk():
-        process(box, "rtk", "rewrite", "git status")()
-        process(box, "rtk", "git", "status")()
-
-    status = box.run("run", "--eco", "off", "--", "git", "status").stdout
-    small, hooked, run, bare, peer, floor, async_floor = side_by_side(
+    run, bare, async_floor = side_by_side(
         21,
-        hook("echo hello", "hello"),
-        hook("git status", status),
         process(box, PROGRAM, "run", "--", "git", "status"),
         process(box, "git", "status"),
-        rtk,
-        process(box, sys.executable, "-c", LIBRARIES),
         process(box, sys.executable, "-c", f"{LIBRARIES}, anyio; anyio.run(anyio.sleep, 0)"),
     )
-    yield row("`hook` on small output, whole process", small, "rtk's rewrite and wrapper", peer - bare)
-    yield row("`hook` on `git status`, whole process", hooked, "importing its libraries", floor)
     yield row("Added by `run` to `git status`", run - bare, "importing its libraries", async_floor)
