@@ -11,8 +11,11 @@ from msgspec.structs import replace
 
 from eco.audit import Audit, Untrue, loses_an_error
 from eco.recogniser import MAX_PARSED_LINES, Claim, Output, Recogniser, Rendering
+from eco.text.severity import Severity, severities_of
 
 _CHARACTERS_PER_LINE = 80
+_MUCH_UNCLAIMED = 1500
+_SPARE_CHARACTERS = 4500
 
 
 class Step(Struct, frozen=True):
@@ -24,6 +27,7 @@ class Step(Struct, frozen=True):
     claimed_lines: int
     saved_characters: int
     rendering: Rendering
+    claimed: Sequence[str] = ()
 
     @property
     def lines(self) -> list[str]:
@@ -77,7 +81,7 @@ def condense(output: Output, recognisers: Iterable[Recogniser]) -> Draft:
             unclaimed = _unclaimed(claims, len(positions))
             new = [_step(recogniser.name, claim, output, positions) for claim in claims]
             try:
-                steps += _audited(new, claims, output, audit) if audit else new
+                steps += _audited(new, audit) if audit else new
             except Untrue as reason:
                 refused.append(f"{recogniser.name} {reason}")
                 continue
@@ -87,8 +91,28 @@ def condense(output: Output, recognisers: Iterable[Recogniser]) -> Draft:
             text = _Text(output.lines)
     if not steps:
         return Draft(output.lines, [], positions, refused=refused)
+    if output.exit_code and sum(map(len, output.lines)) > _MUCH_UNCLAIMED:
+        steps = _with_failures_whole(steps, output.budget.limit(_SPARE_CHARACTERS, floor=0))
     steps.sort(key=lambda step: step.position)
     return replace(_joined(steps, output.lines, positions), refused=refused)
+
+
+def _with_failures_whole(steps: list[Step], spare: int) -> list[Step]:
+    """Where much is unknown to the filters, a failure's own lines are worth more than the unknown ones.
+
+    So the failures that are cheapest to show as they were printed are shown so.
+    """
+    result = []
+    for step in sorted(steps, key=lambda step: step.saved_characters):
+        if (
+            0 < step.saved_characters <= spare
+            and step.lines
+            and Severity.ERROR in severities_of(step.claimed[:200])
+        ):
+            spare -= step.saved_characters
+            step = replace(step, rendering=Rendering(step.claimed), saved_characters=0)
+        result.append(step)
+    return result
 
 
 def _joined(steps: list[Step], unclaimed: Sequence[str], at: Sequence[int]) -> Draft:
@@ -119,16 +143,16 @@ def _step(name: str, claim: Claim, output: Output, positions: Sequence[int]) -> 
         lines[span.start : span.stop : span.step] if isinstance(span, range) else [lines[at] for at in span]
     )
     saved = sum(map(len, claimed)) - sum(map(len, rendering.lines))
-    return Step(name, positions[claim.indices[0]], len(claim.indices), saved, rendering)
+    return Step(name, positions[claim.indices[0]], len(claim.indices), saved, rendering, claimed)
 
 
-def _audited(steps: list[Step], claims: list[Claim], output: Output, audit: Audit) -> list[Step]:
+def _audited(steps: list[Step], audit: Audit) -> list[Step]:
     """One filter's steps, which cite the saved output if they drop an error. Raises Untrue."""
     shown = [line for step in steps for line in step.lines]
     audit.check(shown)
     if any(step.rendering.omitted for step in steps):
         return steps
-    if not loses_an_error([output.lines[at] for claim in claims for at in claim.indices], shown):
+    if not loses_an_error([line for step in steps for line in step.claimed], shown):
         return steps
     marked = replace(steps[0].rendering, omitted=["a line that reports an error"])
     return [replace(steps[0], rendering=marked), *steps[1:]]

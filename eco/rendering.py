@@ -6,9 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.budget import Budget
-from eco.command.intent import Intent
+from eco.command.intent import Intent, quotes_escapes
 from eco.command.parse import Command, parse_command
-from eco.filters import LOSSLESS, repeats
+from eco.filters import LOSSLESS
+from eco.marks import MIDDLE_OMITTED
 from eco.pipeline import Draft, Step, condense
 from eco.recogniser import MAX_PARSED_LINES, Output, Recogniser, Rendering
 from eco.selection.excerpt import excerpt_of
@@ -43,7 +44,7 @@ def filtered(
     budget: Budget,
     recognisers: Sequence[Recogniser],
 ) -> Candidate | None:
-    lines, numbers = normalise(text, is_diff=intent is Intent.DIFF)
+    lines, numbers = normalise(text, is_diff=intent is Intent.DIFF, keep_escapes=quotes_escapes(command))
     output = Output(lines, command, exit_code, intent, budget)
     draft = _by_source(output, recognisers) or condense(output, recognisers)
     if intent is Intent.LOG_FOLDER and not draft.steps:
@@ -57,11 +58,11 @@ def filtered(
         lines = list(cut.rendering.lines)
     shown = trimmed("\n".join(lines))
     too_long = len(shown) > MAX_SHOWN_CHARACTERS
-    if not shown or (too_long and not steps):
+    if too_long and not steps:
         return None
     best = max(steps, key=lambda step: step.saved_characters, default=None)
     return Candidate(
-        both_ends(shown, "[... middle omitted ...]"),
+        both_ends(shown, MIDDLE_OMITTED),
         best.filter if best else "noise-strip",
         too_long or any(step.rendering.omitted for step in steps),
         None if too_long else resume_at,
@@ -105,11 +106,6 @@ def without_loss(text: str) -> Candidate | None:
     return (
         None if draft.omitted else Candidate(trimmed("\n".join(draft.lines)), name, False, steps=draft.steps)
     )
-
-
-def chosen_lines(text: str, budget: Budget) -> Candidate | None:
-    """The lines that matter most in the output of a command that was stopped."""
-    return filtered(text, parse_command(""), 1, Intent.OTHER, budget, [repeats.RECOGNISER])
 
 
 def is_too_large(text: str, size: int) -> bool:

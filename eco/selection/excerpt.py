@@ -91,7 +91,7 @@ def _summary(output: Output, rendered: Collection[int], found: Survey | None = N
     return _excerpt("summary", lines, choice.chosen, found)
 
 
-_TAIL_SHARE = 0.25
+_TAIL_SHARE = 0.15
 
 
 def _summary_threshold(budget: Budget) -> int:

@@ -10,7 +10,7 @@ from bench.cases import show, tokens
 from eco.budget import Budget, Level
 from eco.command.parse import parse_command
 from eco.recogniser import Output
-from eco.rendering import chosen_lines, without_loss
+from eco.rendering import without_loss
 from eco.selection.excerpt import excerpt_of, selected
 
 either_exit = pytest.mark.parametrize("exit_code", [0, 1])
@@ -129,9 +129,8 @@ def test_a_filtered_draft_that_is_still_too_long_is_cut():
     assert tokens(result.content) < 5000
 
 
-def test_stopped_output_keeps_its_odd_line_and_other_text_loses_nothing():
+def test_text_that_no_command_printed_is_never_cut():
     text = "\n".join(output_with("stuck on shard seven", size=9000))
-    assert "stuck on shard seven" in chosen_lines(text, Budget()).text
     assert without_loss(text).text == text
 
 
