@@ -14,7 +14,7 @@ from tools.builtin import DECLARATIONS, declaration_of
 
 _RULE = re.compile(r"(mcp__[^(){},\s]+|[\w*-]+)(?:\((.*)\))?", re.DOTALL)  # Read, Read(.env), mcp__my.db
 _MARKED_NAME = re.compile(r"(mcp__.*)_[0-9a-f]{8}")
-_NEXT_RULE = re.compile(r"\)[,\s]+[\w*-]+\(")  # The middle of `Read(a), Read(b)`.
+_NEXT_RULE = re.compile(r"\)[,;\s]*[\w*-]+\(")  # The middle of `Read(a), Read(b)`.
 # Claude Code's tools that are absent here. Settings written for it may deny them.
 _ABSENT_TOOLS = """Artifact AskUserQuestion CronCreate CronDelete CronList EnterPlanMode EnterWorktree
     ExitPlanMode ExitWorktree KillBash ListAgents ListMcpResources ListMcpResourcesTool LS LSP Monitor
@@ -29,14 +29,17 @@ _KIND_OF_ABSENT = {
 
 
 def split_rules(text: str) -> list[str]:
-    """At commas and spaces outside parentheses."""
+    """After each closing parenthesis, and at commas, semicolons and spaces outside parentheses."""
     rules, depth, start = [], 0, 0
     for at, character in enumerate(f"{text},"):
         if character == "(":
             depth += 1
         elif character == ")":
             depth -= 1
-        elif not depth and (character == "," or character.isspace()):
+            if not depth:
+                rules.append(text[start : at + 1])
+                start = at + 1
+        elif not depth and (character in ",;" or character.isspace()):
             rules.append(text[start:at])
             start = at + 1
     if depth:  # Or the rules after it would be lost inside it.

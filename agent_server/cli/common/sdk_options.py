@@ -9,13 +9,15 @@ import msgspec
 from msgspec import Struct
 
 from agent_server.errors import UsageError
+from agent_server.settings import is_absent
+from protocol.commands import Mode
 
 # Where the caller knows an option by another name than the flag's own.
 _OPTION_NAMES = {
     "--json-schema": "output_format",
     "--plugin-dir": "plugins",
     "--session-mirror": "session_store",
-    "--settings": "settings or sandbox",
+    "--settings": "settings or sandbox; for a sandbox use permission_mode 'sandbox'",
     "--thinking-display": "thinking.display",
 }
 _GATING_HOOKS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
@@ -28,13 +30,9 @@ class _Permissions(Struct, rename="camel"):
     disable_bypass_permissions_mode: str = ""
 
 
-class _Sandbox(Struct):
-    enabled: bool = False
-
-
 class _ClaudeSettings(Struct):
     permissions: _Permissions = msgspec.field(default_factory=_Permissions)
-    sandbox: _Sandbox = msgspec.field(default_factory=_Sandbox)
+    sandbox: dict[str, Any] = {}
     hooks: dict[str, Any] = {}
 
 
@@ -43,14 +41,10 @@ def with_option_name(flag: str) -> str:
 
 
 def refuse_unsupported(arguments: argparse.Namespace) -> None:
-    """Those that arrive as a variable, a value or a rule."""
-    rules = ",".join(arguments.allowed).split(",")
-    checkpoints = os.environ.get("CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING") == "true"
+    """Those that arrive as the value of a flag that is supported."""
     given = {
-        "enable_file_checkpointing": checkpoints and arguments.input_format,
         "permission_mode 'auto'": arguments.permission_mode == "auto",
         "permission_prompt_tool_name": arguments.permission_prompt_tool not in (None, "stdio"),
-        "skills": any(rule.partition("(")[0] == "Skill" for rule in rules),
     }
     if names := [name for name, is_given in given.items() if is_given]:
         raise UsageError(f"unsupported option: {', '.join(names)}")
@@ -64,12 +58,14 @@ def claude_deny_rules(sources: list[str] | None, mode: str | None) -> list[str]:
         "local": Path(".claude/settings.local.json"),
     }
     chosen = (path for source, path in files.items() if sources is None or source in sources)
-    return [rule for path in chosen if os.path.isfile(path) for rule in _deny_rules(path, mode)]
+    return [rule for path in chosen for rule in _deny_rules(path, mode)]
 
 
 def _deny_rules(path: Path, mode: str | None) -> list[str]:
     advice = "leave that file out with setting_sources"
     try:
+        if is_absent(path):
+            return []
         settings = msgspec.json.decode(path.read_text("utf-8-sig").strip() or "{}", type=_ClaudeSettings)
     except (OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
         raise UsageError(f"{path}: {error}; {advice}") from None
@@ -80,7 +76,8 @@ def _deny_rules(path: Path, mode: str | None) -> list[str]:
         "permissions.disableBypassPermissionsMode": (
             mode == "bypassPermissions" and permissions.disable_bypass_permissions_mode
         ),
-        "sandbox": settings.sandbox.enabled,
+        # The sandbox mode stands in for Claude's, unless that is set up further.
+        "sandbox": settings.sandbox.get("enabled") and (mode != Mode.SANDBOX or len(settings.sandbox) > 1),
         **{f"hooks.{event}": settings.hooks.get(event) for event in _GATING_HOOKS},
     }
     if names := [name for name, is_set in restrictions.items() if is_set]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agent_server.permissions.commands.parts import BUILTINS, allowable_words, arguments_of, directories
-from agent_server.permissions.commands.plain_reads import Reading, reading_of
+from agent_server.permissions.commands.plain_reads import Reading, Search, reading_of
 from agent_server.permissions.files.disk import is_system_program
 from eco.command.parse import Command, Part, Word
 from eco.command.programs import Role, role_of, usual_name
@@ -40,7 +40,7 @@ class CommandPaths:
         words = [word for part in command.parts for word in part.words]
         self._expands_only_words = command.text.count("$") == sum(word.source.count("$") for word in words)
         self._readings: dict[Part, list[Reading] | None] = {}
-        self._searched: dict[Part, list[str] | None] = {}
+        self._searches: dict[Part, list[Search]] = {}
 
     def redirections(self) -> Iterator[tuple[Word, list[Path] | None, bool]]:
         """Each target, where it may lead (None if that cannot be told), and whether it may be written."""
@@ -53,6 +53,8 @@ class CommandPaths:
 
     def named(self, part: Part) -> set[Path]:
         """Whatever its words may name, also as `--file=NAME`, `@NAME`, `HEAD:NAME`, or in inline code."""
+        if part.program != "echo" and (readings := self.readings(part)):
+            return {path for reading in readings for path in reading.paths}
         texts = [*(word.text for word in part.words[1:]), *part.assignments]
         inner = {re.split(r"[=@:]", text)[-1].strip("\"'") for text in texts}
         if role_of(part.program) is Role.INTERPRETER:
@@ -60,7 +62,8 @@ class CommandPaths:
         found = {
             folder / os.path.expanduser(text) for text in filter(_is_name, inner) for folder in self._folders
         }
-        return {*filter(os.path.isfile, found), *self._guessed(part.words[1:])}
+        likely = {path for path in found if os.path.isfile(path) or ".git" in path.parent.parts}
+        return likely | {path for path in self._guessed(part.words[1:]) if os.path.isdir(path.parent)}
 
     def changed(self, part: Part) -> set[Path]:
         """What a well-known program, or a well-known option, would write or remove."""
@@ -86,15 +89,12 @@ class CommandPaths:
             self._readings[part] = [reading for reading in found if reading] if all(found) else None
         return self._readings[part]
 
-    def searched(self, part: Part) -> list[str] | None:
-        """The files inside folders whose content it searches, or None if that cannot be told."""
-        if part not in self._searched:
-            each = [r.searched() for r in self.readings(part) or self._any_search(part)]
-            self._searched[part] = None if None in each else [file for files in each for file in files or ()]
-        return self._searched[part]
+    def searched(self, part: Part) -> list[str]:
+        """The files inside folders whose content it searches."""
+        return [file for search in self._searches_of(part) for file in search.files]
 
     def is_plain(self, part: Part) -> bool:
-        """Whether it is certain to do nothing but what `readings` says."""
+        """Whether it is certain to do nothing but what `readings` and `searched` say."""
         if not (self.readings(part) and self._certain_folders and self._expands_only_words):
             return False
         if all(
@@ -111,7 +111,14 @@ class CommandPaths:
             and not any("[" in word.text and not word.literal for word in part.words)
             and not any(_is_per_process(path) for r in self.readings(part) or () for path in r.paths)
             and (part.program in BUILTINS or is_system_program(part.program, self._working_folders))
+            and all(search.is_whole for search in self._searches_of(part))
         )
+
+    def _searches_of(self, part: Part) -> list[Search]:
+        if part not in self._searches:
+            readings = self.readings(part) or self._any_search(part)
+            self._searches[part] = [search for reading in readings for search in reading.searches()]
+        return self._searches[part]
 
     def _reading(self, part: Part, folder: Path) -> Reading | None:
         argv = [part.program]

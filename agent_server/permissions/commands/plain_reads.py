@@ -7,7 +7,7 @@ names from elsewhere is left out, and so is one that may do so on GNU or on BSD.
 import getopt
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 from pathlib import Path
 
@@ -74,6 +74,13 @@ _SED_PRINTS = re.compile(
 )
 
 
+class Search(Struct, frozen=True):
+    files: list[str]
+    """Those whose content is searched."""
+    is_whole: bool
+    """False if there may be others."""
+
+
 class Reading(Struct, frozen=True):
     """What one such command reads when it runs in `folder`."""
 
@@ -97,42 +104,41 @@ class Reading(Struct, frozen=True):
         always = self.program in ("du", "find", "rg", "tree")
         return always or (self.program in ("grep", "ls") and self._has(*recursive))
 
-    def searched(self) -> list[str] | None:
-        """The files whose content it searches inside folders, or None if that cannot be told."""
-        found: list[str] = []
+    def searches(self) -> Iterator[Search]:
+        """One for each folder whose content it searches."""
         for operand in self.operands if self.descends and self.shows_content else ():
-            if not os.path.isdir(root := resolved(self.folder / operand)):
-                continue
-            is_rg = self.program == "rg"
-            files = self._rg_files(operand, root) if is_rg else self._grep_files(root)
-            if files is None:
-                return None
-            found += files
-        return found
+            if os.path.isdir(root := resolved(self.folder / operand)):
+                yield self._rg_search(operand, root) if self.program == "rg" else self._grep_search(root)
 
-    def _rg_files(self, operand: str, root: Path) -> list[str] | None:
+    def _rg_search(self, operand: str, root: Path) -> Search:
         choosing = [option for option in self.options if option[0] in _RG_FILE_OPTIONS.split()]
         words = [word for option in choosing for word in option if word]
-        names = listed_by(["rg", "--files", "--null", *words, "--", operand], self.folder)
-        return names and [f"{root}/{name.removeprefix(operand).lstrip('/')}" for name in names]
+        names = listed_by(["rg", "--no-config", "--files", "--null", *words, "--", operand], self.folder)
+        files = [f"{root}/{name.removeprefix(operand).lstrip('/')}" for name in names or ()]
+        # The user's own config may widen the search.
+        return Search(files, is_whole=names is not None and not os.environ.get("RIPGREP_CONFIG_PATH"))
 
-    def _grep_files(self, root: Path) -> list[str] | None:
+    def _grep_search(self, root: Path) -> Search:
         skipped = [value for option, value in self.options if option == "--exclude-dir"]
         filters = [(option, value) for option, value in self.options if option in ("--include", "--exclude")]
 
         def is_searched(name: str) -> bool:
-            """The last filter that matches decides. With none, the first one says what was meant."""
-            deciding = (option for option, glob in reversed(filters) if _grep_matches(name, glob))
-            return next(deciding, "--include" if filters[0][0] == "--exclude" else "") == "--include"
+            """The last filter that matches decides. If none does, a first `--include` leaves the file out."""
+            for option, glob in reversed(filters):
+                if _grep_matches(name, glob):
+                    return option == "--include"
+            return not filters or filters[0][0] == "--exclude"
 
         entries = walk(root, lambda folder: not any(_grep_matches(folder.name, glob) for glob in skipped))
-        files = []
+        files, links = [], []
         for entry in islice(entries, _MAX_SEARCHED):
             if entry.is_symlink() and self._has("-R"):
-                return None
-            if entry.is_file(follow_symlinks=False) and (not filters or is_searched(entry.name)):
+                links.append(entry.path)
+            elif entry.is_file(follow_symlinks=False) and is_searched(entry.name):
                 files.append(entry.path)
-        return None if next(entries, None) else files
+        followed = [link for link in links if is_searched(os.path.basename(link))]
+        files += [*followed, *map(os.path.realpath, followed)]
+        return Search(files, is_whole=not (followed or any(map(os.path.isdir, links)) or next(entries, None)))
 
     def _has(self, *names: str) -> bool:
         return any(option in names for option, _ in self.options)

@@ -110,7 +110,7 @@ class CommandCheck:
         return any(pattern.may_deny(form, unexpanded) for form in forms for _, pattern in self._deny)
 
     def _is_plain_read(self, part: Part) -> bool:
-        if not self._paths.is_plain(part) or self._paths.searched(part) is None:
+        if not self._paths.is_plain(part):
             return False
         for reading in self._paths.readings(part) or ():
             targets = list(map(resolved, reading.paths))
@@ -149,7 +149,7 @@ class CommandCheck:
     def _denial_inside_folders(self) -> Denied | None:
         unreadable, unwritable = self._files.unreadable, self._files.unwritable
         for part in self._command.parts:
-            for file in (self._paths.searched(part) or ()) if unreadable.rules else ():
+            for file in self._paths.searched(part) if unreadable.rules else ():
                 if rule := unreadable.rule_for_resolved(file):
                     return Denied(
                         f"it would search {file}, which the deny rule {rule.text} hides; {_WAY_OUT}"
@@ -180,7 +180,7 @@ class CommandCheck:
             readings = self._paths.readings(part)
             opened += [path for reading in readings or () if reading.shows_content for path in reading.paths]
             opened += () if readings else self._paths.named(part)
-            files = self._paths.searched(part) or ()
+            files = self._paths.searched(part)
             searched += [Path(file) for file in files if has_secret_name(file.rpartition("/")[2])]
         if secrets := self._files.secrets_among(opened):
             return MustAsk(f"{min(secrets)} may hold secrets")

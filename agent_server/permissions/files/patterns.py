@@ -51,7 +51,7 @@ def _readings(text: str) -> set[str]:
         for reading in (
             piece,
             re.sub(r"\\(?![$\[\]{}()])", "/", piece),
-            re.sub(r"(?<!\\)\[", r"\\[", piece),
+            re.sub(r"(?<![\\$])[\[{(]", r"\\\g<0>", piece),
             re.sub(r"\*\*(?=[^/*])", "**/*", piece),  # `src/**.pem`
         )
     }

@@ -2,43 +2,11 @@ import pytest
 
 from agent_server.errors import UsageError
 from agent_server.mcp_client.names import ToolNames
-from agent_server.permissions.policy import Policy
 from agent_server.permissions.rules import split_rules
-from agent_server.permissions.verdict import Allowed, Denied, MustAsk
+from agent_server.permissions.verdict import Allowed
 from protocol.commands import Allow, Mode
-from tools.base import Harmless, ReadsPath, RunsCommand, Unknown, WritesPath
-
-ALLOW, ASK, DENY = Allowed, MustAsk, Denied
-
-
-@pytest.fixture
-def root(tmp_path, monkeypatch):
-    home = tmp_path.resolve()
-    monkeypatch.setenv("HOME", str(home))
-    monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
-    for folder in ("project/src/deep", "outside", "out"):
-        (home / folder).mkdir(parents=True)
-    (home / "project/link").symlink_to(home / "outside")
-    (home / "project/alias").symlink_to(home / "project/.env")
-    (home / "out/9").symlink_to(home / "outside/secret")
-    return home / "project"
-
-
-class Judge:
-    def __init__(self, root, allow="", deny="", mode=Mode.DEFAULT, folders=()):
-        self.root = self.cwd = root
-        initial = Allow(None, tuple(split_rules(allow)), tuple(split_rules(deny)), folders, mode)
-        self.policy = Policy(root, root.parent / "out", root / "config.toml", initial)
-
-    def bash(self, command):
-        return self.policy.judge("Bash", RunsCommand(command), self.cwd)
-
-    def file(self, tool, name):
-        access = ReadsPath if tool == "Read" else WritesPath
-        return self.policy.judge(tool, access((self.root / name).resolve()), self.cwd)
-
-    def other(self, tool):
-        return self.policy.judge(tool, Unknown(), self.cwd)
+from tests.agent_server.permissions.judge import ALLOW, ASK, DENY, Judge
+from tools.base import Harmless, RunsCommand
 
 
 @pytest.mark.parametrize(
@@ -124,7 +92,7 @@ def test_an_allow_rule_is_read_narrowly(root, rule, command, expected):
 )
 def test_a_deny_rule_is_read_widely(root, expected, commands):
     judge = Judge(root, deny="Bash(rm:*),Bash(git push:*),Bash(curl * | sh)", mode=Mode.BYPASS)
-    assert [command for command in commands if type(judge.bash(command)) is not expected] == []
+    assert judge.misjudged(expected, commands) == []
 
 
 @pytest.mark.parametrize(
@@ -141,7 +109,7 @@ def test_a_deny_rule_is_read_widely(root, expected, commands):
 def test_redirections_are_reads_and_writes(root, monkeypatch, expected, commands):
     monkeypatch.chdir(root)
     judge = Judge(root, "Bash(echo:*),Bash(cd:*)", "Edit(*.lock),Read(.env),Read(~/.ssh)", Mode.ACCEPT_EDITS)
-    assert [command for command in commands if type(judge.bash(command)) is not expected] == []
+    assert judge.misjudged(expected, commands) == []
 
 
 def test_a_loop_cannot_walk_out_of_the_project(root):
@@ -174,7 +142,7 @@ def test_a_loop_cannot_walk_out_of_the_project(root):
 )
 def test_reading_saved_output_needs_no_rule(root, expected, commands):
     judge = Judge(root, allow="Bash(echo:*)")
-    assert [command for command in commands if type(judge.bash(command)) is not expected] == []
+    assert judge.misjudged(expected, commands) == []
 
 
 @pytest.mark.parametrize(
