@@ -19,10 +19,7 @@ from agent_server.permissions.verdict import PLANNING, Allowed, Denied, MustAsk,
 from protocol.commands import Allow, Mode
 from tools.base import Access, Harmless, ReadsPath, RunsCommand, Unknown, WritesPath
 from tools.bash.tool import BASH
-
-
-def sandbox_problem() -> str | None:
-    return "this build has no sandbox"
+from tools.process.sandbox import sandbox_problem
 
 
 class Policy:

@@ -21,9 +21,10 @@ _REQUESTS: dict[str, Any] = {
     "set_permission_mode": commands.SetMode,
     "set_model": commands.SetModel,
     "get_context_usage": commands.GetContextUsage,
+    "rewind_files": commands.RewindFiles,
     "mcp_status": commands.GetMcpStatus,
 }
-_INITIALIZE_FIELDS = {"subtype", "hooks", "forwardSubagentText"}
+_INITIALIZE_FIELDS = {"subtype", "hooks", "skills", "forwardSubagentText"}
 # Allow rules meant for any of these are stored for this project, in the user's own state folder.
 _SETTINGS_FILES = {"localSettings", "projectSettings", "userSettings"}
 
@@ -153,7 +154,8 @@ def _initialize(request_id: str | int, request: dict[str, Any]) -> commands.Init
         for matcher in matchers
         for callback_id in matcher.hook_callback_ids
     ]
-    return commands.Initialize(tuple(hooks), id=request_id)
+    skills = msgspec.convert(request.get("skills"), tuple[str, ...] | None)
+    return commands.Initialize(tuple(hooks), skills, id=request_id)
 
 
 def _answer(question_id: str, question: Question, reply: dict[str, Any], peer: Peer) -> Answer:
