@@ -66,6 +66,9 @@ class Settings(Struct, frozen=True):
     eco: EcoSettings = EcoSettings()
     mcp_servers: dict[str, McpServerConfig] = {}
 
+    def price_for(self, model: str) -> PriceSettings | None:
+        return next((price for name, price in self.prices.items() if name.lower() == model.lower()), None)
+
 
 def settings_path(given: str | None) -> Path:
     return (
@@ -133,6 +136,8 @@ def _respelled_table(table: dict[str, Any], types: dict[str, inspect.Type], plac
         homes = [name for name, inner in types.items() if key in _keys_of(inner) and key not in types]
         if homes:
             raise ValueError(f"{place or 'the top level'} has no key {key!r}; it belongs in [{homes[0]}]")
+        if "." in place and isinstance(value, dict) and _folded(key) not in map(_folded, types):
+            raise ValueError(f"{place} has no table {key!r}; a name with a dot in it needs quotes")
         name = spelled_as(key, list(types), f"{place or 'the top level'} has no key")
         if name in respelled:
             raise ValueError(f"{place or 'the top level'} has {name!r} twice, spelled two ways")

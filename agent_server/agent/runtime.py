@@ -52,7 +52,7 @@ class Runtime:
     def price_of(self, model: str, prompt_tokens: int = 0) -> Price | None:
         """For a prompt of this size; None if unknown. The first call may load the price list."""
         name = self._billed_name(model)
-        if stored := self.settings.prices.get(name):
+        if stored := self.settings.price_for(name):
             return Price.of(stored)
         return listed_price(name, self.endpoint.base_url, prompt_tokens) if name else None
 
@@ -69,7 +69,7 @@ class Runtime:
         """Empty on a server that asks for no key: it bills nobody at list prices, whatever the name."""
         endpoint, name = self.endpoint, self.endpoint.full_name(model)
         is_sold = endpoint.has_credentials or endpoint.is_vendors_own
-        return name if is_sold or name in self.settings.prices else ""
+        return name if is_sold or self.settings.price_for(name) else ""
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

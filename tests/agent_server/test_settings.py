@@ -85,3 +85,19 @@ def test_settings_behind_a_broken_link_stop_the_start(tmp_path, monkeypatch, lin
     path.symlink_to(path if target == "itself" else tmp_path / target)
     with pytest.raises(UsageError, match=r"moved, which does not exist|symbolic links"):
         load_settings(None)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("[prices.gpt-5.5]\ninput = 1\noutput = 2", "needs quotes"),
+        ("[prices.mine]\ninput = -1\noutput = 2", ">= 0"),
+        ("[prices.mine]\ninput = nan\noutput = 2", "input"),
+        ("[prices.mine]\ninput = 1", "output"),
+        ('[sandbox]\nwritable = ["build"]', "must start with / or ~/"),
+    ],
+)
+def test_a_bad_price_or_folder_is_named(tmp_path, text, complaint):
+    (path := tmp_path / "config.toml").write_text(text)
+    with pytest.raises(UsageError, match=complaint):
+        load_settings(str(path))

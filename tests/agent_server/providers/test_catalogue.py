@@ -63,7 +63,7 @@ def test_what_is_unknown_is_not_zero():
 
 
 def test_the_settings_override_a_price():
-    runtime = runtime_at(GATEWAY, **{"claude-sonnet-5-6": PriceSettings(3, 7, cache_read=0)})
+    runtime = runtime_at(GATEWAY, **{"Claude-Sonnet-5-6": PriceSettings(3, 7, cache_read=0)})
     assert runtime.price_of("sonnet") == Price(3, 7, 0, 3)
 
 
