@@ -43,7 +43,7 @@ def run_blocking(command: str, cwd: Path, environment: Mapping[str, str]) -> tup
                 held.enter_context(closing(Watchdog())),
                 stdin=subprocess.PIPE,
                 pass_fds=inherited,
-                env=script.unattended(environment),
+                env=script.bash_environment(environment),
             )
         )
         for descriptor in inherited:

@@ -87,19 +87,26 @@ class ShellReport(Struct, frozen=True):
     """A line about the pipelines in which a stage before the last failed, if there were any."""
 
 
-def unattended(environment: Mapping[str, str]) -> dict[str, str]:
-    """The environment for a command that nobody watches."""
-    return {name: value for name, value in environment.items() if name not in _OUTRANKING} | _UNATTENDED
+def bash_environment(environment: Mapping[str, str]) -> dict[str, str]:
+    """With the first part of the script, and the defaults for a command that nobody watches."""
+    inherited = {name: value for name, value in environment.items() if name not in _OUTRANKING}
+    # As an argument, this would fill the output of every `ps`.
+    setup = _one_line("unset __setup;", _RECEIVE, _YIELD_EDITORS, _ADD_LEAVE, _OBSERVE)
+    return inherited | _UNATTENDED | {"__setup": setup}
 
 
 def bash_arguments(reports: int, stdin: int | None) -> list[str]:
     """Both are descriptors that bash inherits. Without `stdin`, the command reads /dev/null."""
-    take_stdin = "exec </dev/null;" if stdin is None else f"exec <&{stdin} {stdin}<&-;"
-    take_reports = "" if reports == _REPORTS else f"exec {_REPORTS}>&{reports} {reports}>&-;"
-    run = 'eval "unset __text; $__text";'
-    steps = (_RECEIVE, take_stdin, take_reports, _YIELD_EDITORS, _ADD_LEAVE, _OBSERVE, run, _LEAVE)
-    # One line, so that line numbers in errors are the command's own.
-    return ["bash", "-c", " ".join(" ".join(steps).split())]
+    # First, since `stdin` may have the number that the reports are about to get.
+    take_stdin = "</dev/null" if stdin is None else f"<&{stdin} {stdin}<&-"
+    take_reports = "" if reports == _REPORTS else f"{_REPORTS}>&{reports} {reports}>&-"
+    run = f'eval "$__setup"; exec {take_stdin} {take_reports}; eval "unset __text; $__text";'
+    return ["bash", "-c", _one_line(run, _LEAVE)]
+
+
+def _one_line(*steps: str) -> str:
+    """So that line numbers in errors are the command's own."""
+    return " ".join(" ".join(steps).split())
 
 
 def request(command: str, cwd: Path) -> bytes:

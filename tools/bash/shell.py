@@ -10,7 +10,7 @@ from anyio.abc import TaskGroup
 
 from tools.base import ToolError
 from tools.bash.job import Job
-from tools.bash.script import unattended
+from tools.bash.script import bash_environment
 from tools.context import ToolContext
 from tools.process.limits import ProcessLimits
 from tools.process.reaper import Reaper
@@ -32,7 +32,7 @@ class Shell:
         self.limits = limits or ProcessLimits()
         self._tasks = tasks
         self._reaper = reaper
-        self._environment = unattended(environment)
+        self._environment = bash_environment(environment)
         self._commands = 0
         self._spare: Job | None = None
         self._preparing = False
@@ -63,7 +63,7 @@ class Shell:
                 f"Commands now start in {context.cwd}."
             )
         try:
-            enclosure = await self.sandbox.enclosure() if self.sandbox and confined else None
+            enclosure = await _enclosure_for(self.sandbox, context) if self.sandbox and confined else None
             job = None if takes_input else self._take_spare(enclosure)
             job = job or await self._new_job(patience_seconds, enclosure, takes_input)
         except OSError as error:
@@ -105,6 +105,17 @@ class Shell:
         with suppress(OSError):  # The command that needs it will try again, and report it.
             self._spare = await self._new_job(1, after.enclosure, takes_input=False)
         self._preparing = False
+
+
+async def _enclosure_for(sandbox: Sandbox, context: ToolContext) -> Enclosure:
+    enclosure = await sandbox.enclosure()
+    if not sandbox.shows(unseen := context.cwd):
+        context.cwd = enclosure.plan.writable[0] if enclosure.plan.writable else Path("/")
+        raise ToolError(
+            f"The sandbox hides the working directory {unseen}, so the command was not run. "
+            f"Commands now start in {context.cwd}."
+        )
+    return enclosure
 
 
 def _can_enter(folder: Path) -> bool:

@@ -41,8 +41,12 @@ def mount_options(plan: SandboxPlan, private_tmp: Path) -> list[str]:
         (Path("/proc"), ["--proc"]),
         # For root, these would be writable without any capability.
         *((path, ["--ro-bind-try", path]) for path in (Path("/proc/sys"), Path("/proc/sysrq-trigger"))),
-        *((folder, ["--tmpfs"]) for folder in (_RUN, _VAR_TMP) if _is_real_folder(folder)),
-        *((folder, ["--bind", private_tmp]) for folder in (TMP, private_tmp)),
+        *((folder, ["--tmpfs"]) for folder in [_RUN] if _is_real_folder(folder)),
+        *(
+            (folder, ["--bind", private_tmp])
+            for folder in (TMP, _VAR_TMP, private_tmp)
+            if _is_real_folder(folder)
+        ),
         *((path, ["--ro-bind-try", path]) for path in _kept(plan) if not is_within(path, plan.writable)),
         *((path, ["--bind", path]) for path in _outermost(plan.writable)),
     ]

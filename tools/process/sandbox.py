@@ -24,7 +24,7 @@ from msgspec import Struct
 
 from eco.text import readable
 from tools.process.blocked import guarded_state, undo_changes
-from tools.process.mounts import TMP, SandboxPlan, is_shared, mount_options
+from tools.process.mounts import TMP, SandboxPlan, is_shared, is_within, mount_options
 from tools.process.spawn import find_program, running
 from tools.process.terminate import GRACE_SECONDS
 
@@ -90,6 +90,14 @@ class Sandbox:
         is_private = path.is_relative_to(TMP) and not is_shared(self._latest.plan, path)
         return self._tmp / path.relative_to(TMP) if is_private else path
 
+    def shows(self, folder: Path) -> bool:
+        """Whether the latest enclosure has this folder of the host."""
+        assert self._latest
+        assert self._tmp
+        plan = self._latest.plan
+        is_hidden = is_within(folder, plan.hidden) and not is_within(folder, plan.exposed)
+        return not is_hidden and (folder.is_relative_to(self._tmp) or is_shared(plan, folder))
+
     def _enclosure(self) -> Enclosure:
         self._undo_redirections()
         plan, latest = self._plan(), self._latest
@@ -146,15 +154,19 @@ def _holding(network: bool) -> Iterator[tuple[subprocess.Popen[bytes], int]]:
             yield holder, pid
         finally:
             _await_others(pid)
-            holder.communicate()
+            with suppress(subprocess.TimeoutExpired):  # It waits for zombies that nobody outside reaps.
+                holder.communicate(timeout=GRACE_SECONDS)
 
 
 def _await_others(holder: int) -> None:
     """Gives the sandbox's commands their time between TERM and KILL."""
     deadline = time.monotonic() + GRACE_SECONDS
-    with suppress(OSError):
-        while time.monotonic() < deadline and len(list(Path(f"/proc/{holder}/root/proc").glob("[0-9]*"))) > 1:
-            time.sleep(0.01)
+    while time.monotonic() < deadline:
+        with suppress(OSError):  # One has just ended.
+            arguments = Path(f"/proc/{holder}/root/proc").glob("[0-9]*/cmdline")
+            if len([file for file in arguments if file.read_bytes()]) <= 1:  # A zombie has none.
+                return
+        time.sleep(0.01)
 
 
 def _program(name: str) -> str:

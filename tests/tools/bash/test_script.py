@@ -31,7 +31,7 @@ def run(bash, environment, tmp_path):
                 script.bash_arguments(reports.fileno(), None),
                 executable=bash,
                 input=script.request(command, tmp_path),
-                env=script.unattended(environment),
+                env=script.bash_environment(environment),
                 pass_fds=[reports.fileno()],
                 capture_output=True,
                 timeout=60,
