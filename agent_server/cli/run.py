@@ -8,7 +8,8 @@ from agent_server.cli.common.parser import Parser, settings_from, valid_text
 from agent_server.cli.common.results import add_result_options, show, show_compressed
 from agent_server.errors import UsageError
 from agent_server.providers.credentials import child_environment
-from agent_server.savings.external import FinishedCommand, anonymous_folder, external_context, working_folder
+from agent_server.savings.external import FinishedCommand, external_context, working_folder
+from agent_server.savings.host_session import anonymous_folder
 from agent_server.storage.backlog import Backlog
 from eco.state import EcoState
 from tools.bash.blocking import run_blocking
