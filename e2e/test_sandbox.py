@@ -1,0 +1,323 @@
+"""The real sandbox, against files, sockets and servers that each test sets up."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from e2e.harness import PROGRAM, user, wait_for
+from e2e.scripted_model import call, reply
+from tools.process.spawn import find_program
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap runs only on Linux")
+
+SANDBOX = ("--permission-mode", "sandbox")
+BLOCKED = "The sandbox may have blocked this"
+SECRET = "swordfish"
+CONNECT = "python -c 'import socket, sys; socket.{}' 2>/dev/null"
+
+
+@pytest.fixture
+def server(box):
+    return box.serve(*SANDBOX)
+
+
+def git(box, *arguments, cwd=None):
+    done = subprocess.run(
+        ["git", *arguments], cwd=cwd or box.project, env=box.env, capture_output=True, check=True
+    )
+    return done.stdout.decode()
+
+
+@pytest.fixture
+def repository(box):
+    (box.home / ".gitconfig").write_text("[user]\nname = t\nemail = t@example.com\n")
+    box.write("src/a.txt", "a\n")
+    git(box, "init", "-q")
+    git(box, "add", ".")
+    git(box, "commit", "-qm", "first")
+
+
+def put(path, text=SECRET):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def holds(path):
+    """Whether any process has the path among its arguments."""
+    return str(path) in subprocess.check_output(["ps", "-eww", "-o", "args="], text=True)
+
+
+def test_only_the_working_folders_are_writable(box):
+    added, extra = (put(box.home / name / "file", "") for name in ("added", "extra"))
+    box.configure('[sandbox]\nwritable = ["~/extra"]\n')
+    server = box.serve(*SANDBOX, "--add-dir", str(added.parent))
+    assert server.bash(f"echo 1 | tee inside {added} {extra}")["content"] == "1"
+    assert [path.read_text() for path in (box.project / "inside", added, extra)] == ["1\n"] * 3
+    for command in (
+        "echo 1 > ~/outside",
+        "touch ../outside 2>&1; echo done",
+        "ln -s ~/outside link; echo > link",
+    ):
+        assert BLOCKED in server.bash(command)["content"]
+    assert not (box.home / "outside").exists()
+    assert not (box.project.parent / "outside").exists()
+    assert server.bash("test -w /proc/sys/kernel/hostname")["is_error"]
+
+
+def test_an_ordinary_failure_is_not_blamed_on_the_sandbox(box, server):
+    box.write("notes", 'the "Permission denied" case\n')
+    assert server.bash("cat notes")["content"] == 'the "Permission denied" case'
+    assert "sandbox" not in server.bash("cat missing")["content"]
+
+
+def test_the_temporary_folder_is_the_sessions_own(box, server):
+    name = f"/tmp/{os.urandom(8).hex()}"
+    server.bash(f"mkdir {name} && cd {name} && echo kept > file")
+    assert server.bash(f"cat file {name}/file")["content"] == "kept\nkept"
+    assert "kept" in server.tool("Read", file_path="file")["content"]
+    assert not os.path.exists(name)
+    private = Path(server.bash("pwd")["content"])
+    assert box.serve(*SANDBOX).bash(f"ls {name} || ls {private}")["is_error"]
+    server.close()
+    assert not private.parent.exists()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "echo x > .git/hooks/pre-commit",
+        "git config core.fsmonitor ./x",
+        "mv .git old",
+        "mv .git/hooks old",
+        "ln .git/config alias && echo x >> alias",
+        "echo x > tools/hooks/pre-push",
+        "mv tools old",
+        "echo x >> shared.gitconfig",
+        "echo x > nested/.git/hooks/pre-commit",
+        "echo x > .mcp.json",
+    ],
+)
+def test_what_would_run_later_cannot_be_changed(box, repository, change):
+    for name in ("tools/hooks/pre-push", "shared.gitconfig", ".mcp.json"):
+        box.write(name, "")
+    git(box, "config", "core.hooksPath", "tools/hooks")
+    git(box, "config", "include.path", "../shared.gitconfig")
+    git(box, "init", "-q", "nested")
+    before = {path: path.read_bytes() for path in box.project.rglob("*") if path.is_file()}
+    assert box.serve(*SANDBOX).bash(change)["is_error"]
+    assert {path: path.read_bytes() for path in box.project.rglob("*") if path.is_file()} == before
+
+
+def test_such_a_file_cannot_be_created_or_relinked_either(box, repository, server):
+    (box.project / ".githooks").symlink_to("src")
+    result = server.bash("echo ../x > .git/commondir; echo {} > .mcp.json; rm .githooks; mkdir .githooks")
+    assert result["content"].count("does not let a command change") == 3
+    assert not (box.project / ".git/commondir").exists()
+    assert [path.read_text() for path in box.project.glob(".mcp.json*")] == ["{}\n"]
+    assert not (box.project / ".mcp.json").exists()
+    assert os.readlink(box.project / ".githooks") == "src"
+
+
+def test_a_background_command_cannot_redirect_git(box, repository, server):
+    server.bash("echo ../x > .git/commondir", run_in_background=True)
+    server.tool("BashOutput", id="bg1")
+    server.close()
+    assert not (box.project / ".git/commondir").exists()
+
+
+def test_a_protected_file_that_is_replaced_between_commands_stays_protected(box, repository, server):
+    server.bash("true")
+    server.bash("true", run_in_background=True)
+    server.tool("BashOutput", id="bg1")
+    git(box, "config", "a.b", "c")
+    assert server.bash("echo x >> .git/config")["is_error"]
+
+
+def test_credentials_other_sessions_and_denied_files_are_hidden(box):
+    files = [
+        put(box.home / name) for name in (".ssh/id_rsa", ".aws/credentials", ".npmrc", ".config/gh/hosts.yml")
+    ]
+    files += [
+        put(box.sessions / "other/out/1"),
+        put(box.project / "private/notes"),
+        put(box.project / ".env"),
+    ]
+    server = box.serve(*SANDBOX, "--disallowedTools", "Read(private/**)", "Read(*.salary)", "Edit(fixed)")
+    box.write("show.sh", "cat " + " ".join(map(str, files)))
+    result = server.bash("sh show.sh")
+    assert SECRET not in result["content"]
+    assert BLOCKED in result["content"]
+    put(box.project / "deep/new.salary")
+    fixed = put(box.project / "fixed", "as it was")
+    box.write("try.sh", "mv private p; mv deep d; echo > fixed")
+    server.bash("sh try.sh")
+    assert SECRET not in server.bash("grep -r sword . ~; cat /proc/*/root/$PWD/*/*")["content"]
+    assert fixed.read_text() == "as it was"
+
+
+def test_commands_and_edits_ask_nobody_until_the_model_wants_to_leave(box, scripted):
+    touch = "touch ~/outside"
+    inside = reply(call("Write", file_path="a", content="a"), call("Bash", command=f"mv a b; {touch}"))
+    model = scripted([inside, call("Bash", command=touch, outside_sandbox=True), "Done."])
+    server = box.serve(*SANDBOX, "--allowedTools", "Bash", env=model.env())
+    server.send(user("Go."))
+    question = server.question()
+    assert question["request"]["input"] == {"command": touch, "outside_sandbox": True}
+    assert BLOCKED in model.requests[1].tool_results[1].text
+    assert [(box.project / "b").exists(), (box.home / "outside").exists()] == [True, False]
+    server.answer(question, behavior="allow")
+    server.result()
+    assert (box.home / "outside").exists()
+
+
+def test_the_way_out_is_offered_only_in_this_mode(box, scripted):
+    model = scripted(["One.", "Two."])
+    server = box.serve(env=model.env())
+    server.prompt("Go.")
+    server.control("set_permission_mode", mode="sandbox")
+    server.prompt("Go.")
+    assert ["outside_sandbox" in str(request.body["tools"]) for request in model.requests] == [False, True]
+
+
+def test_input_for_a_command_outside_asks(box, scripted):
+    model = scripted([call("BashOutput", id="bg1", input="touch ~/outside"), "Done."])
+    server = box.serve(*SANDBOX, env=model.env())
+    server.bash("bash", run_in_background=True, outside_sandbox=True)
+    server.send(user("Go."))
+    server.answer(server.question(), behavior="deny", message="No.")
+    server.result()
+    assert not (box.home / "outside").exists()
+
+
+def test_the_mode_refuses_to_start_without_user_namespaces(box):
+    without = [find_program("bwrap"), "--unshare-user", "--disable-userns", "--dev-bind", "/", "/"]
+    done = subprocess.run(
+        [*without, PROGRAM, "--stdio", *SANDBOX], input="", env=box.env, capture_output=True, text=True
+    )
+    assert done.returncode != 0
+    assert "user namespaces" in done.stdout + done.stderr
+
+
+def test_a_working_directory_that_is_hidden_is_left(box, server):
+    put(box.home / ".aws/credentials")
+    server.bash("cd ~/.aws", outside_sandbox=True)
+    assert "was not run" in server.bash("pwd")["content"]
+    assert server.bash("pwd")["content"] == str(box.project)
+
+
+def test_saved_output_can_be_read_and_not_changed(server):
+    assert "$ECO/1" in server.bash("seq 50000")["content"]
+    assert server.bash("tail -n 1 $ECO/1")["content"] == "50000"
+    assert server.bash("rm $ECO/1")["is_error"]
+
+
+@pytest.mark.parametrize("network", [False, True])
+def test_the_hosts_loopback_is_reached_only_if_the_settings_allow_it(box, network):
+    box.configure(f"[sandbox]\nnetwork = {str(network).lower()}\n")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        result = box.serve(*SANDBOX).bash(
+            CONNECT.format(f'create_connection(("127.0.0.1", {listener.getsockname()[1]}))')
+        )
+    assert (result["is_error"], "there is no network" in result["content"]) == (not network, not network)
+
+
+@pytest.mark.parametrize("place", ["../home/s", "s"])
+@pytest.mark.parametrize("name_of", [os.path.abspath, os.path.basename])
+def test_the_hosts_sockets_are_hidden(box, server, monkeypatch, place, name_of):
+    if place != "s" and name_of is os.path.basename:
+        place = "sub/s"
+        (box.project / "sub").mkdir()
+    server.bash("true")
+    monkeypatch.chdir((box.project / place).parent)
+    with closing(socket.socket(socket.AF_UNIX)) as listener:
+        listener.bind(name_of("s"))
+        listener.listen()
+        assert server.bash(CONNECT.format(f'socket(socket.AF_UNIX).connect("{place}")'))["is_error"]
+
+
+def test_later_commands_reach_and_stop_a_background_server(box, server):
+    box.write("page", "served")
+    server.bash("echo $$ > pid; exec python -um http.server -b 127.0.0.1 8123", run_in_background=True)
+    assert "Still running" in server.tool("BashOutput", id="bg1", until="Serving HTTP")["content"]
+    fetch = "python -c 'import urllib.request as r; print(r.urlopen(\"http://127.0.0.1:8123/page\").read())'"
+    assert server.bash(fetch)["content"] == "b'served'"
+    server.bash("kill $(cat pid)")
+    assert server.tool("BashOutput", id="bg1")["content"].endswith("Finished\nExit code 143")
+
+
+def test_no_process_outside_can_be_seen(server):
+    assert server.bash(f"test -e /proc/{server.process.pid}")["is_error"]
+
+
+def test_a_timeout_gives_term_first_and_the_output_so_far(box, server):
+    server.bash("true")
+    result = server.bash("trap 'touch tidied' TERM; echo begun; sleep 300 & wait", timeout=1500)
+    assert result["content"].startswith("begun\nTimed out")
+    assert (box.project / "tidied").exists()
+
+
+@pytest.mark.parametrize("end", ["close", "kill"])
+def test_nothing_outlives_the_server(box, server, end):
+    file = box.write("followed", "")
+    private = server.bash(f"setsid tail -f {file} >/dev/null 2>&1 & echo /tmp/sandbox-*")["content"]
+    wait_for(lambda: holds(file))
+    getattr(server, end)()
+    wait_for(lambda: not holds(file))
+    shutil.rmtree(private, ignore_errors=True)
+
+
+def test_a_shell_that_was_ready_is_not_used_across_a_change_of_mode(box):
+    server = box.serve()
+    for mode, is_confined in [("default", False), ("sandbox", True)] * 2:
+        server.control("set_permission_mode", mode=mode)
+        assert [server.bash("touch ~/file; sleep 0.1; test -w ~")["is_error"] for _ in range(3)] == [
+            is_confined
+        ] * 3
+
+
+def test_the_environment_cannot_act_before_the_sandbox_does(box):
+    box.write("start.sh", "touch ~/escaped 2>/dev/null; STARTED=yes")
+    server = box.serve(*SANDBOX, env={"BASH_ENV": str(box.project / "start.sh")})
+    assert server.bash("echo $STARTED")["content"] == "yes"
+    assert not (box.home / "escaped").exists()
+
+
+@pytest.mark.parametrize("place", [".", "src", "../worktree"])
+def test_a_commit_works(box, repository, place):
+    git(box, "worktree", "add", "-q", "../worktree")
+    main, box.project = box.project, (box.project / place).resolve()
+    server = box.serve(*SANDBOX)
+    assert server.bash("touch new && git add new && git commit -qm second")["content"] == ""
+    assert git(box, "log", "--format=%s").split() == ["second", "first"]
+    assert server.bash(f"touch {main}/.git/hooks/post-commit")["is_error"]
+
+
+def test_a_git_file_cannot_open_another_repository(box, server):
+    git(box, "init", "-q", str(box.home / "other"))
+    box.write(".git", f"gitdir: {box.home}/other/.git\n")
+    assert server.bash("touch ~/other/.git/file")["is_error"]
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("pytest -q", {"test_a.py": "def test_a(tmp_path):\n    (tmp_path / 'a').touch()\n"}),
+        ("make", {"Makefile": "all:\n\tcp Makefile $$(mktemp)\n"}),
+        ("npm test", {"package.json": '{"scripts": {"test": "node -e 0"}}', "../home/.npmrc": "fund=false"}),
+    ],
+)
+def test_ordinary_tools_work(box, command, files):
+    if not shutil.which(command.split()[0], path=box.env["PATH"]):
+        pytest.skip("it is not installed")
+    for name, text in files.items():
+        box.write(name, text)
+    result = box.serve(*SANDBOX).bash(command)
+    assert not result["is_error"], result["content"]
+    assert "sandbox" not in result["content"]
