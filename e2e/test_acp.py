@@ -16,14 +16,17 @@ from acp import schema
 from e2e.harness import BYPASS, PATIENCE_SECONDS, PROGRAM, Process, is_running, pid_in, wait_for
 from e2e.scripted_model import call, cut, http_error, raw_call, reply, say, stall, think
 from protocol import jsonrpc
+from tests.agent_server.mcp_client.http_server import official_http_server
 
 pytestmark = pytest.mark.anyio
 
 MCP_SERVER = Path(__file__).parents[1] / "tests/agent_server/mcp_client/official_server.py"
 NOISY = "for i in $(seq 400); do echo 'waiting for the lock'; done; echo 'error: gave up'; exit 3"
 SLEEPER = "echo $$ > pid; echo started; exec sleep 600"
+FILES = schema.ClientCapabilities(fs={"readTextFile": True, "writeTextFile": True})
 RESULTS = {
     "initialize": schema.InitializeResponse,
+    "authenticate": schema.AuthenticateResponse,
     "session/new": schema.NewSessionResponse,
     "session/load": schema.LoadSessionResponse,
     "session/resume": schema.ResumeSessionResponse,
@@ -36,6 +39,8 @@ RESULTS = {
 PARAMS = {
     "session/update": schema.SessionNotification,
     "session/request_permission": schema.RequestPermissionRequest,
+    "fs/read_text_file": schema.ReadTextFileRequest,
+    "fs/write_text_file": schema.WriteTextFileRequest,
 }
 
 
@@ -50,6 +55,7 @@ class Editor:
     def __init__(self, cwd, choices):
         self.cwd, self.choices = str(cwd), list(choices)
         self.frames, self.methods = [], {}
+        self.buffers, self.write_error = {}, None
 
     def observe(self, event):
         if event.direction == "incoming":
@@ -62,6 +68,8 @@ class Editor:
         for frame in (frame for frame in self.frames if "error" not in frame):
             model = PARAMS[frame["method"]] if "method" in frame else RESULTS[self.methods[frame["id"]]]
             sent = frame.get("params", frame.get("result"))
+            if model is schema.InitializeResponse:
+                sent = sent | {"authMethods": []}  # It needs `type: "agent"` to read one, and then drops it.
             assert model.model_validate(sent).model_dump(by_alias=True, exclude_unset=True) == sent
 
     async def session_update(self, session_id, update, **_):
@@ -75,6 +83,19 @@ class Editor:
         return schema.RequestPermissionResponse(
             outcome=schema.AllowedOutcome(outcome="selected", option_id=chosen)
         )
+
+    async def read_text_file(self, path, session_id, **_):
+        """Like most editors, it gives LF whatever the file has."""
+        if path not in self.buffers and not Path(path).exists():
+            raise acp.RequestError.resource_not_found(path)
+        text = self.buffers[path] if path in self.buffers else Path(path).read_text("utf-8-sig")
+        return schema.ReadTextFileResponse(content=text)
+
+    async def write_text_file(self, content, path, session_id, **_):
+        if self.write_error:
+            raise acp.RequestError(-32603, self.write_error)
+        self.buffers[path] = content
+        Path(path).write_text(content)
 
     async def new(self, **options):
         return (await self.agent.new_session(self.cwd, **options)).session_id
@@ -107,14 +128,14 @@ class Editor:
 @pytest.fixture
 def connect(box):
     @asynccontextmanager
-    async def connected(model=None, *arguments, choices=(), provider="anthropic"):
+    async def connected(model=None, *arguments, choices=(), provider="anthropic", capabilities=None):
         editor = Editor(box.project, choices)
         env = box.env | (model.env(provider) if model else {})
         with anyio.fail_after(PATIENCE_SECONDS):
             async with acp.spawn_agent_process(
                 editor, PROGRAM, "acp", *arguments, env=env, cwd=box.home, observers=[editor.observe]
             ) as (editor.agent, _):
-                editor.initialized = await editor.agent.initialize(1)
+                editor.initialized = await editor.agent.initialize(1, client_capabilities=capabilities)
                 yield editor
         editor.check_frames()
 
@@ -200,7 +221,7 @@ async def test_edits_show_diffs_when_asking_and_when_done(box, connect, scripted
     assert Path(old).read_text() == "a\nB\nc\n"
 
 
-async def test_allow_always_lasts_for_one_session(connect, scripted):
+async def test_allow_always_lasts_for_the_project(connect, scripted):
     model = scripted(
         lambda request: "Done." if request.last_text != "Go" else call("Bash", command="touch a")
     )
@@ -208,7 +229,7 @@ async def test_allow_always_lasts_for_one_session(connect, scripted):
         first, second = await editor.new(), await editor.new()
         for session in (first, first, second):
             await editor.prompt(session, "Go")
-    assert [question["sessionId"] for question in editor.questions] == [first, second]
+    assert [question["sessionId"] for question in editor.questions] == [first]
 
 
 async def test_cancel_ends_the_command_and_the_queued_prompts(box, connect, scripted):
@@ -285,7 +306,7 @@ async def test_eco_changes_reach_every_session(connect):
     assert editor.text(session=first) == "eco is off."
     assert editor.text(session=second).startswith("eco is off, level")
     [menu] = editor.updates("available_commands_update", first)
-    assert [command["name"] for command in menu["availableCommands"]] == ["eco", "compact", "clear"]
+    assert menu["availableCommands"][0]["name"] == "eco"
 
 
 async def test_mode_and_model_belong_to_one_session(connect, scripted):
@@ -320,19 +341,13 @@ async def test_a_later_process_restores_mode_and_model(connect, chosen, restored
     assert (resumed.modes.current_mode_id, resumed.config_options[1].current_value) == restored
 
 
-async def test_load_replays_what_was_masked_and_compacted_and_resume_does_not(box, connect, scripted):
-    for number in range(16):
-        box.write(
-            f"{number}.txt",
-            "".join(f"line {line} of file {number}\n" for line in range(2 if number else 1200)),
-        )
-    reads = [call("Read", file_path=f"{number}.txt") for number in range(16)]
+async def test_load_replays_what_was_compacted_and_resume_does_not(box, connect, scripted):
+    reads = [call("Read", file_path=box.write(name, f"file {name}\n").name) for name in "ab"]
     model = scripted([*reads, reply(think("Enough."), say("Read.")), "A summary.", "Back."])
     async with connect(model) as before:
         session = await before.new()
         await before.prompt(session, "Read them")
         await before.prompt(session, "/compact")
-    assert '"type":"mask"' in (box.sessions / session / "transcript.jsonl").read_text()
     async with connect(model) as editor:
         await editor.agent.resume_session(session, editor.cwd)
         assert not editor.calls
@@ -387,7 +402,7 @@ async def test_the_editors_mcp_servers_and_further_folders_are_used(box, connect
     (box.home / "notes").write_text("outside")
     servers = [
         schema.McpServerStdio(name="sums", command=sys.executable, args=[str(MCP_SERVER)], env=[]),
-        schema.HttpMcpServer(type="http", name="far", url="http://mcp.example", headers=[]),
+        schema.SseMcpServer(type="sse", name="far", url="http://mcp.example", headers=[]),
     ]
     steps = [call("Read", file_path="~/notes"), call("mcp__sums__add", a=40, b=2), "Done."]
 
@@ -411,12 +426,106 @@ async def test_a_missing_key_is_an_error_that_editors_display(connect):
     assert "ANTHROPIC_API_KEY" in raised.value.data["details"]
 
 
+async def test_a_login_while_the_server_runs_is_picked_up(box, connect):
+    async with connect(capabilities=schema.ClientCapabilities(auth={"terminal": True})) as editor:
+        [method] = editor.initialized.auth_methods
+        with pytest.raises(acp.RequestError) as refusal:
+            await editor.agent.authenticate(method.id)
+        assert (method.type, refusal.value.code) == ("terminal", -32000)
+        assert box.run("acp", *method.args, input="\n").returncode == 2
+        login = box.run("acp", *method.args, input="a-key\r\n")
+        await editor.agent.authenticate(method.id)
+    stored = box.sessions.parent / "credentials.json"
+    assert json.loads(stored.read_text()) == {"version": 1, "keys": {"ANTHROPIC_API_KEY": "a-key"}}
+    assert (stored.stat().st_mode & 0o777, "a-key" in login.stdout + login.stderr) == (0o600, False)
+
+
+async def test_a_stored_key_never_goes_to_another_server(box, connect, scripted):
+    box.run("acp", "--login", input="a-stored-key")
+    model = scripted(["Hello."])
+    async with connect(None, "--base-url", model.env()["ANTHROPIC_BASE_URL"]) as editor:
+        await editor.prompt(await editor.new(), "Hello.")
+    assert "a-stored-key" not in repr(model.requests[0].headers)
+
+
+async def test_unsaved_text_is_seen_kept_and_restored(box, connect, scripted):
+    (path := box.project / "a.py").write_bytes(b"\xef\xbb\xbfone\r\n")
+    edit = call("Edit", file_path="a.py", old_string="one", new_string="two")
+    model = scripted(
+        [call("Read", file_path="a.py"), edit, call("Write", file_path="b", content="new"), "Done."]
+    )
+    async with connect(model, capabilities=FILES, choices=["allow_once"] * 2) as editor:
+        editor.buffers[str(path)] = "one\nunsaved\n"
+        await editor.prompt(session := await editor.new(), "Go.")
+        assert "unsaved" in model.requests[1].tool_results[0].text
+        assert diffs(editor.questions[0]["toolCall"]) == [(str(path), "one\nunsaved\n", "two\nunsaved\n")]
+        assert editor.buffers == {str(path): "two\nunsaved\n", str(box.project / "b"): "new"}
+        assert path.read_bytes() == b"\xef\xbb\xbftwo\r\nunsaved\r\n"
+        editor.buffers[str(box.project / "b")] = "new, and typed since"
+        await editor.prompt(session, "/undo")
+    assert editor.buffers[str(path)] == "one\nunsaved\n"
+    assert "Not undone: b (changed since)" in editor.text()
+
+
+@pytest.mark.parametrize(
+    ("typed", "write_error", "reason"), [("typed", None, "has changed since"), ("old", "No.", "editor: No.")]
+)
+async def test_a_write_that_the_editor_would_lose_by_is_refused(
+    box, connect, scripted, typed, write_error, reason
+):
+    path = box.write("a", "old")
+    model = scripted(
+        [call("Read", file_path="a"), "Read.", call("Write", file_path="a", content="new"), "No."]
+    )
+    async with connect(model, *BYPASS, capabilities=FILES) as editor:
+        await editor.prompt(session := await editor.new(), "Read.")
+        editor.buffers[str(path)], editor.write_error = typed, write_error
+        await editor.prompt(session, "Write.")
+    assert reason in model.requests[-1].tool_results[-1].text
+    assert (editor.buffers[str(path)], path.read_text()) == (typed, "old")
+
+
+async def test_a_large_file_in_a_linked_project_goes_whole_under_the_editors_name(box, connect, scripted):
+    text = "a line\n" * 200_000
+    box.write("a", f"old\n{text}")
+    (box.project / "legacy").write_bytes(b"old caf\xe9")
+    (link := box.home / "link").symlink_to(box.project)
+    edits = [call("Edit", file_path=name, old_string="old", new_string="new") for name in ("a", "legacy")]
+    model = scripted([reply(call("Read", file_path="a"), call("Read", file_path="legacy"), *edits), "Done."])
+    async with connect(model, *BYPASS, capabilities=FILES) as editor:
+        editor.cwd = str(link)
+        await editor.prompt(await editor.new(), "Go.")
+    assert editor.buffers == {str(link / "a"): f"new\n{text}"}
+    assert (box.project / "legacy").read_bytes() == b"new caf\xe9"
+
+
+async def test_an_http_mcp_server_gets_its_headers(connect, scripted, tmp_path):
+    model = scripted([call("mcp__sums__add", a=1, b=2), "Three."])
+    with official_http_server(tmp_path) as url:
+        headers = [{"name": "Authorization", "value": "Bearer opensesame"}]
+        server = schema.HttpMcpServer(type="http", name="sums", url=url, headers=headers)
+        async with connect(model, *BYPASS) as editor:
+            await editor.prompt(await editor.new(mcp_servers=[server]), "Add.")
+    assert model.requests[1].tool_results[0].text == "3"
+
+
+async def test_the_menu_has_the_projects_commands_and_usage_has_the_cost(box, connect, scripted):
+    box.write(".claude/commands/review.md", "Review $ARGUMENTS.")
+    async with connect(model := scripted(["Fine."])) as editor:
+        await editor.prompt(await editor.new(), "/review a.py")
+    [menu] = editor.updates("available_commands_update")
+    assert {"review", "undo"} <= {command["name"] for command in menu["availableCommands"]}
+    assert "Review a.py." in model.requests[0].first_prompt
+    assert editor.updates("usage_update")[-1]["cost"]["amount"] > 0
+
+
 async def test_stop_reasons_and_retries(connect, scripted):
     limited = reply(say("Cut"), stop_reason="max_tokens")
-    model = scripted([cut(say("Void")), limited, reply(stop_reason="refusal"), call("Glob", pattern="*")])
-    async with connect(model, "--max-turns", "1") as editor:
-        session = await editor.new()
-        reasons = [await editor.prompt(session, "Go") for _ in range(3)]
+    steps = {"Cut": limited, "Refuse": reply(stop_reason="refusal"), "Loop": call("Glob", pattern="*")}
+    broken = [cut(say("Void"))]
+    model = scripted(lambda request: broken.pop() if broken else steps[request.first_prompt])
+    async with connect(model, "--max-turns", "9") as editor:
+        reasons = [await editor.prompt(await editor.new(), prompt) for prompt in steps]
     assert reasons == ["max_tokens", "refusal", "max_turn_requests"]
     assert editor.text().startswith("Void\n\n> Starting the reply again")
 
@@ -458,7 +567,7 @@ def test_each_bad_line_gets_an_error_and_the_next_is_served(box):
     ]:
         error = ask(server, method, **params)["error"]
         assert (error["code"], cause in error["data"]["details"]) == (-32602, True), error
-    assert "empty" in ask(server, "session/prompt", sessionId=session, prompt=[])["error"]["message"]
+    assert ask(server, "session/prompt", sessionId=session, prompt=[])["error"]["code"] == -32000
     assert ask(server, "initialize", protocolVersion=2)["result"]["protocolVersion"] == 1
 
 
@@ -502,10 +611,13 @@ def test_a_full_queue_refuses_more_and_can_still_be_cancelled(box, scripted):
 
 
 def test_a_fault_in_one_session_closes_that_one_alone(box):
-    faulty = "from agent_server import __main__, prompts; del prompts.Prompts.run; __main__.main()"
+    faulty = (
+        "import agent_server.__main__ as m, agent_server.session.prompts as p; del p.Prompts.run; m.main()"
+    )
     server = box.spawn(kind=lambda _, *place: Process([sys.executable, "-c", faulty, "acp"], *place))
     broken, other = new_session(server, box), new_session(server, box)
-    assert "session failed" in ask(server, "session/prompt", sessionId=broken, prompt=[])["error"]["message"]
+    failed = ask(server, "session/prompt", sessionId=broken, prompt=[{"type": "text", "text": "/eco"}])
+    assert "session failed" in failed["error"]["message"]
     assert ask(server, "session/set_mode", sessionId=other, modeId="plan")["result"] == {}
     assert "result" in ask(server, "session/resume", sessionId=broken, cwd=str(box.project))
 

@@ -4,14 +4,17 @@ import os
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eco.context.memory import Memory
 from eco.engine import Engine
 from eco.tee import VARIABLE
 from tools.result import ToolResult
-from tools.user_files.checkpoints import Checkpoints
-from tools.user_files.store import UserFiles
-from tools.user_files.versions import FileVersion
+
+if TYPE_CHECKING:  # They load anyio, which `run`, `compress` and the hook start without.
+    from tools.user_files.checkpoints import Checkpoints
+    from tools.user_files.store import UserFiles
+    from tools.user_files.versions import FileVersion
 
 
 @dataclass
@@ -27,10 +30,11 @@ class ToolContext:
     """Those files that may hold secrets, whose content a search must leave out."""
     reads_unasked: Callable[[Path], bool] = lambda path: False
     """Whether Read would open it without asking. A search follows a link out of its folder only then."""
-    files: UserFiles = field(default_factory=UserFiles)
-    checkpoints: Checkpoints | None = None
+    files: "UserFiles | None" = None
+    """None stands for the disk alone."""
+    checkpoints: "Checkpoints | None" = None
     """Records changes for /undo."""
-    file_versions: dict[Path, FileVersion] = field(default_factory=dict)
+    file_versions: "dict[Path, FileVersion]" = field(default_factory=dict)
     """What this agent has seen of each file that it has read or written."""
 
     # Each call gets a copy of its agent's context, with these for itself.

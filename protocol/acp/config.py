@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from protocol import commands
-from protocol.acp.requests import SetOption
+from protocol.acp.requests import ClientCapabilities, SetOption
 from protocol.commands import Mode
 from protocol.events import SessionInfo
 from protocol.jsonrpc import Json
@@ -19,20 +19,32 @@ _MODES = {
     Mode.DONT_ASK: ("Don't ask", "Denies whatever no rule allows"),
     Mode.BYPASS: ("Bypass permissions", "Allows whatever no rule denies"),
 }
+LOGIN_METHOD = "api-key"
 
 
-def initialized(version: str) -> Json:
+def initialized(version: str, client: ClientCapabilities, command: Sequence[str]) -> Json:
+    """`command` is what started this process."""
     return {
         "protocolVersion": 1,
         "agentInfo": {"name": "agent-server", "version": version},
-        "authMethods": [],
+        "authMethods": [_login_method(client, command)],
         "agentCapabilities": {
             "loadSession": True,
             "promptCapabilities": {"image": True, "embeddedContext": True},
-            "mcpCapabilities": {"http": False, "sse": False},
+            "mcpCapabilities": {"http": True, "sse": False},
             "sessionCapabilities": {"list": {}, "resume": {}, "close": {}, "additionalDirectories": {}},
         },
     }
+
+
+def _login_method(client: ClientCapabilities, command: Sequence[str]) -> Json:
+    method: Json = {"id": LOGIN_METHOD, "name": "API key"}
+    if not client.has_login_terminal:
+        advice = "Run `agent-server acp --login` in a terminal, then choose this"
+        return method | {"type": "agent", "description": advice}
+    older_form = {"command": command[0], "args": [*command[1:], "--login"], "label": "agent-server login"}
+    terminal = {"type": "terminal", "args": ["--login"], "_meta": {"terminal-auth": older_form}}
+    return method | {"description": "Enter the model provider's API key"} | terminal
 
 
 def modes(current: Mode) -> Json:

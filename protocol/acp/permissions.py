@@ -10,7 +10,7 @@ _RULE_CHARACTERS = 80
 def choices(question: PermissionQuestion) -> list[Json]:
     rules = ", ".join(question.suggested_rules)
     shown = rules if len(rules) <= _RULE_CHARACTERS else f"{rules[:_RULE_CHARACTERS]}…"
-    always = {"allow_always": f"Allow {shown} for this session"} if rules else {}
+    always = {"allow_always": f"Always allow {shown} in this project"} if rules else {}
     names = {"allow_once": "Allow"} | always | {"reject_once": "Reject"}
     return [{"optionId": kind, "kind": kind, "name": name} for kind, name in names.items()]
 
@@ -23,7 +23,7 @@ def answer_from(response: Response, question: PermissionQuestion) -> Answer:
         case {"outcome": {"outcome": "selected", "optionId": "allow_once"}}:
             return Answer(question_id, Allow())
         case {"outcome": {"outcome": "selected", "optionId": "allow_always"}}:
-            return Answer(question_id, Allow(allow_rules=question.suggested_rules))
+            return Answer(question_id, Allow(allow_rules=question.suggested_rules, lasting=True))
         case {"outcome": {"outcome": "selected", "optionId": "reject_once"}}:
             return Answer(question_id, Deny())
         case {"outcome": {"outcome": "cancelled"}}:

@@ -55,10 +55,37 @@ class McpServer(_Params, frozen=True):
     command: str = ""
     args: tuple[str, ...] = ()
     env: tuple[_Variable, ...] = ()
+    url: str = ""
+    headers: tuple[_Variable, ...] = ()
+
+
+class FileCapabilities(_Params, frozen=True):
+    read_text_file: bool | None = None
+    write_text_file: bool | None = None
+
+
+class _AuthCapabilities(_Params, frozen=True):
+    terminal: bool | None = None
+
+
+class ClientCapabilities(_Params, frozen=True):
+    fs: FileCapabilities | None = None
+    auth: _AuthCapabilities | None = None
+    meta: dict[str, object] | None = field(default=None, name="_meta")
+
+    @property
+    def has_login_terminal(self) -> bool:
+        """Some clients, the registry's checker among them, say so only in the older way."""
+        return bool((self.auth and self.auth.terminal) or (self.meta or {}).get("terminal-auth"))
 
 
 class Initialize(_Params, frozen=True):
     protocol_version: int
+    client_capabilities: ClientCapabilities | None = None
+
+
+class Authenticate(_Params, frozen=True):
+    method_id: str
 
 
 class New(_Params, frozen=True):
@@ -104,9 +131,10 @@ class Prompt(_Params, frozen=True):
         return tuple(map(_for_model, self.blocks))
 
 
-Params = Initialize | New | List | Close | SetMode | SetOption | Prompt
+Params = Initialize | Authenticate | New | List | Close | SetMode | SetOption | Prompt
 METHODS: dict[str, type[Params]] = {
     "initialize": Initialize,
+    "authenticate": Authenticate,
     "session/new": New,
     "session/load": Load,
     "session/resume": Resume,

@@ -1,26 +1,22 @@
 """One session's events, and its stored messages, as the frames that an editor is sent."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, assert_never
 
 from protocol import events, jsonrpc
 from protocol.acp import permissions, tool_calls
 from protocol.acp.config import config_options
-from protocol.acp.tool_calls import ReadFile, content_block
+from protocol.acp.tool_calls import DescribedCall, Preview, content_block
 from protocol.commands import Answer
 from protocol.events import Event, Outcome, PermissionQuestion, SessionInfo, TurnEnded
 from protocol.jsonrpc import Code, Id, Json, Response
 from protocol.messages import Image, Message, Text, Thinking, ToolResult, ToolUse
 from protocol.stream import BlockDelta, BlockStart, Retrying, StreamEvent, TextDelta, ThinkingDelta
 
-_STOP_REASONS = {
-    "max_tokens": "max_tokens",
-    "model_context_window_exceeded": "max_tokens",
-    "refusal": "refusal",
-}
+AUTH_REQUIRED = -32000
 
 
-def failure(request_id: Id, reason: str, code: Code = Code.INTERNAL_ERROR) -> Json:
+def failure(request_id: Id, reason: str, code: int = Code.INTERNAL_ERROR) -> Json:
     """Some editors show the message, and others only the details."""
     return jsonrpc.error(request_id, code, reason, {"details": reason})
 
@@ -38,7 +34,7 @@ def prompt_reply(request_id: Id, turn: TurnEnded) -> Json:
         case Outcome.REFUSED:
             reason = "refusal"
         case Outcome.COMPLETED:
-            reason = _STOP_REASONS.get(turn.stop_reason or "", "end_turn")
+            reason = "end_turn"
         case _:
             assert_never(turn.outcome)
     return jsonrpc.result(request_id, {"stopReason": reason})
@@ -47,10 +43,13 @@ def prompt_reply(request_id: Id, turn: TurnEnded) -> Json:
 class Updates:
     """`cwd` is always where the agent stands, which is what a call's relative paths start from."""
 
-    def __init__(self, session_id: str, read_file: ReadFile) -> None:
+    def __init__(
+        self, session_id: str, describe: Callable[[ToolUse, str], DescribedCall], preview: Preview
+    ) -> None:
         self._session_id = session_id
-        self._read_file = read_file
-        self._calls: dict[str, ToolUse] = {}
+        self._describe = describe
+        self._preview = preview
+        self._calls: dict[str, DescribedCall] = {}
         self._questions: dict[Id | None, PermissionQuestion] = {}
 
     def frames_for(self, event: Event, cwd: str) -> Iterator[Json]:
@@ -130,9 +129,9 @@ class Updates:
 
     def _announce(self, call: ToolUse, parent: str | None, cwd: str) -> Json:
         key = _key(call.id, parent)
-        self._calls[key] = call
+        described = self._calls[key] = self._describe(call, cwd)
         origin = {"_meta": {"parentToolCallId": parent}} if parent else {}
-        return self.update("tool_call", toolCallId=key, **tool_calls.announced(call, cwd), **origin)
+        return self.update("tool_call", toolCallId=key, **tool_calls.announced(described, cwd), **origin)
 
     def _change(self, key: str, fields: Json) -> Json:
         return self.update("tool_call_update", toolCallId=key, **fields)
@@ -144,8 +143,8 @@ class Updates:
 
     def _ask(self, question_id: str, question: PermissionQuestion, cwd: str) -> Json:
         self._questions[question_id] = question
-        key = next((key for key, call in self._calls.items() if call is question.call), question.call.id)
-        shown = tool_calls.to_approve(question.call, cwd, question.reason, self._read_file)
+        key = next((key for key, call in self._calls.items() if call.use is question.call), question.call.id)
+        shown = tool_calls.to_approve(self._describe(question.call, cwd), cwd, question.reason, self._preview)
         params = {"toolCall": {"toolCallId": key} | shown, "options": permissions.choices(question)}
         return jsonrpc.request(
             question_id, "session/request_permission", {"sessionId": self._session_id} | params

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent_server.frontends.acp.calls import describe
 from protocol.acp import requests, tool_calls
 from protocol.acp.permissions import answer_from, choices
 from protocol.acp.updates import Updates
@@ -11,15 +12,20 @@ from protocol.events import Asked, PermissionQuestion, Withdrawn
 from protocol.jsonrpc import Error, Response
 from protocol.messages import Image, ImageSource, Message, Text, ToolResult, ToolUse
 from tools.files.patch import patch_fields
+from tools.files.preview import proposed_change
 
 BASH = ToolUse("1", "Bash", {"command": "make"})
 QUESTION = PermissionQuestion(BASH, "no rule allows `make`", ("Bash(make:*)",))
 JSON = st.recursive(st.none() | st.booleans() | st.integers() | st.text(), st.lists, max_leaves=3)
 
 
+def described(name, arguments=None):
+    return describe(ToolUse("1", name, arguments or {}), "/src")
+
+
 def written(before, after):
     output = {"type": "update", "filePath": "/a"} | patch_fields(before.encode(), after.encode())
-    return tool_calls.finished(ToolUse("1", "Write"), "/", ToolResult("1", "Updated"), output)
+    return tool_calls.finished(described("Write"), "/", ToolResult("1", "Updated"), output)
 
 
 def selected(option):
@@ -49,9 +55,14 @@ def test_a_cut_patch_says_so():
     ("text", "everywhere", "expected"),
     [("a x", False, "a y"), ("x x", True, "y y"), ("x x", False, "y"), ("a", True, "y"), (None, False, "y")],
 )
-def test_an_edit_is_shown_in_its_file_when_it_would_apply(text, everywhere, expected):
+def test_an_edit_is_shown_in_its_file_when_it_would_apply(tmp_path, text, everywhere, expected):
     edit = {"file_path": "a", "old_string": "x", "new_string": "y", "replace_all": everywhere}
-    shown = tool_calls.to_approve(ToolUse("1", "Edit", edit), "/src", "why", {"/src/a": text}.get)
+    shown = tool_calls.to_approve(
+        described("Edit", edit),
+        str(tmp_path),
+        "why",
+        lambda use, path: proposed_change(use.name, edit, path, text),
+    )
     assert shown["content"][0]["newText"] == expected
 
 
@@ -63,14 +74,14 @@ def test_an_edit_is_shown_in_its_file_when_it_would_apply(text, everywhere, expe
     ),
 )
 def test_any_arguments_give_a_title_and_only_absolute_locations(name, arguments):
-    shown = tool_calls.to_approve(ToolUse("1", name, arguments), "/src", "why", lambda path: None)
+    shown = tool_calls.to_approve(described(name, arguments), "/src", "why", lambda use, path: None)
     assert shown["title"]
     assert all(place["path"].startswith("/") and place.get("line", 1) > 0 for place in shown["locations"])
 
 
 @given(st.text("`a\n", min_size=1))
 def test_output_cannot_close_its_code_block(text):
-    [item] = tool_calls.running(BASH, "/", text)["content"]
+    [item] = tool_calls.running(describe(BASH, "/"), "/", text)["content"]
     fence, _, rest = item["content"]["text"].partition("\n")
     assert fence not in text
     assert rest == text.removesuffix("\n") + f"\n{fence}"
@@ -78,7 +89,7 @@ def test_output_cannot_close_its_code_block(text):
 
 def test_an_image_result_is_an_image_block():
     result = ToolResult("1", (Image(ImageSource("image/png", "AAAA")),))
-    [item] = tool_calls.finished(ToolUse("1", "Read"), "/", result, None)["content"]
+    [item] = tool_calls.finished(described("Read"), "/", result, None)["content"]
     assert item["content"] == {"type": "image", "data": "AAAA", "mimeType": "image/png"}
 
 
@@ -86,7 +97,7 @@ def test_an_image_result_is_an_image_block():
     ("response", "value"),
     [
         (selected("allow_once"), Allow()),
-        (selected("allow_always"), Allow(allow_rules=("Bash(make:*)",))),
+        (selected("allow_always"), Allow(allow_rules=("Bash(make:*)",), lasting=True)),
         (selected("reject_once"), Deny()),
         (Response("q", {"outcome": {"outcome": "cancelled"}}), Deny("the user cancelled", interrupt=True)),
         (selected("sure"), None),
@@ -104,7 +115,7 @@ def test_always_is_offered_only_with_a_rule_to_add():
 
 
 def test_an_answer_counts_once_and_not_after_its_question_is_withdrawn():
-    updates = Updates("s", lambda path: None)
+    updates = Updates("s", describe, lambda use, path: None)
     list(updates.frames_for(Asked("q", QUESTION), "/"))
     assert updates.answer_from(selected("allow_once")).value == Allow()
     assert updates.answer_from(selected("allow_once")) is None
@@ -114,7 +125,14 @@ def test_an_answer_counts_once_and_not_after_its_question_is_withdrawn():
 
 
 def test_a_stored_result_without_its_call_is_left_out():
-    assert list(Updates("s", lambda path: None).replay(Message("user", (ToolResult("1", "x"),)), "/")) == []
+    assert (
+        list(
+            Updates("s", describe, lambda use, path: None).replay(
+                Message("user", (ToolResult("1", "x"),)), "/"
+            )
+        )
+        == []
+    )
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from eco.text import readable
 from tools.base import InputT, ToolError, ToolResult
 from tools.context import ToolContext
 from tools.user_files.disk import FileRefused
+from tools.user_files.store import UserFiles
 
 Argument = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 """Text that the operating system can take as a path or as a program's argument."""
@@ -38,6 +39,10 @@ def in_thread(
             ) from error
 
     return run
+
+
+def files_of(context: ToolContext) -> UserFiles:
+    return context.files or UserFiles()
 
 
 def shown(path: Path | str, context: ToolContext) -> str:

@@ -9,7 +9,7 @@ from eco.text import counted
 from tools.base import ToolError, ToolResult
 from tools.context import ToolContext
 from tools.files import notebook
-from tools.files.calls import shown
+from tools.files.calls import files_of, shown
 from tools.files.patch import patch_fields
 from tools.user_files.encoding import stored_like, text_of
 from tools.user_files.store import HeldFile
@@ -64,5 +64,5 @@ class FileChange:
 
 @contextmanager
 def changing(path: Path, context: ToolContext) -> Iterator[FileChange]:
-    with context.files.hold(path) as file:
+    with files_of(context).hold(path) as file:
         yield FileChange(file, context)

@@ -68,8 +68,8 @@ def _was_shown(content: bytes, arguments: EditInput, context: ToolContext) -> bo
     name = Path(arguments.file_path).name
     shown = "\n".join(
         result.text
-        for result in context.memory.recent
-        if result.receipt.action is not Action.READ
+        for result in context.memory.results()
+        if result.receipt.action not in (Action.READ, Action.WRITE)
         and (name in result.receipt.subject or name in result.text)
     )
     return bool(shown) and all(readable(line.strip()) in shown for line in lines)

@@ -14,7 +14,7 @@ from eco.text import MAX_SHOWN_CHARACTERS, counted, readable
 from tools.base import ReadsPath, Tool, ToolError, ToolKind, ToolResult
 from tools.context import ToolContext
 from tools.files import notebook
-from tools.files.calls import Argument, in_thread, missing, shown
+from tools.files.calls import Argument, files_of, in_thread, missing, shown
 from tools.images import MAX_SOURCE_BYTES, ImageRefused, load_image, media_type_of
 from tools.user_files.disk import MAX_EDITED_BYTES
 from tools.user_files.encoding import (
@@ -47,7 +47,7 @@ class ReadInput(Struct, frozen=True, forbid_unknown_fields=True):
 def _read(arguments: ReadInput, context: ToolContext) -> ToolResult:
     path = context.path_of(arguments.file_path)
     try:
-        file = context.files.open(path)
+        file = files_of(context).open(path)
     except FileNotFoundError:
         raise missing(path, context) from None
     with file:

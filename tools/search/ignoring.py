@@ -4,6 +4,8 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from tools.process.spawn import find_program, running
+
 NONE_HONOURED = ["--no-ignore"]
 
 
@@ -25,10 +27,9 @@ def ignore_options(root: Path, cwd: Path) -> list[list[str]]:
 def _git_ignores_all_in(folder: Path) -> bool:
     """Asks about a made-up file, which `build/`, `build/**` and `*` all cover."""
     # Reading the index could start a program that the repository names.
-    question = ["git", "-c", "core.fsmonitor=", "check-ignore", "--quiet", "--no-index", "any-file"]
-    with suppress(OSError, subprocess.TimeoutExpired):
-        answer = subprocess.run(
-            question, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=5
-        )
-        return answer.returncode == 0
+    question = ["-c", "core.fsmonitor=", "check-ignore", "--quiet", "--no-index", "any-file"]
+    if git := find_program("git"):
+        with suppress(OSError, subprocess.TimeoutExpired), running([git, *question], cwd=folder) as process:
+            process.communicate(timeout=5)
+            return process.returncode == 0
     return False

@@ -3,9 +3,7 @@
 import os
 import re
 import selectors
-import shutil
 import subprocess
-import sys
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -15,6 +13,7 @@ from anyio.from_thread import check_cancelled
 
 from eco.text import readable
 from tools.base import ToolError
+from tools.process.spawn import find_program, running
 
 TIMEOUT_SECONDS = 60
 KEPT_ERROR_BYTES = 1000
@@ -34,10 +33,9 @@ class Ripgrep(ExitStack):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        program = shutil.which("rg") or shutil.which("rg", path=os.path.dirname(sys.executable))
-        if not program:
+        if not (program := find_program("rg")):
             raise ToolError(NOT_INSTALLED)
-        self._program = os.path.abspath(program)
+        self._program = program
         self._folder = folder
         self._deadline = time.monotonic() + TIMEOUT_SECONDS
         self.complaint = ""
@@ -69,19 +67,11 @@ class Ripgrep(ExitStack):
             self.complaint = complaint
 
     def _output(self, arguments: Sequence[str]) -> Generator[bytes, None, None]:
-        with subprocess.Popen(
-            [self._program, "--no-config", "--color=never", "--null", *arguments],
-            cwd=self._folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-        ) as process:
-            try:
-                errors = yield from self._drain(process)
-                if process.wait() < 0:
-                    raise ToolError(f"ripgrep was killed by signal {-process.returncode}.")
-            finally:
-                process.kill()
+        argv = [self._program, "--no-config", "--color=never", "--null", *arguments]
+        with running(argv, cwd=self._folder) as process:
+            errors = yield from self._drain(process)
+            if process.wait() < 0:
+                raise ToolError(f"ripgrep was killed by signal {-process.returncode}.")
         if process.returncode > 1:
             self.complaint = readable(errors).strip()
 

@@ -1,6 +1,7 @@
 """Serves any number of sessions in the Agent Client Protocol. Messages take effect in the order sent."""
 
 import os
+import sys
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,13 +18,15 @@ from agent_server.agent.options import SessionOptions
 from agent_server.agent.runtime import Runtime
 from agent_server.errors import UsageError
 from agent_server.frontends.acp import choices, history
+from agent_server.frontends.acp.buffers import EditorBuffers
+from agent_server.frontends.acp.login import CredentialsMissing, require_credentials
 from agent_server.frontends.acp.session import EditorSession
 from agent_server.frontends.wire import Wire
 from agent_server.logs import log_fault
 from agent_server.mcp_settings import McpServerConfig
 from protocol import jsonrpc
 from protocol.acp import config, requests
-from protocol.acp.updates import failure
+from protocol.acp.updates import AUTH_REQUIRED, failure
 from protocol.events import Notice
 from protocol.jsonrpc import Code, Id
 
@@ -51,6 +54,7 @@ class _Editor:
         self._models = models
         self._wire = wire
         self._tasks = tasks
+        self._client = requests.ClientCapabilities()
 
     async def receive(self, message: jsonrpc.Message) -> None:
         match message:
@@ -71,6 +75,8 @@ class _Editor:
             await self._act(request.id, msgspec.convert(request.params, requests.METHODS[request.method]))
         except (msgspec.ValidationError, UsageError) as error:
             self._wire.send(failure(request.id, f"{request.method}: {error}", Code.INVALID_PARAMS))
+        except CredentialsMissing as error:
+            self._wire.send(failure(request.id, str(error), AUTH_REQUIRED))
         except Exception as error:
             log_fault("request failed", error)
             self._wire.send(failure(request.id, f"Internal error: {error!r}"))
@@ -79,7 +85,16 @@ class _Editor:
     async def _act(self, request_id: Id, params: requests.Params) -> None:
         match params:
             case requests.Initialize():
-                self._wire.send(jsonrpc.result(request_id, config.initialized(__version__)))
+                self._client = params.client_capabilities or requests.ClientCapabilities()
+                command = [sys.executable, *sys.orig_argv[1:]]
+                self._wire.send(
+                    jsonrpc.result(request_id, config.initialized(__version__, self._client, command))
+                )
+            case requests.Authenticate():
+                if params.method_id != config.LOGIN_METHOD:
+                    raise UsageError(f"the only method is {config.LOGIN_METHOD}")
+                require_credentials(self._runtime)
+                self._wire.send(jsonrpc.result(request_id, {}))
             case requests.New():
                 await (await self._open(params)).greet(request_id, params)
             case requests.List():
@@ -116,11 +131,17 @@ class _Editor:
             options = choices.resuming(session_id, options, self._models)
         else:
             options = replace(options, session_id=session_id)
-        session = EditorSession(session_id, self._wire, self._models, self._announce_changes)
+        folders = [params.cwd, *(params.additional_directories or ())]
+        buffers = EditorBuffers(
+            session_id, self._wire, self._client.fs or requests.FileCapabilities(), folders
+        )
+        session = EditorSession(session_id, self._wire, buffers, self._models, self._announce_changes)
         await self._tasks.start(session.run, self._runtime, options)
         for server in params.mcp_servers or ():
-            if not server.command:
-                session.emit(Notice(f'MCP server "{server.name}" is left out: only stdio is supported.'))
+            if not _mcp_config(server):
+                session.emit(
+                    Notice(f'MCP server "{server.name}" is left out: it needs a command, or an HTTP URL.')
+                )
         self.sessions[session_id] = session
         return session
 
@@ -145,13 +166,7 @@ def _with_editor_options(defaults: SessionOptions, params: requests.New) -> Sess
         *defaults.permissions.folders,
         *(str(_resolved(f)) for f in params.additional_directories or ()),
     )
-    servers = {
-        server.name: McpServerConfig(
-            command=server.command, args=server.args, env={v.name: v.value for v in server.env}
-        )
-        for server in params.mcp_servers or ()
-        if server.command
-    }
+    servers = {server.name: found for server in params.mcp_servers or () if (found := _mcp_config(server))}
     return replace(
         defaults,
         cwd=cwd,
@@ -159,6 +174,24 @@ def _with_editor_options(defaults: SessionOptions, params: requests.New) -> Sess
         mcp_servers=defaults.mcp_servers | servers,
         store_at_once=True,
     )
+
+
+def _mcp_config(server: requests.McpServer) -> McpServerConfig | None:
+    """An editor's list may come from the project, so it cannot name our variables."""
+    if server.type not in ("stdio", "http"):
+        return None
+    try:
+        return McpServerConfig(
+            type=server.type,
+            command=server.command,
+            args=server.args,
+            env={variable.name: variable.value for variable in server.env},
+            url=server.url,
+            headers={header.name: header.value for header in server.headers},
+            expand_variables=False,
+        )
+    except ValueError:
+        return None
 
 
 def _resolved(path: str) -> Path:

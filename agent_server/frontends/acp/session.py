@@ -1,6 +1,5 @@
 """One of an editor's open sessions: requests go in as commands, and its events come out as frames."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -13,21 +12,21 @@ from agent_server.agent.options import SessionOptions
 from agent_server.agent.runtime import Runtime
 from agent_server.errors import UsageError
 from agent_server.frontends.acp import choices, history
+from agent_server.frontends.acp.buffers import EditorBuffers
+from agent_server.frontends.acp.calls import describe
+from agent_server.frontends.acp.login import require_credentials
 from agent_server.frontends.wire import Wire
 from agent_server.logs import log_fault
 from agent_server.session.backpressure import TOO_MUCH
 from agent_server.session.lifecycle import open_session
 from agent_server.session.slash import slash_command
-from eco.text import both_ends
 from protocol import commands, jsonrpc
 from protocol.acp import config, requests
 from protocol.acp.updates import Updates, failure, prompt_reply
 from protocol.events import Done, Event, Failed, Outcome, Replied, TurnEnded
 from protocol.jsonrpc import Id, Json, Response
-from protocol.messages import Message
-from tools.user_files.disk import MAX_EDITED_BYTES
-
-_DIFFED_CHARACTERS = 100_000
+from protocol.messages import Message, ToolUse
+from tools.files.preview import proposed_change
 
 
 @dataclass(eq=False)
@@ -41,15 +40,21 @@ class _Pending:
 
 class EditorSession:
     def __init__(
-        self, session_id: str, wire: Wire, models: Sequence[str], on_change: Callable[[], None]
+        self,
+        session_id: str,
+        wire: Wire,
+        buffers: EditorBuffers,
+        models: Sequence[str],
+        on_change: Callable[[], None],
     ) -> None:
         self.id = session_id
         self.closing = False
         self.closed = anyio.Event()
         self._wire = wire
+        self._buffers = buffers
         self._models = models
         self._on_change = on_change
-        self._updates = Updates(session_id, _text_at)
+        self._updates = Updates(session_id, describe, self._preview)
         self._pending: list[_Pending] = []
         self._early: list[Event] | None = []
         """Events wait here until the editor has been told that the session exists."""
@@ -58,7 +63,8 @@ class EditorSession:
         """Raises only if it cannot open. A later fault ends this session and no other."""
         opened = False
         try:
-            async with open_session(runtime, options, Frontend(self.emit, self._wire.drain)) as self._session:
+            self._runtime, frontend = runtime, Frontend(self.emit, self._wire.drain)
+            async with open_session(runtime, options, frontend, self._buffers) as self._session:
                 opened, self._titled, self._told = True, bool(options.resume), self._session.info
                 await self._session.run(task_status=task_status)
         except Exception as error:
@@ -101,6 +107,7 @@ class EditorSession:
         await self._session.submit(command)
 
     async def offer(self, response: Response) -> None:
+        self._buffers.offer(response)
         if answer := self._updates.answer_from(response):
             await self._session.submit(answer)
 
@@ -111,6 +118,7 @@ class EditorSession:
 
     def end_input(self) -> None:
         self.closing = True
+        self._buffers.close()
         self._session.end_input()
 
     def announce_changes(self) -> None:
@@ -137,6 +145,7 @@ class EditorSession:
         # An editor may attach the open file to whatever is typed.
         if slash_command(bare := replace(prompt, content=prompt.content[:1])):
             return bare
+        require_credentials(self._runtime)
         if not self._titled and (title := requests.title_from(Message("user", prompt.content).text)):
             self._titled = True
             self._wire.send(self._updates.update("session_info_update", title=title))
@@ -153,24 +162,14 @@ class EditorSession:
             return failure(pending.id, event.error)
         return jsonrpc.result(pending.id, self._options() if pending.wants_options else {})
 
+    def _preview(self, use: ToolUse, path: str) -> tuple[str | None, str] | None:
+        return proposed_change(use.name, use.input, path, self._buffers.last_read(path))
+
     def _options(self) -> Json:
         return {"configOptions": config.config_options(self._told, self._models)}
 
     def _send_usage(self) -> None:
         usage = self._session.context_usage()
-        self._wire.send(self._updates.update("usage_update", used=usage.tokens, size=usage.window))
-
-
-def _text_at(path: str) -> str | None:
-    """What an Edit or a Write would change."""
-    path = os.path.expanduser(path)
-    if not os.path.isfile(path):
-        return None
-    try:
-        with open(path, "rb") as file:
-            data = file.read(MAX_EDITED_BYTES)
-    except OSError as error:
-        return f"[the file cannot be read: {error.strerror}]"
-    # Both keep a file's BOM and line ends, so they are no part of the change.
-    text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-    return both_ends(text, "[... too large to show whole ...]", _DIFFED_CHARACTERS)
+        spent = usage.total_cost_usd
+        cost = {} if spent is None else {"cost": {"amount": spent, "currency": "USD"}}
+        self._wire.send(self._updates.update("usage_update", used=usage.tokens, size=usage.window, **cost))

@@ -1,7 +1,5 @@
 import os
 import re
-import shutil
-import sys
 
 import anyio
 import pytest
@@ -188,21 +186,17 @@ def test_a_page_is_bounded(space):
     assert around.endswith("501:hit\n[context cut: Read shows the rest]")
 
 
-def test_finds_ripgrep_beside_python_or_says_how_to_get_it(space, monkeypatch):
-    program = shutil.which("rg") or shutil.which("rg", path=os.path.dirname(sys.executable))
-    monkeypatch.setenv("PATH", str(space.folder / "nowhere"))
-    monkeypatch.setattr(sys, "executable", str(space.put("bin/python", "")))
+def test_says_how_to_get_ripgrep(space, monkeypatch):
+    monkeypatch.setattr(ripgrep, "find_program", lambda name: None)
     with pytest.raises(ToolError, match=r"install ripgrep.*grep or find in Bash"):
         space.glob("*")
-    (space.folder / "bin/rg").symlink_to(program)
-    assert space.glob("*") == "bin/python\nbin/rg"
 
 
 @pytest.fixture
 def stuck(space, monkeypatch):
     """A ripgrep that never ends. The file gets its process id."""
     space.put("bin/rg", "#!/bin/sh\necho $$ > draft; mv draft pid; exec sleep 60\n").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{space.folder}/bin:{os.environ['PATH']}")
+    monkeypatch.setattr(ripgrep, "find_program", lambda name: f"{space.folder}/bin/rg")
     return space.folder / "pid"
 
 
@@ -230,5 +224,5 @@ def test_results_come_with_what_could_not_be_searched(space, monkeypatch):
         '#!/bin/sh\ncase "$*" in */dev/null) exit 1;; esac\nprintf "./a\\0"; echo "./b: denied" >&2; exit 2\n'
     )
     space.put("bin/rg", script).chmod(0o755)
-    monkeypatch.setenv("PATH", str(space.folder / "bin"))
+    monkeypatch.setattr(ripgrep, "find_program", lambda name: f"{space.folder}/bin/rg")
     assert space.glob("*") == "a\n[Not everything could be searched: ./b: denied]"

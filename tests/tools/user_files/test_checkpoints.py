@@ -8,6 +8,7 @@ import pytest
 from tests.tools.workspace import Workspace
 from tools.user_files import checkpoints
 from tools.user_files.checkpoints import CannotUndo, Checkpoints
+from tools.user_files.store import UserFiles
 
 
 class Session(Workspace):
@@ -16,7 +17,7 @@ class Session(Workspace):
     def __init__(self, folder, project="project", may_write=lambda path: True):
         (folder / project).mkdir(exist_ok=True)
         super().__init__(folder / project)
-        self.context.checkpoints = Checkpoints(folder / "undo", self.folder, self.context.files, may_write)
+        self.context.checkpoints = Checkpoints(folder / "undo", self.folder, UserFiles(), may_write)
         self.prompt = self.context.checkpoints.begin
 
     def undo(self, back_to=None):
