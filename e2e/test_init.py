@@ -95,6 +95,13 @@ def test_a_file_that_it_does_not_understand_is_left_alone(box, host, content, ca
         assert cause in done.stderr
 
 
+def test_a_link_to_itself_is_named_as_the_cause(box):
+    (box.home / ".claude").mkdir()
+    (box.home / FILES["claude"]).symlink_to("settings.json")
+    done = box.run("init", "claude")
+    assert (done.returncode, "symbolic links" in done.stderr) == (2, True)
+
+
 def test_the_first_releases_settings_are_recognised(box):
     path = settings_file(box, "claude", released_settings("agent-server hook --eco on"))
     assert "Nothing was changed" in init(box, "claude")

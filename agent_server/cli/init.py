@@ -2,8 +2,10 @@
 
 import difflib
 import os
-import shutil
 from pathlib import Path
+
+import anyio
+import anyio.to_thread
 
 from agent_server.cli.common.output import print_out
 from agent_server.cli.common.parser import Parser
@@ -11,6 +13,7 @@ from agent_server.errors import UsageError
 from agent_server.hosts import HOST_NAMES, host_named
 from agent_server.hosts.base import Host
 from agent_server.hosts.setup import MCP_SERVER, HookSetup
+from tools.user_files.disk import stamp_of, store
 
 _MAX_FILE_BYTES = 1 << 20
 _BOM = "\ufeff"
@@ -30,11 +33,14 @@ def main(words: list[str]) -> int:
         parser.error(f"--mcp does not apply to {host.title}")
     setup, path = HookSetup(host, arguments.config, arguments.eco, over_mcp=arguments.mcp), host.hook_file
     try:
+        stamp = stamp_of(Path(os.path.realpath(path)))
         bom, old = _read(path)
         new = setup.removed_from(old) if arguments.remove else setup.added_to(old)
         if new != old and not arguments.dry_run:
-            _write(path, new and bom + new)
-    except (OSError, ValueError, RecursionError) as error:
+            _write(path, new and bom + new, stamp)
+    except OSError as error:
+        raise UsageError(f"{path} is left as it was: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is left as it was: {error}") from None
     if new == old:
         print_out(f"The hook is {'not' if arguments.remove else 'already'} in {path}. Nothing was changed.")
@@ -63,15 +69,17 @@ def _check(host: Host, setup: HookSetup, over_mcp: bool) -> int:
 
 def _read(path: Path) -> tuple[str, str]:
     """Its byte-order mark, if it has one, and the rest."""
-    if not path.exists():
+    try:
+        size = path.stat().st_size
+    except FileNotFoundError:
         return "", ""
-    if not path.is_file() or path.stat().st_size > _MAX_FILE_BYTES:
+    if size > _MAX_FILE_BYTES or not path.is_file():
         raise ValueError("it is not a regular file of at most 1 MiB")
     text = path.read_bytes().decode()
     return _BOM if text.startswith(_BOM) else "", text.removeprefix(_BOM)
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, text: str, stamp: tuple[int, ...]) -> None:
     """All at once, and behind any symlink, as into a repository of dotfiles. Empty text removes the file."""
     if not text:
         path.unlink()
@@ -80,18 +88,7 @@ def _write(path: Path, text: str) -> None:
     if target.exists() and not os.access(target, os.W_OK):
         raise ValueError("it is read-only; `agent-server hook --print-settings` shows what to add")
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        draft.touch(0o600, exist_ok=False)
-        with draft.open("wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    anyio.run(anyio.to_thread.run_sync, store, target, text.encode(), stamp)
 
 
 def _difference(old: str, new: str) -> str:

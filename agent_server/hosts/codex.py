@@ -14,12 +14,18 @@ from types import MappingProxyType
 from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, text_in
 
 _RECENT_BYTES = 2 << 20
+_RECORDED_TOKENS = 16_384  # The transcript keeps 64 KiB of an output, and Codex counts 4 bytes to a token.
 _SHELL_TOOLS = ("exec_command", "shell_command", "shell")
-_RECORD_TYPES = ("session_meta", "turn_context", "world_state", "event_msg", "response_item", "compacted")
+_RECORD_TYPES = (
+    *("session_meta", "turn_context", "world_state", "event_msg", "response_item", "compacted"),
+    *("token_usage_record", "dynamic_tools_updated", "security_risk_score", "realtime_item", "id_allocation"),
+    *("inter_agent_communication", "inter_agent_communication_metadata"),
+)
 _CUT_HEADER = r"(?:Warning: truncated output .*\n)?Total output lines: (\d{1,12})\n\n"
 _HEADER = r"""(?x)
     (?: (?: (?:Process\ exited\ with\ code|Exit\ code:)\ (?P<exit_code>-?\d{1,10})
           | Process\ running\ with\ session\ ID\ (?P<process>\d+)
+          | Original\ token\ count:\ (?P<tokens>\d{1,12})
           | [A-Z][\w\ ]+:\ .+                                 # Wall time: 0.2 seconds
         ) \n )+?
     Output:\n
@@ -154,9 +160,8 @@ def _stored_result(command: str, text: str, calls: dict[str, str]) -> ShellResul
         return ShellResult(command, text)
     if header["process"]:
         calls[f"process {header['process']}"] = command
-    output = text[header.end() :]
-    is_whole = not header["process"] and not re.match(_CUT_HEADER, output)
-    return ShellResult(command, output, int(header["exit_code"] or 0), is_whole)
+    is_whole = not header["process"] and int(header["tokens"] or 0) <= _RECORDED_TOKENS
+    return ShellResult(command, text[header.end() :], int(header["exit_code"] or 0), is_whole)
 
 
 HOST = Codex()

@@ -19,7 +19,10 @@ def hooks(box):
     server, ids = box.spawn("mcp", "--hook", "claude"), count()
 
     def event(command, output):
-        return host_named("claude").sample_event(command, output) | {"session_id": "s", "cwd": str(box.project)}
+        return host_named("claude").sample_event(command, output) | {
+            "session_id": "s",
+            "cwd": str(box.project),
+        }
 
     def started(command, output):
         return process(box, PROGRAM, "hook", input=json.dumps(event(command, output)).encode())
@@ -34,7 +37,12 @@ def hooks(box):
         process(box, "rtk", "git", "status")()
 
     small, whole, over_mcp, bare, peer = side_by_side(
-        21, started("echo hello", "hello"), started("git status", status), served, process(box, "git", "status"), rtk
+        21,
+        started("echo hello", "hello"),
+        started("git status", status),
+        served,
+        process(box, "git", "status"),
+        rtk,
     )
     against = ("rtk's rewrite and wrapper", peer - bare)
     yield row("`hook` on small output, whole process", small, *against)
@@ -49,9 +57,14 @@ def estimate(box):
         use = {"type": "tool_use", "id": "a", "name": name, "input": {"command": f"./service {number}"}}
         result = {"type": "tool_result", "tool_use_id": "a", "content": text}
         blocks = {"assistant": use, "user": result}
-        return "".join(json.dumps({"type": by, "message": {"content": [it]}}) + "\n" for by, it in blocks.items())
+        return "".join(
+            json.dumps({"type": by, "message": {"content": [it]}}) + "\n" for by, it in blocks.items()
+        )
 
-    log, reads = inputs.sized(inputs.service_line, 4_000), 19 * call("Read", 0, inputs.sized(inputs.code_line, 20_000))
+    log, reads = (
+        inputs.sized(inputs.service_line, 4_000),
+        19 * call("Read", 0, inputs.sized(inputs.code_line, 20_000)),
+    )
     path = box.project / "transcript.jsonl"
     for megabytes in (100, 1000):
         with path.open("w") as file:

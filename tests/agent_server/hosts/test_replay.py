@@ -46,7 +46,7 @@ def claude_call(command, content, **fields):
     [
         ("pi", [True] * 4),
         ("gemini", [True, False, False, False]),
-        ("codex", [False, True, True, True]),  # It cut the first.
+        ("codex", [True] * 4),
         ("codex-code-mode", [False] * 2),
     ],
 )
