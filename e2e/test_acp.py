@@ -401,7 +401,7 @@ async def test_a_subagents_calls_show_and_its_text_stays_out_of_the_answer(conne
 async def test_the_editors_mcp_servers_and_further_folders_are_used(box, connect, scripted):
     (box.home / "notes").write_text("outside")
     servers = [
-        schema.McpServerStdio(name="sums", command=sys.executable, args=[str(MCP_SERVER)], env=[]),
+        schema.McpServerStdio(name="sums", command=sys.executable, args=[str(MCP_SERVER), ""], env=[]),
         schema.SseMcpServer(type="sse", name="far", url="http://mcp.example", headers=[]),
     ]
     steps = [call("Read", file_path="~/notes"), call("mcp__sums__add", a=40, b=2), "Done."]
