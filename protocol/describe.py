@@ -2,8 +2,6 @@
 
 import re
 
-from protocol.messages import ToolUse
-
 # Control characters but tab and LF, and the marks that reverse the direction of text.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -16,12 +14,6 @@ def printable(text: str) -> str:
 def one_line(text: str, characters: int = 110) -> str:
     text = " ".join(text.split())
     return text if len(text) <= characters else f"{text[:characters]}…"
-
-
-def subject_of(call: ToolUse) -> str:
-    """The argument that says most about a call."""
-    values = (call.input.get(key) for key in ("command", "file_path", "pattern", "description", "id"))
-    return next((value for value in values if isinstance(value, str)), "")
 
 
 def saving_of(output: object) -> str:

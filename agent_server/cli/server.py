@@ -27,7 +27,9 @@ _USAGE = """agent-server --stdio [OPTIONS]       serve line-delimited JSON to an
        agent-server -p PROMPT [OPTIONS]     answer one prompt
        agent-server run -- PROGRAM ARG...   run a command and print what a model would be shown
        agent-server compress --command TEXT the same for output on stdin
-       agent-server hook                    the same as a Claude Code PostToolUse hook
+       agent-server estimate [PATH...]      what eco would have saved in other agents' transcripts
+       agent-server init HOST               put eco into claude, codex, gemini or pi
+       agent-server hook [--host HOST]      the after-tool hook that init sets up
        agent-server sessions [--json]       this folder's stored sessions
        agent-server stats [--json]          savings across sessions"""
 _DESCRIPTION = """A coding-agent server that compresses tool output before the model sees it.

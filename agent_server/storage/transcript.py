@@ -9,7 +9,6 @@ import msgspec
 from msgspec import Struct
 
 from agent_server.errors import UsageError
-from agent_server.storage.folders import SessionFolder, stored_sessions
 from eco.context.receipt import Receipt
 from eco.tee import make_private_folder
 from protocol.framing import encode_json
@@ -172,15 +171,3 @@ def read_records(path: Path) -> Iterator[Record | None]:
                     yield record
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 yield None
-
-
-def sessions_by_recency(cwd: Path | None) -> Iterator[tuple[SessionFolder, Header]]:
-    """Those with a transcript that were started in `cwd`, or anywhere. The latest comes first."""
-    dated = []
-    for folder in stored_sessions():
-        with suppress(OSError):
-            dated.append((folder.transcript.stat().st_mtime_ns, folder))
-    for _, folder in sorted(dated, key=lambda entry: -entry[0]):
-        with suppress(OSError, UsageError):
-            if (header := read_header(folder.transcript)) and cwd in (None, Path(header.cwd)):
-                yield folder, header
