@@ -1,5 +1,7 @@
 """Permissions through the real process. The rules themselves are in tests/agent_server/permissions."""
 
+import pytest
+
 from e2e.harness import of_type, responses, user
 from e2e.scripted_model import call, reply
 
@@ -77,3 +79,46 @@ def test_a_link_out_of_the_project_asks_and_an_interrupt_withdraws_the_question(
     assert server.result()["terminal_reason"] == "aborted_tools"
     assert server.close() == 0
     assert not (box.home / "a").exists()
+
+
+@pytest.mark.parametrize(("destination", "lasts"), [(None, True), ("session", False)])
+def test_always_allow_lasts_until_it_is_removed(box, scripted, destination, lasts):
+    model = scripted([call("Bash", command="touch a"), "Done."] * 3)
+    server = box.serve(env=model.env())
+    server.send(user("Go."))
+    question = server.question()
+    (update,) = question["request"]["permission_suggestions"]
+    update["destination"] = destination or update["destination"]
+    server.answer(question, behavior="allow", updatedPermissions=[update])
+    server.result()
+    assert server.close() == 0
+
+    later = box.serve("--permission-mode", "dontAsk", env=model.env())
+    assert bool(later.prompt("Go.")["permission_denials"]) is not lasts
+    assert ("1. Bash(touch a)" in later.prompt("/permissions")["result"]) is lasts
+    later.prompt("/permissions remove all")
+    assert later.prompt("Go.")["permission_denials"]
+    assert [path.name for path in box.project.iterdir()] == ["a"]
+
+
+def test_plain_reads_ask_nobody_and_no_tool_shows_a_secret(box, scripted):
+    box.write("a.py", "PASSWORD = read()")
+    box.write(".env", "PASSWORD=hunter2")
+    reads = [call("Bash", command="ls | wc -l && grep -n PASS *.py"), call("Grep", pattern="PASSWORD=")]
+    secrets = [call("Bash", command=command) for command in ("cat .env", "grep -r PASSWORD .")]
+    secrets += [
+        call("Read", file_path=".env"),
+        call("Edit", file_path=".env", old_string="P", new_string="Q"),
+    ]
+    model = scripted([reply(*reads, *secrets), "Done."])
+    denials = box.serve("--permission-mode", "dontAsk", env=model.env()).prompt("Go.")["permission_denials"]
+    results = [result.text for result in model.requests[1].tool_results]
+    assert results[0].split() == ["1", "1:PASSWORD", "=", "read()"]
+    assert len(denials) == len(secrets)
+    assert [text for text in results[1:] if "secrets" not in text or "hunter2" in text] == []
+
+
+def test_a_claude_settings_file_that_links_nowhere_stops_the_start(box):
+    (box.project / ".claude").symlink_to(box.home / "moved")
+    done = box.run("--stdio", "--setting-sources", "project")
+    assert (done.returncode, "which does not exist" in done.stderr) == (2, True)

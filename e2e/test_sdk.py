@@ -22,8 +22,7 @@ WORKS = {
     *("system_prompt", "model", "max_turns", "thinking", "max_thinking_tokens", "effort", "setting_sources"),
     *("mcp_servers", "strict_mcp_config", "resume", "continue_conversation", "fork_session", "session_id"),
     *("include_partial_messages", "forward_subagent_text", "verbatim_prompts", "extra_args"),
-    "enable_file_checkpointing",
-    "wait_for_background_agents",
+    *("enable_file_checkpointing", "max_budget_usd", "skills", "wait_for_background_agents"),
 }
 NEVER_SENT = {
     *("cli_path", "cwd", "env", "user", "stderr", "debug_stderr", "max_buffer_size", "client_app"),
@@ -43,7 +42,6 @@ REFUSED = {
     "sandbox": {"enabled": True},
     "session_store": sdk.InMemorySessionStore(),
     "settings": "{}",
-    "skills": "all",
     "task_budget": {"total": 1000},
 }
 
@@ -87,13 +85,13 @@ def test_every_option_is_accounted_for():
     "names",
     [
         ["agents", "ask_when_auto_mode_cannot_check"],
-        ["permission_prompt_tool_name", "skills"],
+        ["permission_prompt_tool_name"],
         None,
     ],
     ids=["in initialize", "as values", "as flags"],
 )
 async def test_an_unsupported_option_is_refused_by_name(options, names):
-    not_flags = {"agents", "ask_when_auto_mode_cannot_check", "skills"}
+    not_flags = {"agents", "ask_when_auto_mode_cannot_check"}
     names = names or REFUSED.keys() - not_flags - {"permission_prompt_tool_name"}
     with pytest.raises(Exception, match="support") as refusal:
         await query(options(**{name: REFUSED[name] for name in names}))
@@ -105,7 +103,7 @@ async def test_an_unsupported_option_is_refused_by_name(options, names):
     [
         ({"permission_mode": "auto"}, "permission_mode"),
         ({"hooks": {"PermissionRequest": [hook(dict)]}}, "PermissionRequest"),
-        ({"mcp_servers": {"a": {"type": "http", "url": "http://mcp.example"}}}, "http"),
+        ({"mcp_servers": {"a": {"type": "sse", "url": "http://127.0.0.1:1"}}}, "sse"),
         ({"resume": "5e0c7a52-0000-4000-8000-000000000000"}, "no session 5e0c7a52"),
     ],
 )
@@ -140,7 +138,7 @@ async def test_a_query_obeys_its_options(box, options, scripted):
 
     sent = model.requests[0]
     assert (sent.model, sent.system, sent.last_text) == ("some-model", "Be brief.", "/eco")
-    assert (sent.body["thinking"], sent.body["output_config"]) == ({"type": "adaptive"}, {"effort": "low"})
+    assert (sent.body["thinking"]["type"], sent.body["output_config"]) == ("adaptive", {"effort": "low"})
     assert (sent.tool_names, init.data["mcp_servers"]) == (["Bash", "Read"], [])
     counted, touched, read = results(model)
     assert len(counted.split()) == 1000
@@ -152,7 +150,7 @@ async def test_a_query_obeys_its_options(box, options, scripted):
 
 async def test_max_turns(options, scripted):
     model = scripted(lambda request: call("Glob", pattern="*"))
-    assert (await query(options(model, max_turns=2, max_thinking_tokens=2000)))[
+    assert (await query(options(model, model="some-model", max_turns=2, max_thinking_tokens=2000)))[
         -1
     ].subtype == "error_max_turns"
     assert [request.body["thinking"]["budget_tokens"] for request in model.requests] == [2000, 2000]
@@ -182,8 +180,6 @@ async def test_a_client_over_many_turns(box, options, scripted):
         assert "plan mode" in results(model)[-1]
         with pytest.raises(Exception, match="auto"):
             await client.set_permission_mode("auto")
-        with pytest.raises(Exception, match="rewind_files"):
-            await client.rewind_files("a")
 
         await client.set_permission_mode("bypassPermissions")
         (raw,) = [m.tool_use_result for m in await turn(client) if isinstance(m, sdk.UserMessage)]
@@ -192,6 +188,17 @@ async def test_a_client_over_many_turns(box, options, scripted):
         usage = await client.get_context_usage()
         assert 0 < usage["totalTokens"] == sum(row["tokens"] for row in usage["categories"])
         assert "eco" in [command["name"] for command in (await client.get_server_info())["commands"]]
+
+
+@pytest.mark.parametrize(("skills", "offered"), [("all", ["one", "two"]), (["two"], ["two"]), ([], [])])
+async def test_the_choice_of_skills(box, options, scripted, skills, offered):
+    for name in ("one", "two"):
+        box.write(
+            f".claude/skills/{name}/SKILL.md", f"---\nname: {name}\ndescription: Skill {name}.\n---\nDo."
+        )
+    model = scripted(["Done."])
+    await query(options(model, skills=skills))
+    assert [name for name in ("one", "two") if f"Skill {name}." in str(model.requests[0].body)] == offered
 
 
 async def test_the_permission_callback(box, options, scripted):

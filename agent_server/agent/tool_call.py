@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+import anyio.to_thread
 import msgspec
 from msgspec.structs import replace
 
@@ -19,7 +20,7 @@ from protocol.commands import Allow, Deny, Mode
 from protocol.events import PermissionQuestion, ToolRunning
 from protocol.framing import fits
 from protocol.messages import ImageSource, Text, ToolUse
-from tools.base import Access, Tool, ToolError
+from tools.base import Access, RunsCommand, Tool, ToolError
 from tools.builtin import subject_of
 from tools.context import ToolContext
 from tools.result import ToolResult
@@ -90,7 +91,7 @@ class ToolCall:
 
     async def _get_permission(self, tool: Tool[Any], hooks: Ruling) -> None:
         policy = self._services.policy
-        verdict = policy.judge(tool.name, self._access(tool), self.context.cwd)
+        verdict = await self._verdict(tool)
         if hooks.approves and isinstance(verdict, MustAsk):
             return
         if "ask" in hooks.decisions and isinstance(verdict, Allowed):
@@ -122,6 +123,17 @@ class ToolCall:
             raise self._refusal(f"the frontend's answer cannot be used: {error}") from None
         self._update_input(answer.updated_input)
         self._refuse_if(policy.denial(tool.name, self._access(tool), self.context.cwd))
+
+    async def _verdict(self, tool: Tool[Any]) -> Verdict:
+        policy, access = self._services.policy, self._access(tool)
+        if not isinstance(access, RunsCommand):
+            return policy.judge(tool.name, access, self.context.cwd)
+        # A search's folders may be walked, which must not hold up the session. The mode may change meanwhile.
+        while True:
+            mode = policy.mode
+            verdict = await anyio.to_thread.run_sync(policy.judge, tool.name, access, self.context.cwd)
+            if policy.mode is mode:
+                return verdict
 
     def _access(self, tool: Tool[Any]) -> Access:
         self.access = tool.access(tool.parse(self._use.input), self.context)

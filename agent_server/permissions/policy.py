@@ -1,7 +1,7 @@
 """The mode, the rules and the working folders of one session. Its subagents share them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -31,6 +31,7 @@ class Policy:
         self._allow_rule = cache(partial(Rule, root=self._root, denies=False))
         self._session_allow: list[Rule] = []
         self._deny: list[Rule] = []
+        self._warned: set[str] = set()
         # Only these are split: a rule for one very command may hold any text.
         self.update(replace(initial, allow_rules=tuple(split_listed(initial.allow_rules))))
 
@@ -65,6 +66,17 @@ class Policy:
 
     def offers(self, tool: str) -> bool:
         return not any(rule.covers_tool(tool) for rule in self._deny)
+
+    def new_warnings(self, mcp_tools: Sequence[str]) -> list[str]:
+        """About deny rules that seem misspelt. MCP tools are known too late to stop the start."""
+        warnings = [
+            f"The deny rule {rule.text} covers no tool; did you mean {nearest}?"
+            for rule in self._deny
+            if (nearest := rule.misspelt_mcp_name(mcp_tools))
+        ]
+        new = [warning for warning in warnings if warning not in self._warned]
+        self._warned.update(new)
+        return new
 
     def may_read(self, path: Path) -> bool:
         """Whether no deny rule hides it."""

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from posixpath import basename
 
@@ -113,6 +113,13 @@ class Rule:
             if f"{lead}__".startswith(stem) or (star and stem.startswith(lead)):
                 return True
         return matches(name, self.tool) or matches(stem, self.tool) or is_of_server
+
+    def misspelt_mcp_name(self, tools: Sequence[str]) -> str | None:
+        """The MCP tool or server that it nearly names, if it covers none of these tools."""
+        if not self.tool.startswith("mcp__") or any(map(self.covers_tool, tools)):
+            return None
+        names = [*tools, *(tool.rpartition("__")[0] for tool in tools)]
+        return next(iter(difflib.get_close_matches(self.tool.removesuffix("__*"), names, 1, 0.8)), None)
 
     def covers_path(self, path: str, *, writing: bool) -> bool:
         return self.paths is not None and self.writes == writing and self.paths.covers(path)

@@ -39,6 +39,9 @@ class CommandPaths:
         }
         words = [word for part in command.parts for word in part.words]
         self._expands_only_words = command.text.count("$") == sum(word.source.count("$") for word in words)
+        self._reads_nothing = all(part.program in ("echo", "true") for part in command.parts)
+        interpreters = (part for part in command.parts if role_of(part.program) is Role.INTERPRETER)
+        self._first_interpreter = next(interpreters, None)
         self._readings: dict[Part, list[Reading] | None] = {}
         self._searches: dict[Part, list[Search]] = {}
 
@@ -57,13 +60,14 @@ class CommandPaths:
             return {path for reading in readings for path in reading.paths}
         texts = [*(word.text for word in part.words[1:]), *part.assignments]
         inner = {re.split(r"[=@:]", text)[-1].strip("\"'") for text in texts}
-        if role_of(part.program) is Role.INTERPRETER:
+        if part is self._first_interpreter:
             inner.update(_QUOTED_NAME.findall(self.command.text))
         found = {
             folder / os.path.expanduser(text) for text in filter(_is_name, inner) for folder in self._folders
         }
         likely = {path for path in found if os.path.isfile(path) or ".git" in path.parent.parts}
-        return likely | {path for path in self._guessed(part.words[1:]) if os.path.isdir(path.parent)}
+        # A sentence, such as a commit's message, may end in what looks like a path.
+        return likely | {p for p in self._guessed(part.words[1:]) if " " not in str(p) or os.path.lexists(p)}
 
     def changed(self, part: Part) -> set[Path]:
         """What a well-known program, or a well-known option, would write or remove."""
@@ -97,9 +101,7 @@ class CommandPaths:
         """Whether it is certain to do nothing but what `readings` and `searched` say."""
         if not (self.readings(part) and self._certain_folders and self._expands_only_words):
             return False
-        if all(
-            other.program == "echo" for other in self.command.parts
-        ):  # It counts as a label between reads.
+        if self._reads_nothing:  # These count only beside a read.
             return False
         is_bare = len(part.words) == len(part.argv) and part.words[0].text == usual_name(part.program)
         return (

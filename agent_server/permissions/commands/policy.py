@@ -1,6 +1,7 @@
 """The verdict on one shell command."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -55,7 +56,10 @@ class CommandCheck:
 
     def denial_by_name(self) -> Denied | None:
         """A command that hides what it runs may not hold the words of a deny rule."""
-        named = next((rule for rule, pattern in self._deny if pattern.is_named_in(self._text)), None)
+        unquoted = re.sub(r"""\\\n|[\\'"]""", "", self._text) if self._deny else ""
+        named = next(
+            (rule for rule, pattern in self._deny if pattern.is_named_in(f"{self._text} {unquoted}")), None
+        )
         return denied_by(named) if named and self._is_hidden else None
 
     def judge(self, allow: Sequence[Rule], *, whole_tool: bool) -> Verdict:

@@ -29,8 +29,10 @@ class DeniedFiles:
         return self.rule_for_resolved(target) or (self._rule_naming(name) if name != target else None)
 
     def rule_for_resolved(self, path: str) -> Rule | None:
-        linked = (rule for at, rule in self._link_targets().items() if f"{path}/".startswith(f"{at}/"))
-        return self._rule_naming(path) or next(linked, None)
+        for target, rule in self._link_targets().items():
+            if f"{path}/".startswith(f"{target}/"):
+                return rule
+        return self._rule_naming(path)
 
     def existing(self) -> Iterator[Path]:
         """Those in the working folders and where the rules start. A folder stands for all that is in it."""

@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 
 import bracex
@@ -23,20 +25,43 @@ class PathPattern:
     def __init__(self, text: str, root: Path, *, denies: bool) -> None:
         self.starts: set[Path] = set()
         """The file or folder that comes before each first wildcard."""
-        patterns = []
-        for reading in _readings(text) if denies else [text]:
-            for alternative in _alternatives(reading):
-                for base, rest in _anchored(_expanded(alternative, denies), root, denies):
-                    fixed, wild = _split_at_wildcard(rest)
-                    # A link in the project must not widen what is allowed.
-                    ways = [os.path.realpath if denies or base == Path("/") else os.path.normpath]
-                    for way in [*ways, os.path.normpath] if denies else ways:
-                        self.starts.add(start := Path(way(base / fixed)))
-                        patterns.append(f"{glob.escape(str(start)).rstrip('/')}/{wild}".rstrip("/"))
+        paths, names = set(), set()
+        for base, rest in _anchorings(text, root, denies):
+            fixed, wild = _split_at_wildcard(rest)
+            for start in _spellings(base, fixed, denies):
+                self.starts.add(start)
+                if start == Path("/") and (anywhere := re.fullmatch(r"\*\*/([^/]+)", wild)):
+                    names.add(anywhere[1])  # The commonest rule, and a name is quick to match.
+                else:
+                    paths.add(f"{glob.escape(str(start)).rstrip('/')}/{wild}".rstrip("/") or "/")
         flags = _FLAGS | (glob.IGNORECASE if denies else glob.CASE)
-        inside = [f"{pattern}/**" for pattern in patterns]
-        self.covers = glob.compile([*patterns, *inside], flags=flags, limit=0).match
-        """Whether it matches an absolute path, or a folder above it."""
+        self._paths = glob.compile(list(paths), flags=flags, limit=0)
+        self._names = glob.compile(list(names), flags=flags, limit=0)
+        self._covers_folder = lru_cache(maxsize=4096)(self._covers_any_of)
+
+    def covers(self, path: str) -> bool:
+        """Whether it matches a normalised absolute path, or a folder above it."""
+        folder, _, name = path.rpartition("/")
+        return self._names.match(name) or self._paths.match(path) or self._covers_folder(folder)
+
+    def _covers_any_of(self, folder: str) -> bool:
+        names = folder.split("/")
+        above = accumulate(f"{name}/" for name in names)
+        return any(map(self._names.match, names)) or any(map(self._paths.match, above))
+
+
+def _anchorings(text: str, root: Path, denies: bool) -> Iterator[tuple[Path, str]]:
+    for reading in _readings(text) if denies else [text]:
+        for alternative in _alternatives(reading):
+            yield from _anchored(_expanded(alternative, denies), root, denies)
+
+
+def _spellings(base: Path, rest: str, denies: bool) -> set[Path]:
+    """With its links resolved, as written, or both. A link in the project must not widen what is allowed."""
+    written, real = Path(os.path.normpath(base / rest)), Path(os.path.realpath(base / rest))
+    if denies:
+        return {written, real}
+    return {real if base == Path("/") else written}
 
 
 def _readings(text: str) -> set[str]:

@@ -2,8 +2,10 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from agent_server.paths import state_folder, xdg_folder
@@ -27,7 +29,14 @@ def is_protected(path: Path, settings_file: Path, working_folders: Sequence[Path
     if is_within(resolved(Path(sys.prefix)), working_folders):  # The server is installed in the project.
         own.append(Path(sys.prefix))
     around = [folder for folder in working_folders if target.is_relative_to(folder)]
-    return is_within(target, map(resolved, own)) or any(is_within(target, runs_later_in(f)) for f in around)
+    runs_later = (path for folder in around for path in _found_in(folder, int(time.monotonic())))
+    return is_within(target, map(resolved, own)) or is_within(target, runs_later)
+
+
+@lru_cache(maxsize=16)
+def _found_in(folder: Path, second: int) -> list[Path]:
+    """Kept for a second, so that git is not asked again for each file of one command."""
+    return list(runs_later_in(folder))
 
 
 def runs_later_in(folder: Path) -> Iterator[Path]:

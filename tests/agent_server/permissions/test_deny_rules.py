@@ -159,3 +159,13 @@ def test_input_to_a_job_is_checked_as_a_command_and_never_passes_as_a_read(root)
 def test_saved_output_stays_readable_under_any_path_rule(root):
     policy = Policy(root, root.parent / "out", root / "config", Allow(deny_rules=("Read(**)",)))
     assert type(policy.judge("Read", ReadsPath(root.parent / "out/1"), root)) is ALLOW
+
+
+def test_a_misspelt_mcp_rule_is_reported_once(root):
+    policy = denying(root, "mcp__db__dorp", "mcp__githbu", "mcp__db__query", "mcp__browser").policy
+    tools = ["mcp__db__drop", "mcp__db__query", "mcp__github__merge"]
+    assert [warning.split()[-1] for warning in policy.new_warnings(tools)] == [
+        "mcp__db__drop?",
+        "mcp__github?",
+    ]
+    assert policy.new_warnings(tools) == []

@@ -232,6 +232,8 @@ def test_a_malformed_rule_is_refused(root, rules):
         ("$(echo rm) a", True),
         ("verb=push; git $verb", True),
         ("echo 'rm a' | sh", True),
+        ("r\\\nm a", True),
+        ("eval r''m a", True),
         ("echo rm", False),
         ("f() { docker run --rm alpine; }; f", False),
         ("echo $((i + 1))", False),
