@@ -99,6 +99,8 @@ class Prompts:
         self._services.checkpoints.begin(prompt_id)
         self._services.frontend.emit(Prompted(prompt_id, prompt.content))
         await self._services.mcp.ready()
+        for warning in self._services.policy.new_warnings([tool.name for tool in self._services.mcp.tools]):
+            self._services.frontend.notice(warning)
         continued = False
         while True:
             text = await self._agent.answer(content, turn, lambda: self._waiting.release(kept))
