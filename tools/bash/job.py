@@ -1,6 +1,7 @@
 """One run of bash, from its start until its last descendant is gone."""
 
 import os
+import select
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack, suppress
 from io import FileIO
@@ -59,6 +60,14 @@ class Job:
                     await anyio.sleep(0.02)  # The result goes out first.
                     await self._reaper.outlast(self._process)
                     self._tasks.cancel_scope.cancel()
+
+    def is_waiting(self) -> bool:
+        """Whether a shell that has not begun is still there. Its pipe tells before its exit code does."""
+        if self.exit_code is not None:
+            return False
+        pipe = select.poll()
+        pipe.register(self._script, select.POLLERR)
+        return not pipe.poll(0)
 
     def begin(self, command: str, cwd: Path) -> None:
         self.command, self.started_in, self.cwd = command, cwd, cwd

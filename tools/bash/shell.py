@@ -85,7 +85,7 @@ class Shell:
         if spare and spare.enclosure != enclosure:
             self._tasks.start_soon(spare.stop)
             return None
-        return spare if spare and spare.exit_code is None else None
+        return spare if spare and spare.is_waiting() else None
 
     async def _new_job(self, patience_seconds: float, enclosure: Enclosure | None, takes_input: bool) -> Job:
         with anyio.move_on_after(patience_seconds) as waiting:
