@@ -212,6 +212,14 @@ def test_a_working_directory_that_is_hidden_is_left(box, server):
     assert server.bash("pwd")["content"] == str(box.project)
 
 
+@pytest.mark.parametrize("mode", ["000", "300", "600"])
+def test_closing_a_folder_does_not_uncover_its_secrets(box, server, mode):
+    folder = put(box.project / "api/.env").parent
+    server.bash(f"chmod {mode} api")
+    assert SECRET not in server.bash("chmod 700 api; grep -r sword api")["content"]
+    folder.chmod(0o700)
+
+
 def test_saved_output_can_be_read_and_not_changed(server):
     assert "$ECO/1" in server.bash("seq 50000")["content"]
     assert server.bash("tail -n 1 $ECO/1")["content"] == "50000"

@@ -63,7 +63,7 @@ class Confinement:
         notable = [path for folder in files.folders for path in self._notable_in(str(folder))]
 
         hidden = _existing([*_credential_stores(), *_host_sockets(notable), *files.unreadable.existing()])
-        hidden += _existing(path for path in notable if self._is_secret(path))
+        hidden += _existing(path for path in notable if _is_closed(path) or self._is_secret(path))
         runs_later = [files.settings_file, *self._own_programs(), *self._running_later(notable)]
         runs_later = [path for path in dict.fromkeys(runs_later) if is_within(path, folders)]
         # A link may lead to a git folder or a working folder, which stay writable.
@@ -103,11 +103,12 @@ class Confinement:
         return list(map(self._resolved, (sys.prefix, *programs)))
 
     def _is_secret(self, path: Path) -> bool:
-        """Asked once, or a command could uncover a file by having git track it."""
-        key = (path, *self._files.allow)
-        if key not in self._secrets:
-            self._secrets[key] = bool(self._files.secrets_among([path]))
-        return self._secrets[key]
+        """It stays so until the rules change, or a command could uncover it by having git track it."""
+        ever = (path, *self._files.allow)
+        now = (*ever, os.path.exists(path) and os.path.getctime(path))
+        if not self._secrets.get(ever) and now not in self._secrets:
+            self._secrets[ever] = self._secrets[now] = bool(self._files.secrets_among([path]))
+        return self._secrets[ever]
 
     def _notable_in(self, root: str) -> Iterator[Path]:
         """Repositories, sockets and files with a secret's name. Only changed folders are listed again."""
@@ -125,6 +126,8 @@ class Confinement:
 
 def _list(folder: str) -> tuple[list[str], list[Path]]:
     """The folders to search next, and the notable entries."""
+    if _is_closed(Path(folder)):
+        return [], [Path(folder)]
     inner, notable = [], []
     with os.scandir(folder) as entries:
         for entry in entries:
@@ -136,6 +139,11 @@ def _list(folder: str) -> tuple[list[str], list[Path]]:
             ):
                 notable.append(Path(entry.path))
     return sorted(inner), sorted(notable)
+
+
+def _is_closed(path: Path) -> bool:
+    """A folder that cannot be searched is hidden, since a command could open it again with chmod."""
+    return os.path.isdir(path) and not os.access(path, os.R_OK | os.X_OK)
 
 
 def _git_folder_of(folder: Path) -> Path | None:

@@ -6,6 +6,7 @@ from bubblewrap, because what is writable or hidden changes as the session goes 
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -102,8 +103,8 @@ class Sandbox:
         self._undo_redirections()
         plan, latest = self._plan(), self._latest
         if not self._tmp:  # In /tmp whatever TMPDIR says, because there no other session's sandbox sees it.
-            folder = tempfile.TemporaryDirectory(prefix="sandbox-", dir=TMP, ignore_cleanup_errors=True)
-            self._tmp = Path(self._held.enter_context(folder))
+            self._tmp = Path(tempfile.mkdtemp(prefix="sandbox-", dir=TMP))
+            self._held.callback(shutil.rmtree, self._tmp, ignore_errors=True)
         if not self._holder or self._holder.poll() is not None:
             self._holder, self._holder_pid = self._held.enter_context(_holding(plan.network))
         mounts = latest.mounts if latest and latest.plan == plan else mount_options(plan, self._tmp)
