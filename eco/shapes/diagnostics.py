@@ -14,6 +14,7 @@ from eco.shapes.variety import occurrences, without_values
 from eco.text import counted
 from eco.text.pattern import Pattern
 
+_FEW_MESSAGES = 2
 _MOST_MESSAGES = 150
 _MOST_PROBLEMS_WITH_COLUMNS = 30
 _MOST_FILES_NAMED = 20
@@ -36,6 +37,8 @@ class Problem(Struct, frozen=True):
     excerpt: str = ""
     """The code at fault. Problems that differ only in this are the same."""
     omitted: tuple[str, ...] = ()
+    needs_excerpt: bool = True
+    """If not, the excerpt is shown only in a very short report."""
 
 
 Group = list[Problem]
@@ -52,7 +55,7 @@ class Diagnostics(Struct, frozen=True):
         omitted = [note for problem in self.problems for note in problem.omitted]
         groups, rest = _within_budget(_grouped(_without_needless_columns(self.problems, omitted)), budget)
         files = {problem.path for group in groups for problem in group}
-        writer = _Writer(Paths(files, files), budget, omitted)
+        writer = _Writer(Paths(files, files), budget, omitted, is_short=len(groups) <= _FEW_MESSAGES)
         lines = [*writer.paths.heading, *(line for block in _blocks(groups) for line in writer.block(block))]
         if rest:
             lines.append(f"[+{counted(len(rest), 'more problem')}: {_tally(rest)}]")
@@ -105,7 +108,8 @@ def _blocks(groups: list[Group]) -> list[list[Group]]:
 
 
 class _Writer:
-    def __init__(self, paths: Paths, budget: Budget, omitted: list[str]) -> None:
+    def __init__(self, paths: Paths, budget: Budget, omitted: list[str], *, is_short: bool) -> None:
+        self._is_short = is_short
         self.paths = paths
         self._omitted = omitted
         self._most_places = budget.limit(100, floor=30)
@@ -136,14 +140,19 @@ class _Writer:
         return text if headed else f"{text}:"
 
     def _excerpt(self, group: Group) -> list[str]:
-        excerpts = {problem.excerpt for problem in group}
-        if excerpts == {""}:
+        """The code at the group's first place, with its line if the code at the others differs."""
+        first = group[0]
+        if not first.excerpt:
             return []
-        if len(excerpts) > 1 or not self._excerpts_left or len(group[0].excerpt) > _EXCERPT_CHARACTERS:
+        differs = any(problem.excerpt != first.excerpt for problem in group)
+        is_wanted = self._is_short or (first.needs_excerpt and not differs)
+        is_shown = is_wanted and self._excerpts_left and len(first.excerpt) <= _EXCERPT_CHARACTERS
+        if differs or not is_shown:
             self._omitted.append("source excerpts")
+        if not is_shown:
             return []
         self._excerpts_left -= 1
-        return [f"| {group[0].excerpt}"]
+        return [f"{first.line} | {first.excerpt}" if differs else f"| {first.excerpt}"]
 
     def _details(self, details: tuple[str, ...]) -> Sequence[str]:
         """A long explanation ends in its cause or its fix, so both ends stay."""

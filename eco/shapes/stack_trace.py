@@ -55,6 +55,8 @@ class StackTrace(Struct, frozen=True):
 
     parts: Sequence[str | Stack]
     omitted: Sequence[str] = ()
+    spare: int = 0
+    """The first stack keeps all its frames if they take no more than this many characters."""
 
     def render(self, budget: Budget) -> Rendering:
         omitted = list(self.omitted)
@@ -73,13 +75,18 @@ class StackTrace(Struct, frozen=True):
         frames = {frame for stack in stacks for frame in stack.frames}
         has_own = any(frame.origin is Origin.OWN for frame in frames)
         raisers = 3 if not has_own and any(frame.source or not frame.path for frame in frames) else 1
-        folded = {stack: _folded(stack, raisers, budget, omitted) for stack in stacks}
+        first = next(iter(stacks))
+        size = sum(len(frame.text + frame.source) for frame in first.frames)
+        whole = first if size <= budget.limit(self.spare, floor=0) else None
+        folded = {
+            stack: _folded(stack, None if stack == whole else raisers, budget, omitted) for stack in stacks
+        }
         rows: list[Row] = []
         seen = set()
         for part in self.parts:
             if isinstance(part, str):
                 rows.append(part)
-            elif part in seen and len(folded[part]) > 3:
+            elif part in seen and len(folded[part]) > 2:
                 rows += _as_above(part, folded[part])
             else:
                 seen.add(part)
@@ -94,10 +101,12 @@ def _as_above(stack: Stack, rows: list[Row]) -> list[Row]:
     return [replace(telling, source=""), Gap(len(stack.frames) - 1, "repeated frame")]
 
 
-def _folded(stack: Stack, raisers: int, budget: Budget, omitted: list[str]) -> list[Row]:
-    """The rows of one stack, in the order in which it was printed."""
+def _folded(stack: Stack, raisers: int | None, budget: Budget, omitted: list[str]) -> list[Row]:
+    """One stack's rows as they were ordered, with `raisers` innermost library frames, or with all."""
     step = -1 if stack.innermost_last else 1
     rows = _without_cycles(stack.frames[::step], "repeated frame")[::step]
+    if raisers is None:
+        return rows[::step]
     rows = _without_libraries(rows, raisers, omitted)
     inner = budget.limit(24, floor=8)
     if len(rows) > inner + _OUTER_FRAMES + 1:

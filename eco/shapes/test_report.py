@@ -1,6 +1,5 @@
 """The failures of a test run, grouped by cause, and the side notes around them."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -8,11 +7,11 @@ from msgspec import Struct
 
 from eco.budget import Budget
 from eco.recogniser import Rendering
+from eco.selection.excerpt import selected
 from eco.shapes.log import fold_repeats
 from eco.shapes.variety import occurrences, without_numbers, without_values
 from eco.text import counted
 from eco.text.pattern import Pattern
-from eco.text.severity import Severity, severity_of, suspects
 
 _LINE_CHARACTERS = 600
 _BRIEF_CHARACTERS = 200
@@ -24,7 +23,6 @@ _ADDRESS = Pattern(r"0x[0-9a-f]{6,}")
 _EXCEPTION = Pattern(r"\b[A-Z]\w{0,60}(?:Error|Exception)\b")
 # A diff's `- old` or `+ new`, but not the key above it
 _CHANGE = Pattern(r"E? *+[-+] (?!(?:Expected|Received|Snapshot)(?:  |$)|expected - )")
-_TELLING = Pattern(r"(?:E|\s*\|)?\s*[-+?>]|.{0,200}?\.\w+(?::|\", line )\d")
 
 
 class FailedTest(Struct, frozen=True):
@@ -46,13 +44,16 @@ class FailedTest(Struct, frozen=True):
 
     @property
     def error(self) -> str:
-        return _ADDRESS.sub("0x", "\n".join(self.message)) or self.heading
+        text = "\n".join(self.message)
+        return (_ADDRESS.sub("0x", text) if "0x" in text else text) or self.heading
 
 
 class Failures(Struct, frozen=True):
     """Each cause is shown once, and a cause of a new kind before a second of any."""
 
     failures: Sequence[FailedTest]
+    repeated: frozenset[str] = frozenset()
+    """Errors to show only in brief, such as those that an earlier run in the same output had too."""
 
     def render(self, budget: Budget) -> Rendering:
         groups = _by_cause(self.failures)
@@ -61,12 +62,14 @@ class Failures(Struct, frozen=True):
         repeats = occurrences(without_values(group[0].error) for group in groups)
         ranked = sorted(range(len(groups)), key=repeats.__getitem__)
         listed = max(listed, min(repeats.count(0), _MOST_KINDS))
-        in_detail = set(ranked[:detailed])
+        in_detail = {at for at in ranked[:detailed] if groups[at][0].error not in self.repeated}
         parts: list[Rendering] = []
         for at in sorted(ranked[:listed]):
             first, *others = groups[at]
             parts.append(_in_detail(first, budget) if at in in_detail else _in_brief(first, budget))
-            parts.append(_alike(first, others, len(self.failures) <= detailed, variants, budget))
+            parts.append(
+                _alike(first, others, at in in_detail and len(self.failures) <= detailed, variants, budget)
+            )
         parts.append(_named([failure for at in sorted(ranked[listed:]) for failure in groups[at]]))
         return joined(parts)
 
@@ -94,7 +97,7 @@ class Notes(Struct, frozen=True):
     lines: Sequence[str]
 
     def render(self, budget: Budget) -> Rendering:
-        return _excerpt(self.lines, budget.limit(30, floor=6), budget)
+        return _excerpt(self.lines, budget.limit(300, floor=80), budget)
 
 
 def joined(parts: Sequence[Rendering]) -> Rendering:
@@ -109,8 +112,8 @@ def _in_detail(failure: FailedTest, budget: Budget, shown: frozenset[str] = froz
         [
             Rendering([clipped(failure.heading)], failure.omitted),
             Rendering((), ["lines shared with an earlier failure"] if shown else ()),
-            _excerpt(lines, budget.limit(50, floor=16), budget),
-            _excerpt(captured, budget.limit(40, floor=8), budget),
+            _excerpt(lines, budget.limit(800, floor=300), budget),
+            _excerpt(captured, budget.limit(400, floor=120), budget),
         ]
     )
 
@@ -191,33 +194,11 @@ def _named(failures: list[FailedTest], sharing: str = "") -> Rendering:
     return Rendering([f"[+{count}{sharing}: {', '.join(names)}]"], [count])
 
 
-def _excerpt(lines: Sequence[str], limit: int, budget: Budget) -> Rendering:
-    """About `limit` lines: both ends, then errors, changed lines and locations. Look-alikes come last."""
+def _excerpt(lines: Sequence[str], tokens: int, budget: Budget) -> Rendering:
     whole = fold_repeats(lines, budget).lines
     lines = [clipped(line) for line in whole]
-    omitted = ["the middle of long lines"] if lines != list(whole) else []
-    limit = min(limit, max(limit * 100 * len(lines) // (sum(map(len, lines)) or 1), 6))
-    if len(lines) <= limit + 2:
-        return Rendering(lines, omitted)
-
-    doubtful = set(suspects(lines))
-    seen: Counter[str] = Counter()
-
-    def rank(index: int) -> int:
-        seen[wording := without_numbers(lines[index])] += 1
-        if min(index, len(lines) - 1 - index) < max(limit // 6, 2):
-            return 0
-        severity = severity_of(lines[index]) if index in doubtful else Severity.ROUTINE
-        if seen[wording] > _FEW_ALIKE and not _CHANGE.match(lines[index]):
-            return 2 if severity is Severity.ERROR else 4
-        return 1 if severity is Severity.ERROR else 2 if severity or _TELLING.match(lines[index]) else 3
-
-    chosen = set(sorted(range(len(lines)), key=rank)[:limit])
-    excerpt = []
-    for is_chosen, indices in groupby(range(len(lines)), chosen.__contains__):
-        run = [lines[index] for index in indices]
-        excerpt += run if is_chosen or len(run) == 1 else [f"[+{len(run)} lines]"]
-    return Rendering(excerpt, [*omitted, "lines of long test output"])
+    cut = Rendering((), ["the middle of long lines"] if lines != list(whole) else [])
+    return joined([cut, selected(lines, tokens)])
 
 
 def clipped(line: str, limit: int = _LINE_CHARACTERS) -> str:

@@ -7,7 +7,7 @@ from eco.text.pattern import Pattern
 
 _LONGEST = 2000
 _NUMBER = Pattern(r"0x[0-9a-f]+|\d+")
-_QUOTED = Pattern(r"""'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’‘]*+’""")
+_VALUE = Pattern(r"""0x[0-9a-f]+|\d+|'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’‘]*+’""")
 _WORD = Pattern(r"\w+")
 
 
@@ -17,7 +17,7 @@ def without_numbers(text: str) -> str:
 
 def without_values(text: str) -> str:
     """What is left of a message when its numbers and quoted strings are taken out."""
-    return _QUOTED.sub("''", without_numbers(text))
+    return _VALUE.sub("0", text[:_LONGEST])
 
 
 def unusual(lines: Sequence[str], most: int) -> list[int]:

@@ -51,15 +51,15 @@ class Body:
                 break
 
     def problem(self, header: Match, message: str, *, is_lint: bool = False) -> Problem:
-        """Code is shown for errors, and for warnings that name nothing in it, unless an edit shows it."""
+        """Errors need their code, and so do warnings that name nothing in it. An edit already shows it."""
         is_edited = any(detail.startswith(f"{self._line} + ") for detail in self.details)
         is_vague = message.startswith("warning") and not self._is_named_in(message)
-        excerpt = self.code if (is_error(message) or is_vague) and not is_lint and not is_edited else ""
+        needs_code = (is_error(message) or is_vague) and not is_lint
         omitted = ("source excerpts",) if self._has_code else ()
         place = header["path"], header["line"] or "", header["column"] or ""
         # ruff may label the code with the rule, which the message already names.
         details = tuple(detail for detail in self.details if not f"{message} ".startswith(f"{detail} "))
-        return Problem(*place, message, details, excerpt, omitted)
+        return Problem(*place, message, details, "" if is_edited else self.code, omitted, needs_code)
 
     def _is_named_in(self, message: str) -> bool:
         return not set(_WORD.findall(self.code)).isdisjoint(_QUOTED_WORD.findall(message))

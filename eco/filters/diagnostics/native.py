@@ -21,6 +21,7 @@ _CONTEXT = (
 _ORIGIN = Pattern(
     rf"(?m)(?:^|inlined from .* at )(?P<path>{PATH}):(?P<line>\d++):(?P<column>\d++)(?::   [a-z]|[:,]$)"
 )
+_INCLUDER = Pattern(r"(?m)^(?:In file included| {16}) from (\S+?:\d++)")
 _FUNCTION = Pattern(r"(?m): In (?:[a-z]++ )*?function ([‘'][^\n]{1,60}[’']):$")
 _INSTANTIATION = Pattern(r"note: (?:in instantiation of|while substituting|in call to|while checking)")
 _CANDIDATE = Pattern(r"note: (?:candidate|there (?:are|is) \d++ candidate)")
@@ -40,6 +41,8 @@ def _read(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:
         problem = replace(problem, excerpt=body.code)
     elif problem.excerpt and (function := _FUNCTION.search(context)):
         problem = replace(problem, excerpt=f"in {function[1]}: {problem.excerpt}")
+    if problem.excerpt and not _SYSTEM.match(problem.path) and (chain := _INCLUDER.findall(context)):
+        problem = replace(problem, excerpt=f"{problem.excerpt} (included from {', '.join(chain)})")
     if context:
         problem = replace(problem, omitted=(*problem.omitted, "include and instantiation chains"))
     origins = [] if message.startswith("note") else list(_ORIGIN.finditer(context))

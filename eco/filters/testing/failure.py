@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from eco.budget import Budget
-from eco.filters.traces import fold_traces
+from eco.recogniser import Rendering
 from eco.shapes.test_report import FailedTest
 from eco.text.pattern import Pattern
 
@@ -25,7 +24,8 @@ _FRAME_OR_SOURCE = Pattern(
 )
 
 
-def failure_of(name: str, heading: str, lines: Sequence[str], budget: Budget) -> FailedTest:
+def failure_of(name: str, heading: str, lines: Sequence[str], folded: Rendering) -> FailedTest:
+    """`folded` is `lines` with their stack traces folded."""
     if not lines:
         return FailedTest(name, heading)
     python = any(line.startswith('  File "') for line in lines)
@@ -35,7 +35,6 @@ def failure_of(name: str, heading: str, lines: Sequence[str], budget: Budget) ->
     ]
     source += [line for line in lines if line.lstrip().startswith("> ") and "|" in line]
     statement = next((line for line in reversed(source) if line.strip("~^ ")), "")
-    folded = fold_traces(lines, budget)
     places = places_in(reversed(lines) if python else lines)
     return FailedTest(name, heading, folded.lines, tuple(message), statement, places, omitted=folded.omitted)
 

@@ -12,7 +12,6 @@ from eco.filters.testing.report import ReportBuilder, dedented, filled
 from eco.filters.traces import fold_traces
 from eco.pipeline import condense
 from eco.recogniser import Claim, Output, Recogniser, Rendering
-from eco.shapes.test_report import Notes
 from eco.text.pattern import Pattern
 
 CUES = ("--- FAIL: ", "--- PASS: ", "=== RUN ", "ok  \t", "FAIL\t")
@@ -62,23 +61,20 @@ class _Package:
 
     def hand_to(self, report: ReportBuilder) -> None:
         parents = {name.rpartition("/")[0] for name, state in self.states.items() if state == "FAIL"}
-        logged, notes = [], []
         for name, state in self.states.items():
             indices = sorted(self.markers[name] + self.output[name])
             lines = dedented([report.lines[at] for at in self.output[name]])
             heading = f"--- {state}: {name}"
             if state == "FAIL" and (lines or name not in parents):
-                failure = failure_of(name, heading, lines, report.output.budget)
+                failure = failure_of(name, heading, lines, report.fold(lines))
                 # Log lines have places too; the failure is the last.
                 report.fail(indices, replace(failure, places=failure.places[::-1]))
             elif state in ("FAIL", "PAUSE") or not name:
                 report.drop(self.markers[name])
             elif state in ("PASS", "SKIP") and lines:
-                logged += indices
-                notes += [heading, *lines]
+                report.note(indices, [heading, *lines])
             elif state in ("PASS", "SKIP"):
                 report.passed(indices)
-        report.show(sorted(logged), Notes(notes))
 
 
 def recognise(output: Output) -> list[Claim]:

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from eco.filters.testing.failure import failure_of
 from eco.filters.testing.report import ReportBuilder, dedented, filled
 from eco.recogniser import Claim, Output, Rendering
-from eco.shapes.test_report import Notes
 from eco.text.pattern import Match, Pattern
 
 _LONGEST_LINE = 100_000
+_MOST_FAILURES = 3000  # Parsing more takes too long. The general selector picks from the rest.
 
 
 class Kind(Enum):
@@ -80,6 +80,8 @@ class RunnerLayout:
         for indices, match in self._matches(output, text):
             kind = next(kind for group, kind in self.kinds.items() if match.start(group) >= 0)
             reader.read(kind, indices, match)
+            if reader.failures == _MOST_FAILURES:
+                break
         return reader.claims()
 
     def _matches(self, output: Output, text: str) -> Iterator[tuple[range, Match]]:
@@ -98,9 +100,8 @@ class _Reader:
         self.layout = layout
         self.report = report
         self.ran = False
+        self.failures = 0
         self.skipped: list[int] = []
-        self.notes: list[str] = []
-        self.note_indices: list[int] = []
         self.owner: tuple[range, Match] | None = None
         self.recapping = False
         self.unrepeated: Counter[tuple[str, tuple[str, ...]]] = Counter()
@@ -118,14 +119,14 @@ class _Reader:
             case Kind.MENTION:
                 self.report.mention(indices, *match.captures("name"))
             case Kind.FAILURE:
+                self.failures += 1
                 self._fail(indices, match)
             case Kind.FILE | Kind.TITLE:
                 self.owner = indices, match
                 self.report.drop(indices if kind is Kind.TITLE else (), "titles")
             case Kind.NOTE:
                 note = self.layout.noise.sub("", "\n".join(match.captures("keep")) + "\n")
-                self.notes += filled(note.split("\n"))
-                self.note_indices += indices
+                self.report.note(indices, filled(note.split("\n")))
             case Kind.SHORTEN:
                 self.report.show(indices, Rendering([_joined(match, "keep")]))
             case Kind.SUMMARY:
@@ -141,12 +142,11 @@ class _Reader:
     def claims(self) -> list[Claim]:
         if self.ran or self.report.red:
             self.report.drop(self.skipped, "skipped tests")
-        self.report.show(self.note_indices, Notes(self.notes))
         return self.report.claims()
 
     def _fail(self, indices: range, match: Match) -> None:
-        body = "".join(f"\n{line}" for line in filled((match["body"] or "").split("\n")))
-        tidy = self.layout.noise.sub("", f"{body}\n")
+        body = "\n".join(["", *filled(match["body"].split("\n"))]) if match["body"] else ""
+        tidy = self.layout.noise.sub("", f"{body}\n") if body else "\n"
         lines = dedented(tidy.split("\n")) if body else []
         name, heading = _joined(match, "name"), _joined(match, "head")
         whole_name = name
@@ -156,7 +156,7 @@ class _Reader:
                 heading = f"{_joined(owner, 'head')} {heading}"
                 whole_name = f"{owner['name']} {name}"
             self.report.drop(place)
-        failure = failure_of(whole_name, heading, lines, self.report.output.budget)
+        failure = failure_of(whole_name, heading, lines, self.report.fold(lines))
         if len(tidy) <= len(body):
             failure = replace(failure, omitted=[*failure.omitted, "context of failures"])
         if self.recapping and self.unrepeated[name, failure.message]:
@@ -165,11 +165,14 @@ class _Reader:
         else:
             if not self.recapping:
                 self.unrepeated[name, failure.message] += 1
-            groups = match.capturesdict()
-            twins = groups.get("twin", [])
-            self.report.fail([indices[0], *indices[1 + len(twins) :]], failure, *groups.get("alias", ()))
+            twins, aliases = _captures(match, "twin"), _captures(match, "alias")
+            self.report.fail([indices[0], *indices[1 + len(twins) :]], failure, *aliases)
             for index, twin in zip(indices[1:], twins, strict=False):
                 self.report.fail([index], replace(failure, name=twin, heading=twin))
+
+
+def _captures(match: Match, group: str) -> list[str]:
+    return match.captures(group) if group in match.re.groupindex else []
 
 
 def _joined(match: Match, group: str, separator: str = " ") -> str:

@@ -6,8 +6,9 @@ from textwrap import dedent
 
 from eco.command.programs import Role, role_of
 from eco.filters.testing.coverage import coverage_tables
+from eco.filters.traces import fold_traces, spare_characters
 from eco.recogniser import Claim, Output, Rendering, Shape
-from eco.shapes.test_report import FailedTest, Failures
+from eco.shapes.test_report import FailedTest, Failures, Notes
 from eco.text import counted
 from eco.text.pattern import Pattern
 from eco.text.severity import is_error, suspects
@@ -15,6 +16,8 @@ from eco.text.severity import is_error, suspects
 # These repeat the exit code without giving a reason for it.
 _RELAYED_EXIT = Pattern(r"g?make(?:\[\d+\])?: \*\*\*|npm (?:error|ERR!)|error Command failed| ?ELIFECYCLE")
 _MOST_NAMED_TESTS = 15
+_MOST_DETAILED_ERRORS = 30  # After runs with so many, a later run's failures are all brief.
+_MOST_FOLDS = 300  # Folding is slow, and so late a failure is seldom shown in detail.
 _VERBOSE = Pattern(
     r"-v+|--verbose|--verbosity[= ][2-9]|--reporter[= ](?:verbose|spec|list)|--format[= ]doc\w*"
 )
@@ -44,6 +47,10 @@ class ReportBuilder:
         self._failure_indices: list[int] = []
         self._mentions: list[tuple[Sequence[int], Sequence[str]]] = []
         self._reported: set[str] = set()
+        self._folds = 0
+        self._errors: set[str] = set()
+        self._notes: list[str] = []
+        self._note_indices: list[int] = []
         self._passed: list[Sequence[int]] = []
 
     def drop(self, indices: Iterable[int], omitted: str = "") -> None:
@@ -61,9 +68,23 @@ class ReportBuilder:
         self.red |= failed
         self.green |= not failed
 
+    def note(self, indices: Iterable[int], lines: Sequence[str]) -> None:
+        """Lines of lesser interest. Those of the whole output share one budget."""
+        self._note_indices += self._take(indices)
+        self._notes += lines
+
     def passed(self, indices: Sequence[int]) -> None:
         """The lines of one test that did not fail."""
         self._passed.append(indices)
+
+    def fold(self, lines: Sequence[str]) -> Rendering:
+        """A failure's lines with their stack traces folded. The first failure may keep more of its frames."""
+        self._folds += 1
+        if not lines or self._folds > _MOST_FOLDS:
+            return Rendering(lines)
+        return fold_traces(
+            lines, self.output.budget, spare_characters(self.output) if self._folds == 1 else 0
+        )
 
     def fail(self, indices: Sequence[int], failure: FailedTest, *aliases: str) -> None:
         if indices[-1] == len(self.lines) - 1 and failure.lines:
@@ -72,8 +93,7 @@ class ReportBuilder:
         else:
             self._failures.append(failure)
             self._failure_indices += self._take(indices)
-        words = failure.name.split(" ")[-40:]
-        self._reported.update(aliases, [failure.name], (" ".join(words[at:]) for at in range(len(words))))
+        self._reported.update([failure.name, *aliases])
         self.red = True
 
     def mention(self, indices: Sequence[int], *names: str) -> None:
@@ -94,16 +114,17 @@ class ReportBuilder:
                 self.show(chain(*self._passed), Rendering([f"[+{note}]"], [note]))
         self.drop(chain(*self._passed), "names of tests that did not fail")
         if self._failures:
-            self._claims.append(Claim(sorted(self._failure_indices), Failures(self._failures)))
+            errors = frozenset(failure.error for failure in self._failures)
+            repeated = errors & self._errors if len(self._errors) < _MOST_DETAILED_ERRORS else errors
+            self._claims.append(Claim(sorted(self._failure_indices), Failures(self._failures, repeated)))
+            self._errors |= errors
         self._failures, self._failure_indices, self._passed = [], [], []
 
     def claims(self) -> list[Claim]:
         self.end_run(summarised=False)
         if is_searched(self.output):
             return []  # These lines were asked for.
-        for indices, names in self._mentions:
-            if self._reported.issuperset(names):
-                self.drop(indices, "second mentions of failures")
+        self._drop_mentions()
         if 1 not in self.taken:
             return []
         for table in coverage_tables(self.lines, self.output.budget):
@@ -112,7 +133,8 @@ class ReportBuilder:
         if self.output.exit_code and self.green and not self.red and not self._shows_a_reason():
             return []
         self.drop(list(self._padding()))
-        return [*self._claims, Claim(sorted(self._dropped), Rendering((), list(self._omitted)))]
+        notes = Claim(sorted(self._note_indices), Notes(self._notes))
+        return [*self._claims, notes, Claim(sorted(self._dropped), Rendering((), list(self._omitted)))]
 
     def _is_small_and_verbose(self) -> bool:
         """Such a run keeps the names of its passing tests. Go and GoogleTest give each two lines."""
@@ -120,6 +142,14 @@ class ReportBuilder:
             return False
         words = [word for part in self.output.command.parts for word in part.argv]
         return any(map(_VERBOSE.fullmatch, [*words, *map(" ".join, pairwise(words))]))
+
+    def _drop_mentions(self) -> None:
+        endings = set(self._reported)
+        for words in (name.split(" ")[-40:] for name in self._reported if self._mentions):
+            endings.update(" ".join(words[at:]) for at in range(len(words)))
+        for indices, names in self._mentions:
+            if endings.issuperset(names):
+                self.drop(indices, "second mentions of failures")
 
     def _take(self, indices: Iterable[int]) -> list[int]:
         free = [index for index in indices if not self.taken[index]]

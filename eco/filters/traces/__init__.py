@@ -2,10 +2,10 @@
 
 from eco.filters.traces.layouts import LAYOUTS
 from eco.filters.traces.memory import shadow_bytes, valgrind
-from eco.filters.traces.reports import fold_traces, recognise_traces
+from eco.filters.traces.reports import fold_traces, recognise_traces, spare_characters
 from eco.recogniser import Recogniser
 
-__all__ = ["RECOGNISERS", "fold_traces"]
+__all__ = ["RECOGNISERS", "fold_traces", "spare_characters"]
 
 _NAME = "stack-trace"
 

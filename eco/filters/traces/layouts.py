@@ -71,7 +71,8 @@ LAYOUTS = (
             r"|org\.(?:apache|springframework|hibernate|eclipse|codehaus|postgresql|h2|jboss|mockito))\."
         ),
         Pattern(
-            r"\b(?:junit|opentest4j|org\.(?:testng|assertj|hamcrest|gradle)|surefire)\.|\.reflect\.|<generated>"
+            r"\b(?:junit|opentest4j|surefire|sbt|org\.(?:testng|assertj|hamcrest|gradle|scalatest))\."
+            r"|\.reflect\.|<generated>"
         ),
     ),
     TraceLayout(  # Node's `at run (/app/a.js:1:2)`, and Vitest's `❯ run a.js:1:2`

@@ -10,6 +10,7 @@ from eco.shapes.stack_trace import Stack, StackTrace
 from eco.text.pattern import Pattern
 
 _MARGIN_LINES = 10
+_MOST_SPARE_CHARACTERS = 4000
 
 # Each is removed from the text next to a stack.
 _CEREMONY = Pattern(
@@ -24,12 +25,12 @@ _CEREMONY = Pattern(
 _GOROUTINE = Pattern(r"goroutine (\d++) (?:gp=.*? )?(\[.*\]):")
 
 
-def fold_traces(lines: Sequence[str], budget: Budget) -> Rendering:
+def fold_traces(lines: Sequence[str], budget: Budget, spare: int = 0) -> Rendering:
     """The lines, with any stack traces or bare runs of frames in them folded."""
     shown: list[str] = []
     omitted: list[str] = []
     at = 0
-    for claim in _claims(lines):
+    for claim in _claims(lines, spare):
         rendering = claim.shape.render(budget)
         shown += [*lines[at : claim.indices[0]], *rendering.lines]
         omitted += rendering.omitted
@@ -38,14 +39,15 @@ def fold_traces(lines: Sequence[str], budget: Budget) -> Rendering:
 
 
 def recognise_traces(output: Output) -> Iterator[Claim]:
-    """What is still too long when folded is left whole, for the filters that cap."""
-    for claim in _claims(output.lines):
-        rendering = claim.shape.render(output.budget)
-        if len(rendering.lines) <= output.budget.summarize_threshold_lines:
-            yield Claim(claim.indices, rendering)
+    return _claims(output.lines, spare_characters(output))
 
 
-def _claims(lines: Sequence[str]) -> Iterator[Claim]:
+def spare_characters(output: Output) -> int:
+    """How long the first stack of a failed command may be and stay whole: a small share of the output."""
+    return min(sum(map(len, output.lines)) // 8, _MOST_SPARE_CHARACTERS) if output.exit_code else 0
+
+
+def _claims(lines: Sequence[str], spare: int) -> Iterator[Claim]:
     for group in _neighbours(find_stacks(lines)):
         start = max(group[0].start - _MARGIN_LINES, 0)
         before, lead = _untouched_start(lines[start : group[0].start])
@@ -59,7 +61,8 @@ def _claims(lines: Sequence[str]) -> Iterator[Claim]:
         parts, omitted = _merge_goroutines(parts)
         if any(found.had_arguments for found in group):
             omitted.append("argument words")
-        yield Claim(range(start + before, end), StackTrace(parts, omitted))
+        yield Claim(range(start + before, end), StackTrace(parts, omitted, spare))
+        spare = 0
 
 
 def _neighbours(stacks: Iterator[Found]) -> list[list[Found]]:

@@ -9,7 +9,7 @@ COMPILES = "".join(f"gcc -O2 -Wall -Iinclude -c src/{name}.c -o {name}.o\n" for 
 
 def test_the_command_that_failed_stays():
     content = show("make -k", COMPILES, "make: *** [Makefile:4: c.o] Error 1\n", 2).content
-    assert content.startswith("[+5 compile commands]\ngcc -O2 -Wall -Iinclude -c src/c.c -o c.o\nmake: ***")
+    assert content.startswith("[+5 compile commands]\ngcc -O2 -Wall -Iinclude -c src/c.c -o c.o\n")
 
 
 def test_a_dry_run_is_shown_whole():

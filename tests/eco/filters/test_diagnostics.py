@@ -53,6 +53,16 @@ def test_messages_that_differ_in_their_details_stay_apart():
     assert condensed(lines).lines == [line.replace("  ", " ") for line in lines]
 
 
+def test_an_error_in_a_header_says_what_included_it():
+    lines = [
+        "In file included from b.h:4,",
+        " " * 17 + "from a.c:1:",
+        "c.h:2:1: error: no type",
+        "    2 | fd_set f;",
+    ]
+    assert condensed(lines).lines[1] == " | fd_set f; (included from b.h:4, a.c:1)"
+
+
 def test_a_long_path_becomes_a_heading():
     path = "src/billing/invoices/export_formats.py"
     lines = [f"{path}:1:2: E1 bad", f"{path}:3:4: E2 worse"]

@@ -67,7 +67,7 @@ def test_a_green_run_with_a_failing_exit_passes_through(runner, stderr):
 @every_runner
 def test_the_reason_for_a_failing_exit_is_kept(runner):
     shown = show("make test", GREEN[runner], "Segmentation fault (core dumped)\n", 139)
-    assert shown.content.startswith(f"{SUMMARIES[runner]}\nSegmentation fault (core dumped)\n")
+    assert shown.content.startswith(f"{SUMMARIES[runner]}\n[stderr]\nSegmentation fault (core dumped)\n")
 
 
 def test_several_runners_in_one_output():
@@ -111,6 +111,12 @@ def test_one_error_at_many_places_is_shown_once():
     text = condensed(report(*(block(f"test_{n}", "assert 401 == 200", line=n) for n in range(30))))
     assert text.count("assert 401 == 200") == 1
     assert "[+29 more failures with the same error: test_1, " in text
+
+
+def test_a_later_run_gives_detail_only_to_new_errors():
+    old, new = block("test_a", "KeyError: 'id'"), block("test_b", "TypeError: 1", line=9)
+    text = condensed(report(old) + report(old, new) + "done")
+    assert (text.count("KeyError: 'id'"), text.count(">       run()")) == (2, 2)
 
 
 def test_bare_assertions_are_told_apart_by_their_statements():
@@ -177,7 +183,7 @@ def test_long_captured_output_keeps_its_errors_and_ends():
     text = condensed(
         report(block("test_a", "assert 0", after="\n".join(["-- Captured log call --", *lines, ""])))
     )
-    assert {"step 0", "ERROR disk is full", "step 299"} <= set(text.split("\n"))
+    assert {"ERROR disk is full", "step 299"} <= set(text.split("\n"))
     assert text.count("\n") < 60
 
 

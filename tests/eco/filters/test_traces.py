@@ -40,6 +40,13 @@ def test_library_frames_between_the_caller_and_the_raiser_are_counted():
     ]
 
 
+@pytest.mark.parametrize(("exit_code", "steps", "kept"), [(1, 300, True), (0, 300, False), (1, 0, False)])
+def test_a_failures_first_stack_is_whole_where_that_costs_little(exit_code, steps, kept):
+    frames = "".join(f"    at step{n} (/app/node_modules/orm/db.js:{n}:1)\n" for n in range(1, 9))
+    text = "migrating a table\n" * steps + f"Error: no table\n{frames}    at main (/app/a.js:1:2)\n"
+    assert ("step4" in show("node a.js", text, "", exit_code).content) == kept
+
+
 def test_files_that_share_a_name_keep_their_paths():
     paths = ["a/models.py", "b/models.py", "a/models.py"]
     lines = folded("".join(python_frame(path, n) for n, path in enumerate(paths))).lines
@@ -75,9 +82,9 @@ def test_prose_is_left_alone(text):
     assert "\n".join(folded(text).lines) == text
 
 
-def test_many_different_traces_are_left_for_the_cap():
+def test_many_different_traces_are_cut():
     text = "".join(f"Error: job {n}\n    at run{n} (/app/job.js:{n}:1)\n" for n in range(2000))
-    assert show("node jobs.js", text).filter != "stack-trace"
+    assert show("node jobs.js", text, "", 1).saving > 0.5
 
 
 def test_output_past_the_limit_is_not_scanned():

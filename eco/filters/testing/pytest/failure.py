@@ -5,11 +5,8 @@ from itertools import groupby, pairwise
 
 from msgspec.structs import replace
 
-from eco.budget import Budget
 from eco.filters.testing.failure import LIBRARY, failure_of, places_in
-from eco.filters.testing.report import filled
-from eco.filters.traces import fold_traces
-from eco.recogniser import Rendering
+from eco.filters.testing.report import ReportBuilder, filled
 from eco.shapes.test_report import FailedTest
 from eco.text import counted
 from eco.text.pattern import Pattern
@@ -32,7 +29,7 @@ _STATEMENT_LINES = 6
 _ARGUMENT_CHARACTERS = 160
 
 
-def pytest_failure(name: str, heading: str, block: Sequence[str], budget: Budget) -> FailedTest:
+def pytest_failure(name: str, heading: str, block: Sequence[str], report: ReportBuilder) -> FailedTest:
     lines = filled(block)
     cuts = [at for at, line in enumerate(lines) if line[0] == "-" and _CAPTURED.fullmatch(line)]
     body = [line for line in lines[: cuts[0] if cuts else None] if not _CEREMONY.fullmatch(line.rstrip())]
@@ -47,14 +44,11 @@ def pytest_failure(name: str, heading: str, block: Sequence[str], budget: Budget
         statement = next((line for line in reversed(kept) if line.startswith("> ")), statement)
         failure = FailedTest(name, heading, kept, tuple(errors), statement, places, omitted=omitted)
     else:
-        failure = failure_of(name, heading, body, budget)
-    captured = _captured([lines[start:end] for start, end in pairwise([*cuts, len(lines)])], budget)
+        failure = failure_of(name, heading, body, report.fold(body))
+    sections = [lines[start:end] for start, end in pairwise([*cuts, len(lines)])]
+    printed = [line for title, *rest in sections if rest for line in (f"{title.strip('- ')}:", *rest)]
+    captured = report.fold(printed)
     return replace(failure, captured=captured.lines, omitted=[*failure.omitted, *captured.omitted])
-
-
-def _captured(sections: list[list[str]], budget: Budget) -> Rendering:
-    lines = [line for title, *rest in sections if rest for line in (f"{title.strip('- ')}:", *rest)]
-    return fold_traces(lines, budget) if lines else Rendering()
 
 
 def _frames(body: list[str]) -> Iterator[list[str]]:

@@ -165,7 +165,7 @@ def take_failures(report: ReportBuilder, blocks: list[range], verdicts: list[int
             index, name = waiting.popleft()
             heading = f"{phase if is_error else 'FAILED '}{name}"
             report.drop(_verdict_lines(report, index, lines))
-        report.fail(block, pytest_failure(name, heading, lines, report.output.budget))
+        report.fail(block, pytest_failure(name, heading, lines, report))
     for index, match in matches:
         if not report.taken[index]:
             whole = match[3] and not match[3].endswith("...")
