@@ -402,7 +402,7 @@ async def test_the_editors_mcp_servers_and_further_folders_are_used(box, connect
     (box.home / "notes").write_text("outside")
     servers = [
         schema.McpServerStdio(name="sums", command=sys.executable, args=[str(MCP_SERVER), ""], env=[]),
-        schema.SseMcpServer(type="sse", name="far", url="http://mcp.example", headers=[]),
+        schema.SseMcpServer(type="sse", name="far", url="http://127.0.0.1:9/sse", headers=[]),
     ]
     steps = [call("Read", file_path="~/notes"), call("mcp__sums__add", a=40, b=2), "Done."]
 

@@ -113,21 +113,23 @@ def _check_encoding(text: bytes, old: bytes, new: bytes) -> None:
     """Allows what is right in whichever encoding the file has: ASCII for ASCII, between characters."""
     if b"\x1b" in text and _ISO_2022_SHIFT in text:
         raise ToolError(f"{NOT_UTF8} it cannot be edited safely. Convert it with iconv first.")
-    if is_utf8(text):
+    is_ascii = old.isascii() and new.isascii()
+    follows_high_byte = (not text[at - 1 : at].isascii() for at in _places(text, old, step=len(old)))
+    may_split_character = old[0] >= _FIRST_TRAIL_BYTE and not text.isascii() and any(follows_high_byte)
+    if (is_ascii and not may_split_character) or is_utf8(text):
         return
-    if not (old.isascii() and new.isascii()):
+    if not is_ascii:
         raise ToolError(f"{NOT_UTF8} only ASCII can be edited in it. Convert it with iconv first.")
-    if old[0] >= _FIRST_TRAIL_BYTE and re.search(rb"[\x80-\xff]" + re.escape(old), text):
-        raise ToolError(
-            f"{NOT_UTF8} a match just after a \ufffd may be the second half of a character. "
-            "Start old_string elsewhere, or convert the file with iconv first."
-        )
+    raise ToolError(
+        f"{NOT_UTF8} a match just after a \ufffd may be the second half of a character. "
+        "Start old_string elsewhere, or convert the file with iconv first."
+    )
 
 
 def _replace_among_crlf(content: bytes, text: bytes, old: bytes, new: bytes) -> bytes:
     """Matches in `text`, which is `content` with LF alone, and replaces in `content`."""
-    if content.count(CRLF) == content.count(LF):
-        return text.replace(old, with_lf(new)).replace(LF, CRLF)
+    if len(content) - len(text) == content.count(LF):  # Every line ends in CRLF.
+        return content.replace(old.replace(LF, CRLF), with_lf(new).replace(LF, CRLF))
     dropped = [match.start() - count for count, match in enumerate(re.finditer(CRLF, content))]
     last_end = content.rfind(LF)
     result, done, line_end = bytearray(), 0, -1

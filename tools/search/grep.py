@@ -1,6 +1,6 @@
 """Grep: files by content.
 
-A first run, on all cores, only counts the matches in each file. A second fetches the lines of the few
+ripgrep first only counts the matches in each file, on all cores. Then it fetches the lines of the few
 files on the page. So the order is fixed and the total exact, while little of what matches is ever parsed.
 """
 
@@ -25,8 +25,15 @@ from tools.user_files.encoding import SNIFFED_BYTES, is_binary
 
 COUNT = re.compile(rb"([^\0]+)\0(\d+)\r?\n")
 FILES_PER_BATCH = 1000
+# Naming the files that were withheld must not slow a search of a large tree.
+MAX_INSPECTED_FILES = 10_000
+# As in Read, bytes that are not UTF-8 become U+FFFD, which `.` then matches. It slows ripgrep down.
+DECODING = "--encoding=utf-8"
+# ripgrep gives a file up at its first NUL. Source code may hold one, so smaller files get a second run.
+PAST_NUL = ("--text", "--max-filesize=16M")
 
 _CARRIAGE_RETURN = re.compile(r"\r|\\r|\\x0[dD]")
+_ANY_CHARACTER = re.compile(r"(?<!\\)\.|\[\^|\\[SWD]|\ufffd")  # . [^"] \S
 _UNICODE_CLASS = re.compile(r"\\[wp]")
 _NEEDS_PCRE2 = re.compile(
     r"""
@@ -88,8 +95,8 @@ def _grep(arguments: GrepInput, context: ToolContext) -> ToolResult:
 
 
 def _matching_options(arguments: GrepInput) -> list[str]:
-    # As in Read, bytes that are not UTF-8 become U+FFFD, which `.` matches.
-    pattern, options = arguments.pattern, ["--encoding=utf-8"]
+    pattern = arguments.pattern
+    options = [DECODING] if _ANY_CHARACTER.search(pattern) else []
     # So that `$` and `\n` match CRLF too. That would keep a pattern from finding CR itself.
     if not _CARRIAGE_RETURN.search(pattern):
         options.append("--crlf")
@@ -112,8 +119,7 @@ def _hits(
 ) -> Iterator[SearchResult]:
     """The text files that match. Binary ones are added to `binaries`."""
     options = _matching_options(arguments)
-    counting = ["--count", "--with-filename", "--text" if scope.is_one_file else "--binary", *options, *walk]
-    counts = ((record[1], int(record[2])) for record in ripgrep.records(counting, [scope.target], COUNT))
+    counts = _counts([*options, *walk], scope, ripgrep)
     while batch := dict(islice(counts, FILES_PER_BATCH)):
         names = []
         for name in scope.searchable(batch):
@@ -127,6 +133,18 @@ def _hits(
         yield from (SearchResult(name, batch[name]) for name in names)
 
 
+def _counts(options: list[str], scope: Scope, ripgrep: Ripgrep) -> Iterator[tuple[bytes, int]]:
+    """Each matching file once, with its number of matches."""
+    undecoded = [option for option in options if option is not DECODING]
+    runs = [["--text", *options]] if scope.is_one_file else [options, [*PAST_NUL, *undecoded]]
+    seen = set()
+    for run in runs:
+        for record in ripgrep.records(["--count", "--with-filename", *run], [scope.target], COUNT):
+            if record[1] not in seen:
+                seen.add(record[1])
+                yield record[1], int(record[2])
+
+
 def _is_binary(path: Path) -> bool:
     with suppress(OSError), open(path, "rb", buffering=0) as file:
         return is_binary(file.read(SNIFFED_BYTES))
@@ -135,15 +153,18 @@ def _is_binary(path: Path) -> bool:
 
 def _note_withheld(walk: list[str], scope: Scope, ripgrep: Ripgrep, page: Page) -> None:
     """It names them whether they match or not, or else patterns could spell a secret out."""
-    names = ripgrep.names(["--files", *walk], scope.target)
-    withheld = scope.unentered_links()
-    while batch := list(islice(names, FILES_PER_BATCH)):
-        withheld += map(scope.shown, filter(scope.may_list, scope.withheld_among(batch)))
+    names = list(islice(ripgrep.names(["--files", *walk], scope.target), MAX_INSPECTED_FILES))
+    withheld = [
+        *scope.unentered_links(),
+        *map(scope.shown, filter(scope.may_list, scope.withheld_among(names))),
+    ]
+    if len(names) == MAX_INSPECTED_FILES:
+        withheld.append("any others of those kinds")
     page.note("Searched only if path names them, as they may hold secrets or lead elsewhere", withheld)
 
 
 def _note_other_encodings(walk: list[str], scope: Scope, ripgrep: Ripgrep, page: Page) -> None:
-    options = ["--files-with-matches", "--encoding=utf-8", "--regexp=\ufffd", *walk]
+    options = ["--files-with-matches", DECODING, "--regexp=\ufffd", *walk]
     names = scope.searchable(ripgrep.names(options, scope.target))
     page.note("Not UTF-8, so only ASCII can be found in them", [scope.shown(name) for name in names])
 
