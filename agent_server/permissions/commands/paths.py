@@ -17,6 +17,9 @@ _MAX_MATCHES = 10_000
 _MAX_PATH_CHARACTERS = 4096
 _STREAMS = {"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
 _KNOWN_START = re.compile(r'(?:~|"?\$(?:(\w+)|\{(\w+)\})"?)(?=/|\Z)')  # `~`, `$HOME` or `"${ECO}"`
+_GLOB = re.compile(r"[*?\[]")
+# What brackets match depends on the locale, and `../*/../x` lists a folder that its matches do not show.
+_UNCERTAIN_GLOB = re.compile(r"\[|[*?][^*?]*\.\.")
 _QUOTED_NAME = re.compile(r"""['"]([\w./~-]+)['"]""")  # open('.env')
 _CHANGES_OPERANDS = {"chmod", "chown", "mkdir", "mv", "patch", "rm", "rmdir", "shred", "tee", "touch"}
 _CHANGES_OPERANDS |= {"truncate", "unlink"}
@@ -57,7 +60,10 @@ class CommandPaths:
     def named(self, part: Part) -> set[Path]:
         """Whatever its words may name, also as `--file=NAME`, `@NAME`, `HEAD:NAME`, or in inline code."""
         if part.program != "echo" and (readings := self.readings(part)):
-            return {path for reading in readings for path in reading.paths}
+            paths = {path for reading in readings for path in reading.paths}
+            # `ls *` is a look at the folder, like `ls`.
+            listed = set() if readings[0].shows_content else self.expansions(part)
+            return {path.parent if path in listed else path for path in paths}
         texts = [*(word.text for word in part.words[1:]), *part.assignments]
         inner = {re.split(r"[=@:]", text)[-1].strip("\"'") for text in texts}
         if part is self._first_interpreter:
@@ -68,6 +74,10 @@ class CommandPaths:
         likely = {path for path in found if os.path.isfile(path) or ".git" in path.parent.parts}
         # A sentence, such as a commit's message, may end in what looks like a path.
         return likely | {p for p in self._guessed(part.words[1:]) if " " not in str(p) or os.path.lexists(p)}
+
+    def expansions(self, part: Part) -> set[Path]:
+        """What its globs match. The names may be printed, whatever they were given as."""
+        return self._guessed([word for word in part.words if not word.literal and _GLOB.search(word.text)])
 
     def changed(self, part: Part) -> set[Path]:
         """What a well-known program, or a well-known option, would write or remove."""
@@ -109,8 +119,7 @@ class CommandPaths:
             and allowable_words(part) == [word.text for word in part.words]
             and not (part.looped or part.substituted)
             and all(redirect.target.text in _STREAMS for redirect in part.redirects if redirect.writes)
-            # What is in brackets depends on the locale, and these names on the process.
-            and not any("[" in word.text and not word.literal for word in part.words)
+            and all(word.literal or not _UNCERTAIN_GLOB.search(word.text) for word in part.words)
             and not any(_is_per_process(path) for r in self.readings(part) or () for path in r.paths)
             and (part.program in BUILTINS or is_system_program(part.program, self._working_folders))
             and all(search.is_whole for search in self._searches_of(part))
@@ -181,7 +190,7 @@ def _globbed(start: str, pattern: str, folder: Path) -> list[str] | None:
         for alternative in filter(None, bracex.expand(pattern, limit=100)):
             found = [start]
             for name in re.findall(r"[^/]+|/", alternative):
-                if re.search(r"[*?\[]", name):
+                if _GLOB.search(name):
                     matcher = fnmatch.compile(name, flags=fnmatch.CASE)
                     found = [at + match for at in found for match in matcher.filter(_listed(folder / at))]
                 else:

@@ -117,7 +117,7 @@ class CommandCheck:
         if not self._paths.is_plain(part):
             return False
         for reading in self._paths.readings(part) or ():
-            targets = list(map(resolved, reading.paths))
+            targets = list(map(resolved, {*reading.paths, *self._paths.expansions(part)}))
             if all(target.is_relative_to(self._files.saved_outputs) for target in targets):
                 continue
             if not self._may_open_files or (reading.program in ("grep", "rg") and not self._may_search):

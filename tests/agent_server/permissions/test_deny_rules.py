@@ -126,7 +126,7 @@ def test_routes_by_which_a_command_reads(root):
         "ls | rg x",
         "ls",
     ]
-    assert judge.misjudged(ALLOW, [*others, "git commit -m 'drop src/notes.md'"]) == []
+    assert judge.misjudged(ALLOW, [*others, "du src/*", "git commit -m 'drop src/notes.md'"]) == []
 
 
 def test_routes_by_which_a_command_writes(root):

@@ -23,6 +23,7 @@ READS = [
     *("(ls; ls src) 2>&1", "stat a.py"),
 ]  # fmt: skip
 OTHERS = [
+    *("ls; echo ../outside/*", "ls -d ../*/../project", "stat -c link/* a.py"),
     *("cat ../outside/a", "cat link/a", "ls link/*", "ls ..", "ls ~", "cd ..; ls", "cd; ls", "ls .*"),
     *("cat *", "grep -R a .", "grep -f ../outside/a a.py", "grep -e a ../outside/a", "cat < ../outside/a"),
     *("diff . src", "find . -delete", "find . -exec ls {} +", "find -L .", "find . -fprint x"),
@@ -37,7 +38,7 @@ OTHERS = [
 
 @pytest.fixture
 def project(root):
-    put(root, "a.py", "src/b.py", "src/c.py")
+    put(root, "a.py", "src/b.py", "src/c.py", "../outside/a")
     (root / "alias").unlink()
     return root
 
@@ -70,7 +71,8 @@ def test_they_open_no_more_than_read_and_grep_would(project):
 
 PROGRAMS = "cat cmp comm cut diff du file find grep head ls nl od rg sed sort stat tac tail tr tree uniq wc"
 WORDS = [
-    *("a.py", "src", "src/b.py", ".", "..", "*", ".*", "*/*", "src/*", "link", "link/a", "new", "~", "-"),
+    *("a.py", "src", "src/b.py", "link/*"),
+    *(".", "..", "*", ".*", "*/*", "src/*", "link", "link/a", "new", "~", "-"),
     *("--", ".env", ".e*", "private", "p*/*", "{a.py,.env}", "1", "1p", "'w new'", "e", "''", "mark"),
     *("./mark", "-r", "-rn", "-rn e", "-uu e", "--hidden e", "--include=*.py", "--exclude=.env"),
     *("--exclude-dir=private", "-name", "-delete", "-exec", "-fprint", "-follow", "--pre", "--output"),
@@ -87,7 +89,7 @@ def generated(seed):
         words = chance.choices(WORDS, k=chance.randint(0, 2)) + chance.choices(
             WORDS[:20], k=chance.randint(0, 1)
         )
-        return " ".join([chance.choice([*PROGRAMS.split(), *["grep -r e", "rg e"] * 3]), *words])
+        return " ".join([chance.choice([*PROGRAMS.split(), *["grep -r e", "rg e", "echo"] * 3]), *words])
 
     text = chance.choice(READS) if chance.random() < 0.3 else simple()
     if chance.random() < 0.3:
