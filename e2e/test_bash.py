@@ -180,3 +180,10 @@ def test_a_daemon_does_not_outlive_the_server(box, server, end):
     assert is_running(pid)
     getattr(server, end)()
     wait_for(lambda: not is_running(pid))
+
+
+def test_run_passes_its_stdin_on_and_loads_no_event_loop(box):
+    done = box.run("run", "--", "tee", "copy", input="piped\n", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert (done.stdout, (box.project / "copy").read_text()) == ("piped\n", "piped\n")
+    assert "msgspec" in done.stderr
+    assert "anyio" not in done.stderr

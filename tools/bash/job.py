@@ -143,20 +143,25 @@ class Job:
             rest = self._send(rest)
 
     async def _watch(self, pipes: Sequence[FileIO], owner: ExitStack) -> None:
-        captures = (*self.streams, self._reports)
-        outputs = [(pipe, capture, anyio.Event()) for pipe, capture in zip(pipes, captures, strict=True)]
+        *streams, reports = pipes
+        outputs = [
+            (pipe, capture, anyio.Event()) for pipe, capture in zip(streams, self.streams, strict=True)
+        ]
         for output in outputs:
             self._tasks.start_soon(self._pump, *output)
         try:
-            self.exit_code = script.exit_code(await self._process.wait())
+            async with anyio.create_task_group() as reporting:  # Every child holds this pipe open.
+                reporting.start_soon(self._pump, reports, self._reports, anyio.Event())
+                self.exit_code = script.exit_code(await self._process.wait())
+                reporting.cancel_scope.cancel()
             self.end_input()
-            if unended := [ended for *_, ended in outputs[:2] if not ended.is_set()]:
+            if unended := [ended for *_, ended in outputs if not ended.is_set()]:
                 with anyio.move_on_after(DRAIN_SECONDS):
                     for ended in unended:
                         await ended.wait()
-            for pipe, capture, ended in outputs:
-                if not ended.is_set():
+                for pipe, capture, _ in outputs:
                     capture.add(pipe.read(READ_BYTES) or b"")
+            self._reports.add(reports.read(READ_BYTES) or b"")
             report = script.read_report(self._reports.take()[0])
             self.cwd, self._note = report.cwd or self.cwd, report.pipelines
         finally:

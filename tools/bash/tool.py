@@ -15,8 +15,7 @@ from eco.text import MAX_SHOWN_CHARACTERS, readable
 from tools.base import RunsCommand, Tool, ToolDeclaration, ToolKind, ToolResult
 from tools.bash.background import Background, Milliseconds
 from tools.bash.job import Job
-from tools.bash.result import TOOL_NAME, stopped
-from tools.bash.result import present as present
+from tools.bash.result import TOOL_NAME, present, stopped
 from tools.bash.shell import Shell
 from tools.context import ToolContext
 from tools.images import Image, as_image
