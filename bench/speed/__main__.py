@@ -10,6 +10,7 @@ from e2e.harness import BIN, Sandbox
 
 GROUPS = {
     "calls": processes.calls,
+    "sandbox": processes.sandbox,
     "log": processes.large_log,
     "spawn": processes.spawn,
     "one-shot": processes.one_shot,

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import time
 
 from bench.speed import inputs
 from bench.speed.measure import process, row, side_by_side
@@ -32,6 +33,21 @@ def calls(box):
             between=lambda: server.prompt("/clear"),  # Or all but the first would be a mere repeat.
         )
         yield row(f"Added to {name}, over the wire", ours - bare, "added by rtk", rtk - bare)
+
+
+def sandbox(box):
+    _project(box)
+    plain, confined = box.serve(), box.serve("--permission-mode", "sandbox")
+    bubblewrap = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    outside, inside, bare, wrapped = side_by_side(
+        50,
+        lambda: plain.bash("true"),
+        lambda: confined.bash("true"),
+        process(box, "true"),
+        process(box, *bubblewrap, "true"),
+        between=lambda: time.sleep(0.05),  # While the model replies, the next shell gets ready.
+    )
+    yield row("Added by the sandbox to a call", inside - outside, "a bare bubblewrap start", wrapped - bare)
 
 
 def large_log(box):
@@ -75,17 +91,17 @@ def spawn(box):
         between=lambda: started and started.pop().close(),
     )
     started.pop().close()
-    for name, time in zip(("native", "ACP", "MCP"), ours, strict=True):
-        yield row(f"Spawn to first reply, {name}", time, "a minimal MCP SDK server", reference)
+    for name, taken in zip(("native", "ACP", "MCP"), ours, strict=True):
+        yield row(f"Spawn to first reply, {name}", taken, "a minimal MCP SDK server", reference)
 
 
 def one_shot(box):
     _project(box)
 
-    run, bare, async_floor = side_by_side(
+    run, bare, floor = side_by_side(
         21,
         process(box, PROGRAM, "run", "--", "git", "status"),
         process(box, "git", "status"),
-        process(box, sys.executable, "-c", f"{LIBRARIES}, anyio; anyio.run(anyio.sleep, 0)"),
+        process(box, sys.executable, "-c", LIBRARIES),
     )
-    yield row("Added by `run` to `git status`", run - bare, "importing its libraries", async_floor)
+    yield row("Added by `run` to `git status`", run - bare, "importing its libraries", floor)
