@@ -13,7 +13,14 @@ Id = int | str
 Json = dict[str, Any]
 
 # Only before the first nested value is an `id` sure to be the message's own.
-_OPENING = re.compile(rb'\{[^{\[]{0,200}?"id":\s*(-?[1-9]\d{0,17}|0|"[\w.:-]{0,200}")\s*,[^{\[]{0,200}')
+_OPENING = re.compile(
+    rb"""
+    \{ [^{\[]{0,200}?                                            # {"jsonrpc": "2.0",
+    "id": \s* ( -?[1-9]\d{0,17} | 0 | "[\w.:-]{0,200}" ) \s* ,   # "id": 7,
+    [^{\[]{0,200}                                                # "result":
+    """,
+    re.VERBOSE,
+)
 
 
 class Code(IntEnum):

@@ -24,12 +24,11 @@ _PROGRAM_NAME = Pattern(r"[\w.+-]{1,24}")
 _SIMPLE = {"command", "declaration_command", "unset_command"}
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
 # The grammar takes one of these for a program's name where it has missed a construct.
-_RESERVED = Pattern(
-    r"[!{}]|\[\[|\]\]|if|then|el(?:se|if)|fi|case|esac|for|select|while|until|do|done|coproc|function"
-)
+_RESERVED = {"!", "{", "}", "[[", "]]", "if", "then", "else", "elif", "fi", "case", "esac", "for", "select"}
+_RESERVED |= {"while", "until", "do", "done", "coproc", "function"}
 # Builtins that take a variable's name run the code in its subscript, however it was quoted.
 _TAKES_NAMES = {"read", "let", "unset", "declare", "typeset", "local", "export", "readonly"}
-_CODE_IN_SUBSCRIPT = Pattern(r"\w\[[^\]\[]*(?:\$\(|`)")
+_CODE_IN_SUBSCRIPT = Pattern(r"\w\[[^\]\[]*(?:\$\(|`)")  # a[$(code)]
 _SCRIPT_OPTION = Pattern(r"-[a-zA-Z]*c[a-zA-Z]*")
 _DESCRIPTOR = Pattern(r"[0-9]+|-")
 
@@ -133,7 +132,7 @@ class _Walk:
         part = _with_argv(replace(around, words=(*words, *around.words), assignments=tuple(assignments)))
         argv = part.argv
         self.parts.insert(position, part)
-        self.understood &= not _RESERVED.fullmatch(part.program)
+        self.understood &= part.program not in _RESERVED
         self.understood &= not (part.program in ("printf", "test") and "-v" in argv)
         if part.program in _TAKES_NAMES:
             self.understood &= not any(map(_CODE_IN_SUBSCRIPT.search, (*argv, *assignments)))

@@ -7,7 +7,7 @@ from eco.command.parse import Command, Word
 from eco.tee import VARIABLE
 from eco.text.pattern import Pattern
 
-_SAVED = Pattern(rf'"?\$(?:{VARIABLE}|\{{{VARIABLE}\}})"?/(\d+|\*)"?')
+_SAVED = Pattern(rf'"?\$(?:{VARIABLE}|\{{{VARIABLE}\}})"?/(\d+|\*)"?')  # $ECO/7, "${ECO}"/*
 
 
 def _named_file(word: Word, folder: Path, cwd: Path) -> Path | None:

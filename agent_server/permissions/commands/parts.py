@@ -20,7 +20,7 @@ _HARMLESS_VARIABLE = re.compile(
 )
 _SCRIPT_VARIABLE = re.compile(r"[a-z][a-z\d]*=")
 _RUNS_TEXT = {"eval", "trap", "alias", "watch", "su"}
-_FROM_HOME = re.compile(r"(?:~|\"?\$HOME\"?|\"?\$\{HOME\}\"?)(/[\w./-]*)\"?")
+_FROM_HOME = re.compile(r'(?:~|"?\$(?:HOME|\{HOME\})"?)/[\w./-]*"?')  # ~/bin/x, "$HOME/.cargo/env"
 _GIT_IDENTITY = {"user.name", "user.email"}
 # "Always allow" goes beyond the very command only for these.
 _GIT_READS = {"blame", "diff", "log", "ls-files", "rev-parse", "show", "status"}

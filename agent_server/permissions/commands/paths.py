@@ -17,6 +17,7 @@ _MAX_MATCHES = 10_000
 _MAX_PATH_CHARACTERS = 4096
 _STREAMS = {"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
 _KNOWN_START = re.compile(r'(?:~|"?\$(?:(\w+)|\{(\w+)\})"?)(?=/|\Z)')  # `~`, `$HOME` or `"${ECO}"`
+_BARE_NAME = re.compile(r"(?<![$\w])(?<!\$\{)[A-Z]+\b")  # `HOME` in `HOME=/`, but not in `$HOME`
 _GLOB = re.compile(r"[*?\[]")
 # What brackets match depends on the locale, and `../*/../x` lists a folder that its matches do not show.
 _UNCERTAIN_GLOB = re.compile(r"\[|[*?][^*?]*\.\.")
@@ -29,6 +30,8 @@ _OUTPUT_OPTION = re.compile(r"(?:^| )(?:-o |--output[= ]|of=)(\S+)")  # curl -o 
 
 
 class CommandPaths:
+    """Answers for each part of one command. A `cd` in it makes several folders possible, and all count."""
+
     def __init__(self, command: Command, cwd: Path, saved: Path, working_folders: Sequence[Path]) -> None:
         self.command = command
         self._certain_folders = directories(command, cwd)
@@ -36,10 +39,8 @@ class CommandPaths:
         self._working_folders = working_folders
         # A variable whose name stands in the command may be given another value.
         values = {"HOME": os.path.expanduser("~"), VARIABLE: str(saved)}
-        bare = r"(?<![$\w])(?<!\$\{{){}\b"
-        self._values = {
-            name: values[name] for name in values if not re.search(bare.format(name), command.text)
-        }
+        bare_names = _BARE_NAME.findall(command.text)
+        self._values = {name: value for name, value in values.items() if name not in bare_names}
         words = [word for part in command.parts for word in part.words]
         self._expands_only_words = command.text.count("$") == sum(word.source.count("$") for word in words)
         self._reads_nothing = all(part.program in ("echo", "true") for part in command.parts)

@@ -7,16 +7,22 @@ Each becomes `<&0` and its body an empty comment; the tree then shows whether it
 from msgspec import Struct
 from tree_sitter import Node
 
-from eco.command.syntax.misreads import EXPANSION
+from eco.command.syntax.misreads import EXPANSION, PLAIN_DOLLAR
 from eco.text.pattern import Pattern
 
 STAND_IN = "<&"
 
-_OPENING = Pattern(r"""(?<!<)<<(-?)[ \t]*+((?|'([\w .-]+)'|"([\w .-]+)"|\\?(\w[\w.-]*+)))(?=[ \t\n;&|<>)])""")
-_RUNS_NOTHING = Pattern(rf"(?:[^\\$`]++|\\[\s\S]|{EXPANSION}|\$(?![({{\[]|\\\n))*+")
+_OPENING = Pattern(
+    r"""(?x)
+    (?<!<) << (-?) [ \t]*+                                       # << or <<-, but not <<<
+    ( (?| '([\w .-]+)' | "([\w .-]+)" | \\?(\w[\w.-]*+) ) )      # 'EOF', "EOF", \EOF or EOF
+    (?= [ \t\n;&|<>)] )
+    """
+)
+_RUNS_NOTHING = Pattern(rf"(?:[^\\$`]++|\\[\s\S]|{EXPANSION}|{PLAIN_DOLLAR})*+")
 
 
-class Bodiless(Struct, frozen=True):
+class ScriptWithoutHeredocs(Struct, frozen=True):
     source: bytes
     places: list[tuple[int, int]]
     """The offsets of each heredoc's stand-in and comment."""
@@ -30,7 +36,7 @@ class Bodiless(Struct, frozen=True):
         return True
 
 
-def without_heredocs(text: str) -> Bodiless:
+def without_heredocs(text: str) -> ScriptWithoutHeredocs:
     """From the first that is unfinished or may run code, the text stays as it is."""
     source, places, at = bytearray(), [], 0
     while opening := _OPENING.search(text, at):
@@ -45,7 +51,7 @@ def without_heredocs(text: str) -> Bodiless:
         source += f"{STAND_IN}0{rest_of_line}#".encode()
         places.append((stand_in, len(source) - 1))
         at = end
-    return Bodiless(bytes(source) + text[at:].encode(), places)
+    return ScriptWithoutHeredocs(bytes(source) + text[at:].encode(), places)
 
 
 def _end_of_body(text: str, start: int, delimiter: str, strips_tabs: bool, *, quoted: bool) -> int | None:

@@ -13,12 +13,15 @@ from eco.text.pattern import Pattern
 REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
 
 _PARAMETER = r"(?:\w+|[@*?#$!])"
+_ELEMENT = r"\w+\[(?:\d+|[@*])\]"  # list[0], list[@]
+_SLICE = r"\w+(?::\d+){1,2}"  # name:0:7
 _SAFE_TEXT = r"""(?:[^\\$`'"(){}\n]|\$\w+)*+"""
+_WITH_OPERATOR = rf"\w+(?::?[-+?]|[#%/^,]){_SAFE_TEXT}"  # name:-default, name%.py
 # Arithmetic on a variable, a subscript, `${!x}` and `${x@P}` all run code held in a value.
-EXPANSION = (
-    rf"\$\{{(?:#?{_PARAMETER}|#?\w+\[(?:\d+|[@*])\]|\w+(?::\d+){{1,2}}|\w+(?::?[-+?]|[#%/^,]){_SAFE_TEXT})\}}"
-)
-_WORD = r"""(?:[^ \t\n\\$`'"|&;()<>]|\\[^\n])++"""
+EXPANSION = rf"\$\{{(?:#?{_PARAMETER}|#?{_ELEMENT}|{_SLICE}|{_WITH_OPERATOR})\}}"
+PLAIN_DOLLAR = r"\$(?![({\[]|\\\n)"  # One that opens no substitution, expansion or arithmetic.
+_WORD = r"""(?:[^ \t\n\\$`'"|&;()<>]|\\[^\n])++"""  # Anything special in it is escaped: a\ b
+_SUM = r"[\d +*/%-]"
 # These are judged by their whole text.
 _TOKENS = {
     "word": Pattern(rf"{_WORD}\$?|\$"),
@@ -32,7 +35,7 @@ _TOKENS = {
     "ansi_c_string": Pattern(r"\$'(?:[^\\']|\\[^\n])*+'"),
     "simple_expansion": Pattern(rf"\s*\${_PARAMETER}"),
     "expansion": Pattern(rf"\s*{EXPANSION}"),
-    "arithmetic_expansion": Pattern(r"\s*\$\(\((?:[\d +*/%-]|\([\d +*/%-]*\))*+\)\)"),
+    "arithmetic_expansion": Pattern(rf"\s*\$\(\((?:{_SUM}|\({_SUM}*\))*+\)\)"),  # $((2 * (3 + 4)))
     "comment": Pattern(r"#[^\n]*"),
 }
 _WORDS = {"concatenation", "string", "raw_string"}
@@ -47,9 +50,10 @@ _COMPOUND = {
     *("while_statement", "if_statement", "elif_clause", "else_clause", "case_statement", "case_item"),
     *("command_substitution", "process_substitution", "array"),
 }
+# White space, which may hold escaped line ends but is not made of them alone.
 _BLANKS = Pattern(r"(?:\\\n)*+[ \t](?:[ \t]|\\\n)*+")
 _LINES = Pattern(r"(?:\\\n)*+[ \t\n](?:[ \t\n]|\\\n)*+")
-_QUOTED_TEXT = Pattern(r"""(?:[^\\$`"]|\\[\s\S]|\$(?![({\[]|\\\n))*+""")
+_QUOTED_TEXT = Pattern(rf"""(?:[^\\$`"]|\\[\s\S]|{PLAIN_DOLLAR})*+""")
 _ARITHMETIC_TEST = Pattern(r"\s-(?:eq|ne|[lg][te]|v|R)\b")
 _ENDS_WORD = b" \t\n;&|()<>"
 

@@ -59,7 +59,7 @@ def generated(seed):
     text = command(chance.randint(1, 2))
     for _ in range(chance.randint(0, 3)):
         at = chance.randint(0, len(text))
-        text = text[:at] + chance.choice(NOISE) + text[at + (chance.random() < 0.3) :]
+        text = text[:at] + chance.choice(NOISE) + text[at + (1 if chance.random() < 0.3 else 0) :]
     return text
 
 
