@@ -73,7 +73,8 @@ def _read(arguments: ReadInput, context: ToolContext) -> ToolResult:
 
 def _survey(file: BinaryIO) -> tuple[str, int | None]:
     """The digest and the number of lines. A file too large to edit gets neither, and so pages quickly."""
-    if file.seek(0, io.SEEK_END) > MAX_EDITED_BYTES:
+    file.seek(MAX_EDITED_BYTES)
+    if file.read(1):
         return "", None
     file.seek(0)
     digest, lines, last_byte = hashlib.new(DIGEST), 0, LF

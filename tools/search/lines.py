@@ -34,20 +34,20 @@ FORMAT = (
 )
 
 
-class Line(NamedTuple):
+class FoundLine(NamedTuple):
     name: bytes
     number: int
     matches: bool
     text: bytes
 
 
-def lines_in(names: Iterable[bytes], options: Sequence[str], ripgrep: Ripgrep) -> Iterator[Line]:
+def lines_in(names: Iterable[bytes], options: Sequence[str], ripgrep: Ripgrep) -> Iterator[FoundLine]:
     """In the order of `names`."""
     remaining = map(os.fsdecode, names)
     while batch := list(islice(remaining, FILES_PER_RUN)):
         for record in ripgrep.records([*FORMAT, *options], batch, LINE):
             text = _near(record["text"].removesuffix(b"\r"), int(record["column"] or 1) - 1)
-            yield Line(record["name"], int(record["number"]), bool(record["column"]), text)
+            yield FoundLine(record["name"], int(record["number"]), bool(record["column"]), text)
 
 
 def _near(text: bytes, match_at: int) -> bytes:
@@ -63,10 +63,10 @@ def _near(text: bytes, match_at: int) -> bytes:
     return opening + text[start:end] + closing
 
 
-def with_context(lines: Iterable[Line], before: int, after: int) -> Iterator[list[Line]]:
+def with_context(lines: Iterable[FoundLine], before: int, after: int) -> Iterator[list[FoundLine]]:
     """Each match between the context lines that lead up to it and those that follow it."""
-    recent: deque[Line] = deque(maxlen=before)
-    group: list[Line] = []
+    recent: deque[FoundLine] = deque(maxlen=before)
+    group: list[FoundLine] = []
     match = None
     for line in lines:
         if line.matches:
@@ -83,7 +83,7 @@ def with_context(lines: Iterable[Line], before: int, after: int) -> Iterator[lis
 
 
 def rendered(
-    groups: Iterable[list[Line]], heading: Callable[[bytes], str], *, numbered: bool, gaps: bool
+    groups: Iterable[list[FoundLine]], heading: Callable[[bytes], str], *, numbered: bool, gaps: bool
 ) -> Iterator[str]:
     """One entry for each match. A path comes once, and so does a line that two matches share as context."""
     name, number = b"", 0
@@ -102,11 +102,11 @@ def rendered(
         yield "\n".join(rows) + ("" if len(near) == len(group) else "\n[context cut: Read shows the rest]")
 
 
-def _within(distance: int, earlier: Line, later: Line) -> bool:
+def _within(distance: int, earlier: FoundLine, later: FoundLine) -> bool:
     return earlier.name == later.name and later.number - earlier.number <= distance
 
 
-def _fitting(group: list[Line]) -> list[Line]:
+def _fitting(group: list[FoundLine]) -> list[FoundLine]:
     """The match, and as much of its nearest context as a page holds."""
     centre = next(line.number for line in group if line.matches)
     nearest = sorted(group, key=lambda line: abs(line.number - centre))

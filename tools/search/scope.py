@@ -27,7 +27,7 @@ def locate(path: str | None, globs: Sequence[str], context: ToolContext) -> tupl
     folders, slash, _ = _WILDCARD.split(globs[0])[0].rpartition("/") if len(globs) == 1 else ("", "", "")
     moved = root / os.path.expanduser(folders + slash)
     if slash and (globs[0].startswith(("/", "~/", "../")) or os.path.isdir(moved)):
-        return moved, ["./" + globs[0].removeprefix(folders + slash)]
+        return moved, ["./" + (globs[0].removeprefix(folders + slash) or "**")]
     return root, globs
 
 

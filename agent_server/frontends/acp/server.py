@@ -35,16 +35,16 @@ MAX_SESSIONS = 500
 
 async def serve(runtime: Runtime, defaults: SessionOptions, models: Sequence[str], wire: Wire) -> int:
     async with runtime.running(), anyio.create_task_group() as tasks:
-        editor = _Editor(runtime, defaults, models, wire, tasks)
+        connection = _Connection(runtime, defaults, models, wire, tasks)
         async for line in wire.lines():
-            await editor.receive(jsonrpc.parse(line))
+            await connection.receive(jsonrpc.parse(line))
             await wire.drain()
-        for session in editor.sessions.values():
+        for session in connection.sessions.values():
             session.end_input()
     return 0
 
 
-class _Editor:
+class _Connection:
     def __init__(
         self, runtime: Runtime, defaults: SessionOptions, models: Sequence[str], wire: Wire, tasks: TaskGroup
     ) -> None:

@@ -114,3 +114,8 @@ def test_declares_a_symlink_by_its_own_name(space):
     (space.folder / "link").symlink_to("../elsewhere")
     access = READ.access(READ.parse({"file_path": "link"}), space.context)
     assert access == ReadsPath(space.folder / "link")
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/version"), reason="needs Linux")
+def test_reads_a_file_that_has_no_size(space):
+    assert space.read("/proc/version").startswith("[lines 1-1 of 1]\nLinux")

@@ -57,6 +57,7 @@ def files(request, project):
         ("!deep", "src", ["src/a.py"]),
         ("app/[id]/*", None, ["app/[id]/page.tsx"]),
         ("my notes/*", None, ["my notes/n.md"]),
+        ("src/", None, ["src/a.py", "src/deep/b.ts"]),
         ("build/*.py", None, ["build/out.py"]),
     ],
 )
