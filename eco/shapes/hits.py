@@ -10,6 +10,10 @@ from eco.recogniser import Rendering
 from eco.shapes.blobs import LONG_LINE, fold_line
 from eco.shapes.listing import counts_by_folder, most_results, shared_root
 from eco.shapes.variety import unusual
+from eco.text.alike import shape_of
+from eco.text.pattern import Pattern
+
+_WORD = Pattern(r"\w+")
 
 
 class Hit(Struct, frozen=True):
@@ -31,7 +35,7 @@ class Hits(Struct, frozen=True):
         matches = [at for at, hit in enumerate(self.hits) if hit.matched]
         end = matches[budget.limit(40, floor=10)] if len(matches) > most_results(budget) else len(self.hits)
         later = [at for at in matches if at >= end]
-        odd = unusual([self.hits[at].text for at in matches], budget.limit(20, floor=10)) if later else []
+        odd = _unusual([self.hits[at].text for at in matches], budget) if later else set()
         kept = {*range(end), *(matches[at] for at in odd)}
         shown = [self.hits[at] for at in sorted(kept)]
         rest = [self.hits[at].path for at in later if at not in kept]
@@ -57,3 +61,10 @@ class Hits(Struct, frozen=True):
             line = f"{hit.number}{mark}\t{fold_line(hit.text, self.words)}" if hit.text else hit.number + mark
             count = len(list(same))
             yield from [f"{line} [×{count}]"] if count > 1 and not in_context else [line] * count
+
+
+def _unusual(texts: list[str], budget: Budget) -> set[int]:
+    """Hits that stand out by their punctuation, their first word, or their words."""
+    texts = [text[:200].strip() for text in texts]
+    signs, openings = [_WORD.sub("", text) for text in texts], [text.partition(" ")[0] for text in texts]
+    return unusual(budget.limit(20, floor=10), signs, openings, list(map(shape_of, texts)), texts)

@@ -1,17 +1,19 @@
-"""Files, grouped by folder. Past a limit, the first and last, and counts by folder."""
+"""Files, grouped by folder. Past a limit, the first, the unusual, the last, and counts by folder."""
 
 import json
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from os.path import commonprefix
+from os.path import commonprefix, splitext
 
 from msgspec import Struct
 
 from eco.budget import Budget
 from eco.recogniser import Rendering
+from eco.shapes.variety import unusual
 
 _LAST = 3
+_UNUSUAL = 5  # So many entries stay for an extension or a mode that at most so many have.
 _NAMED_FILES = 10
 _WORTH_SAYING_ONCE = 80
 
@@ -35,9 +37,14 @@ class Listing(Struct, frozen=True):
         if len(self.entries) <= most_results(budget):
             return Rendering(self._grouped(self.entries))
         head = budget.limit(30, floor=10)
-        rest = [entry.folder + entry.name.partition(" -> ")[0] for entry in self.entries[head:-_LAST]]
+        kinds = [(splitext(entry.name)[1], entry.attributes[:10]) for entry in self.entries]
+        odd = {at for at in unusual(_UNUSUAL, kinds) if kinds.count(kinds[at]) <= _UNUSUAL}
+        middle = dict(enumerate(self.entries[head:-_LAST], head))
+        rest = [
+            entry.folder + entry.name.partition(" -> ")[0] for at, entry in middle.items() if at not in odd
+        ]
         lines = [
-            *self._grouped(self.entries[:head]),
+            *self._grouped([*self.entries[:head], *(middle[at] for at in sorted(odd) if at in middle)]),
             *counts_by_folder(rest, "entries", budget),
             *self._grouped(self.entries[-_LAST:]),
         ]

@@ -1,6 +1,7 @@
 """The failures of a test run, grouped by cause, and the side notes around them."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import groupby
 
 from msgspec import Struct
@@ -18,14 +19,15 @@ _BRIEF_CHARACTERS = 200
 _NAMES_CHARACTERS = 600
 _NAMED_PARAMETERS = 8
 _FEW_ALIKE = 5
+_DETAILED_ALIKE = 3
 _MOST_KINDS = 150
-_ADDRESS = Pattern(r"0x[0-9a-f]{6,}")
+_WHERE = Pattern(r"0x[0-9a-f]{6,}|(?<=\w\.[a-z]{1,4}):\d++(?::\d++)?")  # An address, or the `:3:5` of a place
 _EXCEPTION = Pattern(r"\b[A-Z]\w{0,60}(?:Error|Exception)\b")
 # A diff's `- old` or `+ new`, but not the key above it
 _CHANGE = Pattern(r"E? *+[-+] (?!(?:Expected|Received|Snapshot)(?:  |$)|expected - )")
 
 
-class FailedTest(Struct, frozen=True):
+class FailedTest(Struct, frozen=True, dict=True):
     name: str
     heading: str
     lines: Sequence[str] = ()
@@ -42,10 +44,10 @@ class FailedTest(Struct, frozen=True):
     def origin(self) -> str:
         return self.places[0] if self.places else ""
 
-    @property
+    @cached_property
     def error(self) -> str:
-        text = "\n".join(self.message)
-        return (_ADDRESS.sub("0x", text) if "0x" in text else text) or self.heading
+        """What went wrong, in words that are the same wherever it happened."""
+        return _WHERE.sub("", "\n".join(self.message)) or self.heading
 
 
 class Failures(Struct, frozen=True):
@@ -59,19 +61,28 @@ class Failures(Struct, frozen=True):
         groups = _by_cause(self.failures)
         detailed, listed = budget.limit(10, floor=5), budget.limit(40, floor=20)
         variants = max(min(budget.limit(20, floor=4), listed // len(groups)), 4)
-        repeats = occurrences(without_values(group[0].error) for group in groups)
-        ranked = sorted(range(len(groups)), key=repeats.__getitem__)
-        listed = max(listed, min(repeats.count(0), _MOST_KINDS))
+        ranked, kinds = _by_novelty([group[0] for group in groups])
+        listed = max(listed, kinds)
         in_detail = {at for at in ranked[:detailed] if groups[at][0].error not in self.repeated}
+        is_few = len(self.failures) <= detailed
+        if not is_few:
+            alike = occurrences(without_values(group[0].statement + group[0].error) for group in groups)
+            in_detail = {at for at in in_detail if alike[at] < _DETAILED_ALIKE}
         parts: list[Rendering] = []
         for at in sorted(ranked[:listed]):
             first, *others = groups[at]
             parts.append(_in_detail(first, budget) if at in in_detail else _in_brief(first, budget))
-            parts.append(
-                _alike(first, others, at in in_detail and len(self.failures) <= detailed, variants, budget)
-            )
+            parts.append(_alike(first, others, is_few and at in in_detail, variants, budget))
         parts.append(_named([failure for at in sorted(ranked[listed:]) for failure in groups[at]]))
         return joined(parts)
+
+
+def _by_novelty(failures: Sequence[FailedTest]) -> tuple[list[int], int]:
+    """Their indices, those that say the most that is new first, and how many kinds of error they have."""
+    by_words = occurrences(without_numbers(failure.error) for failure in failures)
+    by_kind = occurrences(without_values(failure.error) for failure in failures)
+    ranked = sorted(range(len(failures)), key=lambda at: (by_words[at], by_kind[at]))
+    return ranked, min(by_kind.count(0), _MOST_KINDS)
 
 
 def _by_cause(failures: Sequence[FailedTest]) -> list[list[FailedTest]]:
@@ -157,10 +168,9 @@ def _alike(
 
     repeats = occurrences(map(variant, [first, *others]))[1:]
     new = [at for at, count in enumerate(repeats) if not count]
-    kinds = occurrences(without_values(failure.error) for failure in [first, *(others[at] for at in new)])[1:]
     if not in_detail:
-        ranked = [at for _, at in sorted(zip(kinds, new, strict=True))]
-        new = sorted(ranked[: max(limit - 1, min(kinds.count(0), _MOST_KINDS))])
+        ranked, kinds = _by_novelty([first, *(others[at] for at in new)])
+        new = sorted(new[at - 1] for at in ranked[1 : max(limit, kinds)])
     shown = frozenset([*first.lines, *first.captured])
     parts = [
         _in_detail(others[at], budget, shown) if in_detail else _in_brief(others[at], budget, first.places)

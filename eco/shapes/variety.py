@@ -8,7 +8,6 @@ from eco.text.pattern import Pattern
 _LONGEST = 2000
 _NUMBER = Pattern(r"0x[0-9a-f]+|\d+")
 _VALUE = Pattern(r"""0x[0-9a-f]+|\d+|'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’‘]*+’""")
-_WORD = Pattern(r"\w+")
 
 
 def without_numbers(text: str) -> str:
@@ -20,19 +19,14 @@ def without_values(text: str) -> str:
     return _VALUE.sub("0", text[:_LONGEST])
 
 
-def unusual(lines: Sequence[str], most: int) -> list[int]:
-    """The indices of up to `most` lines of kinds that are rare here, by their punctuation or first word."""
-    found: dict[int, int] = {}
-    texts = [line[:200].strip() for line in lines]
-    for kinds in (
-        [_WORD.sub("", text) for text in texts],
-        [without_numbers(text.partition(" ")[0]) for text in texts],
-    ):
-        counts = Counter(kinds)
-        if len(counts) * 4 <= len(lines):  # Among lines that all differ, none stands out.
-            first = {kind: at for at, kind in reversed(list(enumerate(kinds)))}
-            found |= {at: counts[kind] for kind, at in first.items()}
-    return sorted(found, key=lambda at: (found[at], at))[:most]
+def unusual(most: int, *kinds: Sequence[Hashable]) -> set[int]:
+    """The first item of each of the `most` rarest kinds. Each of `kinds` classifies the same items."""
+    counts: dict[int, int] = {}
+    for classes in kinds:
+        sizes = Counter(classes)
+        if len(sizes) * 4 <= len(classes):  # Among items that all differ, none stands out.
+            counts |= {at: sizes[classes[at]] for at, seen in enumerate(occurrences(classes)) if not seen}
+    return set(sorted(counts, key=lambda at: (counts[at], at))[:most])
 
 
 def occurrences(kinds: Iterable[Hashable]) -> list[int]:

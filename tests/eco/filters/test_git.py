@@ -168,6 +168,14 @@ def test_new_branches_are_regrouped():
     assert show("git fetch", text).content == "From ../ledger\n * [new branch] origin/b0 origin/b1 origin/b2"
 
 
+def test_a_big_merge_keeps_its_total_and_its_odd_file():
+    rows = [f" src/part{n}.py | {'500 ++++++++++--' if n == 99 else '  1 +'}\n" for n in range(200)]
+    shown = show("git pull", f"Fast-forward\n{''.join(rows)} 200 files changed\n")
+    assert rows[99] in shown.content
+    assert "200 files changed" in shown.content
+    assert shown.saving > 0.7
+
+
 def test_another_locale_passes_through():
     text = (
         "Auf Branch main\nUnversionierte Dateien:\n"

@@ -96,6 +96,17 @@ def test_two_hundred_hits_are_all_kept_whatever_their_context():
     assert (len(result.lines), result.omitted) == (601, [])
 
 
+@pytest.mark.parametrize("odd", ["if retries > 3:", "retries = never", "retries = 9000"])
+def test_a_cut_search_keeps_the_hit_that_is_unlike_the_others(odd):
+    lines = [f"src/job{n}.py:1:{odd if n == 200 else 'retries = 3'}" for n in range(400)]
+    assert f" job200.py:1:{odd}" in draft("grep -rn retries src", lines).lines
+
+
+def test_a_cut_listing_keeps_the_file_that_is_unlike_the_others():
+    lines = [f"src/part{n}/model.{'ts.orig' if n == 200 else 'ts'}" for n in range(400)]
+    assert " part200/model.ts.orig" in draft("find src -type f", lines).lines
+
+
 def test_a_sorted_listing_keeps_its_order():
     lines = ["a/new.py", "b/next.py", "a/old.py", "a/oldest.py"]
     assert draft("ls -t */*.py", lines).lines == ["a/new.py", "b/next.py", "a/: old.py oldest.py"]

@@ -81,9 +81,9 @@ def test_lines_picked_with_grep_stay():
     assert shown.content == shown.baseline
 
 
-def test_ten_causes_are_in_detail_and_the_rest_keep_their_message():
+def test_look_alike_causes_are_in_detail_thrice_and_the_rest_keep_their_message():
     text = condensed(report(*(block(f"test_{n}", f"assert {n} == -1", line=n) for n in range(50))))
-    assert text.count(">       run()") == 10
+    assert text.count(">       run()") == 3
     assert "___ test_39 ___ a.py:39\nE       assert 39 == -1" in text
     assert "[+10 more failures: test_40, test_41, " in text
 
@@ -117,6 +117,11 @@ def test_a_later_run_gives_detail_only_to_new_errors():
     old, new = block("test_a", "KeyError: 'id'"), block("test_b", "TypeError: 1", line=9)
     text = condensed(report(old) + report(old, new) + "done")
     assert (text.count("KeyError: 'id'"), text.count(">       run()")) == (2, 2)
+
+
+def test_an_error_that_quotes_its_place_is_still_one_error():
+    failures = "".join(f"--- FAIL: Test{n} (0.00s)\n    api_test.go:{n}: status 401\n" for n in range(30))
+    assert condensed(f"{failures}FAIL\tapi\t0.1s").count("status 401") == 1
 
 
 def test_bare_assertions_are_told_apart_by_their_statements():
