@@ -30,6 +30,8 @@ def acpx(box, *arguments, env=None):
         text=True,
         timeout=PATIENCE_SECONDS,
     )
+    if "Queue owner is shutting down" in done.stdout + done.stderr:  # Its --ttl ran out just then.
+        return acpx(box, *arguments, env=env)
     return done.returncode, done.stdout + done.stderr
 
 
@@ -96,7 +98,7 @@ def test_toad_asks_permission_and_shows_the_saving_and_the_diff(box, scripted, t
         screen.submit("Fix the failing test")
         screen.wait_for("no rule allows", "Reject")
         screen.press("\r")
-        screen.wait_for("def total_cents", "// 100", "Reject")
+        screen.wait_for("def total_cents", "(+1, -1)", "Reject")
         screen.press("\r")
         screen.wait_for(FIX[-1], "1 failed, 130 passed", "eco saved about")
     assert "// 100" in (box.project / "prices.py").read_text()

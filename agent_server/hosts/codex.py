@@ -23,7 +23,7 @@ _RECORD_TYPES = (
 )
 _CUT_HEADER = r"(?:Warning: truncated output .*\n)?Total output lines: (\d{1,12})\n\n"
 _HEADER = r"""(?x)
-    (?: (?: (?:Process\ exited\ with\ code|Exit\ code:)\ (?P<exit_code>-?\d{1,10})
+    (?> (?: (?:Process\ exited\ with\ code|Exit\ code:)\ (?P<exit_code>-?\d{1,10})
           | Process\ running\ with\ session\ ID\ (?P<process>\d+)
           | Original\ token\ count:\ (?P<tokens>\d{1,12})
           | [A-Z][\w\ ]+:\ .+                                 # Wall time: 0.2 seconds

@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from agent_server.errors import UsageError
 from agent_server.savings.host_session import HostSession, external_engine
-from agent_server.savings.host_session import anonymous_folder as anonymous_folder
 from agent_server.storage.folders import SessionFolder
 from eco.state import EcoState
 from tools.bash.result import BashResult, Printed, _bash_map_result_to_api, finished
