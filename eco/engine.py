@@ -13,7 +13,6 @@ from eco.command.parse import Command, parse_command
 from eco.command.readback import files_named
 from eco.compound.join import rendered_by_part
 from eco.compound.split import error_output, split_by_part
-from eco.context.index import LEAST_RUN
 from eco.context.memory import Memory
 from eco.context.recall import as_repeat, asks_again, changes_only_exit_code
 from eco.context.receipt import Action, Receipt
@@ -28,6 +27,7 @@ from eco.tee import OutputStore, Slot, full_output_hint, remaining_hint
 from eco.text import MAX_SHOWN_CHARACTERS, SMALL_CHARACTERS, both_ends, trimmed
 
 _REPEAT = "identical"
+_LEAST_RECALLED_LINES = 5
 
 
 class Extent(Enum):
@@ -165,9 +165,10 @@ class Engine:
 
     def _recalled(self, call: RawOutput, shown: Candidate, memory: Memory) -> Candidate | None:
         receipt, settings = call.receipt, self.state.settings
-        if asks_again(receipt, memory) or changes_only_exit_code(receipt, memory):
+        is_short = call.baseline.count("\n") + 1 < _LEAST_RECALLED_LINES
+        if is_short or asks_again(receipt, memory) or changes_only_exit_code(receipt, memory):
             return None
-        may_repeat = settings.redundancy_cache_enabled and call.baseline.count("\n") + 1 >= LEAST_RUN
+        may_repeat = settings.redundancy_cache_enabled
         if may_repeat and (repeat := as_repeat(receipt, shown.text, memory, call.slot.matches_saved)):
             return Candidate(repeat.text, _REPEAT, lossy=True, refers_to=repeat.refers_to)
         text = shown.text

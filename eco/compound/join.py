@@ -1,4 +1,4 @@
-"""Renders each section of a command's output as its part asks, and joins the renderings."""
+"""Renders each part's output as that part asks, and joins the renderings."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,7 +16,7 @@ from eco.source_code import looks_like_source
 from eco.text import MAX_SHOWN_CHARACTERS, both_ends, trimmed
 from eco.text.pattern import Pattern
 
-_MOST_JOINED_CHARACTERS = 200_000
+_MOST_REPEATED_CHARACTERS = 200_000
 _NUMBER_PADDING = Pattern(r"(?m)^ {1,5}(?=\d+\t)")  # "    12\tcode"
 
 
@@ -27,61 +27,70 @@ def rendered_by_part(
     budget: Budget,
     recognisers: Sequence[Recogniser],
 ) -> Candidate:
-    """Its `filter` is empty if every section stays as it is. `stderr` is given if both streams have text."""
-    # The exit code is that of the last tool that ran.
-    last_tool = next((section for section in reversed(stdout) if section.intent is not Intent.READ), None)
+    """Its `filter` is empty if every part stays as it is. `stderr` is given if both streams have text."""
     render = partial(_rendered, budget=budget, recognisers=recognisers)
-    errors = render(stderr, exit_code) if stderr else None
-    renderings = [render(section, exit_code if section is last_tool else 0) for section in stdout[:-1]]
-    last = stdout[-1]
-    beside = _beside_errors(last, stderr, errors, render, exit_code) if stderr and errors else None
-    renderings.append(beside or render(last, exit_code if last is last_tool else 0))
-    texts = [rendering.text.removesuffix("\n") for rendering in renderings if rendering.text]
-    savings = {new.filter: len(old.text) - len(new.text) for old, new in zip(stdout, renderings, strict=True)}
-    if stderr and errors:
-        renderings.append(errors)
-        savings[errors.filter] = savings.get(errors.filter, 0) + len(stderr.text) - len(errors.text)
-        texts += [STDERR_LABEL, trimmed(errors.text)] if errors.text else []
-    text = trimmed("\n".join(texts))
-    first, *others = renderings
-    is_cut = len(text) > MAX_SHOWN_CHARACTERS
-    return Candidate(
-        both_ends(text, MIDDLE_OMITTED),
-        max(filter(None, savings), key=savings.__getitem__, default=""),
-        is_cut or any(rendering.lossy for rendering in renderings),
-        None if is_cut or any(other.lossy for other in others) else first.resume_at,
-        [step for rendering in renderings for step in rendering.steps],
-    )
+    parts = [_as_read(part) if not exit_code else part for part in stdout]
+    # The exit code is that of the last tool that ran.
+    last_tool = next((part for part in reversed(parts) if part.intent is not Intent.READ), None)
+    shares_stderr = stderr is not None and parts[-1] is last_tool
+    renderings = [
+        render(part, exit_code if part is last_tool else 0)
+        for part in (parts[:-1] if shares_stderr else parts)
+    ]
+    if stderr and shares_stderr:
+        renderings.append(_with_stderr(parts[-1], stderr, partial(render, exit_code=exit_code)))
+    elif stderr:
+        errors = render(stderr, exit_code)
+        renderings.append(replace(errors, text=errors.text and f"{STDERR_LABEL}\n{trimmed(errors.text)}"))
+    return _joined(renderings)
 
 
-def _beside_errors(
-    stdout: PartOutput,
-    stderr: PartOutput,
-    errors: Candidate,
-    render: Callable[[PartOutput, int], Candidate],
-    exit_code: int,
-) -> Candidate | None:
-    """stdout as the filters show it when they see stderr too, which may name the step that failed.
-
-    None if the two streams cannot be told apart again afterwards.
-    """
-    if stdout.intent is Intent.READ or len(stdout.text) + len(stderr.text) > _MOST_JOINED_CHARACTERS:
-        return None
-    both = render(replace(stdout, text=stdout.text + stderr.text), exit_code)
-    ending = f"\n{trimmed(errors.text)}"
-    if not both.filter or not errors.text or not both.text.endswith(ending):
-        return None
-    return replace(both, text=both.text.removesuffix(ending))
+def _as_read(part: PartOutput) -> PartOutput:
+    is_source = part.intent is Intent.OTHER and looks_like_source(part.text)
+    return replace(part, intent=Intent.READ) if is_source else part
 
 
 def _rendered(
-    section: PartOutput, exit_code: int, budget: Budget, recognisers: Sequence[Recogniser]
+    part: PartOutput, exit_code: int, budget: Budget, recognisers: Sequence[Recogniser]
 ) -> Candidate:
-    exact = Candidate(section.text, "", lossy=False)
-    if section.intent is Intent.READ:
-        if any(map(numbers_lines, section.command.parts)):
-            return Candidate(_NUMBER_PADDING.sub("", section.text), "line-numbers", lossy=False)
-        return exact
-    if section.intent is Intent.OTHER and not exit_code and looks_like_source(section.text):
-        return exact
-    return filtered(section.text, section.command, exit_code, section.intent, budget, recognisers) or exact
+    exact = Candidate(part.text.removesuffix("\n"), "", lossy=False)
+    if part.intent is not Intent.READ:
+        return filtered(part.text, part.command, exit_code, part.intent, budget, recognisers) or exact
+    if any(map(numbers_lines, part.command.parts)):
+        return Candidate(_NUMBER_PADDING.sub("", exact.text), "line-numbers", lossy=False)
+    return exact
+
+
+def _with_stderr(
+    stdout: PartOutput, stderr: PartOutput, render: Callable[[PartOutput], Candidate]
+) -> Candidate:
+    """The filters see both streams, since one explains the other. stderr's last lines get the label."""
+    both = render(replace(stdout, text=stdout.text + stderr.text))
+    from_stderr = set(stderr.text.split("\n"))
+    if len(stderr.text) <= _MOST_REPEATED_CHARACTERS:  # A filter may have reworded them.
+        from_stderr.update(render(replace(stdout, text=stderr.text)).text.split("\n"))
+    lines, start = both.text.split("\n"), None
+    most = stderr.text.rstrip().count("\n") + 1
+    for at, line in reversed(list(enumerate(lines))[-most:]):
+        if line.strip() and line in from_stderr:
+            start = at
+        elif line.strip() and not line.startswith("[+"):
+            break
+    if start is not None:
+        lines.insert(start, STDERR_LABEL)
+    return replace(both, text="\n".join(lines))
+
+
+def _joined(renderings: Sequence[Candidate]) -> Candidate:
+    # A filtered part with no text was all noise. A read with none is a blank line.
+    text = trimmed("\n".join(part.text for part in renderings if part.text or not part.filter))
+    is_cut = len(text) > MAX_SHOWN_CHARACTERS
+    changed = [part for part in renderings if part.filter]
+    main = max(changed, key=lambda part: sum(step.saved_characters for step in part.steps), default=None)
+    return Candidate(
+        both_ends(text, MIDDLE_OMITTED),
+        main.filter if main else "",
+        is_cut or any(part.lossy for part in renderings),
+        renderings[0].resume_at if len(renderings) == 1 else None,
+        [step for part in renderings for step in part.steps],
+    )

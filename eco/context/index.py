@@ -9,7 +9,7 @@ from eco.context.lines import Line, split_lines
 from eco.context.receipt import Shown
 
 MAX_INDEXED_CHARACTERS = 2_000_000
-LEAST_RUN = 5
+LEAST_RUN = 4
 _MOST_PLACES = 16
 _NUMBERED_EVERY = 20
 
@@ -17,11 +17,12 @@ _Lines = Sequence[Line | None]
 
 
 class Run(Struct, frozen=True):
-    """Lines that go on as `source` does. No other text that has their first line goes on differently."""
+    """Lines that go on as `source` does, and as every text does that has their first line and its call."""
 
     start: int
     end: int
     source: Shown
+    has_clear_end: bool = True
 
 
 class LineIndex:
@@ -54,7 +55,7 @@ class LineIndex:
                 del self._places[line.body]
 
     def runs(self, lines: _Lines) -> Iterator[Run]:
-        """Left to right. Each starts and ends on a telling line, which two in a row may share."""
+        """Left to right. Each starts on a telling line, by which a reader finds its place."""
         self._catch_up()
         done = 0
         for start, line in enumerate(lines):
@@ -63,25 +64,32 @@ class LineIndex:
             # The short trial keeps the work linear where every line starts a long run with two readings.
             trial = self._run_from(line, lines, start, min(start + LEAST_RUN, len(lines)))
             if trial and (run := self._run_from(line, lines, start, len(lines))):
-                done = next(at for at in reversed(range(start, run.end)) if _is_telling(lines[at]))
-                yield Run(start, done + 1, run.source)
+                # Where nothing else shows how far it goes, its last telling line is left out of it.
+                done = run.end if run.has_clear_end else _last_telling(lines, start, run.end)
+                if done - start >= LEAST_RUN:
+                    yield Run(start, done, run.source)
 
     def _run_from(self, first: Line, lines: _Lines, start: int, limit: int) -> Run | None:
-        longest, best = start, None
+        runs: list[Run] = []
+        limits: dict[tuple[str, str], int] = {}
         for label, at in reversed(self._places[first.body]):
             source, other = self.sources[label], self._lines[label]
-            old = other[at] or first
-            # Line numbers that the source lacks were asked for, so some stay in sight.
-            adds_numbers = first.number is not None and old.number is None
-            end, differs = _agreement(lines, start, limit, other, at)
-            limit = end if differs else limit
-            end = min(end, start + _NUMBERED_EVERY) if adds_numbers else end
+            old, call = other[at] or first, source.call
+            end, differs = _agreement(lines, start, limits.get(call, limit), other, at)
+            if differs:
+                limits[call] = end
+            if first.number is not None and old.number is None:  # New line numbers were asked for.
+                end = min(end, start + _NUMBERED_EVERY)
             # A diff's changed lines are news, unless they were shown as such or the model wrote them.
-            is_news = first.is_change and old != first and not source.is_input
-            if end > longest and not is_news:
-                longest, best = end, source
-        end = min(longest, limit)
-        return Run(start, end, best) if best and end - start >= LEAST_RUN else None
+            if not first.is_change or old == first or source.is_input:
+                has_numbers = first.number is not None and old.number is not None
+                runs.append(Run(start, end, source, has_clear_end=has_numbers or not differs))
+        for at, run in enumerate(runs):
+            if (end := limits.get(run.source.call, limit)) < run.end:
+                runs[at] = Run(start, end, run.source, has_clear_end=False)
+        return max(
+            (run for run in runs if run.end - start >= LEAST_RUN), key=lambda run: run.end, default=None
+        )
 
     def _catch_up(self) -> None:
         for label in self._unindexed:
@@ -91,8 +99,8 @@ class LineIndex:
         self._unindexed.clear()
 
 
-def _is_telling(line: Line | None) -> bool:
-    return line is not None and line.is_telling
+def _last_telling(lines: _Lines, start: int, end: int) -> int:
+    return next(at for at in reversed(range(start, end)) if (line := lines[at]) and line.is_telling)
 
 
 def _starts(lines: _Lines) -> Iterator[tuple[int, Line]]:

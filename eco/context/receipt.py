@@ -54,6 +54,11 @@ class Shown(Struct, frozen=True, omit_defaults=True):
     is_input: bool = False
 
     @property
+    def call(self) -> tuple[str, str]:
+        """What a model sees of the call. Texts that share it can be told apart only by their lines."""
+        return self.receipt.tool, self.receipt.quote
+
+    @property
     def short_name(self) -> str:
         return f"your {self.receipt.tool} input" if self.is_input else self.label
 

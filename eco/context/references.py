@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from eco.context.index import LEAST_RUN, LineIndex
+from eco.context.index import LineIndex
 from eco.context.lines import split_lines
 from eco.context.receipt import Shown
 from eco.guard import estimate_tokens
@@ -24,7 +24,7 @@ def refer_to_repeat(original: Shown, others: Iterable[Shown]) -> Reference | Non
     rivals = [
         other.text
         for other in others
-        if other.receipt.quote == original.receipt.quote and other.receipt.digest != original.receipt.digest
+        if other.call == original.call and other.receipt.digest != original.receipt.digest
     ]
     if rivals:
         taken = {quote for text in rivals for quote in _quotes(text)}
@@ -35,22 +35,20 @@ def refer_to_repeat(original: Shown, others: Iterable[Shown]) -> Reference | Non
 
 
 def refer_to_runs(text: str, index: LineIndex) -> Reference | None:
-    """A telling line stays at each end of a run: the first is how the reader finds its place."""
-    if text.count("\n") + 1 < LEAST_RUN:
-        return None
+    """The first line of each run stays, and a mark stands for the rest."""
     texts = text.split("\n")
     pieces: list[str] = []
     labels: dict[str, None] = {}
     done = 0
     for run in index.runs(split_lines(text)):
-        source, hidden = run.source, texts[run.start + 1 : run.end - 1]
+        source, hidden = run.source, texts[run.start + 1 : run.end]
         mark = (
             f"[eco: {len(hidden)} lines as in {source.short_name if source.label in labels else source.name}]"
         )
         if estimate_tokens("\n".join(hidden)) >= estimate_tokens(mark) + _LEAST_SAVED_TOKENS:
             pieces += [*texts[done : run.start + 1], mark]
             labels[source.label] = None
-            done = run.end - 1
+            done = run.end
     return Reference("\n".join([*pieces, *texts[done:]]), tuple(labels)) if labels else None
 
 
