@@ -13,12 +13,12 @@ from eco.recogniser import Rendering
 from eco.shapes.variety import unusual
 
 _LAST = 3
-_UNUSUAL = 5  # So many entries stay for an extension or a mode that at most so many have.
+_UNUSUAL = 3  # So many entries stay for an extension or a mode that at most so many have.
 _NAMED_FILES = 10
 _WORTH_SAYING_ONCE = 80
 
 
-class Entry(Struct, frozen=True):
+class ListedFile(Struct, frozen=True):
     folder: str
     """Empty, or ending in a slash."""
     name: str
@@ -29,7 +29,7 @@ class Entry(Struct, frozen=True):
 
 
 class Listing(Struct, frozen=True):
-    entries: Sequence[Entry]
+    entries: Sequence[ListedFile]
     ordered: bool = False
     """The order says something, so only neighbours are grouped."""
 
@@ -50,7 +50,7 @@ class Listing(Struct, frozen=True):
         ]
         return Rendering(lines, [f"{len(rest)} entries"])
 
-    def _grouped(self, entries: Sequence[Entry]) -> list[str]:
+    def _grouped(self, entries: Sequence[ListedFile]) -> list[str]:
         if not self.ordered:
             rank = {key: at for at, key in enumerate(dict.fromkeys(map(_group_of, entries)))}
             entries = sorted(entries, key=lambda entry: rank[_group_of(entry)])
@@ -128,11 +128,11 @@ def _common_folder(paths: Sequence[str]) -> str:
     return start[: start.rfind("/") + 1]
 
 
-def _group_of(entry: Entry) -> tuple[str, str]:
+def _group_of(entry: ListedFile) -> tuple[str, str]:
     return entry.folder, entry.attributes
 
 
-def _line(group: list[Entry], root: str) -> str:
+def _line(group: list[ListedFile], root: str) -> str:
     folder, attributes = group[0].folder.removeprefix(root), group[0].attributes
     if attributes:
         arrows = 1 if attributes.startswith("l") else 0

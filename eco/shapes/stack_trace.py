@@ -77,7 +77,8 @@ class StackTrace(Struct, frozen=True):
         raisers = 3 if not has_own and any(frame.source or not frame.path for frame in frames) else 1
         first = next(iter(stacks))
         size = sum(len(frame.text + frame.source) for frame in first.frames)
-        whole = first if size <= budget.limit(self.spare, floor=0) else None
+        is_ours = any(frame.origin is Origin.OWN for frame in first.frames)
+        whole = first if is_ours and size <= budget.limit(self.spare, floor=0) else None
         folded = {
             stack: _folded(stack, None if stack == whole else raisers, budget, omitted) for stack in stacks
         }

@@ -27,7 +27,7 @@ _QUOTED_WORD = Pattern(r"['‘`](%?\w++)['’`]")
 _TOOLCHAIN = Pattern(r"/rustc/|/rustlib/|node_modules/typescript/lib/")
 
 
-class Body:
+class DiagnosticBody:
     """Reads as many of the lines as belong to the diagnostic; `length` is how many that was."""
 
     def __init__(self, lines: Sequence[str], line: str, *, spaced: bool = False, edits: bool = True) -> None:

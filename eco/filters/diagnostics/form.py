@@ -11,7 +11,7 @@ PATH = r"(?:/[^\n:()]*+|[^\s:()\[\"']++)(?<=[^\s.]\.[A-Za-z][\w+]{0,9}|file|/\w+
 """A file's name as a tool prints it. Only an absolute one may hold spaces, as a log line's prefix does."""
 
 
-class Form(Struct, frozen=True):
+class DiagnosticFormat(Struct, frozen=True):
     cues: tuple[str, ...]
     pattern: Pattern
     """Matches the whole lines that open a diagnostic."""

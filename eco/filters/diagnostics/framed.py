@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from eco.filters.diagnostics.body import Body
-from eco.filters.diagnostics.form import Form
+from eco.filters.diagnostics.body import DiagnosticBody
+from eco.filters.diagnostics.form import DiagnosticFormat
 from eco.shapes.diagnostics import Problem
 from eco.text.pattern import Match, Pattern
 
@@ -21,7 +21,7 @@ _ADVICE = ("help: to override `-", "note: This is an unsafe fix", "note: this er
 def _read_arrow(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:
     """rustc's edits say how to fix an error. ruff's, and its help with `[*]`, are what `--fix` does."""
     message = header["message"]
-    body = Body(lines, header["line"], edits=message.startswith(("error", "warning")))
+    body = DiagnosticBody(lines, header["line"], edits=message.startswith(("error", "warning")))
     lints = {detail: match["name"] for detail in body.details if (match := _LINT.fullmatch(detail))}
     body.details = [
         detail for detail in body.details if detail not in lints and not detail.startswith(_ADVICE)
@@ -34,13 +34,13 @@ def _read_arrow(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int
 
 
 def _read_spaced(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:
-    body = Body(lines, header["line"], spaced=True)
+    body = DiagnosticBody(lines, header["line"], spaced=True)
     message = " ".join(header.captures("message"))
     return [body.problem(header, message)], body.length
 
 
 def _read_webpack(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:
-    body = Body([f" {line}" for line in lines], header["line"] or "")
+    body = DiagnosticBody([f" {line}" for line in lines], header["line"] or "")
     problem = body.problem(header, f"{header['severity']} {header['message']}")
     if header["search"]:
         problem = replace(problem, omitted=("where webpack looked",))
@@ -49,7 +49,7 @@ def _read_webpack(header: Match, lines: Sequence[str]) -> tuple[list[Problem], i
 
 # error[E0425]: cannot find value `total`
 #  --> src/main.rs:4:5
-ARROW = Form(
+ARROW = DiagnosticFormat(
     ("--> ",),
     Pattern(
         r"(?m)^(?!note|help|info:)(?P<message>(?:[a-z-]++(?:\[[\w-]++\])?:|[A-Z]++\d++) .++)"
@@ -60,26 +60,26 @@ ARROW = Form(
 # ✘ [ERROR] Could not resolve "left-pad"
 #
 #     src/a.js:1:7:
-ESBUILD = Form(
+ESBUILD = DiagnosticFormat(
     ("✘ [ERROR]", "▲ [WARNING]"),
     Pattern(rf"(?m)^[✘▲] \[(?P<message>ERROR|WARNING)\] (?P<message>.++)\n\n    {_PLACE}:$"),
     _read_spaced,
 )
 #   x eslint(no-debugger): not allowed
 #    ,-[src/a.js:3:1]
-OXLINT = Form(
+OXLINT = DiagnosticFormat(
     (",-[", "╭─["),
     Pattern(rf"(?m)^  (?P<message>[!x×⚠] .++)\n *+(?:,-|╭─)\[{_PLACE}\]$"),
     _read_spaced,
 )
 # src/a.js:3:1 lint/suspicious/noDebugger  FIXABLE  ━━━━
-BIOME = Form(
+BIOME = DiagnosticFormat(
     (" ━━━",),
     Pattern(rf"(?m)^{_PLACE} (?P<message>\S++) ++(?:(?P<message>FIXABLE) ++)?━++\n\n  (?P<message>.++)"),
     _read_spaced,
 )
 # ERROR in ./src/a.js 1:0-27
-WEBPACK = Form(
+WEBPACK = DiagnosticFormat(
     ("ERROR in ", "WARNING in ", "] in ./"),
     Pattern(
         r"(?m)^(?P<severity>ERROR|WARNING)(?:\[\w++\])? in (?P<path>\./[^\s:]++)"

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from eco.filters.diagnostics.body import Body
-from eco.filters.diagnostics.form import PATH, Form
+from eco.filters.diagnostics.body import DiagnosticBody
+from eco.filters.diagnostics.form import PATH, DiagnosticFormat
 from eco.shapes.diagnostics import Problem
 from eco.text.pattern import Match, Pattern
 
@@ -16,7 +16,7 @@ _CARET = Pattern(r" ++\^~*+")
 def _read(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:
     wrapped = _wrapped_lines(header, lines)
     message = " ".join(part.strip() for part in (header["message"], *lines[:wrapped])).replace("  [", " [")
-    body = Body(lines[wrapped:], header["line"], spaced=" - error TS" in header[0])
+    body = DiagnosticBody(lines[wrapped:], header["line"], spaced=" - error TS" in header[0])
     return [body.problem(header, message)], wrapped + body.length
 
 
@@ -30,7 +30,7 @@ def _wrapped_lines(header: Match, lines: Sequence[str]) -> int:
 
 
 def _read_maven(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:
-    body = Body([line.removeprefix("[ERROR] ") for line in lines], header["line"])
+    body = DiagnosticBody([line.removeprefix("[ERROR] ") for line in lines], header["line"])
     return [body.problem(header, f"{header['severity'].lower()}: {header['message']}")], body.length
 
 
@@ -45,7 +45,7 @@ def _read_warning(header: Match, lines: Sequence[str]) -> tuple[list[Problem], i
 
 
 # a.py:3: DeprecationWarning: old, and any more lines of the message above `warnings.warn(`
-PYTHON_WARNING = Form(
+PYTHON_WARNING = DiagnosticFormat(
     ("Warning: ",),
     Pattern(
         rf"(?m)^(?P<path>{PATH}|<\w++>):(?P<line>\d++): (?P<message>\w*Warning: .*+)"
@@ -54,7 +54,7 @@ PYTHON_WARNING = Form(
     _read_warning,
 )
 # [ERROR] /src/A.java:[12,5] cannot find symbol
-MAVEN = Form(
+MAVEN = DiagnosticFormat(
     (":[",),
     Pattern(
         rf"(?m)^\[(?P<severity>ERROR|WARNING)\] (?P<path>{PATH}):\[(?P<line>\d++)(?:,(?P<column>\d++))?\] "
@@ -74,7 +74,7 @@ _POSITION = (
     rf"|:(?P<line>\d++):(?P<column>\d++) - (?={_SEVERITY})"  # a.ts:3:5 - error TS2322: text
     rf"|\((?P<line>\d++)(?:,(?P<column>\d++))?\): (?={_SEVERITY})"  # a.ts(3,5): error TS2322: text
 )
-LOCATED = Form(
+LOCATED = DiagnosticFormat(
     (*(f"{digit}:" for digit in range(10)), "): "),
     Pattern(rf"(?m)^(?:{_HEADING})?(?:  (?=/.*? - ))?(?P<path>{PATH})(?:{_POSITION})(?P<message>.++)"),
     _read,

@@ -5,8 +5,8 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from eco.filters.diagnostics.body import Body
-from eco.filters.diagnostics.form import PATH, Form
+from eco.filters.diagnostics.body import DiagnosticBody
+from eco.filters.diagnostics.form import PATH, DiagnosticFormat
 from eco.shapes.diagnostics import Problem, is_error
 from eco.text.pattern import Match, Pattern
 
@@ -32,7 +32,7 @@ _POINTER = Pattern(r"note: (?:declared here|in definition of macro|expanded from
 
 def _read(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:
     context, message = header["context"], header["message"]
-    body = Body(lines, header["line"])
+    body = DiagnosticBody(lines, header["line"])
     # gcc's labels repeat the types in the message. Its insertions start with a plus.
     if any(" | " in line for line in lines[: body.length]):
         body.details = [detail for detail in body.details if detail.startswith("+")]
@@ -104,7 +104,7 @@ def _read_linker(header: Match, lines: Sequence[str]) -> tuple[list[Problem], in
 
 
 # a.c:3:5: error: text, below any lines that say how the compiler got there
-COMPILER = Form(
+COMPILER = DiagnosticFormat(
     (": error: ", ": warning: ", ": note: ", ": fatal error: "),
     Pattern(
         rf"(?m)^(?P<context>(?:(?:{_CONTEXT})\n)*+)(*SKIP)(?P<path>{PATH})(?<!\.pyi?)"
@@ -115,7 +115,7 @@ COMPILER = Form(
 )
 # ld: a.o: in function `main':
 # a.c:(.text+0x1): undefined reference to `go'
-LINKER = Form(
+LINKER = DiagnosticFormat(
     (": in function `",),
     Pattern(
         r"(?m)^\S*ld(?:\.\w++)?: [^`\n]++(?<=: in function )`(?P<function>.+)':"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from eco.filters.diagnostics.form import PATH, Form
+from eco.filters.diagnostics.form import PATH, DiagnosticFormat
 from eco.shapes.diagnostics import Problem
 from eco.text.pattern import Match, Pattern
 
@@ -16,7 +16,7 @@ def _read(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:
 
 # src/a.js
 #   3:5  error  text  no-undef
-STYLISH = Form(
+STYLISH = DiagnosticFormat(
     ("  error  ", "  warning  ", "  ✖  ", "  ⚠  "),
     Pattern(
         rf"(?m)^(?P<path>{PATH})"

@@ -10,14 +10,14 @@ from eco.command.parse import Command
 from eco.command.searches import Search, searches_in
 from eco.filters.listings.runs import is_complaint, runs
 from eco.recogniser import Claim, Output
-from eco.shapes.listing import Entry, Listing, most_results
+from eco.shapes.listing import ListedFile, Listing, most_results
 from eco.text.pattern import Match, Pattern
 
 _FEWEST = 4
 _FEWEST_LONG = 8
 # The options that sort by something other than name.
 _ORDERING = {"ls": ("-t", "-S", "--sort"), "sort": ("-n", "-k", "-h"), "rg": ("--sort", "--sortr")}
-_LAYOUT = Entry("", "")
+_LAYOUT = ListedFile("", "")
 _PATH = Pattern(r"[^\s:]{1,1000}+(?::\d*)?")  # With `:3` from `grep -c`
 # `docs/my notes.txt` or `my notes.txt`, but not `3 files`
 _SPACED_PATH = Pattern(r"(?:[^\s:/]*+/|(?!\d+ )[\w.](?!.*/.))[^\s:]*+(?: [^\s:]++){1,30}")
@@ -57,13 +57,13 @@ def recognise(output: Output) -> Iterator[Claim]:
             yield Claim(list(run), Listing(entries, ordered))
 
 
-def without_opened_folders(entries: list[Entry]) -> list[Entry]:
+def without_opened_folders(entries: list[ListedFile]) -> list[ListedFile]:
     """A folder that has a line of its own need not be named in its parent's."""
     opened = {entry.folder for entry in entries}
     return [entry for entry in entries if f"{entry.folder}{entry.name.rstrip('/')}/" not in opened]
 
 
-def _joined(pieces: list[dict[int, Entry]]) -> dict[int, Entry]:
+def _joined(pieces: list[dict[int, ListedFile]]) -> dict[int, ListedFile]:
     """A few odd lines must not split a long listing into many that each pass the limit."""
     whole = {at: entry for piece in pieces for at, entry in piece.items()}
     if _has_headings(whole):
@@ -71,7 +71,7 @@ def _joined(pieces: list[dict[int, Entry]]) -> dict[int, Entry]:
     return whole
 
 
-def _has_headings(run: dict[int, Entry]) -> bool:
+def _has_headings(run: dict[int, ListedFile]) -> bool:
     return any(entry.folder and not entry.name for entry in run.values())
 
 
@@ -83,7 +83,7 @@ class _Reader:
         self.ls = any(search.tool == "ls" for search in searches)
         self.echoed = {" ".join(part.operands) for part in output.command.parts if part.runs("echo")}
 
-    def entries(self) -> Iterator[Entry | None]:
+    def entries(self) -> Iterator[ListedFile | None]:
         """One for each line: with no name for a heading or layout, None outside a listing."""
         folder = ""
         for at, line in enumerate(self.lines):
@@ -92,14 +92,14 @@ class _Reader:
             elif line[-1] == ":" and self._is_heading(at):
                 folder = line[:-1].rstrip("/") + "/"
                 after = self._line(at + 1)
-                entry = Entry(folder, "") if not after or self._entry(folder, after) else None
+                entry = ListedFile(folder, "") if not after or self._entry(folder, after) else None
             else:
                 entry = None if line in self.echoed else self._entry(folder, line)
             if entry is None and not is_complaint(line):
                 folder = ""
             yield entry
 
-    def _entry(self, folder: str, line: str) -> Entry | None:
+    def _entry(self, folder: str, line: str) -> ListedFile | None:
         if " " in line:
             if found := _LONG.match(line):
                 return _long_entry(folder, found)
@@ -108,7 +108,7 @@ class _Reader:
         if _PATH.fullmatch(line) or (self.alone and _SPACED_PATH.fullmatch(line)):
             start = line.rfind("/", 0, -1) + 1
             if self.alone or folder or (start and line.startswith(self.roots)):
-                return Entry(line[:start] or folder, line[start:])
+                return ListedFile(line[:start] or folder, line[start:])
         return None
 
     def _is_heading(self, at: int) -> bool:
@@ -123,16 +123,16 @@ class _Reader:
         return self.lines[at] if 0 <= at < len(self.lines) else ""
 
 
-def _long_entry(folder: str, found: Match) -> Entry:
+def _long_entry(folder: str, found: Match) -> ListedFile:
     """A folder's size and link count say nothing, nor does a file's single link."""
     is_folder = found["mode"][0] == "d"
     links = "" if is_folder or found["links"] == "1" else found["links"]
     attributes = " ".join(f"{found['mode']} {links} {found['owner']}".split())
     date = " ".join(found["date"].split())
-    return Entry(folder, found["name"], "" if is_folder else found["size"], f"{attributes}\t{date}")
+    return ListedFile(folder, found["name"], "" if is_folder else found["size"], f"{attributes}\t{date}")
 
 
-def _dated(entries: list[Entry]) -> list[Entry]:
+def _dated(entries: list[ListedFile]) -> list[ListedFile]:
     """The date goes with the attributes if many entries share it, or else after each name."""
     shared = len({(entry.folder, entry.attributes) for entry in entries}) * 2 <= len(entries)
     dated = []

@@ -6,7 +6,7 @@ from eco.command.searches import searches_in
 from eco.filters.listings.files import without_opened_folders
 from eco.filters.listings.runs import runs
 from eco.recogniser import Claim, Output
-from eco.shapes.listing import Entry, Listing
+from eco.shapes.listing import ListedFile, Listing
 from eco.text.pattern import Match, Pattern
 
 _INDENT = 4
@@ -24,13 +24,13 @@ def recognise(output: Output) -> Iterator[Claim]:
         claimed = max(run)
 
 
-def _entries(root: str, branches: list[Match]) -> list[Entry]:
+def _entries(root: str, branches: list[Match]) -> list[ListedFile]:
     """Empty if the top was cut off, or if `[details]` stand before the names."""
     folders, entries = [root.rstrip("/") + "/"], []
     for branch in branches:
         depth, name = len(branch[1]) // _INDENT, branch[2]
         if not root or depth >= len(folders) or (name.startswith("[") and "]  " in name):
             return []
-        entries.append(Entry(folders[depth], name))
+        entries.append(ListedFile(folders[depth], name))
         folders[depth + 1 :] = [folders[depth] + name.rstrip("/") + "/"]
     return entries

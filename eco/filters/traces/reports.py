@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from eco.budget import Budget
-from eco.filters.traces.stacks import Found, find_stacks
+from eco.filters.traces.stacks import FoundStack, find_stacks
 from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.stack_trace import Stack, StackTrace
 from eco.text.pattern import Pattern
@@ -65,8 +65,8 @@ def _claims(lines: Sequence[str], spare: int) -> Iterator[Claim]:
         spare = 0
 
 
-def _neighbours(stacks: Iterator[Found]) -> list[list[Found]]:
-    groups: list[list[Found]] = []
+def _neighbours(stacks: Iterator[FoundStack]) -> list[list[FoundStack]]:
+    groups: list[list[FoundStack]] = []
     for found in stacks:
         if groups and found.start - groups[-1][-1].end <= 2 * _MARGIN_LINES:
             groups[-1].append(found)

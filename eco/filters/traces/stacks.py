@@ -10,7 +10,7 @@ from eco.text.pattern import Match
 from eco.text.scanning import scan
 
 
-class Found(Struct, frozen=True):
+class FoundStack(Struct, frozen=True):
     start: int
     end: int
     stack: Stack
@@ -19,7 +19,7 @@ class Found(Struct, frozen=True):
     had_arguments: bool
 
 
-def find_stacks(lines: Sequence[str]) -> Iterator[Found]:
+def find_stacks(lines: Sequence[str]) -> Iterator[FoundStack]:
     known: dict[str, Frame] = {}
     for run in _runs(lines):
         (first, layout, _), (last, _, closing) = run[0], run[-1]
@@ -28,7 +28,7 @@ def find_stacks(lines: Sequence[str]) -> Iterator[Found]:
         frames = tuple(known[match[0]] for _, _, match in (run[::-1] if layout.innermost_last else run))
         had_arguments = any(_group(match, "arguments") for match in distinct.values())
         stack = Stack(frames, layout.innermost_last)
-        yield Found(first.start, last.stop, stack, _group(closing, "after"), had_arguments)
+        yield FoundStack(first.start, last.stop, stack, _group(closing, "after"), had_arguments)
 
 
 def _runs(lines: Sequence[str]) -> list[list[tuple[range, TraceLayout, Match]]]:

@@ -13,7 +13,7 @@ from eco.command.parse import parse_command
 from eco.filters.listings import RECOGNISERS
 from eco.pipeline import condense
 from eco.recogniser import Output
-from eco.shapes.listing import Entry, Listing, counts_by_folder
+from eco.shapes.listing import ListedFile, Listing, counts_by_folder
 
 names = st.text("abc", min_size=1, max_size=2)
 paths = st.lists(names, min_size=1, max_size=4).map("/".join)
@@ -40,7 +40,7 @@ def test_counts_account_for_every_path_once(found, level):
 
 @given(st.lists(st.tuples(paths, names), min_size=1, max_size=60), st.booleans())
 def test_a_listing_can_be_read_back(files, ordered):
-    entries = [Entry(f"a/long/way/down/{folder}/", name) for folder, name in files]
+    entries = [ListedFile(f"a/long/way/down/{folder}/", name) for folder, name in files]
     root, read = "", []
     for line in Listing(entries, ordered).render(Budget()).lines:
         if line.startswith("under "):
@@ -137,11 +137,11 @@ def test_odd_lines_do_not_lift_the_limit():
 @pytest.mark.parametrize(
     ("entries", "line"),
     [
-        ([Entry("", "my file")], '"my file"'),
-        ([Entry("", "my"), Entry("", "file")], "my file"),
-        ([Entry("a b/", 'c"'), Entry("a b/", "d e")], '"a b/": "c\\"" "d e"'),
-        ([Entry("", "plan 2", "12", "-rw-r--r--")], '-rw-r--r--: "plan 2" 12'),
-        ([Entry("", "a b -> c", "1", "lrwxrwxrwx")], 'lrwxrwxrwx: "a b" -> c 1'),
+        ([ListedFile("", "my file")], '"my file"'),
+        ([ListedFile("", "my"), ListedFile("", "file")], "my file"),
+        ([ListedFile("a b/", 'c"'), ListedFile("a b/", "d e")], '"a b/": "c\\"" "d e"'),
+        ([ListedFile("", "plan 2", "12", "-rw-r--r--")], '-rw-r--r--: "plan 2" 12'),
+        ([ListedFile("", "a b -> c", "1", "lrwxrwxrwx")], 'lrwxrwxrwx: "a b" -> c 1'),
     ],
 )
 def test_a_name_with_a_space_is_never_taken_for_two(entries, line):
