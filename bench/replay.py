@@ -28,6 +28,7 @@ from agent_server.agent.turn import Turn
 from agent_server.instructions.loaded import Instructions
 from agent_server.mcp_client.servers import McpServers
 from agent_server.permissions.policy import Policy
+from agent_server.providers.catalogue import Price
 from agent_server.providers.endpoint import resolve_endpoint
 from agent_server.settings import Settings
 from bench.cases import tokens
@@ -39,6 +40,8 @@ from protocol.commands import Allow, Mode
 from protocol.messages import Message, Reply, Text, ToolUse, Usage
 from tools.bash.result import Printed, present
 from tools.builtin import builtin_tools
+from tools.user_files.checkpoints import Checkpoints
+from tools.user_files.store import UserFiles
 
 CACHE_WRITE, CACHE_READ = 1.25, 0.1
 
@@ -105,6 +108,8 @@ async def replay(path: Path, settings: EcoSettings) -> Recording:
         folder, root = Path(scratch), Path("/project")
         runtime = Runtime(Settings(), folder, resolve_endpoint(None, None, {}))
         runtime.provider = recording
+        runtime.price_of = lambda model, prompt_tokens=0: Price(1, 0, CACHE_READ, CACHE_WRITE)
+        files = UserFiles()
         options = SessionOptions(root, runtime.endpoint.default_model, Allow(mode=Mode.BYPASS))
         frontend = Frontend(lambda event: None, anyio.lowlevel.checkpoint)
         bash, *others = builtin_tools(SimpleNamespace(confines=False), None)
@@ -119,6 +124,8 @@ async def replay(path: Path, settings: EcoSettings) -> Recording:
             [dataclasses.replace(bash, run=recording.run), *others],
             Instructions(),
             options.model,
+            files,
+            Checkpoints(folder, root, files, lambda path: False),
         )
         task = Text(_filler(lines[0].get("task_tokens", 1)))
         await Agent(services, Conversation(root)).answer([task], Turn(anyio.CancelScope()))

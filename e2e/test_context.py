@@ -109,9 +109,9 @@ def history(request):
 
 @pytest.mark.parametrize("eco", ["on", "off"])
 def test_old_results_are_masked_in_rare_batches(box, scripted, provider, eco):
-    for number in range(40):
+    for number in range(50):
         box.write(f"{number}.py", source(number * 100, number * 100 + 80))
-    reads = [reply(think("Next."), call("Read", file_path=f"{number}.py")) for number in range(40)]
+    reads = [reply(think("Next."), call("Read", file_path=f"{number}.py")) for number in range(50)]
     model = scripted([*reads, "Done.", call("Read", file_path="0.py"), "Done."])
     server = box.serve("--eco", eco, *BYPASS, env=model.env(provider))
     server.prompt("Read them all.")
@@ -123,7 +123,7 @@ def test_old_results_are_masked_in_rare_batches(box, scripted, provider, eco):
     assert len(edits) in ((1, 2) if eco == "on" else (0,))
     for at in edits:
         results = [result.text for result in model.requests[at].tool_results]
-        assert all(text.startswith("[eco: old result masked] [full output: $ECO/") for text in results[:-10])
+        assert all(text.startswith("[eco: old result masked; read ") for text in results[:-10])
         assert not any("masked" in text for text in results[-10:])
         saved = box.sessions / server.session_id / "out" / re.search(r"\$ECO/(\d+)", results[0])[1]
         assert saved.read_text() == model.requests[1].last_text

@@ -1,6 +1,8 @@
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -53,3 +55,15 @@ OutputStore(pathlib.Path({str(tmp_path)!r}), short_paths=True).reserve([b"x" * 1
         b"File too large" in subprocess.run([sys.executable, "-B", "-c", script], capture_output=True).stderr
     )
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_number_is_not_used_again_once_its_output_is_deleted(tmp_path):
+    folder = tmp_path / "out"
+    OutputStore(folder, short_paths=True).reserve([b"first"]).save()
+    shutil.rmtree(folder)
+    assert OutputStore(folder, short_paths=True).reserve([b"second"]).path == "$ECO/2"
+
+
+@pytest.mark.parametrize("path", ["/out/7", "/7", "/a/out/7"])
+def test_a_path_that_only_looks_like_saved_output_is_not(tmp_path, path):
+    assert OutputStore(tmp_path / "session" / "out", short_paths=False).identify(Path(path)) is None

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.cases import CORPUS, load_case, show
-from eco.command.intent import Intent, intent_of
+from eco.command.intent import Intent, intent_of, quotes_escapes
 from eco.command.parse import parse_command
 
 READS = [
@@ -175,3 +175,16 @@ def test_no_neighbour_hides_a_read(other, read):
 @given(st.lists(st.sampled_from([*" ;|<>'\"-$()", "cat ", "sh -c ", "git grep ", "find ", "-exec ", "-n"])))
 def test_any_text_has_an_intent(pieces):
     assert intent("".join(pieces)) in Intent
+
+
+def test_escapes_are_text_only_in_a_search_of_files_that_asks_for_no_colour():
+    text = ["grep -n RED colors.sh", "rg --color=never RED", "git grep RED"]
+    colour = [
+        "grep --color=always a b",
+        "rg -p a",
+        "git grep --color a",
+        "grep a run.log",
+        "make | grep a",
+        "ls",
+    ]
+    assert [command for command in text + colour if quotes_escapes(parse_command(command))] == text

@@ -3,7 +3,7 @@ import pytest
 from bench.cases import CORPUS, load_cases
 from eco.context.facts import Facts
 from eco.context.memory import Memory
-from eco.context.receipt import Receipt
+from eco.context.receipt import Action, Receipt
 from eco.settings import EcoSettings
 from tests.eco.support import Talk
 
@@ -39,8 +39,11 @@ def test_a_failure_keeps_its_facts_at_ultra(tmp_path, case):
 def test_facts_are_noted_in_bounded_rings():
     facts = Facts()
     for number in range(300):
-        facts.note(Receipt("Bash", f"cat file{number}.py; make", 2), f"fine\nerror: no target {number}")
-        facts.note(Receipt("Bash", "git commit -am x"), f"[main {number:07x}] x")
+        facts.note(
+            Receipt("Bash", f"cat file{number}.py; make", 2, action=Action.RUN),
+            f"fine\nerror: no target {number}",
+        )
+        facts.note(Receipt("Bash", "git commit -am x", action=Action.RUN), f"[main {number:07x}] x")
     assert [len(ring) for ring in (facts.calls, facts.files, facts.errors, facts.git_refs)] == [
         32,
         256,

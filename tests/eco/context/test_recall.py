@@ -25,7 +25,7 @@ def numbered(lines):
 def test_a_repeat_is_one_line_that_names_the_call_and_the_saved_text(talk):
     talk.bash("cat a.py", FILE)
     talk.bash("true", "")
-    pattern = r"\[eco: identical to [\da-f]{6} at bash#1 `cat a.py`, 2 calls ago\] \[full output: \$ECO/3\]"
+    pattern = r"\[eco: identical to [\da-f]{6} at bash#1 `cat a.py`\] \[full output: \$ECO/3\]"
     assert re.fullmatch(pattern, talk.bash("cat a.py", FILE))
     assert talk.saved == {3: FILE.encode()}
 
@@ -39,9 +39,40 @@ def test_past_eight_calls_it_is_still_known_but_not_as_a_repeat(talk):
     talk.bash("cat a.py", FILE)
     for number in range(8):
         talk.bash(f"echo {number}", str(number))
-    assert (
-        talk.bash("less a.py", FILE) == "[eco: all 60 lines as in bash#1 `cat a.py`] [full output: $ECO/10]"
-    )
+    assert talk.bash("less a.py", FILE).split("\n")[1:] == [
+        "[eco: 59 lines as in bash#1 `cat a.py`]",
+        "[full output: $ECO/10]",
+    ]
+
+
+def test_asking_again_for_each_call_of_a_reply_gives_each_text(talk):
+    files = {"cat a.py": FILE, "cat b.py": source(101, 160)}
+    for expected in (None, "identical", None):
+        talk.memory.begin_turn([("Bash", {"command": command}) for command in files])
+        for command, text in files.items():
+            talk.bash(command, text)
+            assert talk.filter == expected
+
+
+def test_a_repeat_quotes_a_line_that_tells_it_from_the_other_results_of_that_call(talk):
+    for state in ("starting", "ready", "stopped"):
+        talk.bash("./status", "".join(f"{state} {line}\n" for line in source_lines(1, 9)))
+    shown = talk.bash("./status", "".join(f"ready {line}\n" for line in source_lines(1, 9)))
+    assert re.match(r'\[eco: identical to \w+ at bash#2 `./status`, the one with "ready ', shown)
+
+
+def test_a_run_starts_at_a_line_that_has_one_reading(talk):
+    first, second = (f"@pytest.mark.slow\n{source(start, start + 11)}" for start in (1, 101))
+    talk.bash("cat all.py", first + second)
+    assert talk.bash("cat part.py", second).split("\n")[:3] == [
+        *second.split("\n")[:2],
+        "[eco: 11 lines as in bash#1 `cat all.py`]",
+    ]
+
+
+def test_a_cut_is_never_part_of_a_reference(talk):
+    talk.bash("cat big.py", source(1, 3000))
+    assert "middle omitted" in talk.bash("cat big.py", source(1, 3000).replace("value_1500", "other_1500"))
 
 
 def test_outputs_under_five_lines_are_left_alone(talk):
@@ -69,34 +100,52 @@ def test_a_read_of_what_was_shown_in_part_gives_the_rest(talk):
     assert "value_200 " in talk.bash("cat generated.py", source(1, 450))
 
 
-def test_a_range_within_an_earlier_read_says_where_it_lies(talk):
-    talk.bash("cat a.py", FILE)
-    text = talk.bash("sed -n 20,40p a.py", source(20, 40))
-    assert text.startswith('[eco: all 21 lines as in bash#1 `cat a.py`, from "value_20 = ')
-    assert "\n" not in text
-
-
-def test_an_edit_shows_between_references(talk):
+def test_an_edit_shows_between_references_and_so_does_the_line_before_it(talk):
     talk.bash("cat a.py", FILE)
     edited = [*source_lines(1, 29), "    return early", *source_lines(31, 60)]
     assert talk.bash("cat a.py", "\n".join(edited)).split("\n") == [
         *(edited[0], "[eco: 27 lines as in bash#1 `cat a.py`]", *edited[28:31]),
-        *("[eco: 28 lines as in bash#1]", edited[-1], "[full output: $ECO/2]"),
+        *("[eco: 29 lines as in bash#1]", "[full output: $ECO/2]"),
     ]
 
 
-def test_shifted_line_numbers_are_told_and_new_ones_are_shown(talk):
-    lines = source_lines(1, 60)
+@pytest.mark.parametrize(
+    ("command", "gutter"),
+    [("nl -ba a.py", "{:6}\t"), ("grep -n '' a.py", "{}:"), ("grep -Hn '' src/a-2.py", "src/a-2.py:{}:")],
+)
+def test_text_behind_another_gutter_is_a_repeat_and_every_twentieth_new_number_shows(talk, command, gutter):
     talk.bash("cat a.py", FILE)
-    assert talk.bash("nl -ba a.py", numbered(lines)) == numbered(lines).rstrip()
-    shifted = talk.bash("nl -ba a.py", numbered(["import os", "", *lines]))
-    assert "[eco: 58 lines as in bash#2 `nl -ba a.py`, line numbers +2]" in shifted
+    lines = [gutter.format(number) + line for number, line in enumerate(source_lines(1, 60), 1)]
+    shown = talk.bash(command, "\n".join(lines)).split("\n")
+    assert shown[:-1:2] == [line.lstrip() for line in lines[::20]]
+    assert all(mark.startswith("[eco: 19 lines as in bash#1") for mark in shown[1::2])
+
+
+def test_a_run_stops_where_the_numbers_jump(talk):
+    talk.bash("nl a.py", numbered(source_lines(1, 60)))
+    numbers = [*range(11, 41), *range(51, 81)]
+    lines = [f"{number}\t{line}" for number, line in zip(numbers, source_lines(1, 60), strict=True)]
+    assert talk.bash("cat b.tsv", "\n".join(lines)).split("\n")[:-1:2] == [lines[0], lines[30]]
+
+
+@pytest.mark.parametrize("wrote_it", [True, False])
+def test_a_diff_keeps_its_headers_and_the_changes_that_the_model_did_not_write(talk, wrote_it):
+    if wrote_it:
+        talk.memory.begin_turn([("Write", {"file_path": "a.py", "content": FILE})])
+    talk.bash("cat a.py", FILE)
+    added = "".join(f"+{line}\n" for line in source_lines(1, 60))
+    shown = talk.bash(
+        "git diff", f"diff --git a/a.py b/a.py\n--- /dev/null\n+++ b/a.py\n@@ -0,0 +1,60 @@\n{added}"
+    )
+    assert "a.py" in shown
+    assert "@@ -0,0 +1,60 @@\n+    value_1 " in shown
+    assert "[eco: 59 lines as in your Write input]" in shown if wrote_it else added.rstrip() in shown
 
 
 def test_nothing_refers_to_what_was_forgotten(talk):
     talk.bash("cat a.py", FILE)
     talk.bash("head -50 a.py", source(1, 50))
-    talk.memory.forget("bash#1", 0)
+    talk.memory.forget("bash#1")
     assert talk.bash("head -50 a.py", source(1, 50)) == source(1, 50).rstrip()
     talk.memory.clear()
     assert talk.bash("head -50 a.py", source(1, 50)) == source(1, 50).rstrip()
@@ -131,18 +180,25 @@ ranges = st.tuples(st.integers(1, 80), st.integers(0, 40)).map(lambda span: sour
 @given(st.lists(st.lists(ranges, min_size=1, max_size=3), max_size=6))
 def test_a_reader_can_rebuild_every_output_from_the_marks(outputs):
     with tempfile.TemporaryDirectory() as folder:
-        talk, seen = Talk(folder, redundancy_cache_enabled=False), {}
-        for number, pieces in enumerate(outputs, 1):
+        talk, seen = Talk(folder, redundancy_cache_enabled=False), []
+        for pieces in outputs:
             lines = [line for piece in pieces for line in piece]
-            shown = seen[number] = talk.bash(f"cat {number}.py", "\n".join(lines)).split("\n")
-            if shown[0].startswith("[eco: all"):
-                assert "\n".join(lines) in "\n".join(seen[int(re.search(r"#(\d+)", shown[0])[1])])
-                continue
-            at = 0
+            shown = talk.bash("cat a.py", "\n".join(lines)).split("\n")
+            rebuilt = []
             for line in (line for line in shown if not line.startswith("[full output")):
-                mark = re.match(r"\[eco: (\d+) lines as in bash#(\d+)", line)
-                length = int(mark[1]) if mark else 1
-                with_landmarks = "\n".join(lines[at - 1 : at + length + 1])
-                assert with_landmarks in "\n".join(seen[int(mark[2])]) if mark else line == lines[at]
-                at += length
-            assert at == len(lines)
+                mark = re.match(r"\[eco: (\d+) lines as in ", line)
+                rebuilt += only_reading(rebuilt[-1], int(mark[1]), seen) if mark else [line]
+            assert rebuilt == lines
+            seen.append(shown)
+
+
+def only_reading(above, count, results):
+    """What follows a line in the earlier results. The reader counts no calls, so all of them must agree."""
+    passages = [
+        lines[at + 1 : at + 1 + count] for lines in results for at, line in enumerate(lines) if line == above
+    ]
+    readings = {
+        tuple(lines) for lines in passages if len(lines) == count and not any("[" in line for line in lines)
+    }
+    (reading,) = readings
+    return reading
