@@ -1,6 +1,7 @@
 """Recorded command outputs, each with the facts that must survive compression."""
 
 import json
+import math
 import re
 import tempfile
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from tools.bash.result import Printed, _bash_map_result_to_api, finished
 from tools.context import ToolContext
 
 CORPUS = Path(__file__).parent / "corpus"
+HARD = Path(__file__).parent / "hard"
+"""Outputs that are easy to show wrongly or at too great a length."""
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _HINT = re.compile(r"\[(?:full output|see remaining):[^\]\n]*\]")
@@ -41,19 +44,28 @@ class Case:
     stdout: str
     stderr: str
     about: dict
-    """case.json: command, exit_code and must_keep; perhaps filter, least_saving and peers."""
+    """case.json: command, exit_code, must_keep; perhaps filter, least_saving, peers and those of `faults`."""
 
     def show(self, **options) -> Shown:
         return show(self.about["command"], self.stdout, self.stderr, self.about["exit_code"], **options)
 
     def lost(self, content: str) -> list[list[str]]:
-        """A fact is a list of strings that must all appear. Spacing is free; a number must be whole."""
-        text = _flat(_HINT.sub("", content))
+        return [fact for fact in self.about["must_keep"] if not _holds(content, fact)]
 
-        def appears(atom: str) -> bool:
-            return bool(re.search(rf"(?<!\d){atom}(?!\d)", text)) if atom.isdigit() else _flat(atom) in text
-
-        return [fact for fact in self.about["must_keep"] if not all(map(appears, fact))]
+    def faults(self, content: str) -> list[str]:
+        """Facts lost, facts (`same_line`) torn apart, untruths (`must_not`) and tokens past `at_most`."""
+        lines = content.split("\n")
+        torn = [
+            fact for fact in self.about.get("same_line", []) if not any(_holds(one, fact) for one in lines)
+        ]
+        said = [
+            pattern for pattern in self.about.get("must_not", []) if re.search(pattern, content, re.MULTILINE)
+        ]
+        faults = [f"loses {fact}" for fact in self.lost(content)]
+        faults += [f"tears apart {fact}" for fact in torn] + [f"says {pattern}" for pattern in said]
+        if tokens(content) > self.about.get("at_most", math.inf):
+            faults.append(f"takes {tokens(content)} tokens, over {self.about['at_most']}")
+        return faults
 
 
 def load_case(folder: Path) -> Case:
@@ -92,6 +104,24 @@ def tokens(text: str) -> int:
 @cache
 def _encoding():
     return bpe_openai.get_encoding("o200k_base")
+
+
+def plain(stdout: str, stderr: str = "") -> str:
+    """What a host with no compressor shows."""
+    text = "\n".join(filter(None, (stdout.strip("\n").rstrip(), stderr.strip())))
+    return text if len(text) <= 30_000 else f"{text[:15_000]}\n[truncated]\n{text[-15_000:]}"
+
+
+def without_hints(content: str) -> str:
+    return _HINT.sub("", content)
+
+
+def _holds(content: str, fact: list[str]) -> bool:
+    """A fact is a list of strings that must all appear. Spacing is free; a number must be whole."""
+    text = _flat(without_hints(content))
+    return all(
+        re.search(rf"(?<!\d){atom}(?!\d)", text) if atom.isdigit() else _flat(atom) in text for atom in fact
+    )
 
 
 def _flat(text: str) -> str:

@@ -5,13 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import geometric_mean
 
-from bench.cases import CORPUS, Case, load_cases, tokens
-
-
-def plain(case: Case) -> str:
-    """What a host with no compressor shows."""
-    text = "\n".join(filter(None, (case.stdout.strip("\n").rstrip(), case.stderr.strip())))
-    return text if len(text) <= 30_000 else f"{text[:15_000]}\n[truncated]\n{text[-15_000:]}"
+from bench.cases import CORPUS, load_cases, plain, tokens
 
 
 def main() -> None:
@@ -24,8 +18,8 @@ def main() -> None:
 
     rows = defaultdict(list)
     for case in (case for case in load_cases(options.folder) if options.k in case.name):
-        shown, uncompressed = case.show(), plain(case)
-        size, lost = tokens(uncompressed), case.lost(shown.content)
+        shown, uncompressed = case.show(), plain(case.stdout, case.stderr)
+        size, lost = tokens(uncompressed), case.faults(shown.content)
         rows["plain"].append((size, size, bool(case.lost(uncompressed))))
         for peer, figures in case.about.get("peers", {}).items():
             rows[peer].append((size, figures["tokens"], bool(figures["lost"])))

@@ -1,7 +1,7 @@
 """Offers an output to each filter in turn, and joins their renderings with the lines nobody claimed."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
 from math import isinf
@@ -15,7 +15,7 @@ from eco.text.severity import Severity, severities_of
 
 _CHARACTERS_PER_LINE = 80
 _MUCH_UNCLAIMED = 1500
-_SPARE_CHARACTERS = 4500
+_SPARE_CHARACTERS = 6500
 
 
 class Step(Struct, frozen=True):
@@ -24,10 +24,13 @@ class Step(Struct, frozen=True):
     filter: str
     position: int
     """The index of its first line in the whole output."""
-    claimed_lines: int
+    claimed: Sequence[str]
     saved_characters: int
     rendering: Rendering
-    claimed: Sequence[str] = ()
+
+    @property
+    def claimed_lines(self) -> int:
+        return len(self.claimed)
 
     @property
     def lines(self) -> list[str]:
@@ -39,8 +42,8 @@ class Draft(Struct, frozen=True):
     steps: list[Step]
     positions: Sequence[int]
     """For each line, the index in the whole output of the line that it is, or stands at."""
-    rendered: Sequence[int] = ()
-    """The indices of the lines that a filter wrote."""
+    rendered: Mapping[int, str] = {}
+    """For the index of each line that a filter wrote, the filter."""
     refused: Sequence[str] = ()
     """Why the audit turned down each filter that it did."""
 
@@ -118,13 +121,13 @@ def _with_failures_whole(steps: list[Step], spare: int) -> list[Step]:
 def _joined(steps: list[Step], unclaimed: Sequence[str], at: Sequence[int]) -> Draft:
     lines: list[str] = []
     positions: list[int] = []
-    rendered: list[int] = []
+    rendered: dict[int, str] = {}
     done = 0
     for step in steps:
         reached, own = bisect_left(at, step.position), step.lines
         lines += [*unclaimed[done:reached], *own]
         positions += [*at[done:reached], *[step.position] * len(own)]
-        rendered += range(len(lines) - len(own), len(lines))
+        rendered |= dict.fromkeys(range(len(lines) - len(own), len(lines)), step.filter)
         done = reached
     return Draft([*lines, *unclaimed[done:]], steps, [*positions, *at[done:]], rendered)
 
@@ -143,7 +146,7 @@ def _step(name: str, claim: Claim, output: Output, positions: Sequence[int]) -> 
         lines[span.start : span.stop : span.step] if isinstance(span, range) else [lines[at] for at in span]
     )
     saved = sum(map(len, claimed)) - sum(map(len, rendering.lines))
-    return Step(name, positions[claim.indices[0]], len(claim.indices), saved, rendering, claimed)
+    return Step(name, positions[claim.indices[0]], claimed, saved, rendering)
 
 
 def _audited(steps: list[Step], audit: Audit) -> list[Step]:

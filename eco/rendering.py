@@ -54,7 +54,7 @@ def filtered(
         position = draft.positions[cut.first_gap]
         resume_at = numbers[position] if cut.filter == "head-cap" and position and not draft.omitted else None
         saved = sum(map(len, lines)) - sum(map(len, cut.rendering.lines))
-        steps = [*steps, Step(cut.filter, position, len(lines), saved, cut.rendering)]
+        steps = [*steps, Step(cut.filter, position, lines, saved, cut.rendering)]
         lines = list(cut.rendering.lines)
     shown = trimmed("\n".join(lines))
     too_long = len(shown) > MAX_SHOWN_CHARACTERS
@@ -76,19 +76,17 @@ def _by_source(output: Output, recognisers: Sequence[Recogniser]) -> Draft | Non
         return None
     lines: list[str] = []
     steps: list[Step] = []
-    rendered: list[int] = []
+    rendered: dict[int, str] = {}
     for section in (sections := sections_of(output.lines)):
         draft = condense(replace(output, lines=section.lines, exit_code=_exit_code_of(section)), recognisers)
         heading = section.heading if lines or section.name is not None else []
         if section.name is not None:
             saved = sum(len(output.lines[at]) for at in section.positions) - sum(map(len, section.lines))
             stated = Rendering(heading, ["the time of each line"] if section.lost_times else [])
-            steps.append(Step("prefix", section.positions[0], len(section.lines), saved, stated))
+            steps.append(Step("prefix", section.positions[0], section.lines, saved, stated))
         lines += heading
-        rendered += [
-            *range(len(lines) - len(heading), len(lines)),
-            *(len(lines) + at for at in draft.rendered),
-        ]
+        rendered |= dict.fromkeys(range(len(lines) - len(heading), len(lines)), "prefix")
+        rendered |= {len(lines) + at: name for at, name in draft.rendered.items()}
         lines += draft.lines
         steps += draft.steps
     return Draft(lines, steps, [0] * len(lines), rendered) if sections else None

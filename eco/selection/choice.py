@@ -7,26 +7,32 @@ from collections.abc import Iterable, Sequence
 from eco.selection.survey import Survey
 from eco.shapes.blobs import fold_line
 from eco.text.alike import FEW, is_heading, words_of
-from eco.text.severity import Severity
+from eco.text.severity import Severity, is_verdict
 
-# A line's worth is the sum of these, each scaled from 0 to 1. They were fitted to failed CI commands.
+# A line's worth is the sum of these, each scaled from 0 to 1. All weights were fitted to failed CI commands.
 _RARE = 1.0
 _TROUBLE = 2.0
 _NEAR_END = 1.5
 _WARNING = 0.3
-# What is left of trouble one line further down or up, and the distances at which a weight has halved.
-_FADE_AFTER = 0.88
-_FADE_BEFORE = 0.6
-_END_LINES = 30
-_RECENT_LINES = 300
-_OLD_TROUBLE = 0.4
-# What is left of a line's worth for each line of its shape already chosen, and if it has no new word.
-_REPEAT = 0.3
-_NOTHING_NEW = 0.2
+_END_LINES = 30  # So far from the end, nearness to it is worth half.
+_SAME_OPENING = 0.1  # Ten lines that open with one word count as one line of the same shape.
 _ORDINARY_TOKENS = 20
 _LONG_LINE_PENALTY = 0.3
 _LEAST_WORTH = 0.3
-_IN_TROUBLE = 0.1
+
+# Trouble is 1 on the line of a verdict. It is less for a mere mention, long ago, and with each line away.
+_MENTION = 0.3
+_OLD_TROUBLE = 0.4
+_RECENT_LINES = 300
+_FADE_AFTER = 0.92
+_FADE_BEFORE = 0.8
+_IN_TROUBLE = 0.2
+_MOST_VERDICTS_ALIKE = 100
+
+# A line loses worth for each line of its shape already chosen, and keeps little if it has no new word.
+_REPEAT = 0.05
+_NOTHING_NEW = 0.05
+_BLOCK = 0.7
 
 _CHARACTERS_PER_TOKEN = 3.4
 _MARK_TOKENS = 6
@@ -43,10 +49,15 @@ class Choice:
         self._gaps = 1
         self._lines = lines
         self._survey = survey
-        self._trouble = _nearness_to_trouble(survey, len(lines))
+        self._trouble = _nearness_to_trouble(survey, lines)
+        self._openings = Counter(_opening(line.shape) for line in survey.lines.values())
         self._shapes: Counter[str] = Counter()
         self._words: set[str] = set()
         self._texts: set[str] = set()
+
+    @property
+    def has_verdict(self) -> bool:
+        return max(self._trouble.values(), default=0) > _MENTION
 
     def take(self, positions: Iterable[int], most_tokens: float) -> None:
         """These in turn, for as long as the total stays within `most_tokens`."""
@@ -78,7 +89,8 @@ class Choice:
     def _worth(self, at: int, end_weight: float) -> float:
         line = self._survey.lines[at]
         end = _halved(len(self._lines) - 1 - at, _END_LINES)
-        worth = _RARE / line.alike**0.5 + _TROUBLE * self._trouble[at] + _NEAR_END * end_weight * end
+        peers = max(line.alike, self._openings[_opening(line.shape)] * _SAME_OPENING)
+        worth = _RARE / peers**0.5 + _TROUBLE * self._trouble[at] + _NEAR_END * end_weight * end
         worth += _WARNING if line.severity is Severity.WARNING else 0
         return float(worth / max(self._cost(at) / _ORDINARY_TOKENS, 1) ** _LONG_LINE_PENALTY)
 
@@ -87,7 +99,10 @@ class Choice:
         words = set(words_of(self._lines[at][:1000]))
         new = len(words - self._words) / len(words) if words else 0
         repeats = self._shapes[self._survey.lines[at].shape]
-        return float((_NOTHING_NEW + (1 - _NOTHING_NEW) * new**0.5) / (1 + _REPEAT * repeats))
+        freshness = (_NOTHING_NEW + (1 - _NOTHING_NEW) * new**0.5) / (1 + _REPEAT * repeats)
+        # The next line of a failure's block is wanted for its place, unless the block itself is a repeat.
+        continues = at - 1 in self.chosen and self._lines[at] not in self._texts
+        return float(max(freshness, _BLOCK * self._trouble[at] ** 0.5 if continues else 0))
 
     def _stands_out(self, at: int) -> bool:
         """One of several errors or odd lines would be taken for the only one, so each is worth showing."""
@@ -126,13 +141,21 @@ class Choice:
             self._shapes[line.shape] += 1
 
 
-def _nearness_to_trouble(survey: Survey, length: int) -> dict[int, float]:
-    """Highest on a rare, recent error. It fades slowly below one, where its details are, and fast above."""
-    own = {
-        at: (_OLD_TROUBLE + (1 - _OLD_TROUBLE) * _halved(length - at, _RECENT_LINES)) / line.alike**0.15
-        for at, line in survey.lines.items()
-        if line.severity is Severity.ERROR
-    }
+def _opening(shape: str) -> str:
+    return shape.lstrip("* ").partition(" ")[0]
+
+
+def _nearness_to_trouble(survey: Survey, lines: Sequence[str]) -> dict[int, float]:
+    """Highest on the first verdict and on recent ones. It fades more slowly below, where the details are."""
+    own: dict[int, float] = {}
+    is_first = True
+    for at, line in survey.lines.items():
+        recency = _OLD_TROUBLE + (1 - _OLD_TROUBLE) * _halved(len(lines) - at, _RECENT_LINES)
+        is_error = line.severity is Severity.ERROR
+        if (is_error or line.alike <= _MOST_VERDICTS_ALIKE) and is_verdict(lines[at]):
+            own[at], is_first = 1 if is_first else recency, False
+        elif is_error:
+            own[at] = _MENTION * recency
     nearness = dict.fromkeys(survey.lines, 0.0)
     for positions, fade in ((list(nearness), _FADE_AFTER), (list(reversed(nearness)), _FADE_BEFORE)):
         level, last = 0.0, 0

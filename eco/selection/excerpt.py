@@ -1,7 +1,7 @@
 """When text is too long, what it may cost, and the excerpt that then stands for it."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from math import inf
 
 from msgspec import Struct
@@ -15,15 +15,21 @@ from eco.selection.survey import Survey, survey
 from eco.text import MAX_SHOWN_CHARACTERS, counted
 from eco.text.alike import sampled
 
-_SUMMARY_TOKENS = 1200
 _HEAD_CAP_TOKENS = 3000
-_MOST_RENDERED_TOKENS = 2500
-# A cut has to be worth the risk, so text is left whole up to this many times its budget.
-_SLACK = 1.3
-_SUMMARY_LINES = 38  # With the hint and the exit code, 40.
-_SUMMARY_TAIL = 20
 _HEAD_CAP_TAIL = 5
 _HEAD_CAP_ERRORS = 100
+
+_SUMMARY_TOKENS = 1500
+_SUMMARY_LINES = 38  # With the hint and the exit code, 40.
+_SUMMARY_TAIL = 20
+_TAIL_TOKENS_BESIDE_VERDICT = 180
+_SLACK = 1.3  # A cut has to be worth its risk, so text is left whole up to this many times its budget.
+
+# These filters say what went wrong. The others only shorten what may well be beside the point.
+_REPORTS = ("test_runner", "diagnostics", "diff", "prefix")
+_MOST_REPORT_TOKENS = 1800
+_REPORT_SHARE = 0.8
+
 _MARK_CHARACTERS = 16
 
 
@@ -34,15 +40,16 @@ class Excerpt(Struct, frozen=True):
     """The position of the first line that is left out."""
 
 
-def excerpt_of(output: Output, rendered: Collection[int] = ()) -> Excerpt | None:
-    """None if the lines can be shown whole. Those at `rendered` were written by a filter, and go last."""
+def excerpt_of(output: Output, rendered: Mapping[int, str]) -> Excerpt | None:
+    """None if the lines can be shown whole. `rendered` names the filter of each line that one wrote."""
     lines, budget = output.lines, output.budget
     is_over_cap = (
         len(lines) > MAX_SHOWN_CHARACTERS or sum(map(len, lines)) + len(lines) > MAX_SHOWN_CHARACTERS
     )
     loose = len(lines) - len(rendered)
     if output.exit_code and output.intent is Intent.OTHER:
-        return _summary(output, rendered) if is_over_cap or _needs_summary(output, rendered) else None
+        reports = [at for at, name in rendered.items() if name in _REPORTS]
+        return _summary(output, reports) if is_over_cap or _needs_summary(output, reports) else None
     if not is_over_cap and (loose <= budget.most_lines or _is_document(lines)):
         return None
     found = survey(lines)
@@ -78,20 +85,21 @@ def _needs_summary(output: Output, rendered: Collection[int]) -> bool:
     if len(lines) - len(rendered) > _summary_threshold(budget):
         return True
     scale = max(budget.summarize_threshold_lines / Budget().summarize_threshold_lines, 1)
-    return estimate_tokens("\n".join(lines)) > _summary_tokens(output, rendered) * _SLACK * scale
+    tokens = estimate_tokens("\n".join(lines))
+    is_report = sum(len(lines[at]) for at in rendered) > _REPORT_SHARE * sum(map(len, lines))
+    return not is_report and tokens > _summary_tokens(output, rendered) * _SLACK * scale
 
 
 def _summary(output: Output, rendered: Collection[int], found: Survey | None = None) -> Excerpt | None:
     lines, tokens = output.lines, _summary_tokens(output, rendered)
     choice = Choice(lines, found := found or survey(lines))
     choice.take([len(lines) - 1], inf)
-    choice.take(reversed(range(len(lines))[-_SUMMARY_TAIL:]), _SUMMARY_TOKENS * _TAIL_SHARE)
+    tail = range(len(lines))[-_SUMMARY_TAIL:][::-1]
+    choice.take(tail, _TAIL_TOKENS_BESIDE_VERDICT if choice.has_verdict else tokens)
     choice.take(_if_few(lines, rendered), inf)
-    choice.fill(tokens, most_lines=_SUMMARY_LINES, end_weight=1)
+    choice.fill(tokens, most_lines=_SUMMARY_LINES - len(set(tail) - choice.chosen), end_weight=1)
+    choice.take(tail, tokens)
     return _excerpt("summary", lines, choice.chosen, found)
-
-
-_TAIL_SHARE = 0.15
 
 
 def _summary_threshold(budget: Budget) -> int:
@@ -100,19 +108,16 @@ def _summary_threshold(budget: Budget) -> int:
 
 def _summary_tokens(output: Output, rendered: Collection[int]) -> float:
     own = output.budget.limit(_SUMMARY_TOKENS, floor=800)
-    return max(own, own * _LOOSE_SHARE + _tokens(output.lines, rendered))
-
-
-_LOOSE_SHARE = 0.6
+    return max(own, own / 2 + _tokens(output.lines, rendered))
 
 
 def _tokens(lines: Sequence[str], rendered: Collection[int]) -> int:
-    return min(estimate_tokens("\n".join(lines[at] for at in rendered)), _MOST_RENDERED_TOKENS)
+    return min(estimate_tokens("\n".join(lines[at] for at in rendered)), _MOST_REPORT_TOKENS)
 
 
 def _if_few(lines: Sequence[str], rendered: Collection[int]) -> Iterable[int]:
     """What a filter wrote is kept whole, unless that is itself too long."""
-    return sorted(rendered) if _tokens(lines, rendered) < _MOST_RENDERED_TOKENS else ()
+    return sorted(rendered) if _tokens(lines, rendered) < _MOST_REPORT_TOKENS else ()
 
 
 def _is_document(lines: Sequence[str]) -> bool:

@@ -20,14 +20,16 @@ _PREFIX = Pattern(
       | (?<name> [@\w][\w./@-]*+ (?: :[A-Za-z][\w-]*+ )++ : )      # turbo: @shop/ui:test:
       | (?<name> [\w.@-]*+[/.][\w./@-]*+ \ [a-z][\w-]*+(?::[\w-]++)*+ : )  # pnpm -r: packages/api test:
       | (?<name> @[\w.-]++/[\w.-]++ : )                            # lerna: @shop/ui:
-      | (?<name> [A-Za-z][\w.-]*+ ) \ ++\|                         # Compose: api-1  |
+      | (?<name> [A-Za-z][\w.-]*[-_]\d++ ) \ ++\|                  # Compose: api-1  |
+      | (?<name> [A-Za-z][\w.-]*+ ) \ ++\| (?=$|\ (?!.*\|))        # a named container, but no row of a table
+      | (?<name> \#\d++ ) (?: \ (?<time> \d++\.\d++ ) )?             # BuildKit: #5 0.412
       | (?! \[(?i:{_LEVEL})\] ) (?<name> \[ [\w@/.:-]++ \] )       # concurrently: [api]
     ) (?:\ |$)
     """
 )
 
 
-class Section(Struct, frozen=True):
+class Section(Struct):
     """The lines of one source, without their prefix."""
 
     name: str | None
@@ -51,6 +53,8 @@ def sections_of(lines: Sequence[str]) -> list[Section]:
     matches = [_PREFIX.match(line) for line in lines]
     uses = Counter(found["name"] for found in matches if found)
     names = {name for name, count in uses.items() if count >= _LEAST_LINES_EACH}
+    if any(found and found["time"] for found in matches):  # A build's short steps are steps too.
+        names = set(uses)
     if len(names) > _MOST_SOURCES or sum(uses[name] for name in names) * 2 < len(lines):
         return []
     before, after = Section(None, [], []), Section(None, [], [])
@@ -58,8 +62,8 @@ def sections_of(lines: Sequence[str]) -> list[Section]:
     for at, (line, found) in enumerate(zip(lines, matches, strict=True)):
         section, start = after if sections else before, 0
         if found and (name := found["name"]) in names:
-            section, start = sections.get(name) or Section(name, [], [], bool(found["time"])), found.end()
-            sections[name] = section
+            section, start = sections.setdefault(name, Section(name, [], [])), found.end()
+            section.lost_times |= bool(found["time"])
         section.positions.append(at)
         section.lines.append(line[start:])
     return [section for section in (before, *sections.values(), after) if section.lines]

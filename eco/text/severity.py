@@ -39,6 +39,20 @@ _ALL_CLEAR = Pattern(
 )
 
 
+# How tools flag a failure, as opposed to mentioning one.
+_VERDICT = Pattern(
+    r"""(?x)
+      \b (?: FAIL(?:ED|URES?)? | ERROR | FATAL ) \b | [✗✘✖❌]
+    | \b (?i: error | fatal | failure | failed | panic | exception ) (?:\[\w++\])? [:!]   # error[E0425]:
+    | \w(?:Error|Exception)\b
+    | ^\s*+ (?: \[-\] | × | not\ ok | \d++\) | Expected | Actual | Assertion ) \W         # 1) adds a row
+    """
+)
+_PASSED = Pattern(
+    r"\s*+(?:[✓✔√]|\[\+\]|ok\b|(?:--- )?PASS)|.*(?:\bPASSED|\.\.\. ok|\bpassed \([\d.]+ \w+\)\.?)$"
+)
+
+
 class Severity(IntEnum):
     ROUTINE = 0
     WARNING = 1
@@ -46,7 +60,8 @@ class Severity(IntEnum):
 
 
 def is_error(line: str) -> bool:
-    return _reports(_ERROR, line)
+    """A passing test may have any word in its name."""
+    return _reports(_ERROR, line) and not _PASSED.match(line)
 
 
 def is_warning(line: str) -> bool:
@@ -55,6 +70,10 @@ def is_warning(line: str) -> bool:
 
 def severity_of(line: str) -> Severity:
     return Severity.ERROR if is_error(line) else Severity.WARNING if is_warning(line) else Severity.ROUTINE
+
+
+def is_verdict(line: str) -> bool:
+    return _reports(_VERDICT, line[:_READ_CHARACTERS])
 
 
 def severities_of(lines: Sequence[str]) -> list[Severity]:

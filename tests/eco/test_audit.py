@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.cases import CORPUS, load_cases
+from bench.cases import CORPUS, HARD, load_cases
 from eco.audit import Audit, Untrue
 from eco.command.intent import intent_of
 from eco.command.parse import parse_command
@@ -13,7 +13,7 @@ from eco.pipeline import condense
 from eco.recogniser import Claim, Output, Recogniser, Rendering
 from eco.text.normalise import normalise
 
-CASES = load_cases(CORPUS) + load_cases(Path(__file__).parent / "fixtures")
+CASES = load_cases(CORPUS) + load_cases(HARD) + load_cases(Path(__file__).parent / "fixtures")
 RAW = ["account 7 owes 10", "account 8 owes 232", "error: the ledger is locked by backup"]
 
 

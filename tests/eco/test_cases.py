@@ -5,18 +5,20 @@ from pathlib import Path
 
 import pytest
 
-from bench.cases import CORPUS, load_cases, tokens
+from bench.cases import CORPUS, HARD, load_cases, tokens
 from eco.filters import recognisers
 
 FIXTURES = load_cases(Path(__file__).parent / "fixtures")
 FILTERS = {recogniser.name for recogniser in recognisers()} | {"head-cap", "summary"}
-every_case = pytest.mark.parametrize("case", load_cases(CORPUS) + FIXTURES, ids=lambda case: case.name)
+every_case = pytest.mark.parametrize(
+    "case", load_cases(CORPUS) + load_cases(HARD) + FIXTURES, ids=lambda case: case.name
+)
 
 
 @every_case
 def test_keeps_every_fact_in_fewer_tokens(case):
     shown = case.show()
-    assert case.lost(shown.content) == []
+    assert case.faults(shown.content) == []
     assert tokens(shown.content) <= tokens(shown.baseline)
     assert shown == case.show()
 

@@ -68,7 +68,7 @@ def test_the_remaining_hint_goes_on_where_the_head_ends(blank_lines, count, endi
         talk = Talk(folder)
         text = talk.bash("./script", "first" if on_stderr else output, stderr=output if on_stderr else "")
         saved = talk.saved[1].decode().split("\n")
-    head = text.partition("\n[+")[0].split()
+    head = text.partition("\n[+")[0].replace("[stderr]", "").split()
     first = int(re.search(r"tail -n \+(\d+)", text)[1])
     assert head + "\n".join(saved[first - 1 :]).split() == ["first"] * on_stderr + output.split()
 

@@ -40,3 +40,10 @@ def test_a_filter_is_offered_long_output_only_once_others_have_shortened_it():
     short = claiming([0], most_lines=3)
     assert not condense(OUTPUT, [short]).steps
     assert condense(OUTPUT, [claiming([3]), short]).lines == ["A", "b", "c", "D"]
+
+
+@pytest.mark.parametrize(("unknown", "is_whole"), [(3, False), (300, True)])
+def test_a_failure_stays_as_printed_where_much_is_unknown(unknown, is_whole):
+    lines = ["error: no disk", "  at write (fs.js:1)", *["something else"] * unknown]
+    folding = Recogniser("test", lambda output: [Claim(range(2), Rendering(lines[:1], ["a frame"]))])
+    assert (condense(Output(lines, parse_command("x"), 1), [folding]).lines == lines) == is_whole

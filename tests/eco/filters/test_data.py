@@ -1,5 +1,6 @@
 """The samples here are written by hand or generated; real output is in the fixtures."""
 
+import base64
 import json
 
 import pytest
@@ -128,3 +129,24 @@ def test_a_missing_key_is_an_empty_cell():
 @pytest.mark.parametrize("rows", ['{"a":1},{"b":2},{"c":3}', '{"a":1,"b":2},{"b":1,"a":2},{"a":1,"a":2}'])
 def test_objects_whose_keys_disagree_are_not_a_table(rows):
     assert draft("curl api", f"[\n {rows}\n]").lines == [f"[{rows}]"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        ",".join(f"column_{n}_total" for n in range(400)),
+        "".join(chr(0x4E00 + n * 7 % 900) for n in range(3000)),
+        "https://example.org/a?signature=" + base64.b64encode(bytes(range(256)) * 12).decode(),
+        base64.urlsafe_b64encode(bytes(range(256)) * 5).decode(),
+    ],
+    ids=["header", "prose", "url", "token"],
+)
+def test_a_long_line_without_spaces_may_be_the_answer(line):
+    assert draft("./fetch", line).steps == []
+
+
+def test_a_column_that_never_changes_is_stated_once():
+    rows = [f"-rw-r--r-- deploy staff {n * 37} f{n}.txt" for n in range(20)]
+    assert draft("stat -c '%A %U %G %s %n' *", rows).lines[:3] == [
+        *("[each of 20 lines is: -rw-r--r-- deploy staff * *]", "0 f0.txt", "37 f1.txt")
+    ]

@@ -43,7 +43,7 @@ def test_output_within_the_limits_is_left_alone(size, exit_code):
 @pytest.mark.parametrize(("level", "head"), [(Level.LITE, 60), (Level.FULL, 36), (Level.ULTRA, 20)])
 def test_the_head_shrinks_with_the_level_and_errors_stay(level, head):
     errors = [f"could not convert item {n}" for n in range(30)]
-    excerpt = excerpt_of(Output(output_with(*errors), parse_command("x"), 0, budget=Budget(level)))
+    excerpt = excerpt_of(Output(output_with(*errors), parse_command("x"), 0, budget=Budget(level)), {})
     assert excerpt.first_gap == head
     assert set(errors) <= set(excerpt.rendering.lines)
 
