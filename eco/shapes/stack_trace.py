@@ -57,6 +57,8 @@ class StackTrace(Struct, frozen=True):
     omitted: Sequence[str] = ()
     spare: int = 0
     """The first stack keeps all its frames if they take no more than this many characters."""
+    repeated: frozenset[Stack] = frozenset()
+    """Those of its stacks that an earlier trace in the output has shown."""
 
     def render(self, budget: Budget) -> Rendering:
         omitted = list(self.omitted)
@@ -83,7 +85,7 @@ class StackTrace(Struct, frozen=True):
             stack: _folded(stack, None if stack == whole else raisers, budget, omitted) for stack in stacks
         }
         rows: list[Row] = []
-        seen = set()
+        seen = set(self.repeated)
         for part in self.parts:
             if isinstance(part, str):
                 rows.append(part)

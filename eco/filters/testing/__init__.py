@@ -4,7 +4,7 @@ from eco.filters.testing import go, javascript, jvm, native, other, pytest, pyth
 from eco.recogniser import Recogniser
 
 _NAME = "test_runner"
-_LAYOUTS = (
+LAYOUTS = (
     *(python.UNITTEST, python.SYMPY, native.CARGO, native.CTEST, native.GOOGLETEST),
     *(javascript.VITEST, javascript.JEST, javascript.MOCHA, javascript.PLAYWRIGHT, javascript.NODE),
     *(tap.TAP, jvm.MAVEN, jvm.GRADLE, ruby.RSPEC, ruby.MINITEST),
@@ -16,6 +16,6 @@ RECOGNISERS = (
     Recogniser(_NAME, pytest.recognise, pytest.CUES),
     Recogniser(_NAME, go.recognise_json, go.JSON_CUES),
     Recogniser(_NAME, go.recognise, go.CUES),
-    *(Recogniser(_NAME, layout.recognise, layout.cues) for layout in _LAYOUTS),
+    *(Recogniser(_NAME, layout.recognise, layout.cues) for layout in LAYOUTS),
     Recogniser(_NAME, other.recognise, other.CUES),
 )

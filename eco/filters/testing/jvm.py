@@ -36,7 +36,6 @@ GRADLE = RunnerLayout(
     (Kind.PASSED, rf"{_GRADLE_TEST} PASSED"),
     (Kind.SKIPPED, rf"{_GRADLE_TEST} SKIPPED"),
     (Kind.FAILURE, rf"(?P<head>{_GRADLE_TEST} FAILED)" + until(r"\S")),
-    (Kind.NOTE, rf"(?P<keep>{_GRADLE_TEST} STANDARD_(?:OUT|ERROR)(?:\n    .*+)*+)"),
     (Kind.SUMMARY, r"(?P<keep>\d+ tests? completed, .*)"),
     cues=("> Task :", " completed, "),
     signature=r"[^\s>](?=.*+(?<= PASSED| FAILED)).*? > ",

@@ -48,6 +48,7 @@ def spare_characters(output: Output) -> int:
 
 
 def _claims(lines: Sequence[str], spare: int) -> Iterator[Claim]:
+    shown: set[Stack] = set()
     for group in _neighbours(find_stacks(lines)):
         start = max(group[0].start - _MARGIN_LINES, 0)
         before, lead = _untouched_start(lines[start : group[0].start])
@@ -61,7 +62,9 @@ def _claims(lines: Sequence[str], spare: int) -> Iterator[Claim]:
         parts, omitted = _merge_goroutines(parts)
         if any(found.had_arguments for found in group):
             omitted.append("argument words")
-        yield Claim(range(start + before, end), StackTrace(parts, omitted, spare))
+        stacks = frozenset(found.stack for found in group)
+        yield Claim(range(start + before, end), StackTrace(parts, omitted, spare, stacks & shown))
+        shown |= stacks
         spare = 0
 
 

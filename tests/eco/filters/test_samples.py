@@ -50,6 +50,15 @@ def test_each_recogniser_claims_recorded_lines(recogniser):
     assert any(claim.indices for output in outputs for claim in recogniser.recognise(output))
 
 
+@pytest.mark.parametrize("layout", testing.LAYOUTS, ids=lambda layout: layout.cues[0])
+def test_each_rule_of_a_runners_layout_matches_recorded_lines(layout):
+    texts = ("\n".join(output.lines) for output in cued(layout.cues))
+    starts = Pattern(f"(?m)^{layout.rules.source}")
+    matches = [match for text in texts if layout.signature.search(text) for match in starts.finditer(text)]
+    unmatched = [kind for rule, kind in layout.kinds.items() if all(it.start(rule) < 0 for it in matches)]
+    assert [kind.name for kind in unmatched if kind.name != "LEAVE"] == []
+
+
 @pytest.mark.parametrize("layout", [*FORMS, *LAYOUTS], ids=lambda layout: layout.cues[0])
 def test_each_diagnostic_and_frame_layout_matches_recorded_text(layout):
     assert any(layout.pattern.search("\n".join(output.lines)) for output in cued(layout.cues))

@@ -47,6 +47,12 @@ def test_a_failures_first_stack_is_whole_where_that_costs_little(exit_code, step
     assert ("step4" in show("node a.js", text, "", exit_code).content) == kept
 
 
+def test_a_stack_that_comes_again_much_later_is_not_repeated():
+    trace = "".join(python_frame("app.py", n) for n in range(5)) + "OSError\n"
+    lines = folded(trace + "retrying\n" * 50 + trace).lines
+    assert lines[-4:-1] == [" app.py:4 in run", " [+4 repeated frames]", "OSError"]
+
+
 def test_files_that_share_a_name_keep_their_paths():
     paths = ["a/models.py", "b/models.py", "a/models.py"]
     lines = folded("".join(python_frame(path, n) for n, path in enumerate(paths))).lines
