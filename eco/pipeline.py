@@ -103,15 +103,13 @@ def condense(output: Output, recognisers: Iterable[Recogniser]) -> Draft:
 def _with_failures_whole(steps: list[Step], spare: int) -> list[Step]:
     """Where much is unknown to the filters, a failure's own lines are worth more than the unknown ones.
 
-    So the failures that are cheapest to show as they were printed are shown so.
+    So the failures that are cheapest to show as printed are shown so, unless they repeat themselves.
     """
     result = []
     for step in sorted(steps, key=lambda step: step.saved_characters):
-        if (
-            0 < step.saved_characters <= spare
-            and step.lines
-            and Severity.ERROR in severities_of(step.claimed[:200])
-        ):
+        is_affordable = 0 < step.saved_characters <= spare and bool(step.lines)
+        is_varied = is_affordable and len(set(step.claimed)) * 2 > len(step.claimed)
+        if is_varied and Severity.ERROR in severities_of(step.claimed):
             spare -= step.saved_characters
             step = replace(step, rendering=Rendering(step.claimed), saved_characters=0)
         result.append(step)

@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from eco.selection.survey import Survey
 from eco.shapes.blobs import fold_line
@@ -30,7 +31,8 @@ _IN_TROUBLE = 0.2
 _MOST_VERDICTS_ALIKE = 100
 
 # A line loses worth for each line of its shape already chosen, and keeps little if it has no new word.
-_REPEAT = 0.05
+_REPEAT = 0.5
+_REPEAT_IN_TROUBLE = 0.05
 _NOTHING_NEW = 0.05
 _BLOCK = 0.7
 
@@ -38,6 +40,7 @@ _CHARACTERS_PER_TOKEN = 3.4
 _MARK_TOKENS = 6
 _WHOLE_CHARACTERS = 2000
 _HEADING_REACH = 400
+_DETAIL_LINES = 2
 
 
 class Choice:
@@ -51,6 +54,7 @@ class Choice:
         self._survey = survey
         self._trouble = _nearness_to_trouble(survey, lines)
         self._openings = Counter(_opening(line.shape) for line in survey.lines.values())
+        self._first_errors = {lines[at]: at for at in reversed(survey.errors)}
         self._shapes: Counter[str] = Counter()
         self._words: set[str] = set()
         self._texts: set[str] = set()
@@ -84,7 +88,13 @@ class Choice:
                 heapq.heappush(heap, (-worth, -at))
             elif self.tokens + self._cost(at) <= most_tokens:
                 self._add(at)
-                self.take(self._heading_of(at), most_tokens + _ORDINARY_TOKENS)
+                self.take(self._companions(at), most_tokens + _ORDINARY_TOKENS)
+
+    def _companions(self, at: int) -> list[int]:
+        """What the line would mislead without: its heading, its details, and where an error first came."""
+        details = self._details_of(at)
+        firsts = [self._first_errors.get(self._lines[near], at) for near in (at, *details)]
+        return [*details, *firsts, *(heading for near in {at, *firsts} for heading in self._heading_of(near))]
 
     def _worth(self, at: int, end_weight: float) -> float:
         line = self._survey.lines[at]
@@ -98,8 +108,10 @@ class Choice:
         """From 1 down to almost nothing for a line that only repeats what is chosen."""
         words = set(words_of(self._lines[at][:1000]))
         new = len(words - self._words) / len(words) if words else 0
-        repeats = self._shapes[self._survey.lines[at].shape]
-        freshness = (_NOTHING_NEW + (1 - _NOTHING_NEW) * new**0.5) / (1 + _REPEAT * repeats)
+        line = self._survey.lines[at]
+        is_urgent = self._trouble[at] >= _IN_TROUBLE and line.severity is not Severity.WARNING
+        repeats = self._shapes[line.shape] * (_REPEAT_IN_TROUBLE if is_urgent else _REPEAT)
+        freshness = (_NOTHING_NEW + (1 - _NOTHING_NEW) * new**0.5) / (1 + repeats)
         # The next line of a failure's block is wanted for its place, unless the block itself is a repeat.
         continues = at - 1 in self.chosen and self._lines[at] not in self._texts
         return float(max(freshness, _BLOCK * self._trouble[at] ** 0.5 if continues else 0))
@@ -109,6 +121,15 @@ class Choice:
         line = self._survey.lines[at]
         is_odd = line.alike <= FEW and self._survey.is_uniform
         return (is_odd or line.severity is Severity.ERROR) and self._lines[at] not in self._texts
+
+    def _details_of(self, at: int) -> list[int]:
+        """A verdict's name says little without the message under it, unless that is already shown."""
+        if self._trouble[at] <= _MENTION or not is_verdict(self._lines[at]):
+            return []
+        below = range(at + 1, min(at + 1 + _DETAIL_LINES, len(self._lines)))
+        return list(
+            takewhile(lambda near: self._lines[near].strip() and self._lines[near] not in self._texts, below)
+        )
 
     def _heading_of(self, at: int) -> list[int]:
         """Without its own heading, a line would be read as part of the last section that is shown."""

@@ -1,7 +1,7 @@
 """When text is too long, what it may cost, and the excerpt that then stands for it."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from math import inf
 
 from msgspec import Struct
@@ -30,7 +30,7 @@ _REPORTS = ("test_runner", "diagnostics", "diff", "prefix")
 _MOST_REPORT_TOKENS = 1800
 _REPORT_SHARE = 0.8
 
-_MARK_CHARACTERS = 16
+_NOT_WORTH_A_MARK = 60
 
 
 class Excerpt(Struct, frozen=True):
@@ -49,7 +49,10 @@ def excerpt_of(output: Output, rendered: Mapping[int, str]) -> Excerpt | None:
     loose = len(lines) - len(rendered)
     if output.exit_code and output.intent is Intent.OTHER:
         reports = [at for at, name in rendered.items() if name in _REPORTS]
-        return _summary(output, reports) if is_over_cap or _needs_summary(output, reports) else None
+        if not is_over_cap and not _needs_summary(output, reports):
+            return None
+        tests = [at for at in reports if rendered[at] == _REPORTS[0]]
+        return _summary(output, reports if _if_few(lines, reports) or not tests else tests)
     if not is_over_cap and (loose <= budget.most_lines or _is_document(lines)):
         return None
     found = survey(lines)
@@ -115,7 +118,7 @@ def _tokens(lines: Sequence[str], rendered: Collection[int]) -> int:
     return min(estimate_tokens("\n".join(lines[at] for at in rendered)), _MOST_REPORT_TOKENS)
 
 
-def _if_few(lines: Sequence[str], rendered: Collection[int]) -> Iterable[int]:
+def _if_few(lines: Sequence[str], rendered: Collection[int]) -> Sequence[int]:
     """What a filter wrote is kept whole, unless that is itself too long."""
     return sorted(rendered) if _tokens(lines, rendered) < _MOST_REPORT_TOKENS else ()
 
@@ -132,7 +135,7 @@ def _excerpt(name: str, lines: Sequence[str], chosen: set[int], found: Survey) -
     done = 0
     for at in [*sorted(chosen), len(lines)]:
         gap = range(done, at)
-        if len(gap) <= 2 and sum(len(lines[skipped]) for skipped in gap) <= _MARK_CHARACTERS:
+        if not gap or (len(gap) == 1 and len(lines[done]) <= _NOT_WORTH_A_MARK):
             shown += lines[done:at]
         else:
             gaps.append(gap)

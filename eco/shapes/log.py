@@ -16,7 +16,7 @@ _COMMONEST = 10
 _CONTINUATION_LINES = 30
 _ERRORS_WITH_CONTEXT = 2
 _LISTED_CHARACTERS = 900
-_FEW_VALUES = 3
+_FEW_VALUES = 2
 
 
 class Message(Struct, frozen=True):
@@ -25,7 +25,7 @@ class Message(Struct, frozen=True):
     positions: Sequence[int]
     severity: Severity
     subjects: Sequence[str] = ()
-    """What each record has that the others do not, such as an id. Empty for a very common message."""
+    """What sets each record apart, such as an id. Of a common message, only the first few, if any."""
     extremes: Sequence[tuple[int, str]] = ()
     until: str = ""
 
@@ -41,7 +41,7 @@ class Message(Struct, frozen=True):
             shown, note = -1, f"last of {count} alike"
         others = [subject for subject in dict.fromkeys(self.subjects) if subject != self.subjects[shown]]
         listed = ", ".join(others)
-        if len(listed) > _LISTED_CHARACTERS:
+        if others and (len(listed) > _LISTED_CHARACTERS or len(self.subjects) < count):
             listed = ", ".join([*others[:_FEW_VALUES], "…"])[:_LISTED_CHARACTERS]
         yield self.positions[shown], f"{note}; others have {listed}" if listed else note
         yield from self.extremes

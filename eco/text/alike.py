@@ -25,8 +25,14 @@ _VALUE = Pattern(
     (?: [\d/\\@] | [._]\w ) [^\s",=]*+     # that is a number, a path or a name: 12ms, src/app, a.png
     """
 )
-# `=== worker-a`, `==> a.log <==`, `## Build`, and our own heading for lines that shared a prefix.
-_HEADING = Pattern(r"[-=#*_]{2,}+>? ++(?![A-Z]++:)\S*?\w|\[lines ")
+_HEADING_STARTS = ("==", "--", "##", "**", "__", "[lines ", "under ", "(in ")
+_HEADING = Pattern(
+    r"""(?x)
+      [-=#*_]{2,}+ >? \ ++ (?![A-Z]++:) \S*? \w     # === worker-a, ==> a.log <==, but not --- PASS: TestA
+    | (?=\S*[/.]) \S++ (?<=:) $                     # src/app.py:
+    | \[lines\  | under\ \S++$ | \(in\ \S++$        # our own, for a source or a folder
+    """
+)
 
 
 def parted(items: Iterable[_Item], keys: Iterable[Hashable]) -> list[list[_Item]]:
@@ -139,4 +145,6 @@ def odd_rows(rows: Sequence[str]) -> list[int]:
 
 
 def is_heading(line: str) -> bool:
-    return line.startswith(("==", "--", "##", "**", "__", "[lines ")) and bool(_HEADING.match(line))
+    """Whether the lines below belong to it."""
+    might_be = line.startswith(_HEADING_STARTS) or line.endswith(":")
+    return might_be and bool(_HEADING.match(line))

@@ -8,7 +8,7 @@ from math import inf
 
 from eco.command.intent import Intent
 from eco.command.reads import files_read, is_log
-from eco.filters.logs.fields import Fields, clock_of
+from eco.filters.logs.fields import Fields, time_of
 from eco.filters.logs.records import Records, looks_like_log, read_records, record_severity
 from eco.filters.traces import fold_traces
 from eco.recogniser import Claim, Output, Recogniser
@@ -49,7 +49,7 @@ def _recognise_untimed(output: Output) -> Iterable[Claim]:
         return ()
     if any(map(is_log, files_read(output.command))):
         is_repetitive = _is_long(output)
-    elif "test_runner" in output.claimed_by:
+    elif "test_runner" in output.claimed_by and not output.exit_code:
         is_repetitive = sum(map(len, lines)) >= _LEAST_READ_CHARACTERS
     else:
         text = "\n".join(lines).encode() if len(lines) <= output.budget.most_lines else b""
@@ -85,7 +85,10 @@ def _folded(output: Output, records: Records | None, most_share: float) -> Itera
     most = min(total * most_share, _MOST_MESSAGES_OF_FAILURE if output.exit_code else _MOST_MESSAGES)
     if not records or total < _LEAST_LINES or len(records.groups) > most:
         return
-    messages = [message for group in records.groups for message in _messages(lines, group, records, total)]
+    commonest = max(map(len, records.groups))
+    messages = [
+        message for group in records.groups for message in _messages(lines, group, records, commonest)
+    ]
     if len(messages) <= most:
         landmarks = [*records.headings, *_out_of_turn(records.groups, total)]
         yield Claim(records.span, Log(lines, records.span, messages, records.ends, landmarks, fold_traces))
@@ -106,7 +109,7 @@ def _out_of_turn(groups: Sequence[list[int]], total: int) -> list[int]:
     return [common[at + after][0] for at in rare for after in (0, 1)]
 
 
-def _messages(lines: Sequence[str], group: list[int], records: Records, total: int) -> Iterator[Message]:
+def _messages(lines: Sequence[str], group: list[int], records: Records, commonest: int) -> Iterator[Message]:
     def record(at: int) -> Sequence[str]:
         return lines[at : records.ends.get(at, at + 1)]
 
@@ -121,13 +124,16 @@ def _messages(lines: Sequence[str], group: list[int], records: Records, total: i
     for rows in fields.kinds(in_trouble=bool(record_severity(record(group[0])))):
         positions = group if len(rows) == len(group) else list(map(group.__getitem__, rows))
         severity = record_severity(record(positions[0]))
-        is_odd = len(rows) <= min(total / 4, _MOST_LISTED if severity else _MOST_LISTED_ROUTINE)
+        if severity:
+            listed = rows if len(rows) <= _MOST_LISTED else rows[:FEW]
+        else:
+            listed = rows if len(rows) <= min(commonest / 2, _MOST_LISTED_ROUTINE) else []
         yield Message(
             positions,
             severity,
-            fields.subjects(rows) if is_odd else (),
+            fields.subjects(listed),
             [(group[row], note) for row, note in fields.extremes(rows)] if len(rows) > FEW else (),
-            clock_of(lines[positions[-1]]),
+            time_of(lines[positions[-1]], lines[positions[0]]),
         )
 
 

@@ -11,7 +11,11 @@ _BULK_ROWS = 5000
 _FAR_OUT = 4
 
 _NEXT_WORD = r'[ ",=]++([^\s",=]++)'
-_CLOCK = Pattern(r"\d\d?:\d\d:\d\d")
+_MOMENT = Pattern(
+    r"""(?x) (?<date> \d{4}-\d\d-\d\d[T\ ] | \d\d/\w{3}/\d{4}: | [A-Z][a-z]{2}\ ++\d\d?\  )?
+    (?<!\d) (?<clock> \d\d?:\d\d:\d\d )                            # 01/Mar/2026:10:00:00
+    """
+)
 # Each of these sees the word before, a space, and the word.
 _TIME = Pattern(
     r"""(?x) \d:\d\d:\d\d | \ \[?\d{4}[-/]\d\d[-/]\d\d$            # 10:00:00, 2026-03-01
@@ -35,6 +39,7 @@ _QUANTITY = Pattern(
 )
 _NOT_A_NUMBER = ":})%mµunskKMGiB"
 _HASH = Pattern(r"(?=\d*+[a-f])[\da-f]{7}|[\da-f]{8}-[\da-f]{4}-")
+_ROUTE = Pattern(r"[A-Z]{3,7} /")  # GET /cart
 _HAS_VALUE = Pattern(r"[\d/\\@]|[._]\w")
 
 
@@ -77,6 +82,8 @@ class Fields:
             named, sample, count = self._named[place], self._sample[place], len(set(column))
             if _CODE.search(named) and count <= _MOST_CODES:
                 keys.append(column)
+            elif in_trouble and _ROUTE.match(named) and len(set(routes := list(map(_route, column)))) <= room:
+                keys.append(routes)
             elif count <= room and not any(map(_HAS_VALUE.search, sample[:FEW])):
                 keys.append(column)
                 room /= count
@@ -115,5 +122,13 @@ class Fields:
                 yield rows[values.index(value)], f"{name} {value.strip(':})')}"
 
 
-def clock_of(line: str) -> str:
-    return found[0] if (found := _CLOCK.search(line[:200])) else ""
+def _route(path: str) -> str:
+    return "/".join(filter(str.isalpha, path.partition("?")[0].split("/")))
+
+
+def time_of(last: str, first: str) -> str:
+    """The time in the record `last`, with its date unless `first` has the same."""
+    end, start = _MOMENT.search(last[:200]), _MOMENT.search(first[:200])
+    if not end:
+        return ""
+    return end["clock"] if start and start["date"] == end["date"] else end[0]

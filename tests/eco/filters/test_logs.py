@@ -302,3 +302,15 @@ def test_a_folded_log_shows_only_its_own_records_in_their_order(messages):
     lines = stamped(f"INFO {messages[n * n % len(messages)]}" for n in range(400))
     records = [re.sub(r" \[[^]]*\]$", "", line) for line in condensed(lines).lines]
     assert records == [line for line in lines if line in records]
+
+
+def test_failing_routes_stay_apart_and_name_their_last_time():
+    lines = [
+        f'10.0.0.1 - - [0{1 + n // 500}/Mar/2026:10:00:{n % 60:02} +0000] "GET /{route}/{n} HTTP/1.1" 500 12'
+        for n, route in enumerate(["cart", "login"] * 300)
+    ]
+    content = shown(lines).content
+    assert re.search(
+        r"/cart/0 .*first of 300 alike until 02/Mar/2026:10:00:58; others have /cart/2, /cart/4, …", content
+    )
+    assert re.search(r"/login/1 .*first of 300 alike", content)

@@ -147,3 +147,11 @@ def test_the_lines_shown_and_the_gaps_add_up_to_the_whole(lines):
         assert gap or line == lines[at]
         at += int(gap[1]) if gap else 1
     assert at == len(lines)
+
+
+def test_a_message_that_many_failures_share_is_shown_with_the_first():
+    failures = [
+        f"{n}) checks {name(n)} {name(n * 7)}\nPDOException: no driver\n  at db.php:{n}\n"
+        for n in range(1, 400)
+    ]
+    assert "1) checks h n\nPDOException: no driver\n" in shown(failures, 1).content
