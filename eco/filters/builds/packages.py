@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from eco.filters.listings.search import is_searched
 from eco.recogniser import Claim, Output, Rendering
 from eco.text import counted
 from eco.text.pattern import Match, Pattern
 from eco.text.severity import is_error
 
-CUES = ("Setting up ", "\nInst ", "\n + ", "\n  + ", "─ ")
+CUES = ("Setting up ", "\nInst ", "\n + ", "\n  + ", "info All dependencies")
 APT_CUES = ("The following ", "Suggested packages:")
 
 _FEW_DEPENDENCIES = 12
@@ -50,7 +51,7 @@ def recognise_installed(output: Output) -> Iterator[Claim]:
     """Packages that are printed a line each."""
     lines = output.lines
     found = {at: match for at, line in enumerate(lines) if (match := _INSTALLED.fullmatch(line))}
-    if not found:
+    if not found or is_searched(output):
         return
     # A package's line heads what its scripts print, so it stays above an error.
     spans = pairwise([*found, min(max(found) + 10, len(lines))])

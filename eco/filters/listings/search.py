@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from eco.command.arguments import arguments_of
 from eco.command.intent import Intent
+from eco.command.programs import Role, role_of
 from eco.command.reads import is_log
 from eco.command.searches import Search, searches_in
 from eco.filters.listings.runs import is_complaint, runs
@@ -26,6 +28,12 @@ _FILE_NAME = Pattern(r"[\w./][^=\"'<>]*[/.][A-Za-z][\w-]*|\w+file")
 # After `path:line:` a diagnostic has a column or a single space, which source seldom starts with.
 _DIAGNOSIS = Pattern(r"\d+:| \S|in [`']")
 _BYTECODE = Pattern(r"grep: .*\.pyc: binary file matches|Binary file .*\.pyc matches")
+
+
+def is_searched(output: Output) -> bool:
+    """Whether grep picked the lines from another program's output, so that each was asked for."""
+    greps = (part for part in output.command.parts if part.fed and role_of(part.program) is Role.GREP)
+    return any(not arguments_of(part).has("-v", "--invert-match") for part in greps)
 
 
 def bytecode_matches(output: Output) -> Iterator[Claim]:

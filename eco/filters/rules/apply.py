@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from eco.filters.listings.search import is_searched
 from eco.filters.rules.rule import LineRule
 from eco.recogniser import Claim, Output, Rendering
 from eco.text.pattern import TIMEOUT_SECONDS
@@ -29,6 +30,8 @@ def built_in(file: Path) -> Sequence[LineRule]:
 
 def apply_built_in(file: Path, output: Output, *, ceremony: bool) -> Iterator[Claim]:
     """The first rule to change a line has it."""
+    if not ceremony and is_searched(output):
+        return
     text = "\n".join(output.lines)
     free: dict[int, str] = {}
     for rule in built_in(file):

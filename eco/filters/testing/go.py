@@ -62,6 +62,8 @@ class _Package:
     def hand_to(self, report: ReportBuilder) -> None:
         parents = {name.rpartition("/")[0] for name, state in self.states.items() if state == "FAIL"}
         for name, state in self.states.items():
+            if report.is_full:
+                return
             indices = sorted(self.markers[name] + self.output[name])
             lines = dedented([report.lines[at] for at in self.output[name]])
             heading = f"--- {state}: {name}"

@@ -13,7 +13,6 @@ from eco.recogniser import Claim, Output, Rendering
 from eco.text.pattern import Match, Pattern
 
 _LONGEST_LINE = 100_000
-_MOST_FAILURES = 3000  # Parsing more takes too long. The general selector picks from the rest.
 
 
 class Kind(Enum):
@@ -80,7 +79,7 @@ class RunnerLayout:
         for indices, match in self._matches(output, text):
             kind = next(kind for group, kind in self.kinds.items() if match.start(group) >= 0)
             reader.read(kind, indices, match)
-            if reader.failures == _MOST_FAILURES:
+            if reader.report.is_full:
                 break
         return reader.claims()
 
@@ -100,7 +99,6 @@ class _Reader:
         self.layout = layout
         self.report = report
         self.ran = False
-        self.failures = 0
         self.skipped: list[int] = []
         self.owner: tuple[range, Match] | None = None
         self.recapping = False
@@ -119,7 +117,6 @@ class _Reader:
             case Kind.MENTION:
                 self.report.mention(indices, *match.captures("name"))
             case Kind.FAILURE:
-                self.failures += 1
                 self._fail(indices, match)
             case Kind.FILE | Kind.TITLE:
                 self.owner = indices, match

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from eco.filters.testing.report import is_searched
+from eco.filters.listings.search import is_searched
 from eco.recogniser import Claim, Output, Rendering
 from eco.text.pattern import Pattern
 

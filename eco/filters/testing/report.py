@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from textwrap import dedent
 
-from eco.command.programs import Role, role_of
+from eco.filters.listings.search import is_searched
 from eco.filters.testing.coverage import coverage_tables
 from eco.filters.traces import fold_traces, spare_characters
 from eco.recogniser import Claim, Output, Rendering, Shape
@@ -17,6 +17,7 @@ from eco.text.severity import is_error, suspects
 _RELAYED_EXIT = Pattern(r"g?make(?:\[\d+\])?: \*\*\*|npm (?:error|ERR!)|error Command failed| ?ELIFECYCLE")
 _MOST_NAMED_TESTS = 15
 _MOST_DETAILED_ERRORS = 30  # After runs with so many, a later run's failures are all brief.
+_MOST_FAILURES = 3000
 _MOST_FOLDS = 300  # Folding is slow, and so late a failure is seldom shown in detail.
 _VERBOSE = Pattern(
     r"-v+|--verbose|--verbosity[= ][2-9]|--reporter[= ](?:verbose|spec|list)|--format[= ]doc\w*"
@@ -47,11 +48,16 @@ class ReportBuilder:
         self._failure_indices: list[int] = []
         self._mentions: list[tuple[Sequence[int], Sequence[str]]] = []
         self._reported: set[str] = set()
-        self._folds = 0
+        self._folds = self._failure_count = 0
         self._errors: set[str] = set()
         self._notes: list[str] = []
         self._note_indices: list[int] = []
         self._passed: list[Sequence[int]] = []
+
+    @property
+    def is_full(self) -> bool:
+        """Parsing more failures would take too long. The general selector picks from the rest."""
+        return self._failure_count >= _MOST_FAILURES
 
     def drop(self, indices: Iterable[int], omitted: str = "") -> None:
         """Without a note of what is `omitted`, the lines are ceremony."""
@@ -93,6 +99,7 @@ class ReportBuilder:
         else:
             self._failures.append(failure)
             self._failure_indices += self._take(indices)
+        self._failure_count += 1
         self._reported.update([failure.name, *aliases])
         self.red = True
 
@@ -170,11 +177,6 @@ class ReportBuilder:
                 if start < index and 1 in self.taken[max(start - 1, 0) : index + 1]:
                     yield from range(start, index)
                 start = index + 1
-
-
-def is_searched(output: Output) -> bool:
-    """Whether the output went through grep, so that each line was asked for."""
-    return any(part.fed and role_of(part.program) is Role.GREP for part in output.command.parts)
 
 
 def dedented(lines: Sequence[str]) -> list[str]:

@@ -63,6 +63,19 @@ def test_a_big_install_keeps_what_was_asked_for_removals_and_the_package_that_fa
     assert content.startswith(f"{plan}Setting up lib7 1.7-1\n[+59 more packages]\n{failure}")
 
 
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [
+        ("yarn list --depth 0", "├─ lib{0}@1.{0}.0"),
+        ("apt-get -s upgrade | grep ^Inst", "Inst lib{0} [1.0] (1.{0} Debian:12/stable [amd64])"),
+        ("make | grep Built", "[ 50%] Built target lib{0}"),
+    ],
+)
+def test_a_list_that_was_asked_for_is_whole(command, line):
+    content = show(command, "\n".join(map(line.format, range(45)))).content
+    assert all(f"lib{n}" in content for n in range(45))
+
+
 def test_a_plan_that_was_not_carried_out_stays():
     plan = "The following NEW packages will be installed:\n  cowsay figlet\n"
     text = f"Suggested packages:\n  {'filters ' * 20}\n{plan}Do you want to continue? [Y/n] Abort.\n"

@@ -124,6 +124,12 @@ def test_an_error_that_quotes_its_place_is_still_one_error():
     assert condensed(f"{failures}FAIL\tapi\t0.1s").count("status 401") == 1
 
 
+def test_the_odd_failure_survives_a_flood_too_long_to_parse():
+    lines = [f"not ok {n} - row {n} differs" for n in range(1, 5000)]
+    lines[4000] = "not ok 4001 - the index is stale"
+    assert lines[4000] in show("npm test", "\n".join(["TAP version 13", *lines]), "", 1).content
+
+
 def test_bare_assertions_are_told_apart_by_their_statements():
     blocks = (block(f"test_{n}", "assert False", line=n).replace("run()", f"check_{n}()") for n in range(15))
     text = condensed(report(*blocks))

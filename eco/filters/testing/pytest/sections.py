@@ -155,7 +155,7 @@ def take_failures(report: ReportBuilder, blocks: list[range], verdicts: list[int
         path, bracket, parameters = match[2].partition("[")
         title = path.split("::", 1)[-1].replace("::", ".") + bracket + parameters
         unpaired[match[1], title].append((index, match[2]))
-    for block in blocks:
+    for block in takewhile(lambda _: not report.is_full, blocks):
         title = report.lines[block.start].strip("_")[1:-1]
         phase, name = _PHASE.findall(title)[0]
         is_error = phase.startswith("ERROR")
@@ -167,7 +167,7 @@ def take_failures(report: ReportBuilder, blocks: list[range], verdicts: list[int
             report.drop(_verdict_lines(report, index, lines))
         report.fail(block, pytest_failure(name, heading, lines, report))
     for index, match in matches:
-        if not report.taken[index]:
+        if not report.taken[index] and not report.is_full:
             whole = match[3] and not match[3].endswith("...")
             report.fail([index], FailedTest(match[2], match[0], message=(match[3],) if whole else ()))
 
