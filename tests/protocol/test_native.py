@@ -42,7 +42,7 @@ def test_prompts():
 def test_requests():
     assert request(subtype="set_model", model=None) == commands.SetModel(id="1")
     assert request(subtype="set_permission_mode", mode="plan") == commands.SetMode(Mode.PLAN, id="1")
-    assert request(subtype="initialize", hooks=None, skills=[]) == commands.Initialize(id="1")
+    assert request(subtype="initialize", hooks=None, agents=[]) == commands.Initialize(id="1")
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_suggestions_come_back_as_the_same_rules_and_only_once():
     rules = ("Edit", "Bash(echo $(a) (b))")
     native, question = asking(*rules)
     response = {"behavior": "allow", "updatedPermissions": question["permission_suggestions"]}
-    assert answer(native, response).value == Allow(allow_rules=rules)
+    assert answer(native, response).value == Allow(allow_rules=rules, lasting=True)
     assert answer(native, response) is None
 
 
