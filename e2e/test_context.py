@@ -24,8 +24,8 @@ def test_repeats_and_runs_cover_bash_read_and_grep(box):
     again = server.tool("Read", file_path="a.py")["content"]
     assert "    changed = compute_something(argument_40)" in again
     assert again.count("\n") < 12
-    server.tool("Grep", pattern="compute")
-    assert server.tool("Grep", pattern="compute")["output"]["ecoFilter"] == "identical"
+    server.tool("Grep", pattern="argument_.5")
+    assert server.tool("Grep", pattern="argument_.5")["output"]["ecoFilter"] == "identical"
 
     assert (
         FILE.rstrip() in server.tool("Read", file_path=re.search(r"\$ECO/\d+", read["content"])[0])["content"]
@@ -109,9 +109,9 @@ def history(request):
 
 @pytest.mark.parametrize("eco", ["on", "off"])
 def test_old_results_are_masked_in_rare_batches(box, scripted, provider, eco):
-    for number in range(50):
+    for number in range(60):
         box.write(f"{number}.py", source(number * 100, number * 100 + 80))
-    reads = [reply(think("Next."), call("Read", file_path=f"{number}.py")) for number in range(50)]
+    reads = [reply(think("Next."), call("Read", file_path=f"{number}.py")) for number in range(60)]
     model = scripted([*reads, "Done.", call("Read", file_path="0.py"), "Done."])
     server = box.serve("--eco", eco, *BYPASS, env=model.env(provider))
     server.prompt("Read them all.")
@@ -120,7 +120,7 @@ def test_old_results_are_masked_in_rare_batches(box, scripted, provider, eco):
 
     histories = list(map(history, model.requests))
     edits = [at for at, (old, new) in enumerate(pairwise(histories), 1) if new[: len(old)] != old]
-    assert len(edits) in ((1, 2) if eco == "on" else (0,))
+    assert len(edits) in ((1, 2, 3) if eco == "on" else (0,))
     for at in edits:
         results = [result.text for result in model.requests[at].tool_results]
         assert all(text.startswith("[eco: old result masked; read ") for text in results[:-10])

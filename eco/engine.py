@@ -153,7 +153,7 @@ class Engine:
         if is_too_large(call.text, call.size):
             return ends_only(call.text, call.size, call.dropped)
         if not command:
-            return None if call.receipt.action is Action.READ else without_loss(call.text)
+            return None if call.receipt.action else without_loss(call.text)
         # A command that was stopped has failed, whatever it had printed by then.
         exit_code = call.receipt.exit_code or (1 if call.extent is Extent.CUT_OFF else 0)
         if streams := _both_streams(call):

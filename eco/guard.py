@@ -7,6 +7,7 @@ from functools import lru_cache
 _MARGIN = 0.1
 _LEAST_SAVING = 4
 _SURE_SAVING = 200
+_PRINTABLE = bytes(range(32, 127))
 
 _CLASSES = {
     "a": string.ascii_lowercase.encode(),
@@ -49,6 +50,6 @@ def _doubt(candidate: str, baseline: str) -> float:
     # Rulers and padding take far fewer tokens than their length suggests, and rare characters more.
     rulers = [w for w in removed if len(w) > 8 and len(set(w)) <= 3 + len(w) // 16 and not w.isdigit()]
     padding = max(baseline.count(" " * 8) - candidate.count(" " * 8), 0)
-    rare_bytes = sum(not 32 <= byte < 127 for byte in added.encode())
+    rare_bytes = len(added.encode().translate(None, _PRINTABLE))
     changed = estimate_tokens(" ".join([added, *removed]))
     return _MARGIN * changed + 0.8 * estimate_tokens(" ".join(rulers)) + 0.3 * padding + rare_bytes

@@ -14,11 +14,11 @@ from tools.result import ToolResult, eco_fields
 
 
 def recalling(tool: Tool[InputT], subject_of: Callable[[InputT, ToolContext], str]) -> Tool[InputT]:
-    """`tool`, with its results passed through `with_eco`."""
+    """For a tool that reads or searches files. Its text stays exact, apart from references."""
 
     async def run(arguments: InputT, context: ToolContext) -> ToolResult:
         result = await tool.run(arguments, context)
-        action = Action.READ if tool.kind is ToolKind.READ else None
+        action = Action.READ if tool.kind is ToolKind.READ else Action.SEARCH
         return with_eco(result, Receipt(tool.name, subject_of(arguments, context), action=action), context)
 
     return dataclasses.replace(tool, run=run)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from eco.command.arguments import Arguments, arguments_of
 from eco.command.parse import Part
+from eco.command.searches import by_xargs
 from eco.text import readable
 from eco.text.pattern import Pattern
 
@@ -35,6 +36,12 @@ def known_output(pipeline: Sequence[Part], cwd: Path) -> str:
 def most_lines(pipeline: Sequence[Part]) -> int | None:
     """How many lines it prints at most, if its last stage says."""
     last = pipeline[-1]
+    if last.runs("echo") or last.runs("printf"):
+        text = " ".join(last.argv)
+        return 1 + text.count("\n") + text.count("\\n")
+    # It would print so many for each of several files.
+    if last.substituted or by_xargs(last) or not all(word.literal for word in last.words):
+        return None
     arguments, window = arguments_of(last), _window(last)
     if not window or len(arguments.operands) > (2 if arguments.tool == "sed" else 1):
         return None

@@ -91,6 +91,6 @@ def _joined(renderings: Sequence[Candidate]) -> Candidate:
         both_ends(text, MIDDLE_OMITTED),
         main.filter if main else "",
         is_cut or any(part.lossy for part in renderings),
-        renderings[0].resume_at if len(renderings) == 1 else None,
+        None if is_cut or any(part.lossy for part in renderings[1:]) else renderings[0].resume_at,
         [step for part in renderings for step in part.steps],
     )

@@ -18,6 +18,7 @@ from eco.text.normalise import normalise
 
 _MOST_PIPELINES = 40
 _MOST_UNCLAIMED_LINES = 8
+_SHORT_ANSWER_LINES = 40
 _TOOL_RECOGNISERS = (*testing.RECOGNISERS, *builds.RECOGNISERS, *diagnostics.RECOGNISERS, *rules.RECOGNISERS)
 # Such a file may well quote a tool, so looks do not tell where it ends.
 _QUOTING_SUFFIXES = ("", ".txt", ".md", ".rst", ".out", ".snap", ".golden", ".expected")
@@ -49,7 +50,7 @@ def split_by_part(text: str, command: Command, cwd: Path) -> list[PartOutput]:
     if not any(pipeline.is_tool for pipeline in pipelines):
         return [whole]
     expected = Counter(pipeline.known_output for pipeline in pipelines)
-    sections: list[PartOutput] = []
+    outputs: list[PartOutput] = []
     waiting: list[_Pipeline] = []
     for pipeline in pipelines:
         known = pipeline.known_output
@@ -60,20 +61,25 @@ def split_by_part(text: str, command: Command, cwd: Path) -> list[PartOutput]:
         else:
             waiting.append(pipeline)
             continue
-        sections += [
+        outputs += [
             *_shared_out(text[:start], waiting, whole),
             PartOutput(known, pipeline.command, Intent.READ),
         ]
         text, waiting = text[start + len(known) :], []
         expected[known] -= 1
-    return [section for section in (*sections, *_shared_out(text, waiting, whole)) if section.text]
+    outputs = [output for output in (*outputs, *_shared_out(text, waiting, whole)) if output.text]
+    # With no read and no short answer to protect, the parts do better sharing one budget.
+    sizes = [output.text.count("\n") for output in outputs if output.intent is not Intent.READ]
+    has_short_answer = len(sizes) > 1 and min(sizes) <= _SHORT_ANSWER_LINES
+    return outputs if outputs and (whole.intent is Intent.READ or has_short_answer) else [whole]
 
 
 def error_output(text: str, command: Command) -> PartOutput:
     """A read beside other parts prints to stdout, so stderr is theirs."""
     whole = PartOutput(text, command, intent_of(command))
+    is_theirs = whole.intent is Intent.READ and ">&2" not in command.text
     tools = [pipeline for pipeline in _pipelines(whole, None) if pipeline.is_tool]
-    return _section(text, tools, whole) if tools and whole.intent is Intent.READ else whole
+    return _output_of(text, tools, whole) if tools and is_theirs else whole
 
 
 def _pipelines(whole: PartOutput, cwd: Path | None) -> list[_Pipeline]:
@@ -101,25 +107,25 @@ def _pipelines(whole: PartOutput, cwd: Path | None) -> list[_Pipeline]:
 
 def _shared_out(text: str, pipelines: Sequence[_Pipeline], whole: PartOutput) -> Iterator[PartOutput]:
     """`text` is what these pipelines printed, with nothing known between them."""
-    printing = [pipeline for pipeline in pipelines if pipeline.is_read or pipeline.is_tool]
-    tools = [at for at, pipeline in enumerate(printing) if pipeline.is_tool]
-    if printing and len(tools) == len(printing):
-        yield _section(text, pipelines, whole)
+    tools = [at for at, pipeline in enumerate(pipelines) if pipeline.is_tool]
+    reads = [at for at, pipeline in enumerate(pipelines) if pipeline.is_read]
+    if tools and not reads:
+        yield _output_of(text, pipelines, whole)
         return
     start = end = 0
     lines = text.split("\n")
-    if tools and tools[-1] - tools[0] + 1 == len(tools):
-        section = _section(text, printing[tools[0] : tools[-1] + 1], whole)
-        start, end = _tool_span(section, printing[: tools[0]], printing[tools[-1] + 1 :])
+    if tools and not any(tools[0] < at < tools[-1] for at in reads):
+        output = _output_of(text, pipelines[tools[0] : tools[-1] + 1], whole)
+        start, end = _tool_span(output, pipelines[: tools[0]], pipelines[tools[-1] + 1 :])
     if start >= end:
         yield replace(whole, text=text, intent=Intent.READ)
         return
     yield replace(whole, text="".join(f"{line}\n" for line in lines[:start]), intent=Intent.READ)
-    yield replace(section, text="\n".join([*lines[start:end], ""] if end < len(lines) else lines[start:]))
+    yield replace(output, text="\n".join([*lines[start:end], ""] if end < len(lines) else lines[start:]))
     yield replace(whole, text="\n".join(lines[end:]), intent=Intent.READ)
 
 
-def _section(text: str, pipelines: Sequence[_Pipeline], whole: PartOutput) -> PartOutput:
+def _output_of(text: str, pipelines: Sequence[_Pipeline], whole: PartOutput) -> PartOutput:
     command = replace(whole.command, parts=tuple(part for one in pipelines for part in one.command.parts))
     intent = intent_of(command)
     # The whole command knows that `tail out.txt` only shows what an earlier part printed.
@@ -143,8 +149,10 @@ def _tool_span(tools: PartOutput, before: Sequence[_Pipeline], after: Sequence[_
     return 0, 0
 
 
-def _most_lines(reads: Sequence[_Pipeline]) -> int | None:
-    limits = [most_lines(read.command.parts) for read in reads]
+def _most_lines(pipelines: Sequence[_Pipeline]) -> int | None:
+    """For reads, and the echoes and silent steps among them."""
+    printing = [one for one in pipelines if one.is_read or one.command.runs_any("echo", "printf")]
+    limits = [most_lines(one.command.parts) for one in printing]
     return None if None in limits else sum(filter(None, limits))
 
 

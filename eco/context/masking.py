@@ -1,6 +1,6 @@
 """Chooses old results to replace with stubs. Each batch breaks the prompt cache, so it has to pay."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator
 from posixpath import basename
 
@@ -10,15 +10,17 @@ from eco.context.facts import files_shown
 from eco.context.receipt import Shown
 from eco.tee import full_output_hint
 
-RECENT_TURNS = 10
+_KEPT_TURNS = 6
+_WORKING_TURNS = 10
+_VIEWS_PER_FILE = 3
 STUB_TOKENS = 24
 _LEAST_RESULT_TOKENS = 80
 _LEAST_FREED_TOKENS = 4_000
 _MOST_NAMED_FILES = 3
 # A run is expected to go on for this share of the turns that it has had so far.
-_EXPECTED_RUN = 0.5
+_EXPECTED_RUN = 0.4
 # What earlier savings do not cover must come back within this share, in case it ends sooner.
-_SURE_RUN = 0.08
+_SURE_RUN = 0.12
 # A review passes over the whole history, so reviews are one turn further apart for each so many turns.
 _TURNS_PER_SKIP = 25
 
@@ -52,10 +54,10 @@ class Masker:
         """The position after the last stub. The provider's cache keeps what comes before it."""
         self.results: dict[int, WholeResult] = {}
         self._sizes: list[int] = []
-        self._replies: deque[tuple[int, str]] = deque(maxlen=RECENT_TURNS)
+        self._replies: deque[tuple[int, str]] = deque(maxlen=_WORKING_TURNS)
         """The position of each recent reply, and the inputs of its calls."""
         self._latest: dict[Hashable, int] = {}
-        self._next_review = 0
+        self._next_review = self._last_batch = 0
         # In tokens: what eco keeps out of the history, and what that has meant for the cache so far.
         self._absent = self._writes_spared = self._reads_spared = self._rewritten = 0
 
@@ -71,7 +73,8 @@ class Masker:
     def add_result(
         self, shown: Shown, tokens: int, request: Hashable, *, failed: bool, is_text: bool
     ) -> None:
-        maskable = is_text and tokens >= _LEAST_RESULT_TOKENS
+        # A reference is masked however short it is, or its target would have to stay for good.
+        maskable = is_text and (tokens >= _LEAST_RESULT_TOKENS or bool(shown.receipt.refers_to))
         files = tuple(dict.fromkeys(map(basename, files_shown(shown.receipt)))) if maskable else ()
         self.results[len(self._sizes)] = WholeResult(shown, tokens, files, request, failed, maskable)
         self._latest[request] = len(self._sizes)
@@ -85,7 +88,7 @@ class Masker:
         del self._sizes[keep:]
         self.results = {at: result for at, result in self.results.items() if at < keep}
         self._latest = {request: at for request, at in self._latest.items() if at < keep}
-        self._replies = deque((reply for reply in self._replies if reply[0] < keep), RECENT_TURNS)
+        self._replies = deque((reply for reply in self._replies if reply[0] < keep), _WORKING_TURNS)
         self.settled = min(self.settled, keep)
         return tokens
 
@@ -94,6 +97,7 @@ class Masker:
         freed = self._freed_by(batch)
         self._rewritten += self._rewritten_by(batch)
         self._absent += freed
+        self._last_batch = self.turns
         for at in batch:
             del self.results[at]
             self._sizes[at] = STUB_TOKENS
@@ -109,16 +113,25 @@ class Masker:
             return []
         self._next_review = self.turns + 1 + self.turns // _TURNS_PER_SKIP
         spent = sorted(self._spent_results())
-        for batch in (spent, [at for at in spent if at >= self.settled]):
-            if self._freed_by(batch) >= _LEAST_FREED_TOKENS and (is_crowded or self._pays(batch, prices())):
-                return batch
-        return []
+        batches = [spent, [at for at in spent if at >= self.settled]]
+        if not (batches := [batch for batch in batches if self._freed_by(batch) >= _LEAST_FREED_TOKENS]):
+            return []
+        if is_crowded:
+            return spent
+        price = prices()
+        # Each batch has a fixed cost, so it waits until keeping its results has cost as much. On average
+        # they have been kept for half the time since the last one.
+        horizon = min(self.turns * _EXPECTED_RUN, (self.turns - self._last_batch) / 2)
+        best = max(batches, key=lambda batch: self._profit(batch, price, self.turns * _EXPECTED_RUN))
+        is_safe = self._profit(best, price, self.turns * _SURE_RUN) + max(self._earned(price), 0) >= 0
+        return best if is_safe and self._profit(best, price, horizon) >= 0 else []
 
     def _spent_results(self) -> Iterator[int]:
         """Those that the model has seen and is done with, newest first."""
-        recent_from, unseen_from = self._replies[0][0], self._replies[-1][0]
+        recent_from, unseen_from = list(self._replies)[-_KEPT_TURNS:][0][0], self._replies[-1][0]
         recent_inputs = "\n".join(inputs for _, inputs in self._replies)
         referred: set[str] = set()
+        views: Counter[str] = Counter()
         has_failure = False
         for at, result in reversed(self.results.items()):
             is_wanted = not result.maskable or at > unseen_from
@@ -126,20 +139,25 @@ class Masker:
             if result.maskable and not is_superseded:
                 is_latest_failure = result.failed and not has_failure
                 has_failure |= result.failed
-                is_in_use = any(name in recent_inputs for name in result.files)
+                views.update(result.files)
+                is_in_use = any(
+                    views[name] <= _VIEWS_PER_FILE and _names(recent_inputs, name) for name in result.files
+                )
                 is_wanted = at > recent_from or is_latest_failure or is_in_use
             if is_wanted or result.shown.label in referred:
                 referred.update(result.shown.receipt.refers_to)
             else:
                 yield at
 
-    def _pays(self, batch: list[int], prices: CachePrices) -> bool:
-        surcharge = prices.write - prices.read
-        cost = self._rewritten_by(batch) * surcharge
-        earned = (self._writes_spared - self._rewritten) * surcharge + self._reads_spared * prices.read
-        gain_per_turn = self._freed_by(batch) * prices.read
-        is_likely_to_pay = cost <= gain_per_turn * (1 + self.turns * _EXPECTED_RUN)
-        return is_likely_to_pay and cost - max(earned, 0) <= gain_per_turn * (1 + self.turns * _SURE_RUN)
+    def _profit(self, batch: list[int], prices: CachePrices, turns: float) -> float:
+        """In input tokens, if the run goes on for this many more turns."""
+        gain = self._freed_by(batch) * prices.read * (1 + turns)
+        return gain - self._rewritten_by(batch) * (prices.write - prices.read)
+
+    def _earned(self, prices: CachePrices) -> float:
+        """What eco has taken off the bill so far, in input tokens."""
+        writes = self._writes_spared - self._rewritten
+        return writes * (prices.write - prices.read) + self._reads_spared * prices.read
 
     def _freed_by(self, batch: list[int]) -> int:
         return sum(self._sizes[at] - STUB_TOKENS for at in batch)
@@ -149,6 +167,11 @@ class Masker:
         first = self.settled if batch[0] >= self.settled else 0
         cached_to = self._replies[-1][0] if self._replies else len(self._sizes)
         return sum(self._sizes[first:cached_to]) - self._freed_by(batch)
+
+
+def _names(inputs: str, file: str) -> bool:
+    """`test_a.py` does not name `a.py`."""
+    return file in inputs and any(before + file in inputs for before in "/ \"'=<>")
 
 
 def stub(result: WholeResult, path: str) -> str:

@@ -14,6 +14,7 @@ class Action(StrEnum):
 
     RUN = "run"
     READ = "read"
+    SEARCH = "search"
     WRITE = "write"
 
 

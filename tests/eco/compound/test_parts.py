@@ -61,6 +61,18 @@ def test_an_echo_that_the_file_also_holds_is_no_boundary(talk):
     assert page in talk.bash("cat a.md; echo ---; pytest -v", f"{page}---\n{TESTS}")
 
 
+@pytest.mark.parametrize("read", ["head -3 *.txt", "ls | xargs head -3", "cat $(ls | head -3)"])
+def test_a_count_for_each_of_several_files_is_no_boundary(talk, read):
+    assert TESTS in talk.bash(f"{read}; pytest -v", TESTS * 2)
+
+
+def test_an_echo_of_unknown_text_does_not_shift_the_boundary(talk):
+    page = "".join(f"tests/test_cart.py::test_page[{number}] PASSED    [ 50%]\n" for number in range(4))
+    assert page in talk.bash("head -4 a.txt; pytest -v", page + TESTS)
+    talk.memory.clear()
+    assert page in talk.bash('echo "in $PWD"; head -4 a.txt; pytest -v', f"in /app\n{page}{TESTS}")
+
+
 def test_a_short_answer_between_echoes_survives_its_long_neighbours(talk):
     numbers = "".join(f"{number}\n" for number in range(3000))
     answer = "".join(f"{number}\n" for number in range(7001, 7009))

@@ -59,7 +59,7 @@ def read(name, path, **page):
 def test_age_is_counted_in_turns_and_not_in_results(tmp_path):
     run = Run(tmp_path)
     run.turn(*(bash(f"r{number}") for number in range(30)))
-    run.idle(9)
+    run.idle(5)
     assert run.masked == set()
     run.idle(1)
     assert len(run.masked) == 30
@@ -104,10 +104,12 @@ def test_the_latest_failure_stays_until_its_command_is_run_again(tmp_path):
 def test_what_a_kept_result_refers_to_is_kept_however_indirectly(tmp_path):
     run = Run(tmp_path)
     run.turn(bash("source"), bash("middle", refers_to=("bash#1",)), bash("unrelated"))
-    run.idle(5)
-    run.turn(bash("recent", refers_to=("bash#2",)))
-    run.idle(6)
+    run.idle(3)
+    run.turn(bash("recent", text="[eco: ...]", refers_to=("bash#2",)))
+    run.idle(4)
     assert run.masked == {"unrelated"}
+    run.idle(2)
+    assert run.masked == {"unrelated", "recent", "middle", "source"}
 
 
 def turns_until_masked(folder, prices, window=None, **fields):
