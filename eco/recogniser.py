@@ -9,7 +9,7 @@ from eco.budget import Budget
 from eco.command.intent import Intent
 from eco.command.parse import Command
 
-MAX_PARSED_LINES = 40_000
+MAX_PARSED_LINES = 20_000
 
 
 class Output(Struct, frozen=True):

@@ -73,13 +73,15 @@ class Choice:
 
     def fill(self, most_tokens: float, *, most_lines: float, end_weight: float) -> None:
         """The best lines first. Past `most_lines`, marks included, only trouble and what is around it."""
+        for at in sorted(self.chosen):
+            self.take(self._companions(at), most_tokens / 2)
         worths = {at: self._worth(at, end_weight) for at in self._survey.lines if self._lines[at].strip()}
         heap = [(-worth, -at) for at, worth in worths.items()]
         heapq.heapify(heap)
         while heap and self.tokens + _MARK_TOKENS < most_tokens:
             at = -heapq.heappop(heap)[1]
             is_full = len(self.chosen) + self._gaps + 2 > most_lines
-            if at in self.chosen or (is_full and self._trouble[at] < _IN_TROUBLE):
+            if at in self.chosen or (is_full and not self._is_failure_text(at)):
                 continue
             worth = worths[at] * self._freshness(at)
             if worth < _LEAST_WORTH and not self._stands_out(at):
@@ -116,6 +118,11 @@ class Choice:
         continues = at - 1 in self.chosen and self._lines[at] not in self._texts
         return float(max(freshness, _BLOCK * self._trouble[at] ** 0.5 if continues else 0))
 
+    def _is_failure_text(self, at: int) -> bool:
+        line = self._survey.lines[at]
+        is_filler = line.alike * 2 > len(self._lines) and line.severity is not Severity.ERROR
+        return self._trouble[at] >= _IN_TROUBLE and not is_filler
+
     def _stands_out(self, at: int) -> bool:
         """One of several errors or odd lines would be taken for the only one, so each is worth showing."""
         line = self._survey.lines[at]
@@ -124,7 +131,7 @@ class Choice:
 
     def _details_of(self, at: int) -> list[int]:
         """A verdict's name says little without the message under it, unless that is already shown."""
-        if self._trouble[at] <= _MENTION or not is_verdict(self._lines[at]):
+        if self._trouble.get(at, 0) <= _MENTION or not is_verdict(self._lines[at]):
             return []
         below = range(at + 1, min(at + 1 + _DETAIL_LINES, len(self._lines)))
         return list(

@@ -20,7 +20,7 @@ _HEAD_CAP_TAIL = 5
 _HEAD_CAP_ERRORS = 100
 
 _SUMMARY_TOKENS = 1500
-_SUMMARY_LINES = 38  # With the hint and the exit code, 40.
+_SUMMARY_LINES = 37  # With a stream's label, the hint and the exit code, 40.
 _SUMMARY_TAIL = 20
 _TAIL_TOKENS_BESIDE_VERDICT = 180
 _SLACK = 1.3  # A cut has to be worth its risk, so text is left whole up to this many times its budget.
@@ -43,24 +43,26 @@ class Excerpt(Struct, frozen=True):
 def excerpt_of(output: Output, rendered: Mapping[int, str]) -> Excerpt | None:
     """None if the lines can be shown whole. `rendered` names the filter of each line that one wrote."""
     lines, budget = output.lines, output.budget
-    is_over_cap = (
-        len(lines) > MAX_SHOWN_CHARACTERS or sum(map(len, lines)) + len(lines) > MAX_SHOWN_CHARACTERS
-    )
-    loose = len(lines) - len(rendered)
+    is_over_cap = sum(map(len, lines[:MAX_SHOWN_CHARACTERS])) + len(lines) > MAX_SHOWN_CHARACTERS
     if output.exit_code and output.intent is Intent.OTHER:
         reports = [at for at, name in rendered.items() if name in _REPORTS]
         if not is_over_cap and not _needs_summary(output, reports):
             return None
         tests = [at for at in reports if rendered[at] == _REPORTS[0]]
         return _summary(output, reports if _if_few(lines, reports) or not tests else tests)
-    if not is_over_cap and (loose <= budget.most_lines or _is_document(lines)):
+    if not is_over_cap and (len(lines) - len(rendered) <= budget.most_lines or _is_document(lines)):
         return None
-    found = survey(lines)
+    return _head_cap(output, rendered)
+
+
+def _head_cap(output: Output, rendered: Collection[int]) -> Excerpt | None:
+    lines, budget, found = output.lines, output.budget, survey(output.lines)
+    is_long = len(lines) - len(rendered) > _summary_threshold(budget)
     if output.intent is not Intent.OTHER:  # In a search, an error is one more hit.
         found = Survey(
             {at: line for at, line in found.lines.items() if not line.severity}, (), found.is_uniform
         )
-    elif loose > _summary_threshold(budget) and len({lines[at] for at in found.errors}) > _HEAD_CAP_ERRORS:
+    elif is_long and len({lines[at] for at in found.errors}) > _HEAD_CAP_ERRORS:
         return _summary(output, rendered, found)
     tokens = budget.limit(_HEAD_CAP_TOKENS, floor=1000) + _tokens(lines, rendered)
     choice = Choice(lines, found)

@@ -40,13 +40,12 @@ def survey(lines: Sequence[str]) -> Survey:
     kinds = list(dict.fromkeys(zip(shapes, severities, strict=True)))
     groups = merged(outlines, zip(shapes, severities, strict=True))
     is_whole = len(lines) <= _MOST_LINES
+    least_alike = _LEAST_ALIKE if is_whole else len(lines) / FEW
     found: dict[int, Line] = {}
     for (shape, severity), group in zip(kinds, groups, strict=True):
         listed = group if is_whole else [*group[:FEW], *group[-FEW:]]
         found |= dict.fromkeys(listed, Line(shape, len(group), severity))
-        if len(group) >= _LEAST_ALIKE and len(odd := odd_rows([lines[at] for at in group])) * 10 <= len(
-            group
-        ):
+        if len(group) >= least_alike and len(odd := odd_rows([lines[at] for at in group])) * 10 <= len(group):
             found |= {group[at]: Line(f"{shape} {at}", 1, severity) for at in odd[:_MOST_OF_A_KIND]}
     if not is_whole:
         found = _with_surroundings(found, lines, dict(zip(kinds, groups, strict=True)))

@@ -35,7 +35,9 @@ def _recognise(output: Output) -> Iterable[Claim]:
     timestamped = output.intent is Intent.LOG_FOLDER
     if not _is_long(output) or not looks_like_log(output.lines, timestamped=timestamped):
         return ()
-    return _folded(output, read_records(output.lines, timestamped=timestamped), most_share=0.4)
+    return _folded(
+        output, read_records(output.lines, _most_messages(output), timestamped=timestamped), most_share=0.4
+    )
 
 
 def _recognise_bulk(output: Output) -> Iterable[Claim]:
@@ -55,7 +57,11 @@ def _recognise_untimed(output: Output) -> Iterable[Claim]:
         text = "\n".join(lines).encode() if len(lines) <= output.budget.most_lines else b""
         is_long = len(text) >= _LEAST_READ_CHARACTERS and not _is_query(output, "grep")
         is_repetitive = is_long and len(zlib.compress(text)) <= _MOST_INFORMATION * len(text)
-    records = read_records(lines, timestamped=False, each_line=True) if is_repetitive else None
+    records = (
+        read_records(lines, _most_messages(output), timestamped=False, each_line=True)
+        if is_repetitive
+        else None
+    )
     return _folded(output, records, most_share=0.15)
 
 
@@ -78,11 +84,16 @@ def _is_long(output: Output) -> bool:
     return len(lines) >= _LEAST_LINES and sum(map(len, lines[:least])) >= least
 
 
+def _most_messages(output: Output) -> int:
+    """If the command failed, the reason matters more than a list of all that it logged."""
+    return _MOST_MESSAGES_OF_FAILURE if output.exit_code else _MOST_MESSAGES
+
+
 def _folded(output: Output, records: Records | None, most_share: float) -> Iterator[Claim]:
-    """Only if the messages are few. If the command failed, the reason matters more than a list of them."""
+    """Only if the messages are few for the number of records."""
     lines = output.lines
     total = sum(map(len, records.groups)) if records else 0
-    most = min(total * most_share, _MOST_MESSAGES_OF_FAILURE if output.exit_code else _MOST_MESSAGES)
+    most = min(total * most_share, _most_messages(output))
     if not records or total < _LEAST_LINES or len(records.groups) > most:
         return
     commonest = max(map(len, records.groups))
@@ -138,7 +149,7 @@ def _messages(lines: Sequence[str], group: list[int], records: Records, commones
 
 
 _INTENTS = (Intent.OTHER, Intent.SEARCH, Intent.LOG_FOLDER)
-RECOGNISERS = (Recogniser("log-dedup", _recognise, intents=_INTENTS, most_lines=_BULK_LINES * 4),)
+RECOGNISERS = (Recogniser("log-dedup", _recognise, intents=_INTENTS),)
 # Offered the output early, this spares every other filter a scan of a very long log.
 BULK = (Recogniser("log-dedup", _recognise_bulk, intents=_INTENTS, most_lines=inf),)
 # For what is left at the end, since such a file may as well hold a build's or a test run's output.

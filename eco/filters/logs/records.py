@@ -89,8 +89,10 @@ def looks_like_log(lines: Sequence[str], *, timestamped: bool) -> bool:
     return sum(_opens(line, timestamped) for line in sample) * 4 > len(sample)
 
 
-def read_records(lines: Sequence[str], *, timestamped: bool, each_line: bool = False) -> Records | None:
-    """With `each_line`, every line that is not indented opens a record."""
+def read_records(
+    lines: Sequence[str], most: int, *, timestamped: bool, each_line: bool = False
+) -> Records | None:
+    """None past `most` messages. With `each_line`, every line that is not indented opens a record."""
     openers: list[list[int]] = []
     others: list[list[int]] = []
     for group in by_outline(lines):
@@ -102,7 +104,9 @@ def read_records(lines: Sequence[str], *, timestamped: bool, each_line: bool = F
         return None
     span = range(openers[0][0], max(group[-1] for group in openers) + 1)
     groups = merged(openers, zip(shapes_of(firsts), severities_of(firsts), strict=True))
-    if len(lines) <= MAX_PARSED_LINES and any(map(_origin, firsts)):
+    if len(groups) > most:
+        return None
+    if len(lines) <= 5 * MAX_PARSED_LINES and any(map(_origin, firsts)):
         groups = [part for group in groups for part in parted(group, (_origin(lines[at]) for at in group))]
     if sum(map(len, groups)) == len(span):
         return Records(span, groups, {}, [])

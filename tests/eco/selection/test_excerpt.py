@@ -56,7 +56,7 @@ def test_more_errors_than_the_head_cap_holds_make_a_summary():
 
 @pytest.mark.parametrize("count", [0, 1, 3])
 def test_a_summary_has_at_most_40_lines_and_the_last_20(count):
-    errors = [f"could not convert {name(n)}" for n in range(count)]
+    errors = [f"fatal: could not convert {name(n)}" for n in range(count)]
     lines = output_with(*errors, "41 passing")
     summary = shown(lines, 1).content.split("\n")
     assert len(summary) <= 40
