@@ -3,15 +3,16 @@ import os
 import platform
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from bench.speed import features, hosts, processes, scaling
+from bench.speed import features, hosts, large, processes, scaling, sessions
 from e2e.harness import BIN, Sandbox
 
 GROUPS = {
     "calls": processes.calls,
     "sandbox": processes.sandbox,
-    "log": processes.large_log,
+    "log": large.generated,
     "spawn": processes.spawn,
     "one-shot": processes.one_shot,
     "hooks": hosts.hooks,
@@ -20,6 +21,8 @@ GROUPS = {
     "hostile": scaling.hostile,
     "session": scaling.long_session,
     "memory": scaling.memory,
+    "steps": sessions.steps,
+    "tenfold": sessions.tenfold,
     "features": features.features,
 }
 
@@ -27,8 +30,15 @@ GROUPS = {
 def main():
     parser = argparse.ArgumentParser(description="Time and memory, beside rtk, in one run.")
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"default all: {', '.join(GROUPS)}")
-    chosen = parser.parse_args().groups or GROUPS
-    if unknown := set(chosen) - set(GROUPS):
+    parser.add_argument(
+        "--logchunks", type=Path, metavar="PATH", help="adds the group real; as for bench.failures"
+    )
+    options = parser.parse_args()
+    groups = GROUPS | (
+        {"real": partial(large.real, logchunks=options.logchunks)} if options.logchunks else {}
+    )
+    chosen = options.groups or groups
+    if unknown := set(chosen) - set(groups):
         parser.error(f"no group is called {', '.join(unknown)}")
     if not shutil.which("rtk", path=f"{BIN}{os.pathsep}{os.environ['PATH']}"):
         parser.error("rtk is not installed; `make bench` installs it")
@@ -39,7 +49,7 @@ def main():
             box = Sandbox(Path(scratch))
             box.env["RTK_TELEMETRY_DISABLED"] = "1"
             try:
-                for row in GROUPS[name](box):
+                for row in groups[name](box):
                     print(row, flush=True)
             finally:
                 box.close()

@@ -4,13 +4,12 @@ import time
 
 from bench.speed import inputs
 from bench.speed.measure import milliseconds, process, row, side_by_side
-from e2e.harness import BYPASS, PROGRAM, Process, wait_for
-from e2e.scripted_model import ScriptedModel, call, sse
+from e2e.harness import PROGRAM, Process, wait_for
+from e2e.scripted_model import ScriptedModel, sse
 
 
 def features(box):
     yield from _file_tools(box)
-    yield from _long_turn(box)
     yield from _streaming(box)
     yield from _interrupt(box)
     yield row("`stats` after all of that, whole process", *side_by_side(3, process(box, PROGRAM, "stats")))
@@ -29,30 +28,6 @@ def _file_tools(box):
         yield from (
             row(f"{tool}, {name}", time) for tool, time in (("Read", read), ("Edit", edit), ("Grep", grep))
         )
-
-
-def _long_turn(box):
-    lines = inputs.sized(inputs.code_line, 2_000_000).split("\n")
-    gaps, answered = [], []
-
-    def script(request):
-        number = len(answered)
-        gaps.append(time.perf_counter() - answered[-1] if answered else 0)
-        model.requests.clear()
-        box.write("a.py", "\n".join(lines[number * 20 : number * 20 + 20]))
-        answered.append(time.perf_counter())
-        return call("Bash", command="cat a.py") if number < 500 else "Done."
-
-    with ScriptedModel(script) as model:
-        server = box.serve(*BYPASS, env=model.env())
-        server.prompt("Go.")
-        server.close()
-    early, late = (sorted(span)[10] * 1000 for span in (gaps[10:30], gaps[480:500]))
-    yield row("Step 500 of a turn, the mock's parsing included", late, "step 20", early)
-    resumed, new = side_by_side(
-        5, process(box, PROGRAM, "--stdio", "--continue"), process(box, PROGRAM, "--stdio")
-    )
-    yield row("Resuming those 500 calls, whole process", resumed, "a new session", new)
 
 
 def _streaming(box):

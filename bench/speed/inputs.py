@@ -52,6 +52,37 @@ def code_line(number, generator):
     return f"    {_word(generator).lower()} = lookup({_word(generator, 6).lower()}, limit={number})"
 
 
+def access_line(number, generator):
+    address = ".".join(str(generator.randrange(256)) for _ in range(4))
+    page = generator.choice(["/", "/cart", f"/item/{generator.randrange(10**5)}", f"/s?q={_word(generator)}"])
+    status = generator.choices([200, 304, 404, 500], [90, 7, 2.9, 0.1])[0]
+    when = datetime.fromisoformat(_time(number)).strftime("%d/%b/%Y:%H:%M:%S +0000")
+    size = generator.randrange(10**5)
+    return f'{number} {address} - - [{when}] "GET {page} HTTP/1.1" {status} {size} "-" "Mozilla/5.0 (X11)"'
+
+
+def traceback_lines(number, generator):
+    frames = "".join(
+        f'  File "/srv/app/{name}.py", line {generator.randrange(400)}, in {name}\n    step(request)\n'
+        for name in generator.sample(["views", "orders", "stock", "billing", "cache", "db"], 3)
+    )
+    return (
+        f"{_time(number)} ERROR request {number} failed\nTraceback (most recent call last):\n"
+        f"{frames}KeyError: {generator.randrange(10**4)}"
+    )
+
+
+def words_line(number, generator):
+    return f"{_time(number)} INFO {' '.join(_word(generator, 6).lower() for _ in range(8))}"
+
+
+LOGS = {
+    "a service's log": service_line,
+    "a JSON log": json_line,
+    "an access log with a counter": access_line,
+    "a log of tracebacks": traceback_lines,
+    "a log of random words": words_line,
+}
 HOSTILE = {
     "one 10 MB line": lambda: sized(lambda n, g: _word(g, 7)).replace("\n", " "),
     "one 10 MB word": lambda: "a" * SIZE,

@@ -50,21 +50,6 @@ def sandbox(box):
     yield row("Added by the sandbox to a call", inside - outside, "a bare bubblewrap start", wrapped - bare)
 
 
-def large_log(box):
-    server = box.serve()
-    for name, line_for in (("text", inputs.service_line), ("JSON", inputs.json_line)):
-        data = box.write("big.log", inputs.sized(line_for)).read_bytes()
-        served, whole, rtk = side_by_side(
-            7,
-            lambda: server.bash("cat big.log"),
-            process(box, PROGRAM, "compress", "--command", "cat big.log", input=data),
-            process(box, "rtk", "log", "big.log"),
-            between=lambda: server.prompt("/clear"),
-        )
-        yield row(f"A 10 MB {name} log, compressed and saved, over the wire", served, "`rtk log`", rtk)
-        yield row("The same by `compress`, whole process", whole, "`rtk log`", rtk)
-
-
 def spawn(box):
     started = []
 
