@@ -53,12 +53,15 @@ def normalise(
         lines.pop()
     if "\r" not in text:
         return lines, range(1, len(lines) + 1)
-    numbered = [
-        (frame, number)
-        for number, line in enumerate(lines, 1)
-        for frame in ([line] if line.startswith(exact) else _lasting_frames(line.removesuffix("\r")))
-    ]
-    return [frame for frame, _ in numbered], [number for _, number in numbered]
+    shown: list[str] = []
+    numbers: list[int] = []
+    done = 0
+    for at in [at for at, line in enumerate(lines) if "\r" in line and not line.startswith(exact)]:
+        frames = _lasting_frames(lines[at].removesuffix("\r"))
+        shown += lines[done:at] + frames
+        numbers += [*range(done + 1, at + 1), *[at + 1] * len(frames)]
+        done = at + 1
+    return shown + lines[done:], [*numbers, *range(done + 1, len(lines) + 1)]
 
 
 def _without_colour(text: str) -> str:

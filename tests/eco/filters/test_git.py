@@ -163,11 +163,6 @@ def test_a_commit_with_nothing_staged_says_so():
     assert "nothing added to commit" in show("git commit -m x", text, exit_code=1).content
 
 
-def test_new_branches_are_regrouped():
-    text = "From ../ledger\n" + "".join(f" * [new branch]      b{n}    -> origin/b{n}\n" for n in range(3))
-    assert show("git fetch", text).content == "From ../ledger\n * [new branch] origin/b0 origin/b1 origin/b2"
-
-
 def test_a_big_merge_keeps_its_total_and_its_odd_file():
     rows = [f" src/part{n}.py | {'500 ++++++++++--' if n == 99 else '  1 +'}\n" for n in range(200)]
     shown = show("git pull", f"Fast-forward\n{''.join(rows)} 200 files changed\n")

@@ -8,7 +8,9 @@ import pytest
 from bench.cases import CORPUS, load_cases
 
 PAGE = (Path(__file__).parents[3] / "docs" / "filters.md").read_text()
-CASES = {case.name: case for case in load_cases(CORPUS) + load_cases(Path(__file__).parents[1] / "fixtures")}
+CASES = {
+    case.name: case for case in load_cases(CORPUS.parent) + load_cases(Path(__file__).parents[1] / "fixtures")
+}
 EXAMPLES = re.findall(r"(?s)```text (\S+) (before|after)\n(.*?)```", PAGE)
 
 
