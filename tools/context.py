@@ -39,6 +39,8 @@ class ToolContext:
 
     # Each call gets a copy of its agent's context, with these for itself.
     call_id: str = ""
+    host_path: Callable[[Path], Path] = lambda path: path
+    """Where a path that the model gives really is: the sandbox has a /tmp of its own."""
     on_output: Callable[[str], Awaitable[None]] | None = None
     """Takes the latest output of a call that is still running."""
     partial_result: ToolResult | None = None
@@ -53,4 +55,4 @@ class ToolContext:
         for prefix in (f"${VARIABLE}/", f'"${VARIABLE}"/'):
             if text.startswith(prefix):
                 text = f"{self.engine.store.folder}/{text.removeprefix(prefix)}"
-        return self.cwd / os.path.expanduser(text)
+        return self.host_path(self.cwd / os.path.expanduser(text))
