@@ -140,8 +140,7 @@ class Engine:
             if fits and is_cheaper(text, _with_hint(best, call.slot, level) if best else call.baseline):
                 best = candidate
 
-        drafted = self._drafted(call, command, level)
-        consider(drafted)
+        consider(self._drafted(call, command, level))
         # Another program may have dropped an earlier read unseen, and an edit needs the exact text.
         is_read = not command or intent_of(command) in (Intent.READ, Intent.LOG_FOLDER)
         if memory and (memory.owned or not is_read) and call.extent is not Extent.CUT_OFF:

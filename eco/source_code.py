@@ -15,6 +15,7 @@ _STATEMENT = Pattern(
     ) [ (] [^\n]{0,200}? [(){}=:;_]                        # return rules.load(rows)
     """
 )
+_LINE_NUMBER = Pattern(r"(?m)^ *+\d++(?:\t|: ?)")  # "    12\tcode", "12: code"
 _MARGIN_LINE = Pattern(r"(?m)^\S.*")
 _OTHER_CODE = Pattern(
     r"""(?x)
@@ -27,9 +28,9 @@ _OTHER_CODE = Pattern(
 
 def looks_like_source(text: str) -> bool:
     """Tools quote code too, but under headings of their own. In a source file the margin holds code."""
-    sample = text[:MAX_SHOWN_CHARACTERS]
+    sample = _LINE_NUMBER.sub("", text[:MAX_SHOWN_CHARACTERS])
     if len(_STATEMENT.findall(sample)) < _LEAST_STATEMENTS:
         return False
-    margin = _MARGIN_LINE.findall(sample)
+    margin = _MARGIN_LINE.findall(sample.partition("\n")[2])  # The first line may be a viewer's heading.
     code = [line for line in margin if _STATEMENT.match(line) or _OTHER_CODE.match(line)]
     return len(code) >= _LEAST_CODE_SHARE * len(margin)

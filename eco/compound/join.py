@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from eco.budget import Budget
 from eco.command.intent import Intent
 from eco.command.known_output import numbers_lines
+from eco.command.reads import files_read
 from eco.compound.split import PartOutput
 from eco.marks import MIDDLE_OMITTED, STDERR_LABEL
 from eco.recogniser import Recogniser
@@ -56,8 +57,10 @@ def _rendered(
     exact = Candidate(part.text.removesuffix("\n"), "", lossy=False)
     if part.intent is not Intent.READ:
         return filtered(part.text, part.command, exit_code, part.intent, budget, recognisers) or exact
-    if any(map(numbers_lines, part.command.parts)):
-        return Candidate(_NUMBER_PADDING.sub("", exact.text), "line-numbers", lossy=False)
+    # Numbers in a plain read of a file are the file's own text.
+    if any(map(numbers_lines, part.command.parts)) or not any(files_read(part.command)):
+        text = _NUMBER_PADDING.sub("", exact.text)
+        return exact if text == exact.text else Candidate(text, "line-numbers", lossy=False)
     return exact
 
 

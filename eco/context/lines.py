@@ -13,7 +13,7 @@ _GUTTERED = Pattern(
     (.*)
     """
 )
-_MARK = Pattern(r"\[(?:\+\d|\.\.\.|eco: |full output: |see remaining: |stderr\])")
+_MARK = Pattern(r"\[(?:\+\d|\.\.\.|eco: |full output: |see remaining: |stderr\]|[^\]]{0,30} alike\])")
 _HUNK_STARTS = ("@@", "*** Add File: ")
 _TELLING_CHARACTERS = 8
 

@@ -86,6 +86,12 @@ def test_source_stays_exact_whatever_printed_it(talk, command):
     assert talk.bash(command, MODULE) == MODULE.rstrip()
 
 
+def test_numbered_source_under_a_viewers_heading_keeps_every_line(talk):
+    lines = [f"{number:6}\t{line}" for number, line in enumerate(MODULE.rstrip().split("\n"), 1)]
+    shown = talk.bash("./view a.py", "\n".join(["Here is a.py:", *lines]))
+    assert shown.split("\n")[1:] == [line.lstrip(" ") for line in lines]
+
+
 def test_line_numbers_lose_their_padding_only_where_the_command_added_them(talk):
     numbered = "".join(f"{number:6}\titem = {number}\n" for number in range(1, 60))
     assert talk.bash("nl -ba a.py", numbered).split("\n") == [line.lstrip() for line in numbered.splitlines()]
