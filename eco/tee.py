@@ -23,6 +23,17 @@ def open_private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
+def write_private(path: Path, data: bytes) -> None:
+    """Replaces the file whole or not at all, with mode 0600."""
+    draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}.new")
+    try:
+        with open(draft, "xb", opener=open_private) as file:
+            file.write(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def full_output_hint(path: str) -> str:
     return f"[full output: {path}]"
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from eco.context.receipt import Action, Receipt, digest_of
-from eco.engine import RawOutput
+from eco.raw_output import RawOutput
 from tools.base import InputT, Tool, ToolKind
 from tools.context import ToolContext
 from tools.overflow import capped

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from eco.context.facts import Facts
 from eco.context.receipt import Shown
-from eco.tee import open_private
+from eco.tee import write_private
 from protocol.framing import encode_json
 
 VERSION = 1
@@ -32,11 +32,5 @@ def load_context(path: Path) -> StoredContext | None:
 
 def save_context(path: Path, context: StoredContext) -> None:
     """The caller holds the session folder's lock."""
-    draft = path.with_suffix(".new")
-    try:
-        with open(draft, "wb", opener=open_private) as file:
-            file.write(encode_json(context))
-        draft.replace(path)
-    except OSError:
-        with suppress(OSError):
-            draft.unlink()
+    with suppress(OSError):
+        write_private(path, encode_json(context))
