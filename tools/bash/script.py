@@ -3,11 +3,12 @@
 The directory and the command come on stdin: arguments have a size limit, and this way the shell can start
 before they are known. The shell reports its directory and its pipelines' exit codes on a pipe of their own.
 
-All of it is fit for bash 3.2, which macOS has. That rules out an EXIT trap, which there turns a fatal error
-into exit code 0.
+All of it is fit for bash 3.2, which macOS has. There an EXIT trap turns a fatal error into exit code 0, and
+any trap overwrites PIPESTATUS.
 """
 
 import os
+import re
 import signal
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,39 +17,64 @@ from msgspec import Struct
 
 MAX_REPORT_BYTES = 1 << 16
 _REPORTS = 253  # A high descriptor, out of the way of scripts.
-_OBSERVED_COMMANDS = 5_000  # Past this many the trap is removed, or it would slow a long loop.
+_OBSERVED_COMMANDS = 2_000  # Past this many the trap is removed, or it would slow a long loop.
 _MAX_PIPELINES = 5
+_TRAPS_SUIT_PIPELINES = 44  # Before bash 4.4, a DEBUG trap could corrupt the pipeline that it ran in.
+_LATER_STAGE = re.compile(r"(?<!\|)\|&?[\s\\]*([\w./-]+)")  # `tail` in `make | tail`
 _SUCCESS = {"0", str(128 + signal.SIGPIPE)}
 
 # The closing `@.` keeps the command's last newlines and proves that all of it came.
 _RECEIVE = r"""
 IFS= read -rd '' __text && builtin cd -- "$__text" || exit 126;
-__text=$(</dev/stdin); [[ $__text == *@. ]] || exit 126; __text=${__text:0:${#__text}-2};
-unset OLDPWD; SECONDS=0;
+IFS= read -rd '' __stages; __text=$(</dev/stdin); [[ $__text == *@. ]] || exit 126;
+__text=${__text:0:${#__text}-2}; unset OLDPWD; SECONDS=0 __seen=0 __folder=$PWD __trapped=;
 """
 
 # Runs before each command, so that `exit` and `exec` lose nothing. Its arguments are the last pipeline's exit
 # codes, then `$_`, which thereby keeps its value. It fails to ask for its removal: `set -v` would print it.
 _OBSERVE = rf"""
-__seen=0 __folder=$PWD;
 __observe() {{
-  [[ ${{PWD-}} == "$__folder" ]] || {{ __folder=${{PWD-}}; builtin pwd; builtin printf '\0'; }} >&{_REPORTS};
-  (( $# < 3 )) || {{ builtin printf '%s ' "${{@:1:$#-1}}"; builtin printf '\0'; }} >&{_REPORTS};
+  [[ ${{PWD-}} == "$__folder" || ${{BASHPID-$$}} != "$$" ]] ||
+    {{ __folder=${{PWD-}}; builtin pwd; builtin printf '\0'; }} >&{_REPORTS};
+  (( $# < 3 )) || [[ -f ${{BASH_SOURCE[1]-}} ]] ||
+    {{ builtin printf '%s ' "${{@:1:$#-1}}"; builtin printf '\0'; }} >&{_REPORTS};
+  [[ ! $__stages ]] || __watch_subshell;
   case $BASH_COMMAND in "set -v"* | "set -"[a-z]*v*) return 1; esac;
   (( ++__seen < {_OBSERVED_COMMANDS} ));
 }};
-trap '{{ __observe "${{PIPESTATUS[@]}}" "${{_-}}" || trap - DEBUG ERR; }} 2>/dev/null' DEBUG ERR;
+"""
+
+# `set -T` takes the trap into functions and subshells, and an empty RETURN or EXIT trap sets it off at their
+# end. A subshell gets one only when it starts a pipeline, since it can then no longer hand its process id to
+# its last program. The command's own traps win.
+_WATCH_SUBSHELL = """
+__watch_subshell() {
+  case $BASH_COMMAND in "trap "*DEBUG* | "trap "*RETURN*) set +T;; "trap "*) __trapped=$BASHPID;; esac;
+  [[ $BASHPID == "$$" || $BASHPID == "$__trapped" || $__stages != *" ${BASH_COMMAND%% *} "* ]] ||
+    trap '{ :; } 2>/dev/null' EXIT;
+};
+"""
+
+# Only a command that may pipe or move pays for the trap.
+_SET_TRAPS = """
+case $(( BASH_VERSINFO[0] * 10 + BASH_VERSINFO[1] < {version} )):$__text in
+  1:*"|"*) __stages=;;
+  *"|"* | *cd* | *pushd*)
+    [[ ! $__stages ]] || {{ set -T; trap '{{ :; }} 2>/dev/null' RETURN; }};
+    trap '{{ __observe "${{PIPESTATUS[@]}}" "${{_-}}" || trap - DEBUG ERR; }} 2>/dev/null' DEBUG ERR;;
+esac;
 """
 
 _LEAVE = """
-{ __codes=("$?" "${PIPESTATUS[@]}"); set +exv; __observe "${__codes[@]:1}" ""; } 2>/dev/null;
-exit "${__codes[0]}"
+{ __code=$? __codes=("${PIPESTATUS[@]}"); set +exv; __observe "${__codes[@]}" ""; } 2>/dev/null;
+exit "$__code"
 """
 
-# `eval` overwrites the last pipeline's exit codes, so they are read by a line added to the command. That is
-# safe only if the command is complete, with no open heredoc or `&&`, which the subshell parses it to see.
+# `eval` overwrites the last pipeline's exit codes and sets off an ERR trap again, so a line added to the
+# command leaves first. That is safe only with no open heredoc or `&&`, which the subshell parses it to see.
 _ADD_LEAVE = rf"""
-[[ $__text == *"|"* ]] && (eval "exit 0; {{ $__text"$'\n}}') 2>/dev/null && __text+=$'\n''{_LEAVE}';
+[[ $__text == *"|"* || $__text == *trap* ]] && (eval "exit 0; {{ $__text"$'\n}}') 2>/dev/null &&
+  __text+=$'\n''{_LEAVE}';
 """
 
 # Git asks this in place of an editor. It runs one that the command itself names, by `git -c` or by a
@@ -91,7 +117,10 @@ def bash_environment(environment: Mapping[str, str]) -> dict[str, str]:
     """With the first part of the script, and the defaults for a command that nobody watches."""
     inherited = {name: value for name, value in environment.items() if name not in _OUTRANKING}
     # As an argument, this would fill the output of every `ps`.
-    setup = _one_line("unset __setup;", _RECEIVE, _YIELD_EDITORS, _ADD_LEAVE, _OBSERVE)
+    traps = _SET_TRAPS.format(version=_TRAPS_SUIT_PIPELINES)
+    setup = _one_line(
+        "unset __setup;", _OBSERVE, _WATCH_SUBSHELL, _RECEIVE, _YIELD_EDITORS, _ADD_LEAVE, traps
+    )
     return inherited | _UNATTENDED | {"__setup": setup}
 
 
@@ -111,8 +140,10 @@ def _one_line(*steps: str) -> str:
 
 def request(command: str, cwd: Path) -> bytes:
     """What to send on bash's stdin."""
+    may_nest = "(" in command or "{" in command
+    stages = "".join(f" {name} " for name in set(_LATER_STAGE.findall(command))) if may_nest else ""
     # Without the slash, bash would take the NUL for part of a last character that is not UTF-8.
-    return os.fsencode(f"{os.path.join(cwd, '')}\0{command}@.")
+    return os.fsencode(f"{os.path.join(cwd, '')}\0{stages}\0{command}@.")
 
 
 def exit_code(returncode: int) -> int:

@@ -53,6 +53,14 @@ def run(bash, environment, tmp_path):
         ("IFS=:; for n in {1..50}; do false | :; done", "1 | 0", 0),
         ("for n in {1..6000}; do :; done; false | cat", "1 | 0", 0),
         ("cat <<END | false | cat\nEND", "0 | 1 | 0", 0),
+        ("(cd / && false | tail -n 1)", "1 | 0", 0),
+        ("(false | cat; exit 4) || exit 5", "1 | 0", 5),
+        ("trap : EXIT; (set -eu; (exit 2) |& cat)", "2 | 0", 0),
+        ("f() { false | cat; }; f", "1 | 0", 0),
+        ("f() { false | cat; :; }; f | (exit 3) | cat", "1 | 0, 0 | 3 | 0", 0),
+        ("n=$(false | wc -l)", "1 | 0", 0),
+        ("{ false | cat; } | cat", "1 | 0", 0),
+        ("echo 'f() { false | cat; }; f; :' > lib; . ./lib; (f; true | cat)", "", 0),
         ("yes | head -n 1", "", 0),
         ("true | false", "", 1),
         ("false || true", "", 0),
@@ -76,10 +84,23 @@ def test_a_failure_inside_a_pipeline_is_reported(run, command, codes, exit_code)
         "set -e; false | true; ! true; echo after",
         "set -u; unset PWD; echo a | cat",
         "echo a | cat; exit",
+        "trap 'echo failed: $BASH_COMMAND $?' ERR; false",
+        "trap 'echo $?' EXIT; cd .; false",
+        "trap 'echo $BASH_COMMAND' DEBUG; true a; trap - DEBUG; (true | cat)",
+        "f() { echo a b | cat; return 3; }; f x; echo $? $_; (f y; echo $? $_ ${PIPESTATUS[@]})",
+        "(trap 'echo tidied' EXIT; true | cat)",
+        "echo 'trap \"echo tidied\" EXIT' > lib; (. ./lib; true | cat)",
+        "g() { :; }; f() { trap 'echo left' RETURN; g; echo a | cat; }; f",
+        "set -e; x=$(false | true; echo a); (true | false); echo unreached",
+        "(set -u; true | cat; echo $none); echo $?",
+        "(cd / && sh -c 'echo $$') > pid & wait; [ $! = $(cat pid | cat) ]",
+        "set -eu; f() { for n in {1..6000}; do x=$n; done; echo $x | cat; }; f",
     ],
 )
-def test_a_command_behaves_as_in_plain_bash(run, bash, command):
-    plain, (done, _) = subprocess.run([bash, "-c", command], capture_output=True), run(command)
+@pytest.mark.parametrize("version", [44, 999], ids=["new bash", "as for old bash"])
+def test_a_command_behaves_as_in_plain_bash(run, bash, command, version, monkeypatch, tmp_path):
+    monkeypatch.setattr(script, "_TRAPS_SUIT_PIPELINES", version)
+    plain, (done, _) = subprocess.run([bash, "-c", command], capture_output=True, cwd=tmp_path), run(command)
     assert (done.stdout, done.returncode) == (plain.stdout, plain.returncode)
 
 
@@ -94,6 +115,21 @@ def test_a_fatal_error_fails(run, command):
 @pytest.mark.parametrize(("option", "shown"), [("-x", b"++ echo a\n"), ("-v", b"echo a\n")])
 def test_tracing_shows_only_the_command(run, option, shown):
     assert run(f"set {option}\necho a")[0].stderr == shown
+
+
+def test_old_bash_gets_no_trap_beside_a_pipeline_and_still_reports_the_last(run, monkeypatch):
+    monkeypatch.setattr(script, "_TRAPS_SUIT_PIPELINES", 999)
+    done, report = run("trap -p; cd /; false | cat")
+    assert (done.stdout, str(report.cwd), report.pipelines) == (b"", "/", "Pipeline exit codes: 1 | 0")
+
+
+def test_a_subshell_does_not_move_the_session(run):
+    assert run("(cd / && pwd | cat); { cd /; true; } | cat; x=$(cd /; pwd)")[1].cwd is None
+
+
+def test_tracing_a_subshell_shows_only_the_command(run):
+    traced = run("f() { :; }; set -x; (f; true | true)")[0].stderr
+    assert traced == b"++ f\n++ :\n++ true\n++ true\n"
 
 
 @pytest.mark.parametrize(
