@@ -1,9 +1,13 @@
 """Terminal output as plain lines: no escape sequences, overwritten progress frames or CRLF."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from eco.text.pattern import Match, Pattern
 
+_BATCH_CHARACTERS = 50_000
+_COMMON_ESCAPES = 8
+
+# The patterns for escapes are linear and see whole outputs, so they run `compiled`, with no timeout.
 _ESCAPE = Pattern(
     r"""(?x) \x1b (?:
         \[ [0-?]*+ [ -/]*+ [@-~]                  # ESC[1;31m: colour and cursor movement
@@ -28,6 +32,8 @@ _JOINED = Pattern(
     rf"{_RED}{_TEXT}(?<=\w){_RESET}{_GREEN}(?=\w){_TEXT}{_RESET}"
     rf"|{_GREEN}{_TEXT}(?<=\w){_RESET}{_RED}(?=\w){_TEXT}{_RESET}"
 )
+# Where two such words meet. It opens with a literal, so it is quick to rule out.
+_JUNCTION = Pattern(r"m\x1b\[(?=(?:\d+;)?[34][12]m\w)(?<=\w\x1b\[\d*m\x1b\[)")
 # git's cyan `@@` line and what follows, up to the next hunk, file (bold) or commit (yellow).
 _HUNK = Pattern(r"(?m)^\x1b\[36m@@ .*+(?P<body>(?:\n(?!\x1b\[(?:36|1|33)m).*+)*+)")
 _SIGNED = Pattern(r"(?<=\n)\x1b\[3[12]m *[-+]")
@@ -42,7 +48,11 @@ def normalise(
 ) -> tuple[list[str], Sequence[int]]:
     """The lines, and for each its line number in `text`. `keep_escapes`: they are a file's own text."""
     # A coloured diff has escapes at the start of its lines. Otherwise they are the files' own text.
-    if "\x1b" in text and not keep_escapes and (not is_diff or "\n\x1b" in text or _JOINED.search(text)):
+    if (
+        "\x1b" in text
+        and not keep_escapes
+        and (not is_diff or "\n\x1b" in text or _JUNCTION.compiled.search(text))
+    ):
         text = _without_colour(text)
     # In a diff, a carriage return may be the very change.
     exact = _DIFF_MARKS if "\r" in text and (is_diff or any(sign in text for sign in _DIFF_SIGNS)) else ()
@@ -67,20 +77,42 @@ def normalise(
 def _without_colour(text: str) -> str:
     """Where colour alone tells removed words from added ones, they get git's marks: `[-old-]{+new+}`."""
     if "\x1b[36m@@ " in text:
-        text = _HUNK.sub(lambda hunk: _marked(hunk) if _is_word_diff(hunk["body"]) else hunk[0], text)
-    if "1m" in text and "2m" in text:
-        text = _JOINED.sub(_marked, text)
-    return _ESCAPE.sub("", text)
+        text = _HUNK.compiled.sub(
+            lambda hunk: _marked(hunk) if _is_word_diff(hunk["body"]) else hunk[0], text
+        )
+    return "".join(map(_without_escapes, _batches(text)))
+
+
+def _batches(text: str) -> Iterator[str]:
+    """Whole lines, few enough to stay in the processor's cache."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _BATCH_CHARACTERS) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _without_escapes(text: str) -> str:
+    if _JUNCTION.compiled.search(text):
+        text = _JOINED.compiled.sub(_marked, text)
+    # An output repeats a few sequences, and `replace` removes those much faster than a pattern does.
+    for _ in range(_COMMON_ESCAPES):
+        if not (escape := _ESCAPE.compiled.search(text)):
+            return text
+        text = text.replace(escape[0], "")
+    return _ESCAPE.compiled.sub("", text)
 
 
 def _is_word_diff(body: str) -> bool:
     """In a diff of lines, the first change is a whole line that opens with its sign."""
-    first = _CHANGE.search(body)
-    return bool(first and (not _SIGNED.match(body, first.start()) or _JOINED.search(body)))
+    first = _CHANGE.compiled.search(body)
+    return bool(first and (not _SIGNED.match(body, first.start()) or _JOINED.compiled.search(body)))
 
 
 def _marked(coloured: Match) -> str:
-    return _CHANGE.sub(lambda it: f"[-{it['old']}-]" if it["old"] else f"{{+{it['new']}+}}", coloured[0])
+    return _CHANGE.compiled.sub(
+        lambda it: f"[-{it['old']}-]" if it["old"] else f"{{+{it['new']}+}}", coloured[0]
+    )
 
 
 def _lasting_frames(line: str) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from eco.command.intent import Intent
 from eco.filters.rules.apply import apply_built_in, apply_user_rule
-from eco.filters.rules.rule import LineRule
+from eco.line_rule import LineRule
 from eco.recogniser import Recogniser
 
 CEREMONY = Path(__file__).with_name("ceremony.toml")

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from eco.filters.listings.search import is_searched
-from eco.filters.rules.rule import LineRule
+from eco.line_rule import LineRule
 from eco.recogniser import Claim, Output, Rendering
 from eco.text.pattern import TIMEOUT_SECONDS
 

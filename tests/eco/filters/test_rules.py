@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.cases import show
-from eco.filters.rules.rule import LineRule
+from eco.line_rule import LineRule
 from eco.settings import EcoSettings
 
 STEPS = "".join(f"sync: copied the file number {n} to the mirror\n" for n in range(20))

@@ -55,6 +55,11 @@ def test_words_that_only_colour_parts_are_not_joined():
     assert normalise(f"got {green(5)}{red(12)}, {red('F')}{green('.')}")[0] == ["got {+5+}[-12-], F."]
 
 
+def test_megabytes_of_many_colours_are_stripped():
+    line = "".join(f"\x1b[38;5;{colour}mx" for colour in range(20)) + red("a") + green("b") + "\n"
+    assert normalise(line * 10_000)[0] == ["x" * 20 + "[-a-]{+b+}"] * 10_000
+
+
 def test_a_files_own_escapes_can_stay():
     assert normalise('RED="\x1b[31m"', keep_escapes=True)[0] == ['RED="\x1b[31m"']
 
