@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from eco.command.parse import Command
 from eco.command.wrappers import unwrap
-from eco.filters.rules.rule import LineRule
+from eco.line_rule import LineRule
 
 Positive = Annotated[int, Meta(gt=0)]
 
