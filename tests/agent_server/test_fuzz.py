@@ -250,7 +250,7 @@ def test_mcp_replies_exactly_once_unless_cancelled(script):
     def serve(runtime, options, wire):
         folder = SessionFolder("mcp")
         policy = Policy(options.cwd, folder.outputs, runtime.settings_file, Allow())
-        return mcp.serve(runtime.settings, policy, folder, options.cwd, wire)
+        return mcp.serve(runtime.settings, policy, folder, options.cwd, wire, offers_eco=True)
 
     client = served(serve, [*script, rpc("ping")])
     requests, replies = requests_and_replies(client)
