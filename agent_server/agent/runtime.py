@@ -45,16 +45,17 @@ class Runtime:
 
         return HttpProvider(self.endpoint)
 
-    def context_window(self, model: str) -> int:
-        endpoint = self.endpoint
-        return endpoint.context_window or listed_window(endpoint.full_name(model), endpoint.base_url)
+    def context_window(self, model: str, *, may_load: bool = True) -> int:
+        """Unless it may load the price list, only the settings and the usual families are known."""
+        name, url = self.endpoint.full_name(model), self.endpoint.base_url
+        return self.endpoint.context_window or listed_window(name, url, may_load=may_load)
 
     def price_of(self, model: str, prompt_tokens: int = 0) -> Price | None:
         """For a prompt of this size; None if unknown. The first call may load the price list."""
         name = self._billed_name(model)
-        if stored := self.settings.price_for(name):
-            return Price.of(stored)
-        return listed_price(name, self.endpoint.base_url, prompt_tokens) if name else None
+        return listed_price(
+            name, self.endpoint.base_url, prompt_tokens, override=self.settings.price_for(name)
+        )
 
     def cost_of(self, model: str, usage: Usage) -> float | None:
         """One request's cost in US dollars. None if the price is unknown or the server counted nothing."""

@@ -30,8 +30,7 @@ def main(words: list[str]) -> int:
     def price_of(recorded: str) -> Price | None:
         if not (model := recorded or arguments.model):
             return None
-        stored = load_settings(arguments.config).price_for(model)
-        return Price.of(stored) if stored else listed_price(model)
+        return listed_price(model, override=load_settings(arguments.config).price_for(model))
 
     try:
         statistics = add_up(ledger_days(), price_of)

@@ -26,8 +26,6 @@ class ModelRequest(Struct, frozen=True):
     thinking: str | int | None = None
     """"adaptive", "disabled", a budget in tokens, or None for the model's default."""
     effort: str | None = None
-    max_tokens: int | None = None
-    """The longest reply, or None for the provider's default."""
     call_ids: set[str] = set()
     """Taken by other conversations that the same frontend shows. The reply adds its own."""
     settled: int = 0

@@ -39,14 +39,6 @@ class Price(Struct, frozen=True):
     cache_read: float
     cache_write: float
 
-    @classmethod
-    def of(cls, given: PriceSettings) -> "Price":
-        """Where the cache has no price of its own, its tokens cost what other input does."""
-        read, write = (
-            given.input if rate is None else rate for rate in (given.cache_read, given.cache_write)
-        )
-        return cls(given.input, given.output, read, write)
-
     def cost(self, usage: Usage) -> float:
         return (
             usage.input_tokens * self.input
@@ -56,23 +48,33 @@ class Price(Struct, frozen=True):
         ) / 1e6
 
 
-def listed_window(model: str, base_url: str) -> int:
+def listed_window(model: str, base_url: str, *, may_load: bool = True) -> int:
     for family, size in _WINDOWS:
         if re.search(family, model.lower()):
             return size
-    listing = _listing(model, base_url)
+    listing = _listing(model, base_url) if may_load else None
     return (listing.context_window if listing else None) or _UNKNOWN_WINDOW
 
 
-def listed_price(model: str, base_url: str = "", prompt_tokens: int = 0) -> Price | None:
+def listed_price(
+    model: str, base_url: str = "", prompt_tokens: int = 0, *, override: PriceSettings | None = None
+) -> Price | None:
     """The price now, for a prompt of this size. None if it is unknown."""
+    if not model or not (given := override or _library_price(model, base_url, prompt_tokens)):
+        return None
+    # Where the cache has no price of its own, its tokens cost what other input does.
+    read, write = (given.input if rate is None else rate for rate in (given.cache_read, given.cache_write))
+    return Price(given.input, given.output, read, write)
+
+
+def _library_price(model: str, base_url: str, prompt_tokens: int) -> PriceSettings | None:
     if not (listing := _listing(model, base_url)):
         return None
     from genai_prices.types import ModelPrice, TieredPrices
 
     prices = listing.get_prices(datetime.now(UTC))
     if prices == ModelPrice():  # How the library lists a free model.
-        return Price(0, 0, 0, 0)
+        return PriceSettings(0, 0)
 
     def rate(name: str) -> float | None:
         price = getattr(prices, f"{name}_mtok")
@@ -84,7 +86,7 @@ def listed_price(model: str, base_url: str = "", prompt_tokens: int = 0) -> Pric
     input, output = rate("input"), rate("output")
     if input is None or output is None:
         return None
-    return Price.of(PriceSettings(input, output, rate("cache_read"), rate("cache_write")))
+    return PriceSettings(input, output, rate("cache_read"), rate("cache_write"))
 
 
 def preload() -> None:

@@ -37,6 +37,7 @@ _CLAUDE_ALIASES = {"opus": "claude-opus-5-6", "sonnet": "claude-sonnet-5-6", "ha
 _LIMIT_VARIABLES = ("AGENT_SERVER_MAX_RETRIES", "AGENT_SERVER_STALL_SECONDS")
 _OPENAI_HOST = re.compile(r"https://(\w+\.)?api\.openai\.com(/|$)")  # Or a region's, such as eu.api
 _THIS_MACHINE = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1])(:\d+)?(/|$)")
+_LAST_V1 = re.compile(r"(?<!/)/v1/?(?=\?|$)")
 # By convention only an OpenAI-style base URL includes the version: /v1, /v1beta/openai.
 _VERSIONED_PATH = re.compile(r"[^/]/v\d\w*(/openai)?(/responses)?/?(\?|$)")
 
@@ -84,22 +85,30 @@ def resolve_endpoint(
     base_url: str | None,
     environ: Mapping[str, str],
     stored: ModelSettings | None = None,
+    model: str | None = None,
 ) -> Endpoint:
     """Options win over `stored`, and that over variables. The first request reports a bad key or URL."""
     variables = {name: value.strip() for name, value in environ.items() if value.strip()}
     stored = stored or ModelSettings()
-    provider = provider or _implied_provider(base_url or "", stored, variables)
+    model = model or stored.name or ""
+    provider = provider or _implied_provider(base_url or "", model, stored, variables)
     vendor = VENDORS[provider]
     if stored.provider and VENDORS[stored.provider] != vendor:
         stored = ModelSettings()
-    if stored.base_url and not base_url and VENDORS[_implied_provider("", stored, variables)] != vendor:
+    if (
+        stored.base_url
+        and not base_url
+        and VENDORS[_implied_provider("", model, stored, variables)] != vendor
+    ):
         raise UsageError(
             f"model.base_url in the settings may not be meant for {provider}; "
             "set model.provider beside it, or give --base-url"
         )
     url = base_url or stored.base_url or variables.get(vendor.url_variable, vendor.base_url)
     url = url.strip().rstrip("/")
-    if provider != "anthropic" and (_OPENAI_HOST.match(url) or url.endswith("/responses")):
+    if provider == "anthropic":
+        url = _LAST_V1.sub("", url)  # This API's own path has it.
+    elif _OPENAI_HOST.match(url) or url.endswith("/responses"):
         provider, url = "openai-responses", url.removesuffix("/responses")
     key, token = variables.get(vendor.key_variable, ""), variables.get(vendor.token_variable, "")
     if key and token:  # The key is the vendor's and the token a gateway's.
@@ -116,23 +125,29 @@ def resolve_endpoint(
     )
 
 
-def _implied_provider(given_url: str, stored: ModelSettings, variables: Mapping[str, str]) -> str:
-    """What the URL shows comes first, so that a key that merely happens to be set is not sent there."""
+def _implied_provider(given_url: str, model: str, stored: ModelSettings, variables: Mapping[str, str]) -> str:
+    """The one whose key is set, unless that key would go to what looks like another vendor's server."""
     url = (given_url or stored.base_url or "").strip().rstrip("/")
     owners = [name for name, vendor in VENDORS.items() if url and _is_url_of(vendor, url, variables)]
     if stored.provider and (stored.provider in owners or not (given_url and owners)):
         return stored.provider
-    if owners or _VERSIONED_PATH.search(url):
-        return owners[0] if owners else "openai"
+    if owners:
+        return owners[0]
     with_key = [
         name
         for name, vendor in VENDORS.items()
         if variables.keys() & {vendor.key_variable, vendor.token_variable}
     ]
-    if url and {"anthropic", "openai"} <= set(with_key) and not _THIS_MACHINE.match(url):
-        raise UsageError("both vendors' keys are set; say which is for the base URL with --provider")
+    is_versioned = _VERSIONED_PATH.search(url)
+    is_for_claude = model.startswith(("claude", *_CLAUDE_ALIASES)) or url.endswith("/anthropic")
+    is_remote = url and not _THIS_MACHINE.match(url)
+    if not is_for_claude:
+        if is_versioned and (not given_url or (is_remote and model)):
+            return "openai"
+        if is_remote and (is_versioned or model) and {"anthropic", "openai"} <= set(with_key):
+            raise UsageError("both vendors' keys are set; say which is for the base URL with --provider")
     with_url = [name for name, vendor in VENDORS.items() if vendor.url_variable in variables]
-    return [*with_key, *with_url, "anthropic"][0]
+    return [*with_key, *with_url, "openai" if is_versioned else "anthropic"][0]
 
 
 def _is_url_of(vendor: Vendor, url: str, variables: Mapping[str, str]) -> bool:

@@ -21,12 +21,16 @@ _OVERFLOW = re.compile(
     | reduce\ the\ length\ of\ the\ messages             # Groq
     | token\ count\ of\ \S+\ exceeds\ the\ limit         # GitHub Copilot
     | exceeded\ model\ token\ limit                      # Kimi
+    | token\ limit\ exceeded | request_too_large
+    | decoded\ body\ exceeds                             # OpenCode Go
     | prompt\ exceeds\ max\ length                       # z.ai
     | range\ of\ input\ length\ should\ be               # DashScope
     """,
     re.I | re.X,
 )
 _THROTTLED = re.compile(r"throttling|too many tokens, please wait", re.I)  # Bedrock, through a gateway
+_BAD_KEY = re.compile(r"pass a valid API key|Incorrect API key", re.I)  # Gemini and xAI, with status 400
+_BAD_CALL = "tool_use_failed"  # Groq, with status 400, when the model writes a call that it cannot parse
 _NO_MODEL = re.compile(
     r"model_not_found|(invalid|unknown|not a valid) model|model\b.{0,200}(not found|not exist)", re.I
 )
@@ -36,7 +40,6 @@ _STATUS_OF_TYPE = {
     "authentication_error": 401,
     "permission_error": 403,
     "not_found_error": 404,
-    "request_too_large": 413,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
 }
@@ -107,12 +110,12 @@ def _sorted_refusal(status: int, said: str, clues: str, model: str) -> RequestFa
     if status == 413 or _OVERFLOW.search(clues):
         fix = "Use /compact or /clear, or a model with a larger window."
         return RequestFailure(Fault.OVERFLOW, f"The conversation is too long for the model ({said})", fix)
-    if status >= 500 or status in (408, 409):
+    if status >= 500 or status in (408, 409) or _BAD_CALL in clues:
         return RequestFailure(Fault.SERVER, f"The model server failed ({said})", TRY_LATER, retry=True)
     if _NO_MODEL.search(clues) or (status == 404 and re.search(r"\bmodel\b", clues, re.I)):
         fix = "Choose one that it serves with --model."
         return RequestFailure(Fault.UNKNOWN_MODEL, f"The endpoint has no model {model!r} ({said})", fix)
-    if status in (401, 403):
+    if status in (401, 403) or _BAD_KEY.search(clues):
         return RequestFailure(Fault.AUTHENTICATION, f"The API key was refused ({said})", CHECK_KEY)
     if status < 400 or status in (404, 405):
         return RequestFailure(

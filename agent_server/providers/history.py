@@ -71,7 +71,8 @@ class HistoryCache:
 def after_edit(message: Message) -> Message:
     """The message once something before it has changed. Claude then refuses its own thinking."""
     written = message.provider_data
-    return message if written and "claude" not in written.origin else without_thoughts(message)
+    is_claudes = not written or "claude" in written.origin.rpartition(" ")[2]  # API HOST MODEL
+    return without_thoughts(message) if is_claudes else message
 
 
 def without_thoughts(message: Message) -> Message:

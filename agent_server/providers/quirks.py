@@ -21,8 +21,10 @@ _IMAGE_NOTE = Text("[An image was here. The model's API refused it.]")
 
 # A proxy's HTML page may mention anything, and an outage says nothing about the request.
 _NO_LESSON = re.compile(r"</|temporar|try again later|timed? ?out", re.I)
-_THINKING_TYPE = re.compile(r"thinking\.type\.(\w+)\W+is not supported")
-_OUTPUT_LIMIT = re.compile(r"max_tokens: \d+ > (\d{1,9})")
+# "thinking.type.enabled" is not supported; adaptive thinking is not supported
+_THINKING_TYPE = re.compile(r"(adaptive|enabled|disabled|between_tools)(?: thinking)?\W+is not supported")
+# max_tokens: 64000 > 8192; the valid range of max_tokens is [1, 8192]
+_OUTPUT_LIMIT = re.compile(r"max_tokens(?:: \d+ > | is \[1, )(\d{1,9})")
 _NEEDS_REASONING = re.compile(r"reasoning_content\b.{0,60}(must be passed back|is missing)")
 _NEEDS_SIGNATURE = re.compile(r"missing (a )?`?thought_signature")
 _NEEDS_EFFORT_NONE = "set reasoning_effort to 'none'"

@@ -25,7 +25,7 @@ def request_url(api: Api, endpoint: Endpoint) -> httpx2.URL:
         raise RequestFailure(Fault.INVALID_REQUEST, cause, CHECK_URL) from None
     if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 65536:
         raise RequestFailure(Fault.INVALID_REQUEST, cause, CHECK_URL)
-    return url.copy_with(path=api.path(url.path.rstrip("/")))
+    return url.copy_with(path=url.path.rstrip("/") + api.path)
 
 
 def request_headers(api: Api, endpoint: Endpoint) -> dict[str, str]:

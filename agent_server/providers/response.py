@@ -4,13 +4,12 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any
 
 import anyio
 import httpx2
 import msgspec
 
-from agent_server.providers.apis.base import Translator
+from agent_server.providers.apis.base import Json, Translator
 from agent_server.providers.base import Fault, ModelRequest, OnStream
 from agent_server.providers.failures import TRY_LATER, RequestFailure, malformed, oversized, refusal
 from agent_server.providers.reply import MAX_REPLY_BYTES, ReplyBuilder, read_json
@@ -22,6 +21,7 @@ from protocol.stream import StreamEvent
 MAX_STREAM_CHARACTERS = 64 << 20
 _MAX_ERROR_CHARACTERS = 64 << 10
 _DRAIN_SECONDS = 0.5
+_ERROR_EVENTS = ("error", "response.failed")
 
 
 async def read_reply(
@@ -31,47 +31,38 @@ async def read_reply(
     content_type = response.headers.get("content-type", "").lower()
     if not (response.is_success and content_type.startswith("text/event-stream")):
         raise await _failure(response, request.model)
-    reader = _Reader(request, translator)
+    builder, characters = ReplyBuilder(request), 0
     events = aiter(httpx2.EventSource(response, MAX_REPLY_BYTES))
-    while not reader.builder.done:
-        for event in reader.read(await anext(events, None)):
+    while not builder.done:
+        sent = await anext(events, None)
+        characters += len(sent.data) if sent else 0
+        if characters > MAX_STREAM_CHARACTERS:
+            raise oversized(f"{MAX_STREAM_CHARACTERS >> 20} MiB of events")
+        for event in _translated(sent, translator, builder, request.model):
             await on_stream(event)
     # Only a response that was read to its end leaves a connection that can be used again.
     with anyio.move_on_after(_DRAIN_SECONDS), suppress(httpx2.HTTPError):
         async for _ in events:
             pass
-    return reader.builder.reply(ProviderData(origin, translator.provider_data()))
+    return builder.reply(ProviderData(origin, translator.provider_data()))
 
 
-class _Reader:
-    def __init__(self, request: ModelRequest, translator: Translator) -> None:
-        self.builder = ReplyBuilder(request)
-        self._model = request.model
-        self._translator = translator
-        self._characters = 0
-
-    def read(self, sent: httpx2.ServerSentEvent | None) -> Iterator[StreamEvent]:
-        """None is the end of the response."""
-        try:
-            if sent is None or sent.data.strip() == "[DONE]":
-                yield from map(self.builder.add, self._translator.finish(said_done=sent is not None))
-                if not self.builder.done:
-                    raise RequestFailure(
-                        Fault.SERVER, "The model's stream ended early", TRY_LATER, retry=True
-                    )
-            elif sent.data.strip():
-                yield from map(self.builder.add, self._translator.feed(self._decode(sent)))
-        except (FrameError, msgspec.ValidationError) as error:
-            raise malformed(error) from None
-
-    def _decode(self, sent: httpx2.ServerSentEvent) -> dict[str, Any]:
-        self._characters += len(sent.data)
-        if self._characters > MAX_STREAM_CHARACTERS:
-            raise oversized(f"{MAX_STREAM_CHARACTERS >> 20} MiB of events")
-        event = msgspec.convert(read_json(sent.data), dict[str, Any])
-        if sent.event == "error" or event.get("error") or event.get("type") in ("error", "response.failed"):
-            raise refusal(None, event, self._model)
-        return event
+def _translated(
+    sent: httpx2.ServerSentEvent | None, translator: Translator, builder: ReplyBuilder, model: str
+) -> Iterator[StreamEvent]:
+    """None is the end of the response."""
+    try:
+        if sent is None or sent.data.strip() == "[DONE]":
+            yield from map(builder.add, translator.finish(said_done=sent is not None))
+            if not builder.done:
+                raise RequestFailure(Fault.SERVER, "The model's stream ended early", TRY_LATER, retry=True)
+        elif sent.data.strip():
+            event = msgspec.convert(read_json(sent.data), Json)
+            if sent.event == "error" or event.get("error") or event.get("type") in _ERROR_EVENTS:
+                raise refusal(None, event, model)
+            yield from map(builder.add, translator.feed(event))
+    except (FrameError, msgspec.ValidationError) as error:
+        raise malformed(error) from None
 
 
 async def _failure(response: httpx2.Response, model: str) -> RequestFailure:

@@ -89,6 +89,8 @@ def _block(block):
 def _chat_api(request):
     if request.body.get("tools") == []:
         yield "tools must not be an empty array"
+    if "stral" in request.model and ("tool", "user") in pairwise(m["role"] for m in request.messages):
+        yield "Unexpected role 'user' after role 'tool'"
     for message in request.messages:
         if message.get("tool_calls") == [] or message.get("content") == []:
             yield "tool_calls and content must not be empty arrays"

@@ -1,7 +1,8 @@
 """What the transport needs to know about one wire format."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Any
 
 from msgspec import Raw
 
@@ -16,29 +17,35 @@ Json = dict[str, Any]
 CACHE_BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 
 
-class Translator(Protocol):
-    """Turns one response into stream events. Raises msgspec.ValidationError on a wrong shape."""
+class Translator(ABC):
+    """Turns one response into stream events."""
 
-    def feed(self, event: Json) -> Iterator[StreamEvent]: ...
+    @abstractmethod
+    def feed(self, event: Json) -> Iterator[StreamEvent]:
+        """Raises msgspec.ValidationError on a wrong shape."""
 
     def finish(self, said_done: bool) -> Iterator[StreamEvent]:
         """The stream is over, with or without a closing `[DONE]`."""
+        return iter(())
 
     def provider_data(self) -> Json:
         """What `Api.encode_turn` will need, besides the content, to send this reply back."""
+        return {}
 
 
-class Api(Protocol):
+class Api(ABC):
     name: str
     """Stored in transcripts, as part of a reply's origin."""
+    path: str
+    translator: type[Translator]
 
-    def path(self, base_path: str) -> str: ...
+    def headers(self, endpoint: Endpoint) -> dict[str, str]:
+        bearer = endpoint.api_key or endpoint.token
+        return {"authorization": f"Bearer {bearer}"} if bearer else {}
 
-    def headers(self, endpoint: Endpoint) -> dict[str, str]: ...
-
+    @abstractmethod
     def encode_turn(self, turn: Message, quirks: Quirks, is_breakpoint: bool) -> list[Json]:
         """The history's items for one tidied turn. A breakpoint asks for all up to its end to be cached."""
 
+    @abstractmethod
     def body(self, request: ModelRequest, quirks: Quirks, history: list[Raw]) -> Json: ...
-
-    def translator(self) -> Translator: ...

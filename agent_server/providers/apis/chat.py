@@ -6,10 +6,9 @@ import msgspec
 from msgspec import Raw
 
 from agent_server.providers.apis import openai
-from agent_server.providers.apis.base import CACHE_BREAKPOINT, Json, Translator
+from agent_server.providers.apis.base import CACHE_BREAKPOINT, Api, Json
 from agent_server.providers.apis.chat_stream import ChatData, ChunkTranslator
 from agent_server.providers.base import ModelRequest
-from agent_server.providers.endpoint import Endpoint
 from agent_server.providers.history import portable_id
 from agent_server.providers.quirks import Quirks
 from protocol.messages import Image, Message, Text, Thinking
@@ -18,14 +17,10 @@ from protocol.messages import Image, Message, Text, Thinking
 _STAND_IN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
-class ChatApi:
+class ChatApi(Api):
     name = "chat"
-
-    def path(self, base_path: str) -> str:
-        return f"{base_path}/chat/completions"
-
-    def headers(self, endpoint: Endpoint) -> dict[str, str]:
-        return openai.bearer(endpoint)
+    path = "/chat/completions"
+    translator = ChunkTranslator
 
     def encode_turn(self, turn: Message, quirks: Quirks, is_breakpoint: bool) -> list[Json]:
         if turn.role == "assistant":
@@ -35,6 +30,8 @@ class ChatApi:
             {"role": "tool", "tool_call_id": _call_id(call_id, quirks), "content": text}
             for call_id, text in results.items()
         ]
+        if parts and results and quirks.is_mistral:  # It refuses a user's message straight after a tool's.
+            messages.append({"role": "assistant", "content": "(continuing)"})
         if parts:
             messages.append({"role": "user", "content": _user_content(parts)})
         if is_breakpoint:
@@ -49,14 +46,10 @@ class ChatApi:
             stream=True,
             stream_options={"include_usage": True},
             reasoning_effort=openai.effort_of(request) or ("none" if quirks.needs_effort_none else None),
-            max_completion_tokens=request.max_tokens,
             prompt_cache_key=request.history_cache.key if quirks.is_mistral else None,
             tools=tools or None,
             messages=[system, *history] if request.system.strip() else history,
         )
-
-    def translator(self) -> Translator:
-        return ChunkTranslator()
 
 
 def _call_id(call_id: str, quirks: Quirks) -> str:

@@ -6,8 +6,8 @@ from itertools import groupby
 import msgspec
 from msgspec import Struct
 
-from agent_server.providers.apis.base import Json
-from agent_server.providers.apis.openai import CacheCounts, EventWriter, usage_of
+from agent_server.providers.apis.base import Json, Translator
+from agent_server.providers.apis.openai import EventWriter, TokenCounts
 from protocol.messages import Usage
 from protocol.stream import StreamEvent
 
@@ -70,26 +70,11 @@ class _Choice(Struct):
     finish_reason: str | None = None
 
 
-class _Counts(Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    total_tokens: int | None = None
-    prompt_tokens_details: CacheCounts | None = None
-    prompt_cache_hit_tokens: int | None = None
-    """DeepSeek's name for the cached tokens."""
-
-    def usage(self) -> Usage:
-        cache = self.prompt_tokens_details or CacheCounts(self.prompt_cache_hit_tokens)
-        # Gemini and xAI count reasoning, which they bill as output, only in the total.
-        beyond_prompt = (self.total_tokens or 0) - self.prompt_tokens if self.prompt_tokens else 0
-        return usage_of(self.prompt_tokens, max(self.completion_tokens or 0, beyond_prompt), cache)
-
-
 class _Chunk(Struct):
     id: str | None = None
     model: str | None = None
     choices: list[_Choice] | None = None
-    usage: _Counts | None = None
+    usage: TokenCounts | None = None
 
 
 class _Call(Struct):
@@ -106,7 +91,7 @@ class _Call(Struct):
         return call_id not in ("", self.id) or (closed and arguments.startswith('{"'))
 
 
-class ChunkTranslator:
+class ChunkTranslator(Translator):
     """Text streams as it comes. Calls wait for the end, because their fragments may interleave."""
 
     def __init__(self) -> None:

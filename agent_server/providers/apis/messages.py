@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
-from agent_server.providers.apis.base import CACHE_BREAKPOINT, Json, Translator
+from agent_server.providers.apis.base import CACHE_BREAKPOINT, Api, Json, Translator
 from agent_server.providers.base import ModelRequest
 from agent_server.providers.endpoint import Endpoint
 from agent_server.providers.history import portable_id
@@ -18,6 +18,7 @@ from protocol.stream import StreamEvent
 _CLAUDE_MAX_TOKENS = 64_000
 _OTHER_MAX_TOKENS = 16_000
 _LEAST_THINKING = 1024
+_USUAL_THINKING = 16_384
 _ANSWER_ROOM = 4096
 # For a model that takes no thinking budget: the effort that stands in for one up to each size.
 _EFFORTS = ((4096, "low"), (16_384, "medium"))
@@ -35,16 +36,31 @@ _EVENTS = (
 )
 
 
-class MessagesApi:
-    name = "messages"
+class _KnownEvents(Translator):
+    """The API may add kinds of event, block and delta at any time; those are skipped."""
 
-    def path(self, base_path: str) -> str:
-        return f"{base_path.removesuffix('/v1')}/v1/messages"
+    def __init__(self) -> None:
+        self._skipped: set[int] = set()
+
+    def feed(self, event: Json) -> Iterator[StreamEvent]:
+        match event:
+            case {"index": int(index)} if index in self._skipped:
+                pass
+            case {"index": int(index), "content_block": {"type": kind}} if kind not in _BLOCKS:
+                self._skipped.add(index)
+            case {"type": "content_block_delta", "delta": {"type": kind}} if kind not in _DELTAS:
+                pass
+            case {"type": kind} if kind in _EVENTS:
+                yield msgspec.convert(event, StreamEvent)
+
+
+class MessagesApi(Api):
+    name = "messages"
+    path = "/v1/messages"
+    translator = _KnownEvents
 
     def headers(self, endpoint: Endpoint) -> dict[str, str]:
-        headers = {"anthropic-version": "2026-10-21"}
-        if bearer := endpoint.api_key or endpoint.token:
-            headers["authorization"] = f"Bearer {bearer}"
+        headers = super().headers(endpoint) | {"anthropic-version": "2026-10-21"}
         if endpoint.api_key:  # Many gateways still read only the older header.
             headers["x-api-key"] = endpoint.api_key
         return headers
@@ -61,7 +77,7 @@ class MessagesApi:
         if opening := system or tools:
             opening[-1] |= quirks.accepted(**CACHE_BREAKPOINT)
         usual = _CLAUDE_MAX_TOKENS if "claude" in request.model.lower() else _OTHER_MAX_TOKENS
-        max_tokens = quirks.max_tokens or request.max_tokens or usual
+        max_tokens = quirks.max_tokens or usual
         thinking, implied_effort = _thinking(request.thinking, max_tokens, quirks)
         effort = request.effort or implied_effort
         return quirks.accepted(
@@ -74,9 +90,6 @@ class MessagesApi:
             system=system or None,
             messages=history,
         )
-
-    def translator(self) -> Translator:
-        return _KnownEvents()
 
 
 def _is_unsigned(block: Block) -> bool:
@@ -98,35 +111,13 @@ def _thinking(wanted: str | int | None, max_tokens: int, quirks: Quirks) -> tupl
     if wanted in ("disabled", 0):
         kinds = [kind for kind in ("disabled", "between_tools") if kind not in quirks.refused_thinking]
         return ({"type": kinds[0]}, None) if kinds else (adaptive, "low")
+    if "adaptive" in quirks.refused_thinking and not isinstance(wanted, int):
+        if not wanted:
+            return None, None
+        wanted = _USUAL_THINKING
     if isinstance(wanted, int):
         if "enabled" in quirks.refused_thinking:
             return adaptive, next((effort for most, effort in _EFFORTS if wanted <= most), None)
         budget = max(_LEAST_THINKING, min(wanted, max_tokens - _ANSWER_ROOM))
         return {"type": "enabled", "budget_tokens": budget}, None
-    is_default = quirks.thinks_by_default and "adaptive" not in quirks.refused_thinking
-    return adaptive if wanted or is_default else None, None
-
-
-class _KnownEvents:
-    """The API may add kinds of event, block and delta at any time; those are skipped."""
-
-    def __init__(self) -> None:
-        self._skipped: set[int] = set()
-
-    def feed(self, event: Json) -> Iterator[StreamEvent]:
-        match event:
-            case {"index": int(index)} if index in self._skipped:
-                pass
-            case {"index": int(index), "content_block": {"type": kind}} if kind not in _BLOCKS:
-                self._skipped.add(index)
-            case {"type": "content_block_delta", "delta": {"type": kind}} if kind not in _DELTAS:
-                pass
-            case {"type": kind} if kind in _EVENTS:
-                yield msgspec.convert(event, StreamEvent)
-
-    def finish(self, said_done: bool) -> Iterator[StreamEvent]:
-        return iter(())
-
-    def provider_data(self) -> Json:
-        """This API's signatures are part of its thinking blocks."""
-        return {}
+    return adaptive if wanted or quirks.thinks_by_default else None, None

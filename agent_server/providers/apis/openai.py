@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from agent_server.providers.apis.base import Json
 from agent_server.providers.base import ModelRequest, ToolSpec
-from agent_server.providers.endpoint import Endpoint
 from protocol.messages import Image, Message, Text, Thinking, ToolResult, ToolUse, Usage
 from protocol.stream import (
     BlockDelta,
@@ -21,10 +20,6 @@ from protocol.stream import (
     TextDelta,
     ThinkingDelta,
 )
-
-
-def bearer(endpoint: Endpoint) -> dict[str, str]:
-    return {"authorization": f"Bearer {endpoint.api_key}"} if endpoint.api_key else {}
 
 
 def effort_of(request: ModelRequest) -> str | None:
@@ -60,15 +55,35 @@ def split_user_turn(turn: Message) -> tuple[dict[str, str], list[Text | Image]]:
     return results, parts
 
 
-class CacheCounts(Struct):
+class _CacheCounts(Struct):
     cached_tokens: int | None = None
     cache_write_tokens: int | None = None
 
 
-def usage_of(prompt_tokens: int | None, output_tokens: int | None, cache: CacheCounts | None) -> Usage:
-    """OpenAI's count of the prompt includes the cached tokens."""
-    read, written = (cache.cached_tokens or 0, cache.cache_write_tokens or 0) if cache else (0, 0)
-    return Usage(max(0, (prompt_tokens or 0) - read - written), output_tokens or 0, read, written)
+class TokenCounts(Struct):
+    """Chat completions say prompt and completion, where Responses say input and output."""
+
+    prompt_tokens: int | None = None
+    input_tokens: int | None = None
+    completion_tokens: int | None = None
+    output_tokens: int | None = None
+    total_tokens: int | None = None
+    prompt_tokens_details: _CacheCounts | None = None
+    input_tokens_details: _CacheCounts | None = None
+    prompt_cache_hit_tokens: int | None = None
+    """DeepSeek's name for the cached tokens."""
+
+    def usage(self) -> Usage:
+        prompt = self.prompt_tokens or self.input_tokens or 0  # It includes the cached tokens.
+        output = self.completion_tokens or self.output_tokens or 0
+        if prompt and self.total_tokens:  # Gemini and xAI count reasoning, billed as output, only here.
+            output = max(output, self.total_tokens - prompt)
+        cache = self.prompt_tokens_details or self.input_tokens_details or _CacheCounts()
+        read, written = (
+            cache.cached_tokens or self.prompt_cache_hit_tokens or 0,
+            cache.cache_write_tokens or 0,
+        )
+        return Usage(max(0, prompt - read - written), output, read, written)
 
 
 class EventWriter:

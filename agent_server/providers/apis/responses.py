@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from msgspec import Raw
 
 from agent_server.providers.apis import openai
-from agent_server.providers.apis.base import Json, Translator
+from agent_server.providers.apis.base import Api, Json
 from agent_server.providers.apis.responses_stream import ResponseTranslator
 from agent_server.providers.base import ModelRequest
-from agent_server.providers.endpoint import Endpoint
 from agent_server.providers.history import portable_id
 from agent_server.providers.quirks import Quirks
 from protocol.messages import Image, Message, Text, ToolUse
@@ -16,14 +15,10 @@ from protocol.messages import Image, Message, Text, ToolUse
 _VALID_ID = r"[a-zA-Z0-9_-]{1,64}"
 
 
-class ResponsesApi:
+class ResponsesApi(Api):
     name = "responses"
-
-    def path(self, base_path: str) -> str:
-        return f"{base_path}/responses"
-
-    def headers(self, endpoint: Endpoint) -> dict[str, str]:
-        return openai.bearer(endpoint)
+    path = "/responses"
+    translator = ResponseTranslator
 
     def encode_turn(self, turn: Message, quirks: Quirks, is_breakpoint: bool) -> list[Json]:
         return list(_from_user(turn) if turn.role == "user" else _from_assistant(turn))
@@ -37,14 +32,10 @@ class ResponsesApi:
             include=["reasoning.encrypted_content"],
             prompt_cache_key=request.history_cache.key,
             reasoning=quirks.accepted(effort=openai.effort_of(request), summary="auto") or None,
-            max_output_tokens=request.max_tokens,
             instructions=request.system if request.system.strip() else None,
             tools=tools or None,
             input=history,
         )
-
-    def translator(self) -> Translator:
-        return ResponseTranslator()
 
 
 def _from_user(turn: Message) -> Iterator[Json]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct
 
-from agent_server.providers.apis.base import Json
-from agent_server.providers.apis.openai import CacheCounts, EventWriter, usage_of
+from agent_server.providers.apis.base import Json, Translator
+from agent_server.providers.apis.openai import EventWriter, TokenCounts
 from protocol.stream import StreamEvent
 
 _STOP_REASONS = {"max_output_tokens": "max_tokens", "content_filter": "refusal"}
@@ -34,12 +34,6 @@ class _Item(Struct):
         return "".join(part.text or part.refusal or "" for part in self.content or ())
 
 
-class _Counts(Struct):
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    input_tokens_details: CacheCounts | None = None
-
-
 class _Incomplete(Struct):
     reason: str | None = None
 
@@ -49,11 +43,11 @@ class _Response(Struct):
     model: str | None = None
     status: str | None = None
     output: list[_Item] | None = None
-    usage: _Counts | None = None
+    usage: TokenCounts | None = None
     incomplete_details: _Incomplete | None = None
 
 
-class ResponseTranslator:
+class ResponseTranslator(Translator):
     """Text and reasoning stream as they come. Everything else is taken from finished items."""
 
     def __init__(self) -> None:
@@ -78,9 +72,6 @@ class ResponseTranslator:
                 yield from self._finish_item(msgspec.convert(event.get("item"), _Item))
             case {"type": "response.completed" | "response.incomplete" as kind}:
                 yield from self._end(response, response.status or kind.removeprefix("response."))
-
-    def finish(self, said_done: bool) -> Iterator[StreamEvent]:
-        return iter(())
 
     def provider_data(self) -> Json:
         """The outline of the reply: its items in order, less the text and calls that the message holds."""
@@ -116,6 +107,5 @@ class ResponseTranslator:
                 yield from self._finish_item(item)
         reason = (response.incomplete_details or _Incomplete()).reason or status
         stop_reason = "end_turn" if reason == "completed" else _STOP_REASONS.get(reason, reason)
-        counts = response.usage or _Counts()
-        usage = usage_of(counts.input_tokens, counts.output_tokens, counts.input_tokens_details)
+        usage = (response.usage or TokenCounts()).usage()
         yield from self._writer.end("refusal" if self._refused else stop_reason, usage)

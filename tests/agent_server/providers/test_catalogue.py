@@ -71,6 +71,7 @@ def test_the_usual_models_windows_do_not_load_the_library():
     code = (
         "import sys; from agent_server.providers.catalogue import listed_window;"
         "listed_window('claude-sonnet-5-6', ''), listed_window('gpt-5.5', '');"
+        "listed_window('deepseek-v4-pro', '', may_load=False);"
         "sys.exit('genai_prices' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

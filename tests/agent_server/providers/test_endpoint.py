@@ -50,14 +50,38 @@ def test_printing_an_endpoint_hides_its_key():
     ],
 )
 def test_a_url_that_shows_its_api_gets_only_that_vendors_key(base_url, provider):
-    endpoint = resolve_endpoint(None, base_url, BOTH_KEYS)
+    endpoint = resolve_endpoint(None, base_url, BOTH_KEYS, model="other")
     assert (endpoint.provider, endpoint.api_key == "first") == (provider, provider == "anthropic")
 
 
 @pytest.mark.parametrize("base_url", ["https://api.deepseek.com", "http://v1", "http://localhost.example"])
 def test_with_two_keys_a_remote_url_that_shows_nothing_gets_neither(base_url):
     with pytest.raises(UsageError, match="--provider"):
-        resolve_endpoint(None, base_url, BOTH_KEYS)
+        resolve_endpoint(None, base_url, BOTH_KEYS, model="other")
+
+
+@pytest.mark.parametrize(
+    ("base_url", "model", "environ"),
+    [
+        ("https://gateway.example/v1", None, {"ANTHROPIC_API_KEY": "first"}),
+        ("https://gateway.example/v1", "opus", BOTH_KEYS),
+        ("https://gateway.example", None, BOTH_KEYS),
+        ("https://gateway.example", "other", {"ANTHROPIC_API_KEY": "first"}),
+        ("https://gateway.example/anthropic", "other", BOTH_KEYS),
+        (f"{LOCAL}/v1", "other", BOTH_KEYS),
+    ],
+)
+def test_an_anthropic_gateway_needs_no_provider_named(base_url, model, environ):
+    endpoint = resolve_endpoint(None, base_url, environ, model=model)
+    assert (endpoint.provider, endpoint.api_key) == ("anthropic", "first")
+
+
+def test_a_versioned_url_that_may_be_another_vendors_gets_no_anthropic_key():
+    url, environ = "https://gateway.example/v1", {"ANTHROPIC_API_KEY": "first"}
+    assert not resolve_endpoint(None, url, environ, model="vendor/model").has_credentials
+    assert not resolve_endpoint(None, None, environ, ModelSettings(base_url=url)).has_credentials
+    with pytest.raises(UsageError, match="--provider"):
+        resolve_endpoint(None, url, BOTH_KEYS)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +108,10 @@ def test_a_stored_url_of_no_stated_provider_is_refused_when_the_option_contradic
         resolve_endpoint("anthropic", None, BOTH_KEYS, ModelSettings(base_url=f"{LOCAL}/v1"))
 
 
-@pytest.mark.parametrize(("base_url", "sent"), [(None, ("first", "")), (LOCAL, ("", "token"))])
+@pytest.mark.parametrize(
+    ("base_url", "sent"),
+    [(None, ("first", "")), ("https://api.anthropic.com/v1", ("first", "")), (LOCAL, ("", "token"))],
+)
 def test_a_key_goes_to_its_vendor_and_a_token_to_the_gateway(base_url, sent):
     endpoint = resolve_endpoint(None, base_url, BOTH_KEYS | {"ANTHROPIC_AUTH_TOKEN": "token"})
     assert (endpoint.api_key, endpoint.token) == sent

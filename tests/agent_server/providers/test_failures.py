@@ -31,6 +31,7 @@ PASSING = {
     "529": http_error(529, type="overloaded_error"),
     "cut": cut(say("Half"), call("Bash", command="ls")),
     "error event": stream_error(say("Half")),
+    "unparsed call": http_error(400, "Failed to call a function", code="tool_use_failed"),
     "not JSON": nonsense(),
     "empty": sse(),
     "only done": sse("[DONE]"),
@@ -39,6 +40,7 @@ PASSING = {
 }
 FINAL = {
     "401": (http_error(401, f"Incorrect API key: {API_KEY}"), Fault.AUTHENTICATION, "_API_KEY"),
+    "gemini key": (http_error(400, "Please pass a valid API key"), Fault.AUTHENTICATION, "_API_KEY"),
     "claude model": (http_error(404, "model: x", type="not_found_error"), Fault.UNKNOWN_MODEL, "--model"),
     "openai model": (http_error(404, code="model_not_found"), Fault.UNKNOWN_MODEL, "claude-test"),
     "ollama model": (http_error(404, body={"error": "model 'x' not found"}), Fault.UNKNOWN_MODEL, "--model"),
@@ -102,6 +104,8 @@ async def test_a_final_fault_names_its_fix_at_once(serve, name):
         "prompt token count of 9 exceeds the limit of 8",
         "Your request exceeded model token limit: 8",
         "Prompt too long",
+        "decoded body exceeds 50331648 bytes",
+        "Token limit exceeded",
         "Prompt exceeds max length",
         "Range of input length should be [1, 8]",
         "Input length 9 exceeds the maximum allowed input length of 8 tokens.",

@@ -22,6 +22,18 @@ NEW_IMAGE = Message("user", (Image(ImageSource("image/png", "bmV3")),))
     [
         ("anthropic", "messages.1.content.0: Invalid `signature` in `thinking` block", b"signed", b""),
         ("anthropic", "max_tokens: 64000 > 8192, which is the maximum allowed", b"64000", b"8192"),
+        (
+            "anthropic",
+            "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
+            b"64000",
+            b"8192",
+        ),
+        (
+            "openai-responses",
+            "Encrypted content is not supported with this model. 'include'",
+            b"include",
+            b"",
+        ),
         ("anthropic", "Could not process image", b"aGk=", b"refused it"),
         ("anthropic", '"thinking.type.enabled" is not supported for this model.', b"budget", b"adaptive"),
         ("openai", "image input is not supported", b"aGk=", b"refused it"),
@@ -101,3 +113,24 @@ async def test_a_server_that_refuses_even_fresh_thinking_is_sent_no_more(serve):
 async def test_a_chosen_effort_is_not_overridden(serve):
     with pytest.raises(ProviderError, match="reasoning_effort"):
         await serve(http_error(400, "set reasoning_effort to 'none'.")).ask(effort="high")
+
+
+@pytest.mark.parametrize("api", ["anthropic"])
+@pytest.mark.parametrize(
+    ("model", "wanted", "sent"), [("claude-haiku-4-5", "adaptive", "enabled"), ("claude-new-9", None, None)]
+)
+async def test_a_budget_stands_in_for_adaptive_thinking(serve, model, wanted, sent):
+    client = serve(http_error(400, "adaptive thinking is not supported on this model"), "ok")
+    await client.ask(model=model, thinking=wanted)
+    assert client.model.requests[1].body.get("thinking", {}).get("type") == sent
+
+
+@pytest.mark.parametrize("api", ["openai"])
+async def test_mistral_gets_no_users_message_straight_after_a_tools(serve):
+    client = serve("ok")
+    await client.ask(*HISTORY, Message("user", (Text("go on"),)), model="devstral-small")
+    assert [message["role"] for message in client.model.requests[0].messages[-3:]] == [
+        "tool",
+        "assistant",
+        "user",
+    ]

@@ -89,7 +89,7 @@ async def test_every_field_is_in_the_sdk_types(serve, api):
     own = (await client.ask(model="test")).message
     foreign = assistant(*HISTORY[1].content[:2], Text("So."), ToolUse("a", "Bash"))
     history = [HISTORY[0], foreign, HISTORY[2], own, user(ToolResult(own.tool_uses[0].id, "ok"))]
-    await client.ask(*history, model="test", tools=TOOLS, thinking="adaptive", effort="low", max_tokens=9000)
+    await client.ask(*history, model="test", tools=TOOLS, thinking="adaptive", effort="low")
     body = client.model.requests[1].body
     adapter = TypeAdapter(params)
     assert consumed(adapter.validate_python(body)) == body
