@@ -142,3 +142,18 @@ def test_it_says_why_the_hook_does_not_answer(box, toml, cause):
     done = box.run("init", "codex")
     assert done.returncode == 1
     assert cause in done.stdout
+
+
+@pytest.mark.parametrize(("matcher", "exit_code"), [("Edit|Bash", 2), ("*", 2), ("", 2), ("Write", 0)])
+def test_it_will_not_override_a_hook_that_replaces_shell_output(box, matcher, exit_code):
+    (box.home / "scrub.py").write_text('print({"hookSpecificOutput": {"updatedToolOutput": clean}})')
+    group = {"matcher": matcher, "hooks": [{"type": "command", "command": 'python3 "$HOME"/scrub.py'}]}
+    path = settings_file(box, "claude", {"hooks": {"PostToolUse": [group]}})
+    done = box.run("init", "claude")
+    assert (done.returncode, "redacts" in done.stderr) == (exit_code, exit_code == 2)
+    assert len(handlers(path)) == (1 if exit_code else 2)
+
+
+def test_it_points_out_a_hook_whose_effect_it_cannot_see(box):
+    settings_file(box, "claude", SETTINGS)
+    assert "1 other hook" in init(box, "claude", "--dry-run")

@@ -13,6 +13,7 @@ from agent_server.errors import UsageError
 from agent_server.hosts import HOST_NAMES, host_named
 from agent_server.hosts.base import Host
 from agent_server.hosts.setup import MCP_SERVER, HookSetup
+from eco.text import counted
 from tools.user_files.disk import stamp_of, store
 
 _MAX_FILE_BYTES = 1 << 20
@@ -47,6 +48,11 @@ def main(words: list[str]) -> int:
     else:
         print_out(_difference(old, new))
         print_out(f"{'Would change' if arguments.dry_run else 'Changed'} {path}.")
+    if not arguments.remove and host.events and (others := setup.neighbours(new)):
+        print_out(
+            f"Shell results also go to {counted(len(others), 'other hook')} there. "
+            "If one redacts them, take this one out with --remove: it is given the original output."
+        )
     if arguments.dry_run:
         return 0
     if arguments.remove:

@@ -5,7 +5,7 @@ A process starts for every hook event, so adapters keep to the standard library:
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,9 +36,11 @@ class Host(ABC):
     next_steps: str
     """What is left for the user to do after `init`, as a list."""
 
-    events: Mapping[str, str]
+    events: tuple[tuple[str, str], ...] = ()
     """The events to hook in its JSON settings, each with a matcher or an empty string."""
     allows_comments = False
+    overriding_field = ""
+    """For a host that keeps only one hook's replacement: the field in which a hook gives it."""
     extension = ""
     """For a host that loads code in place of settings: the file here that calls `mcp --hook`."""
     mcp_fields: tuple[str, ...] = ()
@@ -78,6 +80,10 @@ class Host(ABC):
     @abstractmethod
     def wrote(self, record: Json) -> bool:
         """Whether a transcript's record is of a kind that this host writes."""
+
+    def is_inherited(self, record: Json, calls: dict[str, str]) -> bool:
+        """Whether a fork copied the record from the transcript of its parent."""
+        return False
 
     @abstractmethod
     def read_record(self, record: Json, calls: dict[str, str]) -> Iterator[ShellResult | Compacted]:

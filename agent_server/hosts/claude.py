@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from types import MappingProxyType
 
 from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, text_in
 
@@ -22,14 +21,14 @@ class ClaudeCode(Host):
     reach = "commands that succeed"
     next_steps = """\
 - Restart Claude Code, which has to be 2.1.121 or later.
-- If another of your hooks redacts Bash output, remove this one: Claude Code keeps only one replacement.
 - It may ask before it reads saved output. To allow that, add to permissions.allow in the same file:
     "Read(~/.local/state/agent-server/sessions/**)\""""
-    events = MappingProxyType({"PostToolUse": "Bash", "PostToolUseFailure": "Bash", "PreCompact": ""})
+    events = (("PostToolUse", "Bash"), ("PostToolUseFailure", "Bash"), ("PreCompact", ""))
     mcp_fields = (
         *("hook_event_name", "session_id", "agent_id", "cwd"),
         *("tool_name", "tool_input", "tool_response", "error"),
     )
+    overriding_field = "updatedToolOutput"
     adds_mcp_server = "claude mcp add --scope user"
 
     @property
@@ -82,6 +81,9 @@ class ClaudeCode(Host):
                 return True
         return record.get("type") in ("system", "summary", "file-history-snapshot")
 
+    def is_inherited(self, record: Json, calls: dict[str, str]) -> bool:
+        return bool(record.get("forkedFrom"))
+
     def read_record(self, record: Json, calls: dict[str, str]) -> Iterator[ShellResult | Compacted]:
         match record:
             case {"subtype": "compact_boundary"}:
@@ -96,11 +98,8 @@ class ClaudeCode(Host):
 
 
 def _hooked_result(call: Json, response: Json) -> ShellResult:
-    command, stdout, stderr = (
-        text_in(call, "command"),
-        text_in(response, "stdout"),
-        text_in(response, "stderr"),
-    )
+    command = text_in(call, "command")
+    stdout, stderr = text_in(response, "stdout"), text_in(response, "stderr")
     if stdout and stderr and not stdout.endswith("\n"):
         stdout += "\n"
     text = "" if response.get("isImage") else stdout + stderr

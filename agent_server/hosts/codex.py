@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from types import MappingProxyType
 
 from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, text_in
 
@@ -41,7 +40,7 @@ class Codex(Host):
 - Models from gpt-5.6 on use code mode. To have them run commands directly, add to its config.toml:
     [features.code_mode]
     direct_only_tool_namespaces = ["functions"]"""
-    events = MappingProxyType({"PostToolUse": "Bash", "PreCompact": ""})
+    events = (("PostToolUse", "Bash"), ("PreCompact", ""))
     mcp_fields = (
         *("hook_event_name", "session_id", "transcript_path", "cwd"),
         *("tool_name", "tool_use_id", "tool_input", "tool_response"),
@@ -77,6 +76,15 @@ class Codex(Host):
 
     def wrote(self, record: Json) -> bool:
         return record.get("type") in _RECORD_TYPES and "payload" in record
+
+    def is_inherited(self, record: Json, calls: dict[str, str]) -> bool:
+        """Copies get new times. But ids are UUIDv7, so a turn from before the fork has a smaller one."""
+        match record["payload"]:
+            case {"forked_from_id": str(), "id": str(id)}:
+                calls.setdefault("fork", id)
+            case {"turn_id": str(id)}:
+                calls["turn"] = id
+        return "" < calls.get("turn", "") < calls.get("fork", "")
 
     def read_record(self, record: Json, calls: dict[str, str]) -> Iterator[ShellResult | Compacted]:
         match record["payload"]:

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from agent_server.hosts.base import Host, ShellResult
 from eco.context.memory import Memory
 from eco.context.receipt import Action, Receipt, digest_of
-from eco.engine import Engine, RawOutput
+from eco.engine import Engine
+from eco.raw_output import RawOutput
 from eco.text import readable
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from types import MappingProxyType
 
 from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, text_in
 from eco.text import both_ends
@@ -26,7 +25,7 @@ class GeminiCli(Host):
     title = "Gemini CLI"
     reach = "commands that fail"
     next_steps = '- Restart Gemini CLI. It labels each compressed failure "Tool result blocked".'
-    events = MappingProxyType({"AfterTool": _SHELL_TOOL})
+    events = (("AfterTool", _SHELL_TOOL),)
     allows_comments = True
     reports_compaction = False  # Its PreCompress event comes before every request.
 

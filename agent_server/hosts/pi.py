@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from types import MappingProxyType
 
 from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, text_in
 
@@ -21,7 +20,6 @@ class Pi(Host):
     title = "pi"
     reach = "all commands"
     next_steps = "- Restart pi, or type /reload."
-    events = MappingProxyType({})
     extension = "pi_extension.js"
 
     @property
@@ -58,6 +56,11 @@ class Pi(Host):
 
     def wrote(self, record: Json) -> bool:
         return record.get("type") in _RECORD_TYPES
+
+    def is_inherited(self, record: Json, calls: dict[str, str]) -> bool:
+        if record.get("parentSession"):
+            calls["forked at"] = text_in(record, "timestamp")
+        return "" < text_in(record, "timestamp") < calls.get("forked at", "")
 
     def read_record(self, record: Json, calls: dict[str, str]) -> Iterator[ShellResult | Compacted]:
         match record:

@@ -9,11 +9,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from agent_server.hosts.base import Host, Json
+from agent_server.hosts.base import Host, Json, text_in
 from agent_server.hosts.json_text import Place, with_item, without, without_comments
 from agent_server.settings import settings_path
 from protocol.jsonrpc import request
@@ -25,6 +26,7 @@ _HOOK_COMMAND = re.compile(r"""(?<![\w-])agent[-_]server['"]? +hook(?!\S)""")
 _EXTENSION_COMMAND = re.compile(r"(?<=^const COMMAND = ).*(?=;)", re.MULTILINE)
 _SAMPLE_OUTPUT = "waiting for the server\n" * 200 + "error: the server did not start"
 _CHECK_SECONDS = 60
+_SCRIPT_BYTES = 1 << 20
 
 
 class HookSetup:
@@ -48,9 +50,15 @@ class HookSetup:
             self.mcp_command = self._kept(map(json.loads, _EXTENSION_COMMAND.findall(text)), self.mcp_command)
             return _EXTENSION_COMMAND.sub(lambda _: json.dumps(self.mcp_command), self._extension())
         text = text if text.strip() else "{}\n"
+        field = self._host.overriding_field
+        if field and any(field in _source_of(handler) for handler in self.neighbours(text)):
+            raise ValueError(
+                "another hook there replaces shell output, as one that redacts secrets does. Only one "
+                "replacement is kept, so eco's could undo it; use `agent-server mcp` in place of this hook"
+            )
         present = (handler.get("command", "") for _, handler in self._our_handlers(text))
         self._command = self._kept(present, self._command)
-        for event, matcher in self._host.events.items():
+        for event, matcher in self._host.events:
             wanted = self._handler(matcher)
             found = {place: handler for place, handler in self._our_handlers(text) if place[1] == event}
             if len(found) == 1 and all(handler | wanted == handler for handler in found.values()):
@@ -66,9 +74,18 @@ class HookSetup:
             if text and text.splitlines()[0] != self._extension().splitlines()[0]:
                 raise ValueError("it was not written by `agent-server init`")
             return ""
-        for place, _ in reversed(list(self._our_handlers(text if text.strip() else "{}"))):
+        for place, _ in reversed(self._our_handlers(text if text.strip() else "{}")):
             text = self._without_handler(text, place)
         return text
+
+    def neighbours(self, text: str) -> list[Json]:
+        """The user's other hooks that get the same shell results."""
+        event, tool = self._host.events[0]
+        return [
+            handler
+            for place, matcher, handler in self._handlers(text)
+            if place[1] == event and _matches(matcher, tool) and not _is_ours(handler)
+        ]
 
     def complaint(self) -> str:
         """Runs the hook as the host would, on a sample. Empty if it answers."""
@@ -114,17 +131,25 @@ class HookSetup:
                 return {}
         raise ValueError('it is not an object, or its "hooks" is not')
 
-    def _our_handlers(self, text: str) -> Iterator[tuple[Place, Json]]:
+    def _handlers(self, text: str) -> Iterator[tuple[Place, str, Json]]:
+        """Each with its place and its matcher."""
         hooks = self._hooks(text)
-        for event in self._host.events:
+        for event, _ in self._host.events:
             if not isinstance(groups := hooks.get(event, []), list):
                 raise ValueError(f'"{event}" is not a list')
-            for group_number, group in enumerate(groups):
+            for at, group in enumerate(groups):
                 match group:
                     case {"hooks": list(handlers)}:
                         for number, handler in enumerate(handlers):
-                            if _is_ours(handler):
-                                yield ("hooks", event, group_number, "hooks", number), handler
+                            if isinstance(handler, dict):
+                                yield (
+                                    ("hooks", event, at, "hooks", number),
+                                    text_in(group, "matcher"),
+                                    handler,
+                                )
+
+    def _our_handlers(self, text: str) -> list[tuple[Place, Json]]:
+        return [(place, handler) for place, _, handler in self._handlers(text) if _is_ours(handler)]
 
     def _without_handler(self, text: str, place: Place) -> str:
         """Its group goes too, unless the user has another handler there."""
@@ -139,16 +164,33 @@ def _this_program() -> list[str]:
     return [sys.executable, "-P", "-m", "agent_server"] if program.endswith(".py") else [program]
 
 
-def _is_ours(handler: object) -> bool:
-    match handler:
-        case {"command": str(command)}:
-            return bool(_HOOK_COMMAND.search(command))
-        case {"type": "mcp_tool", "server": server}:
-            return bool(server == MCP_SERVER)
-    return False
+def _is_ours(handler: Json) -> bool:
+    return handler.get("server") == MCP_SERVER or bool(_HOOK_COMMAND.search(text_in(handler, "command")))
+
+
+def _matches(matcher: str, tool: str) -> bool:
+    try:
+        return bool(re.search(matcher.replace(",", "|"), tool))
+    except re.error:  # Such as `*`, which means every tool.
+        return True
+
+
+def _source_of(handler: Json) -> str:
+    """A hook's command, and the scripts that it names."""
+    source = command = text_in(handler, "command")
+    with suppress(OSError, ValueError):
+        for word in shlex.split(command):
+            if os.path.isfile(path := shutil.which(_expanded(word)) or _expanded(word)):
+                with open(path, "rb") as script:
+                    source += script.read(_SCRIPT_BYTES).decode(errors="replace")
+    return source
+
+
+def _expanded(word: str) -> str:
+    return os.path.expanduser(os.path.expandvars(word))
 
 
 def _can_start(command: str) -> bool:
     """Whether a word before the subcommand, such as the program or a launcher, can be run."""
     words = takewhile(lambda word: word not in ("hook", "mcp"), shlex.split(command))
-    return any(shutil.which(os.path.expanduser(os.path.expandvars(word))) for word in words)
+    return any(shutil.which(_expanded(word)) for word in words)

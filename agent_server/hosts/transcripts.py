@@ -76,6 +76,7 @@ class TranscriptReader:
         self.host = self.host or next((host for host in self._hosts if host.wrote(record)), None)
         if not self.host or not self.host.wrote(record):
             raise FrameError("the record is of an unknown kind")
-        yield from self.host.read_record(record, self._calls)
+        if not self.host.is_inherited(record, self._calls):
+            yield from self.host.read_record(record, self._calls)
         for oldest in list(islice(self._calls, max(len(self._calls) - _REMEMBERED_CALLS, 0))):
             del self._calls[oldest]

@@ -157,3 +157,23 @@ def test_calls_that_never_return_do_not_pile_up(tmp_path):
             tracemalloc.stop()
 
     assert peak(12_000) < 1.2 * peak(3_000)
+
+
+def test_what_a_fork_copied_is_not_counted_again(tmp_path):
+    def records(name):
+        return list(map(json.loads, (FIXTURES / f"{name}.jsonl").read_bytes().splitlines()))
+
+    def commands(*records):
+        return [result.command for result in results(written(tmp_path / "fork.jsonl", *records))]
+
+    copied = [record | {"forkedFrom": {"sessionId": "a"}} for record in claude_call("old", "text")]
+    assert commands(*copied, *claude_call("new", "text")) == ["new"]
+
+    header, *entries = records("pi")
+    fork = header | {"parentSession": "parent.jsonl", "timestamp": "2027-01-02T16:06:51.520Z"}
+    assert commands(fork, *entries) == commands(header, *entries)[1:]
+
+    parent = records("codex")
+    fork = {"type": "session_meta", "payload": {"id": "01a2d727-8", "forked_from_id": "01a2d727-7"}}
+    own = records("codex-code-mode")[1:]
+    assert commands(fork, *parent, *own) == commands(*own) != []
