@@ -9,11 +9,11 @@ from eco.budget import Budget
 from eco.command.intent import Intent
 from eco.command.known_output import numbers_lines
 from eco.command.reads import files_read
+from eco.compound.source_code import looks_like_source
 from eco.compound.split import PartOutput
 from eco.marks import MIDDLE_OMITTED, STDERR_LABEL
 from eco.recogniser import Recogniser
 from eco.rendering import Candidate, filtered
-from eco.source_code import looks_like_source
 from eco.text import MAX_SHOWN_CHARACTERS, both_ends, trimmed
 from eco.text.pattern import Pattern
 

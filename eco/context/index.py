@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from eco.context.lines import Line, split_lines
+from eco.context.lines import SplitLine, split_lines
 from eco.context.receipt import Shown
 
 MAX_INDEXED_CHARACTERS = 2_000_000
@@ -13,7 +13,7 @@ LEAST_RUN = 4
 _MOST_PLACES = 16
 _NUMBERED_EVERY = 20
 
-_Lines = Sequence[Line | None]
+_Lines = Sequence[SplitLine | None]
 
 
 class Run(Struct, frozen=True):
@@ -69,7 +69,7 @@ class LineIndex:
                 if done - start >= LEAST_RUN:
                     yield Run(start, done, run.source)
 
-    def _run_from(self, first: Line, lines: _Lines, start: int, limit: int) -> Run | None:
+    def _run_from(self, first: SplitLine, lines: _Lines, start: int, limit: int) -> Run | None:
         runs: list[Run] = []
         limits: dict[tuple[str, str], int] = {}
         for label, at in reversed(self._places[first.body]):
@@ -103,7 +103,7 @@ def _last_telling(lines: _Lines, start: int, end: int) -> int:
     return next(at for at in reversed(range(start, end)) if (line := lines[at]) and line.is_telling)
 
 
-def _starts(lines: _Lines) -> Iterator[tuple[int, Line]]:
+def _starts(lines: _Lines) -> Iterator[tuple[int, SplitLine]]:
     """The lines from which a run may start."""
     return (
         (at, line) for at, (line, after) in enumerate(pairwise(lines)) if line and after and line.is_telling

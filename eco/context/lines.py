@@ -18,7 +18,7 @@ _HUNK_STARTS = ("@@", "*** Add File: ")
 _TELLING_CHARACTERS = 8
 
 
-class Line(NamedTuple):
+class SplitLine(NamedTuple):
     text: str
     body: str
     """The text less a gutter or a diff's sign."""
@@ -36,18 +36,18 @@ class Line(NamedTuple):
         return len(self.body.strip()) >= _TELLING_CHARACTERS and any(map(str.isalnum, self.body))
 
 
-def split_lines(text: str) -> list[Line | None]:
+def split_lines(text: str) -> list[SplitLine | None]:
     """One entry for each line. A line with one of our marks is None: it equals nothing, not even itself."""
-    lines: list[Line | None] = []
+    lines: list[SplitLine | None] = []
     in_hunk = False
     for line, (path, number, separator, body) in zip(text.split("\n"), _GUTTERED.findall(text), strict=True):
         in_hunk = line.startswith(_HUNK_STARTS) or (in_hunk and line[:1] in " +-\\[")
         if "[" in line and _MARK.search(line):
             lines.append(None)
         elif in_hunk and line.startswith((" ", "+", "-")):
-            lines.append(Line(line, line[1:], line[0]))
+            lines.append(SplitLine(line, line[1:], line[0]))
         elif number:
-            lines.append(Line(line, body, path.lstrip() + separator, int(number)))
+            lines.append(SplitLine(line, body, path.lstrip() + separator, int(number)))
         else:
-            lines.append(Line(line, line, " " if in_hunk and not line else ""))
+            lines.append(SplitLine(line, line, " " if in_hunk and not line else ""))
     return lines
