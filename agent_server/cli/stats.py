@@ -1,16 +1,18 @@
 """`agent-server stats`."""
 
 import argparse
+from itertools import chain
 
 import msgspec
 
 from agent_server.cli.common.output import print_out, table
 from agent_server.errors import UsageError
 from agent_server.providers.catalogue import Price, listed_price
+from agent_server.savings.host_session import waiting_entries
 from agent_server.savings.money import describe_worth
 from agent_server.savings.statistics import Figures, Statistics, add_up
 from agent_server.settings import load_settings
-from agent_server.storage.ledger import ledger_days, ledger_folder
+from agent_server.storage.ledger import ledger_days, ledger_folder, read_day
 from eco.text import counted
 
 _DAYS, _PROGRAMS, _BAR_CELLS = 14, 10, 30
@@ -26,14 +28,15 @@ def main(words: list[str]) -> int:
     )
     parser.add_argument("--config", metavar="FILE", help="settings, for their prices")
     arguments = parser.parse_args(words)
+    settings = load_settings(arguments.config)
 
     def price_of(recorded: str) -> Price | None:
-        if not (model := recorded or arguments.model):
-            return None
-        return listed_price(model, override=load_settings(arguments.config).price_for(model))
+        model = recorded or arguments.model
+        return listed_price(model, override=settings.price_for(model))
 
+    ledger = ((day.stem, entry) for day in ledger_days() for entry in read_day(day))
     try:
-        statistics = add_up(ledger_days(), price_of)
+        statistics = add_up(chain(ledger, waiting_entries(settings)), price_of)
     except OSError as error:
         raise UsageError(f"cannot read the statistics: {error}") from None
     print_out(msgspec.json.encode(statistics).decode() if arguments.json else _report(statistics))

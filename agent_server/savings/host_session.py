@@ -1,22 +1,23 @@
 """What eco keeps between processes about a conversation that another program holds."""
 
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
 from agent_server.logs import log_fault
-from agent_server.paths import opaque_name
+from agent_server.paths import opaque_name, sessions_folder
 from agent_server.settings import Settings, settings_path
-from agent_server.storage.backlog import Backlog, take_every_backlog
+from agent_server.storage.backlog import Backlog, read_backlog, take_every_backlog
 from agent_server.storage.context_file import VERSION, StoredContext, load_context, save_context
 from agent_server.storage.folders import SessionFolder, expire_sessions
 from agent_server.storage.ledger import append_entry
 from eco.context.memory import Memory
 from eco.context.receipt import Action, Receipt
 from eco.engine import Engine
-from eco.state import EcoState
+from eco.state import EcoState, LedgerEntry
 from eco.tee import OutputStore
 
 
@@ -78,11 +79,23 @@ class HostSession:
         save_context(path, stored)
 
 
+def waiting_entries(settings: Settings) -> Iterator[tuple[str, LedgerEntry]]:
+    """What the backlogs will add to the ledger, each with the date on which its backlog last grew."""
+    for path in sessions_folder().glob("*/backlog*.jsonl"):
+        with suppress(FileNotFoundError):  # It has just been taken.
+            date = time.strftime("%Y-%m-%d", time.localtime(path.stat().st_mtime))
+            engine = external_engine(EcoState(settings.eco), SessionFolder(path.parent.name))
+            yield from ((date, entry) for entry in _entries(read_backlog(path), engine, path.parent))
+
+
+def _entries(calls: list[tuple[str, int]], engine: Engine, cwd: Path) -> Iterator[LedgerEntry]:
+    for command, tokens in calls if engine.state.enabled else ():
+        yield engine.entry_for(Receipt("Bash", command, action=Action.RUN), cwd, tokens)
+
+
 def _record(calls: list[tuple[str, int]], engine: Engine, cwd: Path) -> None:
-    """Enters a backlog's calls in the statistics."""
-    if engine.state.enabled:
-        for command, tokens in calls:
-            engine.state.record(engine.entry_for(Receipt("Bash", command, action=Action.RUN), cwd, tokens))
+    for entry in _entries(calls, engine, cwd):
+        engine.state.record(entry)
 
 
 def _loaded_memory(path: Path) -> Memory:

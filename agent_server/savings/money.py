@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from agent_server.providers.catalogue import Price
 
+LATER_REQUESTS = 20
+"""How many requests are taken to read a result. In published agent runs about this many follow one."""
+
 PriceOf = Callable[[str], Price | None]
 """Given a model's name, which is empty for output whose model was not recorded."""
 
@@ -14,6 +17,7 @@ PriceOf = Callable[[str], Price | None]
 class Worth(Struct, frozen=True):
     """Estimates in US dollars, or None if no price is known."""
 
+    total_usd: float | None
     first_request_usd: float | None
     each_later_request_usd: float | None
     unpriced_tokens: int
@@ -24,20 +28,18 @@ def worth_of(saved_by_model: Mapping[str, int], price_of: PriceOf) -> Worth:
     priced = [(saved_by_model[model] / 1e6, price) for model, price in prices.items() if price]
     unpriced = sum(saved_by_model[model] for model, price in prices.items() if not price)
     if not priced:
-        return Worth(None, None, unpriced)
-    return Worth(
-        sum(millions * price.cache_write for millions, price in priced),
-        sum(millions * price.cache_read for millions, price in priced),
-        unpriced,
-    )
+        return Worth(None, None, None, unpriced)
+    write = sum(millions * price.cache_write for millions, price in priced)
+    read = sum(millions * price.cache_read for millions, price in priced)
+    return Worth(write + LATER_REQUESTS * read, write, read, unpriced)
 
 
 def describe_worth(worth: Worth) -> str:
-    if worth.first_request_usd is None or worth.each_later_request_usd is None:
+    if worth.total_usd is None:
         return "The saving in money is unknown, as the model's price is." if worth.unpriced_tokens else ""
     text = (
-        f"That is about {_dollars(worth.first_request_usd)} in cache writes, and "
-        f"{_dollars(worth.each_later_request_usd)} in cache reads for each request that followed."
+        f"That is an estimated {_dollars(worth.total_usd)}, "
+        f"if each result is written to the prompt cache once and read by {LATER_REQUESTS} later requests."
     )
     unpriced = f" The price of {worth.unpriced_tokens:,} of the tokens is unknown."
     return text + unpriced if worth.unpriced_tokens else text

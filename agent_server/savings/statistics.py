@@ -2,14 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import asdict, astuple
+from msgspec.structs import asdict
 
 from agent_server.savings.money import PriceOf, Worth, worth_of
-from agent_server.storage.ledger import read_day
-from eco.state import Savings, Tally
+from eco.state import LedgerEntry, Savings, Tally
 
 
 class Figures(Struct, frozen=True):
@@ -46,54 +44,38 @@ class Statistics(Struct, frozen=True):
     tokens_are_estimates: bool = True
 
 
-def add_up(files: Iterable[Path], price_of: PriceOf) -> Statistics:
-    """A read-back is charged to the filter that saved the output, on the day of the reading."""
+def add_up(entries: Iterable[tuple[str, LedgerEntry | None]], price_of: PriceOf) -> Statistics:
+    """Each entry comes with its date. A read-back is charged to the filter that saved the output."""
     filter_of_saved: dict[str, str] = {}
     read: set[str] = set()
-    days: dict[str, Savings] = {}
+    whole = Savings(filter_of_saved)
+    days: defaultdict[str, Savings] = defaultdict(lambda: Savings(filter_of_saved))
     programs: defaultdict[str, Passed] = defaultdict(Passed)
-    saved_by_model: Counter[str] = Counter()
     damaged = 0
-    for file in files:
-        day = days[file.stem] = Savings(filter_of_saved)
-        for entry in read_day(file):
-            if entry is None:
-                damaged += 1
-                continue
-            day.add(entry)
-            if entry.read_back in filter_of_saved:
-                read.add(entry.read_back)
-            elif not entry.filter:
-                passed = programs[entry.program]
-                passed.results += 1
-                passed.tokens += entry.baseline_tokens
-        saved_by_model.update(day.saved_by_model)
+    for date, entry in entries:
+        if entry is None:
+            damaged += 1
+            continue
+        whole.add(entry)
+        days[date].add(entry)
+        if entry.read_back in filter_of_saved:
+            read.add(entry.read_back)
+        elif not entry.filter:
+            programs[entry.program].results += 1
+            programs[entry.program].tokens += entry.baseline_tokens
+    saved, reread = Counter(filter_of_saved.values()), Counter(filter_of_saved[name] for name in read)
+    by_filter = {}
+    for name, tally in sorted(whole.by_filter.items(), key=lambda item: (-item[1].saved_tokens, item[0])):
+        figures, rate = asdict(_figures(tally, Tally())), reread[name] / max(saved[name], 1)
+        by_filter[name] = FilterFigures(**figures, saved_outputs=saved[name], read_back_rate=rate)
     return Statistics(
-        _figures(_sum(day.total for day in days.values()), _sum(day.passed for day in days.values())),
-        {date: _figures(day.total, day.passed) for date, day in days.items()},
-        _by_filter(list(days.values()), filter_of_saved, read),
+        _figures(whole.total, whole.passed),
+        {date: _figures(day.total, day.passed) for date, day in sorted(days.items())},
+        by_filter,
         dict(sorted(programs.items(), key=lambda item: -item[1].tokens)),
-        worth_of(saved_by_model, price_of),
+        worth_of(whole.saved_by_model, price_of),
         damaged,
     )
-
-
-def _by_filter(
-    days: list[Savings], filter_of_saved: dict[str, str], read: set[str]
-) -> dict[str, FilterFigures]:
-    saved, reread = Counter(filter_of_saved.values()), Counter(filter_of_saved[name] for name in read)
-    figures = {}
-    for name in sorted({name for day in days for name in day.by_filter}):
-        tally = _sum(day.by_filter[name] for day in days if name in day.by_filter)
-        rate = reread[name] / max(saved[name], 1)
-        figures[name] = FilterFigures(
-            **asdict(_figures(tally, Tally())), saved_outputs=saved[name], read_back_rate=rate
-        )
-    return dict(sorted(figures.items(), key=lambda item: -item[1].saved_tokens))
-
-
-def _sum(tallies: Iterable[Tally]) -> Tally:
-    return Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
 
 
 def _figures(changed: Tally, passed: Tally) -> Figures:
