@@ -211,3 +211,17 @@ def test_bad_options_are_named(box, arguments, cause):
     done = box.run("mcp", *arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
+
+
+def test_a_batch_is_answered_as_one_list_without_its_notifications_and_cancelled_calls(box):
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 2}}
+    ping = {"jsonrpc": "2.0", "id": 3, "method": "ping"}
+    frames = [[ping] * 101, [call(1, "echo one"), call(2, "sleep 60"), ping, 7], [cancel]]
+    refused, batch = map(
+        json.loads, box.run("mcp", input="\n".join(map(json.dumps, frames))).stdout.splitlines()
+    )
+    assert "100 messages" in refused["error"]["message"]
+    assert [reply["id"] for reply in batch] == [3, None, 1]
+    assert batch[-1]["result"]["content"][0]["text"] == "one"
+    hooked = box.run("mcp", "--hook", "claude", input=json.dumps([ping, cancel])).stdout
+    assert json.loads(hooked) == [{"jsonrpc": "2.0", "id": 3, "result": {}}]

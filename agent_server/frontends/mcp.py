@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from collections.abc import Callable
 from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Annotated, Any, assert_never
 
 import anyio
 import anyio.to_thread
-from anyio.abc import TaskGroup
+from anyio.abc import TaskGroup, TaskStatus
 from msgspec import Meta, Struct
 
 from agent_server import __version__
@@ -26,7 +27,7 @@ from agent_server.storage.ledger import append_entry
 from eco.state import EcoState
 from protocol import mcp
 from protocol.framing import encode_json
-from protocol.jsonrpc import Id
+from protocol.jsonrpc import Id, Json
 from tools.base import Harmless, Tool, ToolError
 from tools.bash.background import BASH_OUTPUT, KILL_SHELL, Background
 from tools.bash.shell import Shell
@@ -96,28 +97,42 @@ class _Server:
         """At the end of input, calls already made are finished."""
         async with anyio.create_task_group() as calls:
             async for line in self._wire.lines():
-                if message := self._dialect.read(line):
-                    await self._handle(message, calls)
+                if isinstance(read := self._dialect.read(line), list):
+                    await calls.start(self._handle_batch, read)
+                else:
+                    await self._handle(read, calls, self._wire.send)
                 await self._wire.drain()
 
-    async def _handle(self, message: mcp.ToolCall | mcp.Cancel | mcp.Reply, calls: TaskGroup) -> None:
+    async def _handle_batch(self, batch: list[mcp.Received], *, task_status: TaskStatus[None]) -> None:
+        replies: list[Json] = []
+        try:
+            async with anyio.create_task_group() as calls:
+                for message in batch:
+                    await self._handle(message, calls, replies.append)
+                task_status.started()  # The next line may cancel one of these.
+        finally:
+            if replies:
+                self._wire.send(replies, whole=True)
+
+    async def _handle(self, message: mcp.Received, calls: TaskGroup, reply: Callable[[Json], None]) -> None:
         match message:
             case mcp.Reply():
-                self._wire.send(message.frame)
-            case mcp.Cancel():
-                if scope := self._running.get(message.id):
-                    scope.cancel()
+                reply(message.frame)
+            case mcp.Cancel() if scope := self._running.get(message.id):
+                scope.cancel()
             case mcp.ToolCall() if message.id in self._running:
-                self._wire.send(mcp.id_in_use(message))
+                reply(mcp.id_in_use(message))
             case mcp.ToolCall():
                 await self._backpressure.wait_for_room()
                 self._backpressure.add(size := len(encode_json(message.arguments)))
                 self._running[message.id] = anyio.CancelScope()
-                calls.start_soon(self._answer, message, size)
+                calls.start_soon(self._answer, message, size, reply)
+            case mcp.Cancel() | None:
+                pass
             case _:
                 assert_never(message)
 
-    async def _answer(self, call: mcp.ToolCall, size: int) -> None:
+    async def _answer(self, call: mcp.ToolCall, size: int, reply: Callable[[Json], None]) -> None:
         """Only a call that the host cancelled gets no reply."""
         result, scope = ToolResult("The server was stopped.", is_error=True), self._running[call.id]
         try:
@@ -130,7 +145,7 @@ class _Server:
             self._backpressure.remove(size)
             if not scope.cancel_called:
                 images = [(image.media_type, image.base64) for image in result.images]
-                self._wire.send(self._dialect.result(call, result.text, images, result.is_error))
+                reply(self._dialect.result(call, result.text, images, result.is_error))
 
     async def _result_of(self, call: mcp.ToolCall) -> ToolResult:
         tool, started_in, counts = self._tools[call.name], self._context.cwd, itertools.count(1)
