@@ -112,9 +112,11 @@ def test_small_read_backs_and_failures_reach_the_statistics(box):
 def test_compaction_moves_every_backlog_to_the_statistics(box):
     shown(box, "ok", "true")
     shown(box, command="make", agent_id="a", **FAILED)
+    waiting = json.loads(box.run("stats", "--json").stdout)
+    assert set(waiting["passed_through"]) == {"true", "make"}
     shown(box, hook_event_name="PreCompact")
     assert [path for path in box.sessions.glob("*/*") if path.name != "about.json"] == []
-    assert set(json.loads(box.run("stats", "--json").stdout)["passed_through"]) == {"true", "make"}
+    assert json.loads(box.run("stats", "--json").stdout) == waiting
 
 
 def test_the_mcp_server_answers_as_the_command_does_and_shares_its_memory(box):

@@ -102,10 +102,10 @@ def test_the_saving_in_money_allows_for_the_cache_and_for_unknown_prices(box):
         box, "2026-03-01", mine | {"saved_as": "a/1"}, passed("cat", 400, read_back="a/1", model="mine"), LOG
     )
     assert (
-        "about $0.10 in cache writes, and $0.0050 in cache reads for each request that followed. "
-        "The price of 900 of the tokens is unknown."
+        "an estimated $0.20, if each result is written to the prompt cache once "
+        "and read by 20 later requests. The price of 900 of the tokens is unknown."
     ) in box.run("stats").stdout
-    assert "about $0.28 in cache writes" in box.run("stats", "--model", "mine").stdout
+    assert "an estimated $0.56," in box.run("stats", "--model", "mine").stdout
 
 
 def test_a_sessions_saving_is_priced_for_its_model(box):

@@ -1,17 +1,19 @@
 """MCP as a server of tools speaks it. Each request says which revision it follows, so nothing is kept."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, assert_never
 
 import msgspec
 from msgspec import Struct
 
 from protocol import jsonrpc
-from protocol.framing import Oversized
+from protocol.framing import FrameError, Oversized, decode_json
 from protocol.jsonrpc import Code, Id, Json
 
 HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 STATELESS_REVISION = "2026-07-28"
+MAX_BATCH = 100
 
 _UNSUPPORTED_REVISION = -32022
 _CAPABILITIES: Json = {"tools": {}}
@@ -51,6 +53,9 @@ class Reply(Struct, frozen=True):
     frame: Json
 
 
+Received = ToolCall | Cancel | Reply | None
+
+
 class _Meta(Struct, frozen=True):
     revision: str | None = msgspec.field(default=None, name="io.modelcontextprotocol/protocolVersion")
     progress_token: Id | None = msgspec.field(default=None, name="progressToken")
@@ -67,8 +72,19 @@ class McpDialect:
         self._server = {"name": "agent-server", "version": version}
         self._tools = tools
 
-    def read(self, line: bytes | Oversized) -> ToolCall | Cancel | Reply | None:
-        match message := jsonrpc.parse(line):
+    def read(self, line: bytes | Oversized) -> Received | list[Received]:
+        """A list is a batch, which 2025-03-26 allows. Its replies go back as one list, if it has any."""
+        if isinstance(line, bytes) and line.lstrip().startswith(b"["):
+            with suppress(FrameError):
+                if len(batch := decode_json(line)) > MAX_BATCH:
+                    complaint = f"a batch may hold {MAX_BATCH} messages"
+                    return Reply(jsonrpc.error(None, Code.INVALID_REQUEST, complaint))
+                if batch:
+                    return [self._received(message) for message in jsonrpc.from_batch(batch)]
+        return self._received(jsonrpc.parse(line))
+
+    def _received(self, message: jsonrpc.Message) -> Received:
+        match message:
             case jsonrpc.Request():
                 outcome = self._answer(message)
                 return outcome if isinstance(outcome, ToolCall) else Reply(outcome)

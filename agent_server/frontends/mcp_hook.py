@@ -19,13 +19,17 @@ _TOOL = mcp.OfferedTool(MCP_TOOL, "For hooks only. Never call it.", {"type": "ob
 def hook_replies(host: Host, open_session: Callable[[str], HostSession]) -> Iterator[str]:
     """The line that answers each request on stdin. A call takes milliseconds, so they take turns."""
     dialect = mcp.McpDialect(__version__, [_TOOL])
+
+    def reply_to(message: mcp.Received) -> Json | None:
+        if isinstance(message, mcp.ToolCall):
+            answer = json.dumps(_answer(host, message.arguments, open_session) or {})
+            return dialect.result(message, answer, (), is_error=False)
+        return message.frame if isinstance(message, mcp.Reply) else None
+
     for line in _input_lines():
-        match message := dialect.read(line):
-            case mcp.Reply():
-                yield encode_json(message.frame).decode()
-            case mcp.ToolCall():
-                answer = json.dumps(_answer(host, message.arguments, open_session) or {})
-                yield encode_json(dialect.result(message, answer, (), is_error=False)).decode()
+        read = dialect.read(line)
+        if reply := list(filter(None, map(reply_to, read))) if isinstance(read, list) else reply_to(read):
+            yield encode_json(reply).decode()
 
 
 def _input_lines() -> Iterator[bytes | Oversized]:

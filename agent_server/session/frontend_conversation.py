@@ -31,7 +31,7 @@ class FrontendConversation:
         self._agent.context.file_versions.clear()
 
     async def call_tool(self, request: CallTool, scope: anyio.CancelScope) -> ToolReport:
-        self._memory.window = self._services.window
+        self._memory.window = self._services.runtime.context_window(self._services.model, may_load=False)
         use, turn = ToolUse(f"call_{uuid.uuid4().hex}", request.name, request.input), Turn(scope)
         call = ToolCall(self._services, turn, use, self._agent.context, None)
         self._memory.begin_turn([(use.name, use.input)])
@@ -47,7 +47,7 @@ class FrontendConversation:
         return ToolReport(as_block(use, result), result.output)
 
     async def compress(self, request: Compress) -> CompressReport:
-        self._memory.window = self._services.window
+        self._memory.window = self._services.runtime.context_window(self._services.model, may_load=False)
         self._memory.begin_turn([("Bash", {"command": request.command})])
         printed = Printed(request.stdout.encode(), request.stderr.encode())
         raw, result = await present(request.command, request.exit_code, printed, self._agent.context)

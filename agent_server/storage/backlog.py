@@ -38,11 +38,20 @@ def take_every_backlog(session_folder: Path) -> list[tuple[str, int]]:
     return [call for path in session_folder.glob("backlog*.jsonl") for call in _take(path)]
 
 
+def read_backlog(path: Path) -> list[tuple[str, int]]:
+    """Leaves it as it is."""
+    return _calls_in(path.read_bytes().splitlines())
+
+
 def _take(path: Path) -> list[tuple[str, int]]:
     with _locked(path) as file:
         file.seek(0)
         lines = file.readlines()
         path.unlink()
+    return _calls_in(lines)
+
+
+def _calls_in(lines: list[bytes]) -> list[tuple[str, int]]:
     calls = []
     for line in lines:
         with suppress(ValueError, TypeError):  # A full disk may have torn it.

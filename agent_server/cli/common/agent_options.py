@@ -48,7 +48,9 @@ def add_permission_options(parser: Parser) -> None:
 
 def runtime_from(arguments: argparse.Namespace) -> Runtime:
     settings = settings_from(arguments)
-    endpoint = resolve_endpoint(arguments.provider, arguments.base_url, os.environ, settings.model)
+    endpoint = resolve_endpoint(
+        arguments.provider, arguments.base_url, os.environ, settings.model, arguments.model
+    )
     runtime = Runtime(settings, settings_path(arguments.config), endpoint)
     runtime.note_model(arguments.model or endpoint.default_model)
     return runtime
