@@ -28,7 +28,7 @@ _LOST = "The server stopped before this call finished. It may have run; check be
 
 class Conversation:
     def __init__(self, cwd: Path, on_record: Callable[[Record], None] = lambda record: None) -> None:
-        self.cwd = cwd
+        self.recorded_cwd = cwd
         """As last recorded. `ToolContext.cwd` is the live one."""
         self.messages: list[Message] = []
         """Each tool result is a message of its own."""
@@ -72,7 +72,7 @@ class Conversation:
 
     def snapshot(self) -> list[Record]:
         """Records that give this history, whatever came before them."""
-        return [Replaced(), *map(Said, self.messages), Moved(str(self.cwd))]
+        return [Replaced(), *map(Said, self.messages), Moved(str(self.recorded_cwd))]
 
     def mask_old_results(self, engine: Engine, prices: Callable[[], CachePrices] = CachePrices) -> None:
         """`prices` is called only when there is a batch to judge."""
@@ -127,7 +127,7 @@ class Conversation:
             case Retracted(keep):
                 self._retract(keep)
             case Moved(cwd):
-                self.cwd = Path(cwd)
+                self.recorded_cwd = Path(cwd)
             case _:
                 assert_never(record)
 
@@ -155,7 +155,7 @@ class Conversation:
         """The same for two runs of a command, or two reads of a page. Polling a job repeats nothing."""
         is_rerun = receipt.action is Action.RUN and receipt.subject in call.input.values()
         if receipt.digest and (is_rerun or receipt.action is Action.READ):
-            return call.name, _input_of(call), self.cwd
+            return call.name, _input_of(call), self.recorded_cwd
         return None
 
     def _mask(self, stubs: dict[int, str]) -> None:

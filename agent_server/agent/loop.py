@@ -50,7 +50,7 @@ class Agent:
     ) -> None:
         self.conversation = conversation
         self.context = ToolContext(
-            conversation.cwd,
+            conversation.recorded_cwd,
             services.engine,
             conversation.memory,
             may_read=services.policy.may_read,

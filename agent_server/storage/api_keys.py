@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from agent_server.paths import state_folder
-from eco.tee import make_private_folder, open_private
+from eco.tee import make_private_folder, write_private
 
 VERSION = 1
 
@@ -32,7 +32,4 @@ def stored_keys() -> dict[str, str]:
 def store_key(variable: str, key: str) -> None:
     keys = stored_keys() | {variable: key}
     make_private_folder(state_folder())
-    draft = keys_file().with_suffix(".new")
-    with open(draft, "wb", opener=open_private) as file:
-        file.write(msgspec.json.encode(_StoredKeys(VERSION, keys)))
-    draft.replace(keys_file())
+    write_private(keys_file(), msgspec.json.encode(_StoredKeys(VERSION, keys)))

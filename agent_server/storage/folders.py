@@ -15,7 +15,7 @@ from msgspec import Struct
 from agent_server.errors import UsageError
 from agent_server.paths import sessions_folder
 from agent_server.settings import load_settings
-from eco.tee import make_private_folder, open_private
+from eco.tee import make_private_folder, write_private
 from protocol.framing import encode_json
 
 _DAY_SECONDS = 86_400
@@ -45,11 +45,8 @@ class SessionFolder:
     def write_about(self, settings_file: Path, keep_days: int, project: Path | None = None) -> None:
         """Does nothing where the folder is missing or cannot be written."""
         about = About(1, str(settings_file), keep_days, str(project or ""))
-        draft = self._about.with_suffix(".new")
         with suppress(OSError):
-            with open(draft, "wb", opener=open_private) as file:
-                file.write(encode_json(about))
-            draft.replace(self._about)
+            write_private(self._about, encode_json(about))
 
     def read_about(self) -> About | None:
         with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
