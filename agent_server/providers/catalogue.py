@@ -52,8 +52,11 @@ def listed_window(model: str, base_url: str, *, may_load: bool = True) -> int:
     for family, size in _WINDOWS:
         if re.search(family, model.lower()):
             return size
-    listing = _listing(model, base_url) if may_load else None
-    return (listing.context_window if listing else None) or _UNKNOWN_WINDOW
+    # A reseller's entry may have no window, so the maker's is next.
+    for name, url in ((model, base_url), (model.rpartition("/")[2], "")) if may_load else ():
+        if (listing := _listing(name, url)) and listing.context_window:
+            return listing.context_window
+    return _UNKNOWN_WINDOW
 
 
 def listed_price(
@@ -83,10 +86,12 @@ def _library_price(model: str, base_url: str, prompt_tokens: int) -> PriceSettin
             price = reached[-1] if reached else price.base
         return None if price is None else float(price)
 
-    input, output = rate("input"), rate("output")
+    input, output, write = rate("input"), rate("output"), rate("cache_write")
     if input is None or output is None:
         return None
-    return PriceSettings(input, output, rate("cache_read"), rate("cache_write"))
+    if write is not None and write < input:  # OpenRouter lists only Gemini's charge for storage.
+        write += input
+    return PriceSettings(input, output, rate("cache_read"), write)
 
 
 def preload() -> None:
@@ -103,7 +108,7 @@ def _snapshot() -> "DataSnapshot":
 @lru_cache
 def _listing(model: str, base_url: str) -> "ModelInfo | None":
     """The host's own entry. A gateway hides the host, so behind one the model's name decides."""
-    snapshot = _snapshot()
+    snapshot, model = _snapshot(), model.removeprefix("models/")  # As Gemini's API lists them.
     seller = next((each.id for each in snapshot.providers if re.match(each.api_pattern, base_url)), None)
     if not seller and "/" in model:
         seller = "openrouter"

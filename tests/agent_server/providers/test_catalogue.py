@@ -31,6 +31,7 @@ def runtime_at(base_url, key="key", **prices):
         ("gpt-5.5", 272_000),
         ("gpt-5-chat-latest", 128_000),
         ("deepseek-v4-pro", 1_000_000),
+        ("deepseek/deepseek-v4-pro", 1_000_000),
         ("qwen3-coder", 128_000),
     ],
 )
@@ -52,6 +53,12 @@ def test_a_known_host_has_its_own_prices():
     assert listed_price("anthropic/claude-sonnet-5.6", GATEWAY).input > 0
     assert listed_price("qwen/qwen3-coder:free", "https://openrouter.ai/api/v1") == Price(0, 0, 0, 0)
     assert listed_price("claude-sonnet-5-6", "https://api.groq.com/openai/v1") is None
+
+
+def test_gemini_is_priced_however_it_is_reached():
+    assert listed_price("models/gemini-3.8-flash") == listed_price("gemini-3.8-flash") is not None
+    resold = listed_price("google/gemini-3.8-flash")
+    assert resold.cache_write >= resold.input
 
 
 def test_what_is_unknown_is_not_zero():
