@@ -52,18 +52,12 @@ def _replayed(files: list[Path], arguments: argparse.Namespace) -> Estimate:
 
 
 def _report(estimate: Estimate, places: list[Path]) -> str:
-    skipped = f"Skipped {counted(estimate.skipped_records, 'damaged or unknown record')}."
-    if estimate.commands:
-        sections = [
-            _summary(estimate),
-            _hooks(estimate),
-            _programs(estimate),
-            _unshortened(estimate),
-            _CAVEAT,
-        ]
-    else:
+    sections = [_summary(estimate), _hooks(estimate), _programs(estimate), _unshortened(estimate), _CAVEAT]
+    if not estimate.commands:
         sections = ["\n  ".join(["Found no shell results in:", *map(str, places)])]
-    return "\n\n".join(filter(None, [*sections, skipped if estimate.skipped_records else ""]))
+    if estimate.skipped_records:
+        sections.append(f"Skipped {counted(estimate.skipped_records, 'damaged or unknown record')}.")
+    return "\n\n".join(filter(None, sections))
 
 
 def _summary(estimate: Estimate) -> str:
@@ -88,16 +82,10 @@ def _hooks(estimate: Estimate) -> str:
 
 
 def _programs(estimate: Estimate) -> str:
-    rows = [
-        (
-            _printable(name),
-            f"{it.commands:,}",
-            f"{it.baseline_tokens:,}",
-            f"{it.eco_tokens:,}",
-            _saved(it, it.eco_tokens),
-        )
-        for name, it in list(estimate.by_program.items())[:_PROGRAMS]
-    ]
+    rows = []
+    for name, totals in list(estimate.by_program.items())[:_PROGRAMS]:
+        counts = (f"{count:,}" for count in (totals.commands, totals.baseline_tokens, totals.eco_tokens))
+        rows.append((_printable(name), *counts, _saved(totals, totals.eco_tokens)))
     return table(("Program", "Results", "Before", "After", "Saved"), rows)
 
 

@@ -44,7 +44,7 @@ class Host(ABC):
     extension = ""
     """For a host that loads code in place of settings: the file here that calls `mcp --hook`."""
     mcp_fields: tuple[str, ...] = ()
-    """For a host whose hooks can call an MCP tool: the fields of an event to pass."""
+    """For a host whose hooks can call an MCP tool: its own fields of an event to pass."""
     adds_mcp_server = ""
     """Its command that registers one."""
 

@@ -24,10 +24,7 @@ class ClaudeCode(Host):
 - It may ask before it reads saved output. To allow that, add to permissions.allow in the same file:
     "Read(~/.local/state/agent-server/sessions/**)\""""
     events = (("PostToolUse", "Bash"), ("PostToolUseFailure", "Bash"), ("PreCompact", ""))
-    mcp_fields = (
-        *("hook_event_name", "session_id", "agent_id", "cwd"),
-        *("tool_name", "tool_input", "tool_response", "error"),
-    )
+    mcp_fields = ("agent_id", "error")
     overriding_field = "updatedToolOutput"
     adds_mcp_server = "claude mcp add --scope user"
 

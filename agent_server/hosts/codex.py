@@ -41,10 +41,7 @@ class Codex(Host):
     [features.code_mode]
     direct_only_tool_namespaces = ["functions"]"""
     events = (("PostToolUse", "Bash"), ("PreCompact", ""))
-    mcp_fields = (
-        *("hook_event_name", "session_id", "transcript_path", "cwd"),
-        *("tool_name", "tool_use_id", "tool_input", "tool_response"),
-    )
+    mcp_fields = ("transcript_path", "tool_use_id")
     adds_mcp_server = "codex mcp add"
     room = 9_900  # Of 10,000. The rest is for the line with the exit code.
     agent_field = "transcript_path"

@@ -41,18 +41,11 @@ class Pi(Host):
 
     def replacement(self, event: Json, content: str) -> Json:
         exit_code = _result("", event).exit_code
-        return {
-            "content": [{"type": "text", "text": f"{content}{_EXITED}{exit_code}" if exit_code else content}]
-        }
+        return {"content": _blocks(f"{content}{_EXITED}{exit_code}" if exit_code else content)}
 
     def sample_event(self, command: str, output: str) -> Json:
         call = {"toolName": "bash", "input": {"command": command}}
-        return {
-            "type": "tool_result",
-            **call,
-            "content": [{"type": "text", "text": output}],
-            "isError": False,
-        }
+        return {"type": "tool_result", **call, "content": _blocks(output), "isError": False}
 
     def wrote(self, record: Json) -> bool:
         return record.get("type") in _RECORD_TYPES
@@ -73,6 +66,10 @@ class Pi(Host):
                             calls[id] = text_in(call, "command")
             case {"message": {"role": "toolResult", "toolCallId": str(id)}} if id in calls:
                 yield _result(calls.pop(id), record["message"])
+
+
+def _blocks(text: str) -> list[Json]:
+    return [{"type": "text", "text": text}]
 
 
 def _agent_folder() -> Path:

@@ -25,6 +25,7 @@ MCP_SERVER, MCP_TOOL = "eco-hook", "hook"
 _HOOK_COMMAND = re.compile(r"""(?<![\w-])agent[-_]server['"]? +hook(?!\S)""")
 _EXTENSION_COMMAND = re.compile(r"(?<=^const COMMAND = ).*(?=;)", re.MULTILINE)
 _SAMPLE_OUTPUT = "waiting for the server\n" * 200 + "error: the server did not start"
+_EVENT_FIELDS = ("hook_event_name", "session_id", "cwd", "tool_name", "tool_input", "tool_response")
 _CHECK_SECONDS = 60
 _SCRIPT_BYTES = 1 << 20
 
@@ -120,7 +121,7 @@ class HookSetup:
         """A compaction has no matcher. It must not be missed, so it does not depend on the MCP server."""
         if not (self._over_mcp and matcher):
             return {"type": "command", "command": self._command}
-        fields = {field: f"${{{field}}}" for field in self._host.mcp_fields}
+        fields = {field: f"${{{field}}}" for field in (*_EVENT_FIELDS, *self._host.mcp_fields)}
         return {"type": "mcp_tool", "server": MCP_SERVER, "tool": MCP_TOOL, "input": fields}
 
     def _hooks(self, text: str) -> Any:
