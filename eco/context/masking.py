@@ -11,7 +11,7 @@ from eco.context.receipt import Shown
 from eco.tee import full_output_hint
 
 _KEPT_TURNS = 6
-_WORKING_TURNS = 10
+_FILE_IN_USE_TURNS = 10
 _VIEWS_PER_FILE = 3
 STUB_TOKENS = 24
 _LEAST_RESULT_TOKENS = 80
@@ -54,7 +54,7 @@ class Masker:
         """The position after the last stub. The provider's cache keeps what comes before it."""
         self.results: dict[int, WholeResult] = {}
         self._sizes: list[int] = []
-        self._replies: deque[tuple[int, str]] = deque(maxlen=_WORKING_TURNS)
+        self._replies: deque[tuple[int, str]] = deque(maxlen=_FILE_IN_USE_TURNS)
         """The position of each recent reply, and the inputs of its calls."""
         self._latest: dict[Hashable, int] = {}
         self._next_review = self._last_batch = 0
@@ -88,7 +88,7 @@ class Masker:
         del self._sizes[keep:]
         self.results = {at: result for at, result in self.results.items() if at < keep}
         self._latest = {request: at for request, at in self._latest.items() if at < keep}
-        self._replies = deque((reply for reply in self._replies if reply[0] < keep), _WORKING_TURNS)
+        self._replies = deque((reply for reply in self._replies if reply[0] < keep), _FILE_IN_USE_TURNS)
         self.settled = min(self.settled, keep)
         return tokens
 
