@@ -10,7 +10,9 @@ from eco.context.facts import files_shown
 from eco.context.receipt import Shown
 from eco.tee import full_output_hint
 
+# The results of the latest turns stay, unless they are superseded.
 _KEPT_TURNS = 6
+# A file is in use if a call has named it within this many turns, which is no fewer. Its latest views stay.
 _FILE_IN_USE_TURNS = 10
 _VIEWS_PER_FILE = 3
 STUB_TOKENS = 24
