@@ -10,10 +10,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.audit import Audit, Untrue, loses_an_error
-from eco.recogniser import MAX_PARSED_LINES, Claim, Output, Recogniser, Rendering
+from eco.recogniser import MAX_PARSED_CHARACTERS, MAX_PARSED_LINES, Claim, Output, Recogniser, Rendering
 from eco.text.severity import Severity, severities_of
 
-_CHARACTERS_PER_LINE = 80
+_CHARACTERS_PER_LINE = MAX_PARSED_CHARACTERS / MAX_PARSED_LINES
 _MUCH_UNCLAIMED = 1500
 _SPARE_CHARACTERS = 6500
 

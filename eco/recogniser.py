@@ -10,6 +10,7 @@ from eco.command.intent import Intent
 from eco.command.parse import Command
 
 MAX_PARSED_LINES = 20_000
+MAX_PARSED_CHARACTERS = 80 * MAX_PARSED_LINES
 
 
 class Output(Struct, frozen=True):

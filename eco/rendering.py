@@ -9,10 +9,12 @@ from eco.budget import Budget
 from eco.command.intent import Intent, quotes_escapes
 from eco.command.parse import Command, parse_command
 from eco.filters import LOSSLESS
+from eco.filters.logs.records import is_mostly_records
 from eco.marks import MIDDLE_OMITTED
 from eco.pipeline import Draft, Step, condense
-from eco.recogniser import MAX_PARSED_LINES, Output, Recogniser, Rendering
-from eco.selection.excerpt import excerpt_of
+from eco.recogniser import MAX_PARSED_CHARACTERS, MAX_PARSED_LINES, Output, Recogniser, Rendering
+from eco.selection.excerpt import excerpt_of, excerpt_of_narrowed
+from eco.selection.narrowing import narrowed
 from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, trimmed
 from eco.text.normalise import normalise
 from eco.text.prefixes import Section, sections_of
@@ -20,6 +22,8 @@ from eco.text.severity import Severity, severities_of
 
 _OVERSIZED_SHOWN_CHARACTERS = 6_000
 _CLOSING_LINES = 15
+_SAMPLES = 60
+_SAMPLE_CHARACTERS = 4000
 _MOST_LINES = 2_000_000
 _MOST_FRAMES = 250_000
 
@@ -44,6 +48,8 @@ def filtered(
     budget: Budget,
     recognisers: Sequence[Recogniser],
 ) -> Candidate | None:
+    if intent is Intent.OTHER and len(text) > MAX_PARSED_CHARACTERS and (exit_code or not _is_log(text)):
+        return _unfiltered(Output([], command, exit_code, intent, budget), text)
     lines, numbers = normalise(text, is_diff=intent is Intent.DIFF, keep_escapes=quotes_escapes(command))
     output = Output(lines, command, exit_code, intent, budget)
     draft = _by_source(output, recognisers) or condense(output, recognisers)
@@ -68,6 +74,30 @@ def filtered(
         None if too_long else resume_at,
         steps,
     )
+
+
+def _is_log(text: str) -> bool:
+    """Judged by the first whole line of pieces from all over it."""
+    starts = range(0, len(text), len(text) // _SAMPLES)
+    pieces = (
+        text[start : start + _SAMPLE_CHARACTERS].partition("\n")[2].partition("\n")[0] for start in starts
+    )
+    return is_mostly_records(normalise("\n".join(pieces))[0])
+
+
+def _unfiltered(output: Output, text: str) -> Candidate | None:
+    """Past the parsers' limit, only the lines that could be shown are even normalised."""
+    lines = text.split("\n")
+    if text.endswith("\n"):
+        lines.pop()
+    for at in (positions := narrowed(lines)):
+        lines[at] = " ".join(normalise(lines[at])[0])
+    if not (cut := excerpt_of_narrowed(replace(output, lines=lines), positions)):
+        return None
+    shown = "\n".join(normalise("\n".join(cut.rendering.lines))[0])
+    step = Step(cut.filter, cut.first_gap, lines, len(text) - len(shown), cut.rendering)
+    resume_at = cut.first_gap + 1 if cut.filter == "head-cap" and cut.first_gap else None
+    return Candidate(both_ends(trimmed(shown), MIDDLE_OMITTED), cut.filter, True, resume_at, [step])
 
 
 def _by_source(output: Output, recognisers: Sequence[Recogniser]) -> Draft | None:
@@ -110,8 +140,9 @@ def is_too_large(text: str, size: int) -> bool:
     """Past these limits, filtering could take over a second."""
     if size > MAX_FILTERED_BYTES:
         return True
-    frames = text.count("\r") - text.count("\r\n") if "\r" in text else 0
-    return frames > _MOST_FRAMES or text.count("\n") > _MOST_LINES
+    returns = text.count("\r") if "\r" in text else 0
+    has_many_frames = returns > _MOST_FRAMES and returns - text.count("\r\n") > _MOST_FRAMES
+    return has_many_frames or text.count("\n") > _MOST_LINES
 
 
 def ends_only(text: str, size: int, dropped: int) -> Candidate:

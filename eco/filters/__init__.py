@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from eco.filters import builds, data, diagnostics, git, listings, logs, repeats, rules, testing, traces
-from eco.filters.rules.rule import LineRule
+from eco.line_rule import LineRule
 from eco.recogniser import Recogniser
 
 LOSSLESS = (data.DOCUMENTS, repeats.RECOGNISER)

@@ -1,6 +1,7 @@
 """Spends a budget of tokens on the lines that tell the most."""
 
 import heapq
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
@@ -54,6 +55,7 @@ class Choice:
         self._survey = survey
         self._trouble = _nearness_to_trouble(survey, lines)
         self._openings = Counter(_opening(line.shape) for line in survey.lines.values())
+        self._headings = [at for at in survey.lines if is_heading(lines[at])]
         self._first_errors = {lines[at]: at for at in reversed(survey.errors)}
         self._shapes: Counter[str] = Counter()
         self._words: set[str] = set()
@@ -120,7 +122,7 @@ class Choice:
 
     def _is_failure_text(self, at: int) -> bool:
         line = self._survey.lines[at]
-        is_filler = line.alike * 2 > len(self._lines) and line.severity is not Severity.ERROR
+        is_filler = line.alike * 2 > len(self._survey.lines) and line.severity is not Severity.ERROR
         return self._trouble[at] >= _IN_TROUBLE and not is_filler
 
     def _stands_out(self, at: int) -> bool:
@@ -140,12 +142,8 @@ class Choice:
 
     def _heading_of(self, at: int) -> list[int]:
         """Without its own heading, a line would be read as part of the last section that is shown."""
-        for above in range(at, max(at - _HEADING_REACH, -1), -1):
-            if above in self.chosen and above != at:
-                break
-            if is_heading(self._lines[above]):
-                return [above]
-        return []
+        above = self._headings[: bisect(self._headings, at)][-1:]
+        return [heading for heading in above if at - heading < _HEADING_REACH]
 
     def _cost(self, at: int) -> float:
         text = as_shown(self._lines[at])

@@ -49,14 +49,19 @@ def excerpt_of(output: Output, rendered: Mapping[int, str]) -> Excerpt | None:
         if not is_over_cap and not _needs_summary(output, reports):
             return None
         tests = [at for at in reports if rendered[at] == _REPORTS[0]]
-        return _summary(output, reports if _if_few(lines, reports) or not tests else tests)
+        return _summary(output, reports if _if_few(lines, reports) or not tests else tests, survey(lines))
     if not is_over_cap and (len(lines) - len(rendered) <= budget.most_lines or _is_document(lines)):
         return None
-    return _head_cap(output, rendered)
+    return _head_cap(output, rendered, survey(lines))
 
 
-def _head_cap(output: Output, rendered: Collection[int]) -> Excerpt | None:
-    lines, budget, found = output.lines, output.budget, survey(output.lines)
+def excerpt_of_narrowed(output: Output, positions: Sequence[int]) -> Excerpt | None:
+    found = survey(output.lines, positions)
+    return _summary(output, (), found) if output.exit_code else _head_cap(output, (), found)
+
+
+def _head_cap(output: Output, rendered: Collection[int], found: Survey) -> Excerpt | None:
+    lines, budget = output.lines, output.budget
     is_long = len(lines) - len(rendered) > _summary_threshold(budget)
     if output.intent is not Intent.OTHER:  # In a search, an error is one more hit.
         found = Survey(
@@ -95,9 +100,9 @@ def _needs_summary(output: Output, rendered: Collection[int]) -> bool:
     return not is_report and tokens > _summary_tokens(output, rendered) * _SLACK * scale
 
 
-def _summary(output: Output, rendered: Collection[int], found: Survey | None = None) -> Excerpt | None:
+def _summary(output: Output, rendered: Collection[int], found: Survey) -> Excerpt | None:
     lines, tokens = output.lines, _summary_tokens(output, rendered)
-    choice = Choice(lines, found := found or survey(lines))
+    choice = Choice(lines, found)
     choice.take([len(lines) - 1], inf)
     tail = range(len(lines))[-_SUMMARY_TAIL:][::-1]
     choice.take(tail, _TAIL_TOKENS_BESIDE_VERDICT if choice.has_verdict else tokens)
@@ -141,16 +146,17 @@ def _excerpt(name: str, lines: Sequence[str], chosen: set[int], found: Survey) -
             shown += lines[done:at]
         else:
             gaps.append(gap)
-            shown.append(_mark(gap, found.errors))
+            shown.append(_mark(gap, found.errors, is_exact=len(found.lines) == len(lines)))
         shown += [as_shown(line) for line in lines[at : at + 1]]
         done = at + 1
-    if shown == list(lines):
+    if not gaps and shown == list(lines):
         return None
     omitted = counted(sum(map(len, gaps)), "line") if gaps else "part of a long line"
     return Excerpt(name, Rendering(shown, [omitted]), gaps[0].start if gaps else 0)
 
 
-def _mark(gap: range, errors: Sequence[int]) -> str:
+def _mark(gap: range, errors: Sequence[int], *, is_exact: bool) -> str:
     """It counts the errors in the gap, so that those shown are not taken for all."""
     hidden = bisect_left(errors, gap.stop) - bisect_left(errors, gap.start)
-    return f"[+{counted(len(gap), 'line')}{f', {hidden} with errors' if hidden else ''}]"
+    note = f", {'' if is_exact else 'at least '}{hidden} with errors" if hidden else ""
+    return f"[+{counted(len(gap), 'line')}{note}]"

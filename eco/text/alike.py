@@ -10,9 +10,9 @@ from eco.text.pattern import Pattern
 _Item = TypeVar("_Item")
 
 FEW = 8
-MOST_OUTLINES = 6000
-"""The work on each distinct outline is slow, and this bounds it."""
 
+# The work on each distinct outline is slow, and this bounds it.
+_MOST_OUTLINES = 6000
 _DIGITS = b"0123456789abcdef"
 _LETTERS = _DIGITS + b"ghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" + bytes(range(0x80, 0x100))
 _COMPARED_CHARACTERS = 300
@@ -61,7 +61,7 @@ def _grouped(lines: Sequence[str], ignored: bytes) -> list[list[int]]:
     for start in range(0, len(lines), _BATCH):
         text = "\n".join(lines[start : start + _BATCH]).encode().translate(None, ignored)
         _file_under(groups, text.split(b"\n"), range(start, start + _BATCH))
-        if len(groups) > MOST_OUTLINES:
+        if len(groups) > _MOST_OUTLINES:
             return []
     return list(groups.values())
 

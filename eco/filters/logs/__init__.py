@@ -135,6 +135,9 @@ def _messages(lines: Sequence[str], group: list[int], records: Records, commones
     for rows in fields.kinds(in_trouble=bool(record_severity(record(group[0])))):
         positions = group if len(rows) == len(group) else list(map(group.__getitem__, rows))
         severity = record_severity(record(positions[0]))
+        if severity and len(positions) < len(group):  # Trouble is looked at more closely, on its own.
+            yield from _messages(lines, positions, records, commonest)
+            continue
         if severity:
             listed = rows if len(rows) <= _MOST_LISTED else rows[:FEW]
         else:
@@ -153,4 +156,4 @@ RECOGNISERS = (Recogniser("log-dedup", _recognise, intents=_INTENTS),)
 # Offered the output early, this spares every other filter a scan of a very long log.
 BULK = (Recogniser("log-dedup", _recognise_bulk, intents=_INTENTS, most_lines=inf),)
 # For what is left at the end, since such a file may as well hold a build's or a test run's output.
-UNTIMED = Recogniser("log-dedup", _recognise_untimed, intents=(Intent.OTHER,), most_lines=inf)
+UNTIMED = Recogniser("log-dedup", _recognise_untimed, intents=(Intent.OTHER,))

@@ -9,7 +9,7 @@ from itertools import chain, pairwise
 from msgspec import Struct
 
 from eco.recogniser import MAX_PARSED_LINES
-from eco.text.alike import by_outline, is_heading, merged, parted, shapes_of
+from eco.text.alike import by_outline, by_punctuation, is_heading, merged, parted, shapes_of
 from eco.text.pattern import Pattern
 from eco.text.severity import Severity, severities_of, severity_of
 
@@ -89,13 +89,20 @@ def looks_like_log(lines: Sequence[str], *, timestamped: bool) -> bool:
     return sum(_opens(line, timestamped) for line in sample) * 4 > len(sample)
 
 
+def is_mostly_records(sample: Sequence[str]) -> bool:
+    """A very long log is folded only then, since records of many lines are slow to sort."""
+    return sum(_opens(line, timestamped=False) for line in sample) * 3 > len(sample) * 2
+
+
 def read_records(
     lines: Sequence[str], most: int, *, timestamped: bool, each_line: bool = False
 ) -> Records | None:
     """None past `most` messages. With `each_line`, every line that is not indented opens a record."""
     openers: list[list[int]] = []
     others: list[list[int]] = []
-    for group in by_outline(lines):
+    # Requests name any path at all, but their status is told apart later, wherever it stands.
+    is_access_log = " HTTP/" in lines[len(lines) // 2]
+    for group in by_outline(lines) or (by_punctuation(lines) if is_access_log else []):
         line = lines[group[0]]
         opens = bool(line[:1].strip()) and not is_heading(line) if each_line else _opens(line, timestamped)
         (openers if opens else others).append(group)

@@ -155,3 +155,17 @@ def test_a_message_that_many_failures_share_is_shown_with_the_first():
         for n in range(1, 400)
     ]
     assert "1) checks h n\nPDOException: no driver\n" in shown(failures, 1).content
+
+
+@either_exit
+def test_huge_coloured_output_is_narrowed_and_its_gaps_still_add_up(exit_code):
+    lines = [f"\x1b[32mchecked\x1b[0m item {n} of the batch\r" for n in range(60_000)]
+    lines[31_000] = "\x1b[31mFAILED\x1b[0m to open the index\r"
+    lines[45_000] = "переключение на резерв\r"
+    content = shown(lines, exit_code).content.removesuffix("\nExit code 1")
+    *body, _ = content.split("\n")
+    assert {"FAILED to open the index", "переключение на резерв", "checked item 59999 of the batch"} <= set(
+        body
+    )
+    assert sum(int(gap[1]) if (gap := re.match(r"\[\+(\d+) line", line)) else 1 for line in body) == 60_000
+    assert not set(content) & {"\x1b", "\r"}
