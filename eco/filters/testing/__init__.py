@@ -1,6 +1,6 @@
 """Test runners. Each parser hands lines to a ReportBuilder, and eco.shapes.test_report renders failures."""
 
-from eco.filters.testing import go, javascript, jvm, native, other, pytest, python, ruby, tap
+from eco.filters.testing import go, javascript, jvm, native, passing_lines, pytest, python, ruby, tap
 from eco.recogniser import Recogniser
 
 _NAME = "test_runner"
@@ -17,5 +17,5 @@ RECOGNISERS = (
     Recogniser(_NAME, go.recognise_json, go.JSON_CUES),
     Recogniser(_NAME, go.recognise, go.CUES),
     *(Recogniser(_NAME, layout.recognise, layout.cues) for layout in LAYOUTS),
-    Recogniser(_NAME, other.recognise, other.CUES),
+    Recogniser(_NAME, passing_lines.recognise, passing_lines.CUES),
 )

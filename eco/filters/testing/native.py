@@ -1,7 +1,7 @@
 """cargo test, CTest and GoogleTest."""
 
 from eco.filters.testing.layout import Kind, RunnerLayout, until
-from eco.filters.testing.other import PASSING_LINE
+from eco.filters.testing.passing_lines import PASSING_LINE
 
 _CARGO_FAILURE = r"(?<!^successes:\n\n)(?P<head>---- (?P<name>.+) stdout ----)"
 _BACKTRACE_ADVICE = r"note: run with `RUST_BACKTRACE=1`.*"
