@@ -35,8 +35,8 @@ def test_a_piped_script_is_denied_and_told_why(box, scripted):
 
 
 def test_subagents_share_questions_rules_and_always_allow(box, scripted):
-    inner = reply(call("Bash", command="echo one"), call("Bash", command="rm a"))
-    model = scripted([call("Task", prompt="Do."), inner, "Did.", call("Bash", command="echo two"), "Done."])
+    inner = reply(call("Bash", command="printf one"), call("Bash", command="rm a"))
+    model = scripted([call("Task", prompt="Do."), inner, "Did.", call("Bash", command="printf one"), "Done."])
     server = box.serve("--disallowedTools", "Bash(rm:*)", env=model.env())
     server.send(user("Go."))
     question = server.question()
@@ -45,7 +45,7 @@ def test_subagents_share_questions_rules_and_always_allow(box, scripted):
     )
     assert len(server.result()["permission_denials"]) == 1
     assert model.requests[2].tool_results[0].text == "one"
-    assert model.requests[4].tool_results[1].text == "two"
+    assert model.requests[4].tool_results[1].text == "one"
 
 
 def test_dont_ask_denies_without_a_question_but_saved_output_is_readable(box, scripted):

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from agent_server.errors import UsageError
 from agent_server.paths import opaque_name, state_folder
-from eco.tee import make_private_folder, open_private
+from eco.tee import make_private_folder, open_private, write_private
 from protocol.framing import encode_json
 
 VERSION = 1
@@ -65,14 +65,11 @@ class Approvals:
         return f"Removed {', '.join(removed) or 'nothing'}."
 
     def _change(self, change: Callable[[list[str]], list[str]]) -> None:
-        draft = self.path.with_suffix(".new")
         try:
             make_private_folder(self.path.parent)
             with open(self.path.with_suffix(".lock"), "wb", opener=open_private) as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 changed = _Stored(VERSION, self._project, change(self.read()))
-                with open(draft, "wb", opener=open_private) as file:
-                    file.write(encode_json(changed))
-                draft.replace(self.path)
+                write_private(self.path, encode_json(changed))
         except OSError as error:
             raise UsageError(f"{self.path} cannot be written: {error.strerror}") from None

@@ -4,41 +4,24 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from agent_server.paths import state_folder, xdg_folder
-from agent_server.permissions.files.disk import resolved
+from agent_server.paths import xdg_folder
+from agent_server.permissions.files.disk import changed_at
 from agent_server.permissions.files.policy import FilePolicy
 from agent_server.permissions.files.protected import RUNS_LATER, runs_later_in
 from agent_server.permissions.files.secrets import has_secret_name
+from agent_server.permissions.sandbox.credentials import credential_stores, credential_variables
+from agent_server.permissions.sandbox.repositories import controls_of, disarm, git_folder_of
 from agent_server.settings import SandboxSettings
 from eco.tee import make_private_folder
-from tools.process.mounts import SandboxPlan, is_within
+from tools.paths import is_within, resolved
+from tools.process.blocked import guarded_state, set_aside, undo_changes
+from tools.process.mounts import SandboxPlan
 from tools.process.sandbox import PROGRAMS
 from tools.process.spawn import find_program
 
-_CREDENTIALS_AT_HOME = (
-    *(".ssh", ".gnupg", ".netrc", ".git-credentials", ".password-store", ".local/share/keyrings"),
-    *(".aws", ".azure", ".kube", ".oci", ".boto", ".s3cfg", ".vault-token", ".pgpass", ".my.cnf"),
-    *(".terraformrc", ".terraform.d/credentials.tfrc.json", ".docker", ".cache/huggingface/token"),
-    *(".npmrc", ".yarnrc.yml", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml"),
-    *(".gem/credentials", ".m2/settings.xml", ".gradle/gradle.properties"),
-    *(".mozilla", ".Xauthority", ".bash_history", ".zsh_history"),
-    *(".claude.json", ".claude/.credentials.json", ".claude/projects", ".codex/auth.json", ".codex/sessions"),
-    *(".gemini/oauth_creds.json", ".pi/agent/auth.json"),
-)
-_CREDENTIALS_IN_CONFIG = (
-    *("gcloud", "gh", "glab-cli", "hub", "doctl", "rclone", "op", "sops", "github-copilot"),
-    *("git/credentials", "containers/auth.json", "pypoetry/auth.toml", "google-chrome", "chromium"),
-)
-_CREDENTIAL_VARIABLES = (
-    *("GNUPGHOME", "KUBECONFIG", "DOCKER_CONFIG", "GH_CONFIG_DIR", "NETRC", "XAUTHORITY"),
-    *("AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR"),
-)
-# The files of a git folder that name programs, or another folder to take those from.
-_GIT_CONTROLS = ("config", "hooks", "commondir", "config.worktree")
 _NOT_SEARCHED = {".git", "node_modules", "site-packages", "__pycache__"}
 _SETTLED_SECONDS = 2  # A folder that changed less long ago may change again and keep its timestamp.
 
@@ -50,9 +33,11 @@ class Confinement:
         self._listings: dict[str, tuple[int, list[str], list[Path]]] = {}
         self._secrets: dict[tuple[object, ...], bool] = {}
         # Each is settled when first needed, since later a command may have changed what it rests on.
-        self._resolved = cache(lambda name: resolved(Path(os.path.expanduser(name))))
-        self._git_folder_of = cache(_git_folder_of)
+        self._resolved = cache(lambda name: resolved(os.path.expanduser(name)))
+        self._git_folder_of = cache(git_folder_of)
         self._named_by_git = cache(_named_by_git)
+        self._credential_stores = credential_stores()
+        self._credential_variables = credential_variables()
 
     def plan(self) -> SandboxPlan:
         files = self._files
@@ -60,9 +45,9 @@ class Confinement:
         git_folders = list(filter(None, map(self._git_folder_of, files.folders)))
         named = [*files.folders, *git_folders, *map(self._resolved, self._settings.writable)]
         folders = [folder for folder in named if os.path.realpath(folder) == str(folder) and folder.exists()]
-        notable = [path for folder in files.folders for path in self._notable_in(str(folder))]
+        notable = self._notable()
 
-        hidden = _existing([*_credential_stores(), *_host_sockets(notable), *files.unreadable.existing()])
+        hidden = _existing([*self._credential_stores, *_host_sockets(notable), *files.unreadable.existing()])
         hidden += _existing(path for path in notable if _is_closed(path) or self._is_secret(path))
         runs_later = [files.settings_file, *self._own_programs(), *self._running_later(notable)]
         runs_later = [path for path in dict.fromkeys(runs_later) if is_within(path, folders)]
@@ -78,9 +63,30 @@ class Confinement:
             hidden=tuple(hidden),
             exposed=(files.saved_outputs,),
             needed=tuple(map(self._resolved, ("~", "/etc/resolv.conf"))) + _program_folders(),
-            guarded=tuple(path for path in guarded if os.path.islink(path) or not os.path.exists(path)),
+            guarded=guarded_state(guarded),
+            found={path: _version_of(path) for path in notable},
+            withheld=self._credential_variables,
+            tmp=files.sandbox_tmp,
             network=self._settings.network,
         )
+
+    def review(self, plan: SandboxPlan) -> list[str]:
+        """Looks at what a command has made under that plan, and says what it had to set aside."""
+        notes = undo_changes(plan.guarded)
+        made = [path for path in self._notable() if plan.found.get(path) != _version_of(path)]
+        for path in made:
+            if path.name == ".git":
+                notes += self._disarm_repository(path, plan)
+            elif not is_within(path, plan.hidden):
+                self._files.adopt(path)
+        return notes
+
+    def _disarm_repository(self, entry: Path, plan: SandboxPlan) -> list[str]:
+        git_folder = git_folder_of(entry.parent) if os.path.exists(entry) else None
+        if not git_folder:
+            return [set_aside(entry)]
+        controls = (path for path in controls_of(git_folder) if not is_within(path, plan.read_only))
+        return [note for path in controls if is_within(path, plan.writable) for note in disarm(path)]
 
     def _running_later(self, notable: list[Path]) -> Iterator[Path]:
         folders, nested = self._files.folders, [path.parent for path in notable if path.name == ".git"]
@@ -90,11 +96,9 @@ class Confinement:
             if entry.is_symlink() or entry.is_file():
                 yield entry
             if git_folder := resolved(entry) if entry.is_dir() else self._git_folder_of(checkout):
-                controls = [
-                    inner / name for inner in _with_inner_git_folders(git_folder) for name in _GIT_CONTROLS
-                ]
+                controls = list(controls_of(git_folder))
                 yield from controls
-                version = tuple(map(os.path.getctime, filter(os.path.exists, controls)))
+                version = tuple(map(changed_at, controls))
                 yield from self._named_by_git(checkout, version)
 
     def _own_programs(self) -> list[Path]:
@@ -105,23 +109,31 @@ class Confinement:
     def _is_secret(self, path: Path) -> bool:
         """It stays so until the rules change, or a command could uncover it by having git track it."""
         ever = (path, *self._files.allow)
-        now = (*ever, os.path.exists(path) and os.path.getctime(path))
+        now = (*ever, changed_at(path))
         if not self._secrets.get(ever) and now not in self._secrets:
             self._secrets[ever] = self._secrets[now] = bool(self._files.secrets_among([path]))
         return self._secrets[ever]
 
-    def _notable_in(self, root: str) -> Iterator[Path]:
+    def _notable(self) -> list[Path]:
         """Repositories, sockets and files with a secret's name. Only changed folders are listed again."""
-        waiting = [root]
-        while waiting:
-            with suppress(OSError):
-                changed = os.stat(folder := waiting.pop()).st_ctime_ns
+        folders, notable = list(map(str, self._files.folders)), []
+        for folder in folders:  # The list grows on the way.
+            try:
+                changed = os.stat(folder).st_ctime_ns
                 listing = self._listings.get(folder)
                 if not listing or listing[0] != changed:
                     is_settled = time.time() - changed / 1e9 > _SETTLED_SECONDS
                     listing = self._listings[folder] = (changed if is_settled else 0, *_list(folder))
-                waiting += listing[1]
-                yield from listing[2]
+            except OSError:
+                continue
+            folders += listing[1]
+            notable += listing[2]
+        return notable
+
+
+def _version_of(path: Path) -> int:
+    """A repository counts as the same whatever is committed to it."""
+    return 0 if path.name == ".git" else changed_at(path)
 
 
 def _list(folder: str) -> tuple[list[str], list[Path]]:
@@ -146,50 +158,9 @@ def _is_closed(path: Path) -> bool:
     return os.path.isdir(path) and not os.access(path, os.R_OK | os.X_OK)
 
 
-def _git_folder_of(folder: Path) -> Path | None:
-    """The git folder that a commit here writes to, which may lie outside.
-
-    A `.git` file can name any folder, so it counts only for a worktree that names it back, or a submodule.
-    """
-    entries = [parent / ".git" for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")]
-    if not entries or entries[0].is_symlink():
-        return None
-    if entries[0].is_dir():
-        return entries[0]
-    with suppress(OSError, ValueError):
-        named = resolved(entries[0].parent / entries[0].read_text().removeprefix("gitdir:").strip())
-        if is_within(named, entries[1:]) and named.parent.name != "worktrees":
-            return named
-        if resolved(named / (named / "gitdir").read_text().strip()) == entries[0]:
-            return named.parent.parent if named.parent.name == "worktrees" else None
-    return None
-
-
 def _named_by_git(checkout: Path, version: object) -> list[Path]:
     """Hooks that are kept elsewhere, and files that its config includes. A new `version` renews a cache."""
     return [path for path in runs_later_in(checkout) if not (path / "HEAD").exists()]  # Not the git folder.
-
-
-def _with_inner_git_folders(folder: Path) -> Iterator[Path]:
-    """It, and those of its worktrees and submodules."""
-    yield folder
-    for kind in ("worktrees", "modules"):
-        for parent, inner, names in os.walk(folder / kind):
-            if "HEAD" in names:
-                inner.clear()
-                yield from _with_inner_git_folders(Path(parent))
-
-
-def _credential_stores() -> list[str | Path]:
-    home, own_settings = os.path.expanduser("~"), xdg_folder("XDG_CONFIG_HOME", ".config")
-    configs = {f"{home}/.config", str(own_settings.parent)}
-    return [
-        own_settings,
-        state_folder(),
-        *(f"{home}/{name}" for name in _CREDENTIALS_AT_HOME),
-        *(f"{folder}/{name}" for folder in sorted(configs) for name in _CREDENTIALS_IN_CONFIG),
-        *(path for name in _CREDENTIAL_VARIABLES for path in os.environ.get(name, "").split(os.pathsep)),
-    ]
 
 
 def _host_sockets(notable: list[Path]) -> list[Path]:
@@ -213,4 +184,4 @@ def _program_folders() -> tuple[Path, ...]:
 
 def _existing(paths: Iterable[str | Path]) -> list[Path]:
     """Resolved."""
-    return [Path(os.path.realpath(path)) for path in paths if os.path.exists(path)]
+    return [resolved(path) for path in paths if os.path.exists(path)]

@@ -12,13 +12,13 @@ from msgspec.structs import replace
 from agent_server.errors import UsageError
 from agent_server.permissions.approvals import Approvals
 from agent_server.permissions.commands.policy import CommandCheck
-from agent_server.permissions.files.disk import resolved
 from agent_server.permissions.files.policy import FilePolicy
 from agent_server.permissions.rules import Rule, split_listed
 from agent_server.permissions.verdict import PLANNING, Allowed, Denied, MustAsk, Verdict, denied_by
 from protocol.commands import Allow, Mode
 from tools.base import Access, Harmless, ReadsPath, RunsCommand, Unknown, WritesPath
 from tools.bash.tool import BASH
+from tools.paths import resolved
 from tools.process.sandbox import sandbox_problem
 
 

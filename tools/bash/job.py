@@ -2,17 +2,18 @@
 
 import os
 import select
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack, suppress
 from io import FileIO
 from pathlib import Path
 
 import anyio
+import anyio.to_thread
 from anyio.abc import TaskStatus
 
 from tools.bash import script
 from tools.bash.result import Printed
-from tools.process.blocked import Lookout, undo_changes
+from tools.process.blocked import Lookout
 from tools.process.capture import DRAIN_SECONDS, READ_BYTES, Capture
 from tools.process.limits import ProcessLimits
 from tools.process.reaper import Reaper
@@ -25,6 +26,8 @@ class Job:
     def __init__(self, reaper: Reaper, limits: ProcessLimits, enclosure: Enclosure | None) -> None:
         self.enclosure = enclosure
         """The sandbox that it runs in, if any."""
+        self.review: Callable[[], list[str]] | None = None
+        """Runs in a thread once the shell has ended, and gives notes for the result."""
         self.command = self.sent_input = ""
         self.started_in = self.cwd = Path("/")
         """Once finished, `cwd` is where the shell ended up."""
@@ -35,7 +38,7 @@ class Job:
         self._reaper = reaper
         self._limits = limits
         self._reports = Capture(script.MAX_REPORT_BYTES)
-        self._note = ""
+        self._notes: list[str] = []
         self._lookout: Lookout | None = None
         self._stdin: FileIO | None = None
         self._capturing = True
@@ -72,7 +75,7 @@ class Job:
     def begin(self, command: str, cwd: Path) -> None:
         self.command, self.started_in, self.cwd = command, cwd, cwd
         if enclosure := self.enclosure:
-            self._lookout = Lookout(None if enclosure.plan.network else enclosure.holder)
+            self._lookout = Lookout(command, enclosure.plan, enclosure.holder)
         if rest := self._send(memoryview(script.request(command, cwd))):
             self._tasks.start_soon(self._send_rest, rest)
 
@@ -94,11 +97,9 @@ class Job:
         """What was printed since the last call. After the `last`, stragglers' output is thrown away."""
         self._capturing = not last
         (stdout, dropped), (stderr, also_dropped) = (stream.take() for stream in self.streams)
-        notes, self._note = [self._note], ""
-        if self._lookout and self.enclosure:
-            notes += self._lookout.notes(stdout, stderr, failed=bool(self.exit_code or notes[0]))
-            # Over a background command's long life, a new file may just as well be the user's.
-            notes += [] if self._stdin else undo_changes(self.enclosure.guarded)
+        notes, self._notes = self._notes, []
+        if self._lookout:
+            notes += self._lookout.notes(stdout, stderr, failed=bool(self.exit_code or any(notes)))
         return Printed(stdout, stderr, dropped + also_dropped, "\n".join(filter(None, notes)))
 
     async def stop(self) -> None:
@@ -163,8 +164,11 @@ class Job:
                     capture.add(pipe.read(READ_BYTES) or b"")
             self._reports.add(reports.read(READ_BYTES) or b"")
             report = script.read_report(self._reports.take()[0])
-            self.cwd, self._note = report.cwd or self.cwd, report.pipelines
+            self.cwd, self._notes = report.cwd or self.cwd, [report.pipelines]
         finally:
+            if self.review:
+                with anyio.CancelScope(shield=True):
+                    self._notes += await anyio.to_thread.run_sync(self.review)
             self.finished.set()
         for *_, ended in outputs:
             await ended.wait()

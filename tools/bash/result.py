@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.context.receipt import Action, Receipt, digest_of
-from eco.engine import Compressed, Extent, RawOutput
+from eco.engine import Compressed
+from eco.raw_output import Extent, RawOutput
 from eco.tee import Slot, full_output_hint
 from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, readable, trimmed
 from tools.context import ToolContext

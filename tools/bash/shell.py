@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -13,6 +14,7 @@ from tools.bash.job import Job
 from tools.bash.script import bash_environment
 from tools.context import ToolContext
 from tools.process.limits import ProcessLimits
+from tools.process.mounts import is_shown
 from tools.process.reaper import Reaper
 from tools.process.sandbox import Enclosure, Sandbox
 
@@ -68,6 +70,9 @@ class Shell:
             job = job or await self._new_job(patience_seconds, enclosure, takes_input)
         except OSError as error:
             raise ToolError(f"Could not start {'the sandbox' if confined else 'bash'}: {error}") from error
+        # Over a background command's long life, a new file may just as well be the user's.
+        if self.sandbox and enclosure and not takes_input:
+            job.review = partial(self.sandbox.review, enclosure.plan)
         job.begin(command, context.cwd)
         # Starting bash is most of what a quick command costs, so from the second on the next one is ready.
         self._commands += 1
@@ -109,7 +114,7 @@ class Shell:
 
 async def _enclosure_for(sandbox: Sandbox, context: ToolContext) -> Enclosure:
     enclosure = await sandbox.enclosure()
-    if not sandbox.shows(unseen := context.cwd):
+    if not is_shown(enclosure.plan, unseen := context.cwd):
         context.cwd = enclosure.plan.writable[0] if enclosure.plan.writable else Path("/")
         raise ToolError(
             f"The sandbox hides the working directory {unseen}, so the command was not run. "

@@ -3,9 +3,11 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
+
+from tools.process.mounts import SandboxPlan
 
 _SEARCHED_BYTES = 1 << 16  # At each end of a stream.
 _WAY_OUT = "If the command needs that, ask to run it with outside_sandbox."
@@ -30,9 +32,10 @@ _ERROR_LINE = re.compile(
 class Lookout:
     """Watches one command."""
 
-    def __init__(self, network_of: int | None) -> None:
-        """`network_of` is a process in the sandbox's network namespace, or None if it has the host's."""
-        self._pid = network_of
+    def __init__(self, command: str, plan: SandboxPlan, holder: int) -> None:
+        self._command = command
+        self._plan = plan
+        self._holder = holder
         self._counted = self._counters()
 
     def notes(self, stdout: bytes, stderr: bytes, *, failed: bool) -> list[str]:
@@ -40,6 +43,9 @@ class Lookout:
         out = _ends(stdout)
         text = _ends(stderr) + (out if failed else " ".join(_ERROR_LINE.findall(out)))
         causes = [cause for cause, signs in _SIGNS.items() if any(sign in text for sign in signs)]
+        said = f"{self._command.lower()} {text}"
+        if wanted := [name for name in self._plan.withheld if name.lower() in said]:
+            causes.append(f"{', '.join(wanted)} is unset, like all variables that may hold credentials")
         before, self._counted = self._counted, self._counters()
         grown = self._counted - before
         refused = grown["Tcp:AttemptFails"] and (failed or "refused" in text + out)
@@ -50,8 +56,8 @@ class Lookout:
     def _counters(self) -> Counter[str]:
         """The kernel's network statistics, which show a failure even if the program keeps quiet about it."""
         counters: Counter[str] = Counter()
-        if self._pid:
-            with suppress(OSError), open(f"/proc/{self._pid}/net/snmp") as table:
+        if not self._plan.network:
+            with suppress(OSError), open(f"/proc/{self._holder}/net/snmp") as table:
                 for names, values in zip(table, table, strict=False):  # Lines come in pairs.
                     group, *fields = names.split()
                     counters.update(
@@ -60,32 +66,31 @@ class Lookout:
         return counters
 
 
-def guarded_state(paths: Iterable[Path]) -> dict[Path, str | None]:
-    """Each symlink's target, and None for a path that is missing."""
-    return {path: os.readlink(path) if os.path.islink(path) else None for path in paths}
+def guarded_state(paths: Collection[Path]) -> dict[Path, str | None]:
+    """The symlinks among them, each with its target, and the missing ones, with None."""
+    links = {path: os.readlink(path) for path in paths if os.path.islink(path)}
+    return {path: None for path in paths if not os.path.lexists(path)} | links
 
 
 def undo_changes(before: Mapping[Path, str | None]) -> list[str]:
     """Sets aside what has appeared at a guarded path, puts a symlink back, and says so."""
-    notes = []
-    for path, target in before.items():
-        unchanged = (
-            os.path.islink(path) and os.readlink(path) == target if target else not os.path.lexists(path)
-        )
-        if unchanged:
-            continue
-        aside = f"{path}.blocked-{os.urandom(3).hex()}"
-        note = f"The sandbox does not let a command change {path}, which would act outside it"
-        try:
-            if os.path.lexists(path):
-                os.rename(path, aside)
-                note += f", so that is now {aside}"
-            if target:
-                os.symlink(target, path)
-        except OSError as error:
-            note += f", but the change could not be undone ({error.strerror}): tell the user"
-        notes.append(f"{note}. {_WAY_OUT}")
-    return notes
+    now = guarded_state(before)
+    return [set_aside(path, link) for path, link in before.items() if now.get(path, "") != link]
+
+
+def set_aside(path: Path, link: str | None = None) -> str:
+    """Renames it, and puts a symlink to `link` in its place. Returns a note for the model."""
+    aside = f"{path}.blocked-{os.urandom(3).hex()}"
+    note = f"The sandbox does not let a command change {path}, which would act outside it"
+    try:
+        if os.path.lexists(path):
+            os.rename(path, aside)
+            note += f", so that is now {aside}"
+        if link:
+            os.symlink(link, path)
+    except OSError as error:
+        note += f", but the change could not be undone ({error.strerror}): tell the user"
+    return f"{note}. {_WAY_OUT}"
 
 
 def _ends(stream: bytes) -> str:

@@ -1,10 +1,12 @@
 """The file system that a sandboxed command sees, as options for bubblewrap."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+
+from tools.paths import is_within
 
 TMP = Path("/tmp")
 # Other programs keep their sockets and scratch files here, so the sandbox has its own.
@@ -21,12 +23,18 @@ class SandboxPlan(Struct, frozen=True):
     """Readable, though they lie in a hidden folder."""
     needed: tuple[Path, ...] = ()
     """Readable even if they lie in /tmp or /run, as the folders of PATH may."""
-    guarded: tuple[Path, ...] = ()
+    guarded: Mapping[Path, str | None] = {}
     """Must not change, but are missing or symlinks, which no mount can protect. They are checked instead."""
+    found: Mapping[Path, int] = {}
+    """The files that the plan was made for, each with its version."""
+    withheld: tuple[str, ...] = ()
+    """Environment variables."""
+    tmp: Path = TMP
+    """The folder that is shown as /tmp."""
     network: bool = False
 
 
-def mount_options(plan: SandboxPlan, private_tmp: Path) -> list[str]:
+def mount_options(plan: SandboxPlan) -> list[str]:
     """Later mounts cover earlier ones."""
     hidden = _outermost(path for path in plan.hidden if is_shared(plan, path))
     read_only = _outermost(path for path in plan.read_only if is_shared(plan, path))
@@ -42,11 +50,7 @@ def mount_options(plan: SandboxPlan, private_tmp: Path) -> list[str]:
         # For root, these would be writable without any capability.
         *((path, ["--ro-bind-try", path]) for path in (Path("/proc/sys"), Path("/proc/sysrq-trigger"))),
         *((folder, ["--tmpfs"]) for folder in [_RUN] if _is_real_folder(folder)),
-        *(
-            (folder, ["--bind", private_tmp])
-            for folder in (TMP, _VAR_TMP, private_tmp)
-            if _is_real_folder(folder)
-        ),
+        *((folder, ["--bind", plan.tmp]) for folder in (TMP, _VAR_TMP, plan.tmp) if _is_real_folder(folder)),
         *((path, ["--ro-bind-try", path]) for path in _kept(plan) if not is_within(path, plan.writable)),
         *((path, ["--bind", path]) for path in _outermost(plan.writable)),
     ]
@@ -62,11 +66,14 @@ def mount_options(plan: SandboxPlan, private_tmp: Path) -> list[str]:
 
 def is_shared(plan: SandboxPlan, path: Path) -> bool:
     """Whether the path means the same inside the sandbox and outside it."""
-    return not is_within(path, (TMP, _RUN, _VAR_TMP)) or is_within(path, (*plan.writable, *_kept(plan)))
+    return not is_within(path, (TMP, _RUN, _VAR_TMP)) or is_within(
+        path, (*plan.writable, plan.tmp, *_kept(plan))
+    )
 
 
-def is_within(path: Path, folders: Collection[Path]) -> bool:
-    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
+def is_shown(plan: SandboxPlan, folder: Path) -> bool:
+    """Whether the sandbox has this folder of the host."""
+    return is_shared(plan, folder) and (is_within(folder, plan.exposed) or not is_within(folder, plan.hidden))
 
 
 def _kept(plan: SandboxPlan) -> list[Path]:

@@ -9,7 +9,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -24,8 +23,8 @@ from anyio.abc import TaskGroup
 from msgspec import Struct
 
 from eco.text import readable
-from tools.process.blocked import guarded_state, undo_changes
-from tools.process.mounts import TMP, SandboxPlan, is_shared, is_within, mount_options
+from tools.process.blocked import undo_changes
+from tools.process.mounts import TMP, SandboxPlan, is_shared, mount_options
 from tools.process.spawn import find_program, running
 from tools.process.terminate import GRACE_SECONDS
 
@@ -45,8 +44,6 @@ class Enclosure(Struct, frozen=True):
     mounts: Sequence[str]
     versions: Sequence[tuple[int, int]] = ()
     """Of the files that are mounted over. One that is replaced from outside loses its mount."""
-    guarded: Mapping[Path, str | None] = {}
-    """The state in which the plan's guarded paths were found."""
 
     def arguments(self, options_file: int, argv: Sequence[str]) -> list[str]:
         """To be started with no environment, since LD_LIBRARY_PATH and the like would act unconfined."""
@@ -58,7 +55,8 @@ class Enclosure(Struct, frozen=True):
         """A file, so that `ps` does not show the environment."""
         options = ["--unshare-user", "--cap-drop", "ALL", *self.mounts]
         for name, value in {**environment, **_VARIABLES}.items():
-            options += ["--setenv", name, value]
+            if name not in self.plan.withheld:
+                options += ["--setenv", name, value]
         file = FileIO(os.memfd_create("sandbox"), "r+")
         file.write(os.fsencode("\0".join(options) + "\0"))
         file.seek(0)
@@ -68,8 +66,16 @@ class Enclosure(Struct, frozen=True):
 class Sandbox:
     """Starts at its first use. Cancelling `tasks` ends it, with every process in it."""
 
-    def __init__(self, tasks: TaskGroup, is_on: Callable[[], bool], plan: Callable[[], SandboxPlan]) -> None:
+    def __init__(
+        self,
+        tasks: TaskGroup,
+        is_on: Callable[[], bool],
+        plan: Callable[[], SandboxPlan],
+        review: Callable[[SandboxPlan], list[str]] = lambda plan: undo_changes(plan.guarded),
+    ) -> None:
         self.is_on = is_on
+        self.review = review
+        """To be called when a command ends. Its notes are for the model."""
         self._plan = plan
         self._held = ExitStack()
         self._holder: subprocess.Popen[bytes] | None = None
@@ -85,38 +91,42 @@ class Sandbox:
             return self._latest
 
     def host_path(self, path: Path) -> Path:
-        """What a path that a sandboxed command reported is called outside. That name works inside too."""
-        if not (self._tmp and self._latest) or path.is_relative_to(self._tmp):
+        """What a path in the sandbox is called outside. That name works inside too."""
+        named = Path(os.path.normpath(path))
+        if not named.is_relative_to(TMP) or (self._latest and is_shared(self._latest.plan, named)):
             return path
-        is_private = path.is_relative_to(TMP) and not is_shared(self._latest.plan, path)
-        return self._tmp / path.relative_to(TMP) if is_private else path
+        plan = self._plan()  # A working folder may have been added.
+        return path if is_shared(plan, named) else self._made(plan.tmp) / named.relative_to(TMP)
 
-    def shows(self, folder: Path) -> bool:
-        """Whether the latest enclosure has this folder of the host."""
-        assert self._latest
-        assert self._tmp
-        plan = self._latest.plan
-        is_hidden = is_within(folder, plan.hidden) and not is_within(folder, plan.exposed)
-        return not is_hidden and (folder.is_relative_to(self._tmp) or is_shared(plan, folder))
+    def path_for_tools(self, path: Path) -> Path:
+        """File tools share the commands' /tmp, but still find a name that only the host's /tmp has."""
+        own = self.host_path(path) if self.is_on() else path
+        on_host, in_own = Path(*path.parts[:3]), Path(*own.parts[:4])
+        return path if os.path.lexists(on_host) and not os.path.lexists(in_own) else own
+
+    def _made(self, tmp: Path) -> Path:
+        tmp.mkdir(0o700, exist_ok=True)
+        if not self._tmp:
+            self._tmp = tmp
+            self._held.callback(shutil.rmtree, tmp, ignore_errors=True)
+        return tmp
 
     def _enclosure(self) -> Enclosure:
         self._undo_redirections()
         plan, latest = self._plan(), self._latest
-        if not self._tmp:  # In /tmp whatever TMPDIR says, because there no other session's sandbox sees it.
-            self._tmp = Path(tempfile.mkdtemp(prefix="sandbox-", dir=TMP))
-            self._held.callback(shutil.rmtree, self._tmp, ignore_errors=True)
+        self._made(plan.tmp)
         if not self._holder or self._holder.poll() is not None:
             self._holder, self._holder_pid = self._held.enter_context(_holding(plan.network))
-        mounts = latest.mounts if latest and latest.plan == plan else mount_options(plan, self._tmp)
+        mounts = latest.mounts if latest and latest.plan == plan else mount_options(plan)
         versions = [(s.st_ino, s.st_ctime_ns) for s in map(os.stat, (*plan.read_only, *plan.hidden))]
         versions += [(s.st_ino, 0) for s in map(os.stat, (*plan.writable, *plan.exposed))]
-        return Enclosure(self._holder_pid, plan, mounts, versions, guarded_state(plan.guarded))
+        return Enclosure(self._holder_pid, plan, mounts, versions)
 
     def _undo_redirections(self) -> None:
         """A `commondir` file sends git to other settings and hooks. Only a background command can have made
         one between two commands, whereas any other guarded file may be the user's."""
         if latest := self._latest:
-            undo_changes({path: was for path, was in latest.guarded.items() if path.name == "commondir"})
+            undo_changes({path: was for path, was in latest.plan.guarded.items() if path.name == "commondir"})
 
     async def _close_when_cancelled(self) -> None:
         try:
@@ -183,7 +193,7 @@ def sandbox_problem() -> str | None:
         return "it needs bubblewrap, which runs only on Linux"
     try:
         with _holding(network=False) as (_, holder):
-            enclosure = Enclosure(holder, SandboxPlan(), mount_options(SandboxPlan(), TMP))
+            enclosure = Enclosure(holder, SandboxPlan(), mount_options(SandboxPlan()))
             with enclosure.options_file({}) as options:
                 argv = enclosure.arguments(options.fileno(), [_program("bash"), "-c", ""])
                 with running(argv, cwd="/", env={}, pass_fds=[options.fileno()]) as command:

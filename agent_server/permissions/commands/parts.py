@@ -2,13 +2,14 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from posixpath import basename
 
 from agent_server.permissions.commands.patterns import OPERANDS, exact_command_rule
-from eco.command.parse import Command, Part, Word
-from eco.command.programs import Role, role_of
+from eco.command.parse import Command, Part, Word, parse_command
+from eco.command.programs import Role, role_of, usual_name
 
 BUILTINS = {"cd", "echo", "pwd", "true"}
 
@@ -20,6 +21,21 @@ _HARMLESS_VARIABLE = re.compile(
 )
 _SCRIPT_VARIABLE = re.compile(r"[a-z][a-z\d]*=")
 _RUNS_TEXT = {"eval", "trap", "alias", "watch", "su"}
+# They run some of their arguments, and only their own options tell which.
+_LAUNCHERS = {
+    "busybox",
+    "caffeinate",
+    "chroot",
+    "doas",
+    "fish",
+    "flock",
+    "ionice",
+    "npx",
+    "parallel",
+    "script",
+}
+_LAUNCHERS |= {"strace", "taskset", "unbuffer", "unshare"}
+_EXEC_OPTION = re.compile(r"--?exec(?:dir|-batch)?|-ok(?:dir)?|-[xX]")
 _FROM_HOME = re.compile(r'(?:~|"?\$(?:HOME|\{HOME\})"?)/[\w./-]*"?')  # ~/bin/x, "$HOME/.cargo/env"
 _GIT_IDENTITY = {"user.name", "user.email"}
 # "Always allow" goes beyond the very command only for these.
@@ -36,17 +52,28 @@ def allowable_words(part: Part) -> list[str]:
 
 
 def deniable_forms(part: Part) -> Iterator[Sequence[str]]:
-    """Each way to read a part: as written, inside each wrapper, and without options before a subcommand."""
+    """Each way to read a part, and each command that it may start."""
+    for each in (part, *(inner for text in _launched(part) for inner in parse_command(text).parts)):
+        words = _texts(each.words)
+        yield [*each.assignments, *words]
+        for start in range(min(len(words) - len(each.argv) + 1, len(words), _MAX_WRAPPER_WORDS)):
+            yield [basename(words[start]), *words[start + 1 :]]  # Inside each wrapper.
+        yield each.argv
+        if each.subcommand:  # Without the options before it.
+            yield [each.program, *each.argv[each.argv.index(each.subcommand, 1) :]]
+
+
+def _launched(part: Part) -> list[str]:
+    """The commands that may stand among its arguments, as in `find -exec` and `flock FILE`."""
     words = _texts(part.words)
-    yield [*part.assignments, *words]
-    starts = [*range(min(len(words) - len(part.argv) + 1, _MAX_WRAPPER_WORDS))] if words else []
-    if part.runs("find"):
-        starts += [at + 1 for at, word in enumerate(words[:-1]) if word.startswith(("-exec", "-ok"))]
-    for start in starts[: 2 * _MAX_WRAPPER_WORDS]:
-        yield [basename(words[start]), *words[start + 1 :]]
-    yield part.argv
-    if part.subcommand:
-        yield [part.program, *part.argv[part.argv.index(part.subcommand, 1) :]]
+    if usual_name(part.program) in ("find", "fd"):
+        starts = [at + 1 for at, word in enumerate(words) if _EXEC_OPTION.fullmatch(word)]
+    elif part.program in _LAUNCHERS or " " in part.program:  # env -S 'rm a'
+        starts = list(range(1, len(words)))
+    else:
+        return []
+    rests = [words[start:] for start in starts[:_MAX_WRAPPER_WORDS] if start < len(words)]
+    return [rest[0] if " " in rest[0] else shlex.join(rest) for rest in rests]
 
 
 def hides_what_it_runs(command: Command) -> bool:
@@ -62,9 +89,7 @@ def _hides(part: Part) -> bool:
     if role_of(part.program) is Role.SHELL:
         script_at = wrappers + part.argv.index(part.script, 1) if part.script else len(part.words)
         return part.fed or not all(map(_is_known, part.words[: script_at + 1]))
-    too_many = (
-        max(wrappers, sum(word.startswith(("-exec", "-ok")) for word in part.argv)) >= _MAX_WRAPPER_WORDS
-    )
+    too_many = max(wrappers, len(list(filter(_EXEC_OPTION.fullmatch, part.argv)))) >= _MAX_WRAPPER_WORDS
     return too_many or part.program in _RUNS_TEXT
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agent_server.permissions.commands.parts import BUILTINS, allowable_words, arguments_of, directories
-from agent_server.permissions.commands.plain_reads import Reading, Search, reading_of
+from agent_server.permissions.commands.plain_reads import Reading, SearchedFiles, reading_of
 from agent_server.permissions.files.disk import is_system_program
 from eco.command.parse import Command, Part, Word
 from eco.command.programs import Role, role_of, usual_name
@@ -43,11 +43,10 @@ class CommandPaths:
         self._values = {name: value for name, value in values.items() if name not in bare_names}
         words = [word for part in command.parts for word in part.words]
         self._expands_only_words = command.text.count("$") == sum(word.source.count("$") for word in words)
-        self._reads_nothing = all(part.program in ("echo", "true") for part in command.parts)
         interpreters = (part for part in command.parts if role_of(part.program) is Role.INTERPRETER)
         self._first_interpreter = next(interpreters, None)
         self._readings: dict[Part, list[Reading] | None] = {}
-        self._searches: dict[Part, list[Search]] = {}
+        self._searches: dict[Part, list[SearchedFiles]] = {}
 
     def redirections(self) -> Iterator[tuple[Word, list[Path] | None, bool]]:
         """Each target, where it may lead (None if that cannot be told), and whether it may be written."""
@@ -108,11 +107,13 @@ class CommandPaths:
         """The files inside folders whose content it searches."""
         return [file for search in self._searches_of(part) for file in search.files]
 
+    def searches_too_much(self) -> bool:
+        """Whether a search covers more files than can be checked."""
+        return any(search.is_too_large for part in self.command.parts for search in self._searches_of(part))
+
     def is_plain(self, part: Part) -> bool:
         """Whether it is certain to do nothing but what `readings` and `searched` say."""
         if not (self.readings(part) and self._certain_folders and self._expands_only_words):
-            return False
-        if self._reads_nothing:  # These count only beside a read.
             return False
         is_bare = len(part.words) == len(part.argv) and part.words[0].text == usual_name(part.program)
         return (
@@ -126,7 +127,7 @@ class CommandPaths:
             and all(search.is_whole for search in self._searches_of(part))
         )
 
-    def _searches_of(self, part: Part) -> list[Search]:
+    def _searches_of(self, part: Part) -> list[SearchedFiles]:
         if part not in self._searches:
             readings = self.readings(part) or self._any_search(part)
             self._searches[part] = [search for reading in readings for search in reading.searches()]

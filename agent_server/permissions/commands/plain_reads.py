@@ -14,8 +14,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from agent_server.permissions.commands.patterns import matches
-from agent_server.permissions.files.disk import listed_by, resolved, walk
+from agent_server.permissions.files.disk import listed_by, walk
 from eco.command.programs import usual_name
+from tools.paths import resolved
 
 _MAX_SEARCHED = 200_000
 _SEARCH_OPTIONS = (
@@ -74,11 +75,12 @@ _SED_PRINTS = re.compile(
 )
 
 
-class Search(Struct, frozen=True):
+class SearchedFiles(Struct, frozen=True):
     files: list[str]
     """Those whose content is searched."""
     is_whole: bool
     """False if there may be others."""
+    is_too_large: bool = False
 
 
 class Reading(Struct, frozen=True):
@@ -104,21 +106,21 @@ class Reading(Struct, frozen=True):
         always = self.program in ("du", "find", "rg", "tree")
         return always or (self.program in ("grep", "ls") and self._has(*recursive))
 
-    def searches(self) -> Iterator[Search]:
+    def searches(self) -> Iterator[SearchedFiles]:
         """One for each folder whose content it searches."""
         for operand in self.operands if self.descends and self.shows_content else ():
             if os.path.isdir(root := resolved(self.folder / operand)):
                 yield self._rg_search(operand, root) if self.program == "rg" else self._grep_search(root)
 
-    def _rg_search(self, operand: str, root: Path) -> Search:
+    def _rg_search(self, operand: str, root: Path) -> SearchedFiles:
         choosing = [option for option in self.options if option[0] in _RG_FILE_OPTIONS.split()]
         words = [word for option in choosing for word in option if word]
         names = listed_by(["rg", "--no-config", "--files", "--null", *words, "--", operand], self.folder)
         files = [f"{root}/{name.removeprefix(operand).lstrip('/')}" for name in names or ()]
         # The user's own config may widen the search.
-        return Search(files, is_whole=names is not None and not os.environ.get("RIPGREP_CONFIG_PATH"))
+        return SearchedFiles(files, is_whole=names is not None and not os.environ.get("RIPGREP_CONFIG_PATH"))
 
-    def _grep_search(self, root: Path) -> Search:
+    def _grep_search(self, root: Path) -> SearchedFiles:
         skipped = [value for option, value in self.options if option == "--exclude-dir"]
         filters = [(option, value) for option, value in self.options if option in ("--include", "--exclude")]
 
@@ -138,7 +140,8 @@ class Reading(Struct, frozen=True):
                 files.append(entry.path)
         followed = [link for link in links if is_searched(os.path.basename(link))]
         files += [*followed, *map(os.path.realpath, followed)]
-        return Search(files, is_whole=not (followed or any(map(os.path.isdir, links)) or next(entries, None)))
+        is_whole = not (followed or any(map(os.path.isdir, links)))
+        return SearchedFiles(files, is_whole, is_too_large=next(entries, None) is not None)
 
     def _has(self, *names: str) -> bool:
         return any(option in names for option, _ in self.options)

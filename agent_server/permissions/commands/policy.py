@@ -9,7 +9,6 @@ from pathlib import Path
 from agent_server.permissions.commands import parts
 from agent_server.permissions.commands.paths import CommandPaths
 from agent_server.permissions.commands.patterns import exact_command_rule
-from agent_server.permissions.files.disk import is_within, resolved
 from agent_server.permissions.files.policy import FilePolicy
 from agent_server.permissions.files.secrets import has_secret_name
 from agent_server.permissions.rules import Rule
@@ -17,9 +16,11 @@ from agent_server.permissions.verdict import PLANNING, Allowed, Denied, MustAsk,
 from eco.command.parse import Command, Part, parse_command
 from protocol.commands import Mode
 from tools.files import READ
+from tools.paths import is_within, resolved
 from tools.search import GREP
 
-_WAY_OUT = "use the Grep tool, which leaves it out, or narrow the search"
+_TOO_MUCH = "it would search too many files to check for denied and secret ones"
+_WAY_OUT = "use the Grep tool, which leaves those out, or narrow the search"
 
 
 class CommandCheck:
@@ -36,7 +37,12 @@ class CommandCheck:
 
     @cached_property
     def _command(self) -> Command:
-        return parse_command(self._text)
+        command = parse_command(self._text)
+        if command.understood or "\\\n" not in self._text:
+            return command
+        # The grammar splits a word at a backslash and newline, where bash joins it. Both readings count.
+        joined = parse_command(self._text.replace("\\\n", ""))
+        return Command(self._text, command.parts + joined.parts, understood=False)
 
     @cached_property
     def _paths(self) -> CommandPaths:
@@ -152,6 +158,8 @@ class CommandCheck:
 
     def _denial_inside_folders(self) -> Denied | None:
         unreadable, unwritable = self._files.unreadable, self._files.unwritable
+        if unreadable.rules and self._paths.searches_too_much():
+            return Denied(f"{_TOO_MUCH}; {_WAY_OUT}")
         for part in self._command.parts:
             for file in self._paths.searched(part) if unreadable.rules else ():
                 if rule := unreadable.rule_for_resolved(file):
@@ -192,4 +200,4 @@ class CommandCheck:
             return MustAsk(
                 f"it would search {min(secrets)}, which may hold secrets (the Grep tool would not)"
             )
-        return None
+        return MustAsk(_TOO_MUCH) if self._paths.searches_too_much() else None

@@ -3,13 +3,12 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
-from agent_server.permissions.files.disk import is_within, resolved, walk
+from agent_server.permissions.files.disk import walk
 from agent_server.permissions.rules import Rule
+from tools.paths import is_within, resolved
 
-_MAX_ENTRIES_FOR_LINKS = 200_000
 # Looking for links may take one part in this many of the time, so a large project is not walked each call.
 _REUSE_FACTOR = 20
 
@@ -59,7 +58,7 @@ class DeniedFiles:
 
     def _find_link_targets(self) -> Iterator[tuple[str, Rule]]:
         for folder in self._folders:
-            for entry in islice(walk(folder), _MAX_ENTRIES_FOR_LINKS):
+            for entry in walk(folder):
                 if entry.is_symlink() and (rule := self._rule_naming(entry.path)):
                     target = resolved(Path(entry.path))
                     # Denying `.venv/**` or `node_modules/**` is not denying the system's python or a package.

@@ -8,17 +8,18 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from tools.paths import is_within, resolved
 from tools.process.spawn import find_program, running
 
 _TIMEOUT_SECONDS = 10
 
 
-def resolved(path: Path) -> Path:
-    return Path(os.path.realpath(path))
-
-
-def is_within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(map(path.is_relative_to, folders))
+def changed_at(path: Path) -> int:
+    """When the file last changed, in nanoseconds, or 0 if there is none."""
+    try:
+        return path.stat().st_ctime_ns
+    except OSError:
+        return 0
 
 
 def walk(

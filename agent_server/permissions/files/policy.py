@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from agent_server.permissions.files.denied import DeniedFiles
-from agent_server.permissions.files.disk import is_within, resolved
+from agent_server.permissions.files.disk import changed_at
 from agent_server.permissions.files.protected import is_protected
 from agent_server.permissions.files.secrets import secrets_among
 from agent_server.permissions.rules import Rule
 from agent_server.permissions.verdict import PLANNING, Allowed, Denied, MustAsk, Verdict, denied_by
 from protocol.commands import Mode
+from tools.paths import is_within, resolved
 
 
 class FilePolicy:
@@ -21,10 +22,13 @@ class FilePolicy:
         self.folders = [resolved(root)]
         """The working folders."""
         self.saved_outputs = resolved(saved_outputs)
-        self.readable_folders = [self.saved_outputs]
+        self.sandbox_tmp = Path(f"/tmp/sandbox-{os.urandom(8).hex()}")
+        """What the sandbox shows as /tmp. TMPDIR has no say, as only in /tmp no other sandbox sees it."""
+        self.readable_folders = [self.saved_outputs, self.sandbox_tmp]
         """Further folders that are read unasked."""
         self.settings_file = resolved(settings_file)
         self.allow: Sequence[Rule] = ()
+        self._adopted: dict[Path, int] = {}
         self.deny([])
 
     def deny(self, rules: Sequence[Rule]) -> None:
@@ -57,7 +61,8 @@ class FilePolicy:
             return question
         if self.secrets_among([path]):  # An edit's result shows some of the file.
             return MustAsk(f"{path} may hold secrets", _rule_for("Edit", target))
-        if self._is_allowed(target, writing=True):
+        is_scratch = mode is Mode.SANDBOX and target.is_relative_to(self.sandbox_tmp)
+        if is_scratch or self._is_allowed(target, writing=True):
             return Allowed()
         if not is_within(target, self.folders):
             return MustAsk(f"{target} is outside the working folders", _rule_for("Edit", target))
@@ -77,13 +82,20 @@ class FilePolicy:
         return None
 
     def secrets_among(self, paths: Iterable[Path]) -> set[Path]:
-        """Less those that a rule allows by name: `Read(.env)` does, and `Read(src/**)` does not."""
+        """Less the agent's own, and those that a rule names: `Read(.env)` does, `Read(src/**)` does not."""
         naming = [rule.paths for rule in self.allow if rule.paths and rule.file_name.strip("*")]
 
         def is_opened(target: Path) -> bool:
+            if target.is_relative_to(self.sandbox_tmp) or self._adopted.get(target) == changed_at(target):
+                return True
             return any(paths.covers(str(target)) and not paths.covers(str(target.parent)) for paths in naming)
 
         return {path for path in secrets_among(paths) if not is_opened(resolved(path))}
+
+    def adopt(self, path: Path) -> None:
+        """The agent made this file, so it holds none of the user's secrets until it changes again."""
+        if not path.is_symlink():
+            self._adopted[resolved(path)] = changed_at(path)
 
     def add_folder(self, folder: str) -> None:
         self.folders.append(resolved(self.folders[0] / os.path.expanduser(folder)))

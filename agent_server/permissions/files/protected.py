@@ -9,7 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from agent_server.paths import state_folder, xdg_folder
-from agent_server.permissions.files.disk import is_within, listed_by, resolved
+from agent_server.permissions.files.disk import listed_by
+from tools.paths import is_within, resolved
 
 RUNS_LATER = (
     *(".git", ".gitconfig", ".config/git", ".githooks", ".husky"),

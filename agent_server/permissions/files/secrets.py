@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from agent_server.permissions.files.disk import listed_by, resolved
+from agent_server.permissions.files.disk import listed_by
+from tools.paths import resolved
 
 _SECRET_NAME = re.compile(
     r"""

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from agent_server.permissions.commands import plain_reads
 from protocol.commands import Mode
 from tests.agent_server.permissions.judge import ALLOW, ASK, DENY, Judge, put
 from tests.agent_server.permissions.test_against_bash import NOISE
@@ -20,7 +21,7 @@ READS = [
     *("find . -name '*.py' -not -path './x/*' | sort | head -5", "find src -type f | wc -l"),
     *("wc -l < a.py", "cd src && ls; cat b.py", "ls && echo --- && cat a.py || true", "du -sh src"),
     *("diff -u a.py src/b.py", "cut -d / -f 1 a.py | tr a b | uniq -c", "cat ~/project/a.py"),
-    *("(ls; ls src) 2>&1", "stat a.py"),
+    *("(ls; ls src) 2>&1", "stat a.py", "echo a", "true"),
 ]  # fmt: skip
 OTHERS = [
     *("ls; echo ../outside/*", "ls -d ../*/../project", "stat -c link/* a.py"),
@@ -32,7 +33,7 @@ OTHERS = [
     *("sed -n 1p a.py -i", "wc --files0-from=a.py", "rg --pre x a", "rg -z a", "rg -L a", "tree -o x"),
     *("file -C", "ls > x", "cat a.py | tee x", "ls | sh", "cat $f", "cat $(ls)", "cat <<< $TOKEN"),
     *("cat <<E\n$TOKEN\nE", "ls; echo $TOKEN", "cat /proc/self/cwd/a", "./cat a.py", "PATH=. ls", "env ls"),
-    *("xargs cat", "git status", "ls {PATH}>/dev/null; ls", "echo a"),
+    *("xargs cat", "git status", "ls {PATH}>/dev/null; ls"),
 ]  # fmt: skip
 
 
@@ -67,6 +68,12 @@ def test_they_open_no_more_than_read_and_grep_would(project):
     assert Judge(project, deny="Grep").misjudged(ASK, ["grep a a.py"]) == []
     assert Judge(project, deny="Read(src/**)").misjudged(ASK, ["find .", "ls -R"]) == []
     assert Judge(project, allow="Read(~/outside)").misjudged(ALLOW, ["ls link"]) == []
+
+
+def test_a_search_too_large_to_check_does_not_pass(project, monkeypatch):
+    monkeypatch.setattr(plain_reads, "_MAX_SEARCHED", 1)
+    assert type(Judge(project, allow="Bash").bash("grep -r a src")) is ASK
+    assert type(Judge(project, deny="Read(*.pem)", mode=Mode.BYPASS).bash("grep -r a src")) is DENY
 
 
 PROGRAMS = "cat cmp comm cut diff du file find grep head ls nl od rg sed sort stat tac tail tr tree uniq wc"

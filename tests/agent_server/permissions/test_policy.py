@@ -85,6 +85,16 @@ def test_an_allow_rule_is_read_narrowly(root, rule, command, expected):
             ASK,
             ["$x a", "r? a", "eval x", "echo x | bash", 'bash -c "$x"', ". <(echo x)", "env " * 40 + "-i x"],
         ),
+        (DENY, ["r\\\nm a", "'r'\\\n\\\nm a", "git pu\\\nsh", "# a\\\nrm a"]),
+        (
+            DENY,
+            ["find . -exec sh -c 'rm $1' _ {} +", "find . -exec sudo rm {} +", "fd -x rm", "env -S 'rm a'"],
+        ),
+        (
+            DENY,
+            ["flock -n lock rm a", "script -qc 'ls; rm a'", "doas -u x git -C . push", "parallel rm ::: a"],
+        ),
+        (ALLOW, ["find . -exec grep rm {} +", "find . -name rm", "flock lock make", "find . -exec"]),
         (ASK, ["git $verb", "git pus{h,}", "git $'push'", "git p*"]),
         (ALLOW, ["echo rm a", "rmdir a", "git add $f *.py", "git log-$x", "ls | xargs -I{} wc {}", "curl a"]),
         (ALLOW, ['bash run.sh "$f"', "~/bin/x", '. "$HOME/.cargo/env"', "cat > f <<'E'\nrm a\nE"]),
@@ -103,6 +113,7 @@ def test_a_deny_rule_is_read_widely(root, expected, commands):
         (ASK, ["cd link; echo > a", "cd; echo > a", "cd link/../outside; echo > a", "{ echo; } > ../a"]),
         (ASK, ["echo > .git/config", "echo > config.toml", "echo < .git/config > /dev/stdin"]),
         (ASK, ["echo > /proc/self/cwd/a", "echo > ${x:-../" + "a" * 5000 + "}"]),
+        (DENY, ["echo > a.lo\\\nck", "cat .e\\\nnv"]),
         (DENY, ["echo > a.lock", "echo < .env", "echo alias", "cd src; echo ../.env", "echo $HOME/.ssh/id"]),
     ],
 )

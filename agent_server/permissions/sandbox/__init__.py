@@ -1,0 +1,1 @@
+"""What a sandboxed command may write and see."""

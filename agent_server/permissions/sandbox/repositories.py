@@ -1,0 +1,83 @@
+"""The parts of a git repository that would start programs outside the sandbox."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from agent_server.permissions.files.disk import listed_by
+from tools.paths import is_within, resolved
+from tools.process.blocked import set_aside
+
+# The files of a git folder that name programs, or another folder to take those from.
+_CONTROLS = ("config", "hooks", "commondir", "config.worktree")
+# What `git init`, `git clone` and everyday work store. None of it names a program.
+_HARMLESS_SETTING = re.compile(
+    r"""
+      core \. (?:repositoryformatversion|filemode|bare|logallrefupdates|worktree|sparsecheckout.*)
+    | core \. (?:ignorecase|symlinks|autocrlf)
+    | (?:user|branch|pull|push|advice|extensions) \. .*
+    | (?:remote|submodule) \. .* \. (?:url|fetch|active|mirror|tagopt|promisor|partialclonefilter)
+    | (?:commit|tag) \. gpgsign | init \. defaultbranch | gc \. auto
+    """,
+    re.VERBOSE,
+)
+
+
+def git_folder_of(folder: Path) -> Path | None:
+    """The git folder that a commit here writes to, which may lie outside.
+
+    A `.git` file can name any folder, so it counts only for a worktree that names it back, or a submodule.
+    """
+    entries = [parent / ".git" for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")]
+    if not entries or entries[0].is_symlink():
+        return None
+    if entries[0].is_dir():
+        return entries[0]
+    with suppress(OSError, ValueError):
+        named = resolved(entries[0].parent / entries[0].read_text().removeprefix("gitdir:").strip())
+        if is_within(named, entries[1:]) and named.parent.name != "worktrees":
+            return named
+        if resolved(named / (named / "gitdir").read_text().strip()) == entries[0]:
+            return named.parent.parent if named.parent.name == "worktrees" else None
+    return None
+
+
+def controls_of(git_folder: Path) -> Iterator[Path]:
+    """Its config and hooks, and those of its worktrees and submodules, whether or not they exist."""
+    yield from (git_folder / name for name in _CONTROLS)
+    for kind in ("worktrees", "modules"):
+        for parent, inner, names in os.walk(git_folder / kind):
+            if "HEAD" in names:
+                inner.clear()
+                yield from controls_of(Path(parent))
+
+
+def disarm(control: Path) -> list[str]:
+    """Sets aside what a control that a command made would start, and says so."""
+    if not os.path.lexists(control):
+        return []
+    with suppress(OSError, ValueError):
+        if control.is_symlink():
+            return [set_aside(control)]
+        if control.name == "hooks":
+            return [set_aside(control)] if any(hook.suffix != ".sample" for hook in control.iterdir()) else []
+        if control.name != "commondir":
+            return _disarm_config(control)
+        if control.parent.parent.name == "worktrees" and control.read_text().strip() == "../..":
+            return []
+    return [set_aside(control)]
+
+
+def _disarm_config(config: Path) -> list[str]:
+    """Keeps the whole file aside, and only the harmless settings in its place."""
+    git = ["git", "config", "--null", "--file", str(config)]
+    settings = [setting.partition("\n") for setting in listed_by([*git, "--list"], Path("/")) or ()]
+    if settings and all(_HARMLESS_SETTING.fullmatch(name) for name, _, _ in settings):
+        return []
+    note = set_aside(config)
+    for name, _, value in settings:
+        if _HARMLESS_SETTING.fullmatch(name):
+            listed_by([*git, "--add", "--", name, value], Path("/"))
+    return [note]
