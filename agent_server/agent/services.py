@@ -17,6 +17,7 @@ from agent_server.mcp_client.servers import McpServers
 from agent_server.permissions.policy import Policy
 from eco.engine import Engine
 from tools.base import Tool
+from tools.process.sandbox import Sandbox
 from tools.user_files.checkpoints import Checkpoints
 from tools.user_files.store import UserFiles
 
@@ -38,6 +39,7 @@ class SessionServices:
     model: str
     files: UserFiles
     checkpoints: Checkpoints
+    sandbox: Sandbox
     session_id: str = ""
     spending: Spending = field(default_factory=Spending)
     subagents: Sequence[anyio.Semaphore] = field(

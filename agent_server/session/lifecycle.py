@@ -166,7 +166,7 @@ def _services_for(
     store = OutputStore(folder.outputs, short_paths=True)
     engine = Engine(runtime.eco, store, partial(log_fault, "eco passed the output through"))
     confinement = Confinement(policy.files, runtime.settings.sandbox)
-    sandbox = Sandbox(tasks, lambda: policy.mode is Mode.SANDBOX, confinement.plan)
+    sandbox = Sandbox(tasks, lambda: policy.mode is Mode.SANDBOX, confinement.plan, confinement.review)
     shell = Shell(tasks, reaper, environment | {VARIABLE: str(store.folder)}, runtime.limits, sandbox)
     tools = builtin_tools(shell, tasks)
     instructions = load_instructions(
@@ -194,5 +194,6 @@ def _services_for(
         options.model,
         files,
         checkpoints,
+        sandbox,
         folder.id,
     )
