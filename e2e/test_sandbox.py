@@ -5,13 +5,15 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from e2e.harness import PROGRAM, user, wait_for
+from e2e.harness import PROGRAM, Process, Server, user, wait_for
 from e2e.scripted_model import call, reply
+from e2e.test_acp import ask, new_session
 from tools.process.spawn import find_program
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap runs only on Linux")
@@ -87,6 +89,68 @@ def test_the_temporary_folder_is_the_sessions_own(box, server):
     assert box.serve(*SANDBOX).bash(f"ls {name} || ls {private}")["is_error"]
     server.close()
     assert not private.parent.exists()
+
+
+def test_file_tools_share_that_folder_unasked(box, scripted):
+    name = f"/tmp/{os.urandom(8).hex()}"
+    steps = [call("Write", file_path=f"{name}/a.sh", content=f"echo made > {name}/b")]
+    steps += [call("Bash", command=f"sh {name}/a.sh"), call("Read", file_path=f"{name}/b")]
+    model = scripted([*steps, call("Grep", pattern="^made", path=name), "Done."])
+    assert box.serve(*SANDBOX, env=model.env()).prompt("Go.")
+    assert ["made" in result.text for result in model.requests[4].tool_results[2:]] == [True, True]
+    assert not os.path.exists(name)
+
+
+def test_a_file_in_the_hosts_temporary_folder_can_still_be_read(server):
+    with tempfile.NamedTemporaryFile(dir="/tmp") as file:
+        put(Path(file.name), "the user's")
+        assert "the user's" in server.tool("Read", file_path=file.name)["content"]
+
+
+def test_variables_that_hold_credentials_are_unset(box):
+    names = ("GH_TOKEN", "AWS_SECRET_ACCESS_KEY", "npm_config__authToken", "PGPASSWORD", "STRIPE_KEY")
+    secret = dict.fromkeys(names, SECRET) | {"PIP_INDEX_URL": f"https://me:{SECRET}@example.com/simple"}
+    plain = {"TOKENIZERS_PARALLELISM": "kept", "DATABASE_URL": "postgres://me:kept@localhost/test"}
+    server = box.serve(*SANDBOX, env=secret | plain)
+    assert server.bash("grep -als sword[f] /proc/*/environ; env | grep -c kept")["content"] == "2"
+    assert "GH_TOKEN is unset" in server.bash("echo $GH_TOKEN")["content"]
+    assert server.bash("echo $GH_TOKEN", outside_sandbox=True)["content"] == SECRET
+
+
+def test_a_secret_file_is_the_agents_own_until_the_user_changes_it(box, server):
+    users = put(box.project / "old/.env")
+    server.tool("Write", file_path=".env", content="a\n")
+    server.tool("Read", file_path=str(users))
+    server.tool("Edit", file_path=str(users), old_string="fish", new_string="tail")
+    server.bash("echo b > test.key; ln -s old/.env link.key")
+    server.bash("echo c >> test.key")
+    assert server.bash("cat .env test.key")["content"] == "a\nb\nc"
+    put(box.project / ".env")
+    put(box.project / "new.key")
+    assert "sword" not in server.bash("cat .env new.key link.key old/.env")["content"]
+
+
+@pytest.mark.parametrize(
+    "arm",
+    [
+        "cp ../../mark .git/hooks/pre-commit",
+        "git config core.fsmonitor ../../mark",
+        "cp ../../mark pre-commit; git config core.hooksPath .; sleep 300",
+    ],
+)
+def test_a_repository_that_a_command_makes_starts_nothing_later(box, repository, server, arm):
+    box.write("mark", "#!/bin/sh\ntouch ~/marked\n").chmod(0o755)
+    server.bash("true")
+    result = server.bash(f"git init -q new/a; cd new/a; git config user.name kept; {arm}", timeout=3000)
+    assert "does not let a command change" in result["content"]
+    git(box, "commit", "--allow-empty", "-m", "x", cwd=box.project / "new/a")
+    assert git(box, "log", "--format=%an", cwd=box.project / "new/a") == "kept\n"
+    assert not (box.home / "marked").exists()
+
+
+def test_ordinary_new_repositories_are_left_alone(repository, server):
+    make = "git clone -q . a; git init -q b; git worktree add -q c; git -C c commit -qm x --allow-empty"
+    assert server.bash(make)["content"] == ""
 
 
 @pytest.mark.parametrize(
@@ -196,13 +260,36 @@ def test_input_for_a_command_outside_asks(box, scripted):
     assert not (box.home / "outside").exists()
 
 
+def without_user_namespaces(*command):
+    return [find_program("bwrap"), "--unshare-user", "--disable-userns", "--dev-bind", "/", "/", *command]
+
+
 def test_the_mode_refuses_to_start_without_user_namespaces(box):
-    without = [find_program("bwrap"), "--unshare-user", "--disable-userns", "--dev-bind", "/", "/"]
-    done = subprocess.run(
-        [*without, PROGRAM, "--stdio", *SANDBOX], input="", env=box.env, capture_output=True, text=True
-    )
+    command = without_user_namespaces(PROGRAM, "--stdio", *SANDBOX)
+    done = subprocess.run(command, input="", env=box.env, capture_output=True, text=True)
     assert done.returncode != 0
     assert "user namespaces" in done.stdout + done.stderr
+
+
+def test_a_session_that_cannot_change_to_it_keeps_its_mode(box, scripted):
+    env = scripted([call("Bash", command="touch a"), "Done."]).env()
+    server = box.spawn("--stdio", env=env, kind=lambda argv, *at: Server(without_user_namespaces(*argv), *at))
+    with pytest.raises(RuntimeError, match="user namespaces"):
+        server.control("set_permission_mode", mode="sandbox")
+    server.send(user("Go."))
+    assert server.question()["request"]["input"] == {"command": "touch a"}
+
+
+def test_an_editor_is_told_why_it_cannot_change_to_it(box):
+    server = box.spawn("acp", kind=lambda argv, *at: Process(without_user_namespaces(*argv), *at))
+    session = new_session(server, box)
+    for method, choice in [
+        ("session/set_mode", {"modeId": "sandbox"}),
+        ("session/set_config_option", {"configId": "mode", "value": "sandbox"}),
+    ]:
+        assert "user namespaces" in str(ask(server, method, sessionId=session, **choice)["error"])
+    resumed = ask(server, "session/resume", sessionId=session, cwd=str(box.project))
+    assert resumed["result"]["modes"]["currentModeId"] == "default"
 
 
 def test_a_working_directory_that_is_hidden_is_left(box, server):

@@ -20,7 +20,7 @@ from protocol.commands import Allow, Deny, Mode
 from protocol.events import PermissionQuestion, ToolRunning
 from protocol.framing import fits
 from protocol.messages import ImageSource, Text, ToolUse
-from tools.base import Access, RunsCommand, Tool, ToolError
+from tools.base import Access, RunsCommand, Tool, ToolError, WritesPath
 from tools.builtin import subject_of
 from tools.context import ToolContext
 from tools.result import ToolResult
@@ -32,7 +32,9 @@ class ToolCall:
     def __init__(
         self, services: SessionServices, turn: Turn, use: ToolUse, context: ToolContext, parent: str | None
     ) -> None:
-        self.context = dataclasses.replace(context, call_id=use.id, on_output=self._report_output)
+        self.context = dataclasses.replace(
+            context, call_id=use.id, host_path=services.sandbox.path_for_tools, on_output=self._report_output
+        )
         self.access: Access | None = None
         """What it would touch, once its input has been read."""
         self.denied = False
@@ -58,7 +60,7 @@ class ToolCall:
             self._refuse_if(
                 self._services.policy.denial_unasked(tool.name, self._access(tool), self.context.cwd)
             )
-            return await tool.run(tool.parse(self._use.input), self.context)
+            return await self._run_tool(tool)
         except ToolError as error:
             return ToolResult(str(error), is_error=True)
         except Exception as error:
@@ -73,7 +75,7 @@ class ToolCall:
         await self._get_permission(tool, before)
         self._services.frontend.emit(ToolRunning(self._use.id, "", self._parent))
         try:
-            result = await tool.run(tool.parse(self._use.input), self.context)
+            result = await self._run_tool(tool)
         except ToolError as error:
             result = ToolResult(str(error), is_error=True)
         # It has run, so an interrupt during the hooks must not say otherwise, nor show what one would hide.
@@ -88,6 +90,16 @@ class ToolCall:
             result = ToolResult(_text_of(after.updated_output), result.is_error, after.updated_output)
         notes = [*before.notes, *after.notes, *filter(None, [after.blocked])]
         return replace(result, text="\n".join([result.text, *notes])) if notes else result
+
+    async def _run_tool(self, tool: Tool[Any]) -> ToolResult:
+        """The sandbox does not hide a `.env` or a key that the model wrote itself."""
+        files, access = self._services.policy.files, self.access
+        written = access.path if isinstance(access, WritesPath) and self._services.sandbox.is_on() else None
+        was_secret = written and files.secrets_among([written])
+        result = await tool.run(tool.parse(self._use.input), self.context)
+        if written and not was_secret:
+            files.adopt(written)
+        return result
 
     async def _get_permission(self, tool: Tool[Any], hooks: Ruling) -> None:
         policy = self._services.policy
