@@ -8,12 +8,12 @@ from functools import cache
 from pathlib import Path
 
 from agent_server.paths import xdg_folder
+from agent_server.permissions.files.credentials import credential_stores, credential_variables
 from agent_server.permissions.files.disk import changed_at
 from agent_server.permissions.files.policy import FilePolicy
 from agent_server.permissions.files.protected import RUNS_LATER, runs_later_in
+from agent_server.permissions.files.repositories import controls_of, disarm, git_folder_of
 from agent_server.permissions.files.secrets import has_secret_name
-from agent_server.permissions.sandbox.credentials import credential_stores, credential_variables
-from agent_server.permissions.sandbox.repositories import controls_of, disarm, git_folder_of
 from agent_server.settings import SandboxSettings
 from eco.tee import make_private_folder
 from tools.paths import is_within, resolved

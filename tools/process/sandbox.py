@@ -71,7 +71,7 @@ class Sandbox:
         tasks: TaskGroup,
         is_on: Callable[[], bool],
         plan: Callable[[], SandboxPlan],
-        review: Callable[[SandboxPlan], list[str]] = lambda plan: undo_changes(plan.guarded),
+        review: Callable[[SandboxPlan], list[str]],
     ) -> None:
         self.is_on = is_on
         self.review = review

@@ -89,8 +89,8 @@ def _hides(part: Part) -> bool:
     if role_of(part.program) is Role.SHELL:
         script_at = wrappers + part.argv.index(part.script, 1) if part.script else len(part.words)
         return part.fed or not all(map(_is_known, part.words[: script_at + 1]))
-    too_many = max(wrappers, len(list(filter(_EXEC_OPTION.fullmatch, part.argv)))) >= _MAX_WRAPPER_WORDS
-    return too_many or part.program in _RUNS_TEXT
+    launches = sum(1 for word in part.argv if _EXEC_OPTION.fullmatch(word))
+    return max(wrappers, launches) >= _MAX_WRAPPER_WORDS or part.program in _RUNS_TEXT
 
 
 def unexpanded(part: Part) -> set[str]:
@@ -149,8 +149,6 @@ def rules_for_always(command: Command, parts: Sequence[Part]) -> tuple[str, ...]
 
 def _widened(part: Part) -> str | None:
     words = allowable_words(part)
-    if words[0] == "echo":
-        return "echo:*"
     if len(words) > 1 and words[0] == "git" and words[1] in _GIT_READS and "--output" not in " ".join(words):
         return f"git {words[1]}:*"
     checker = next((name for name in _CHECKERS if part.argv[: len(name)] == name), None)

@@ -62,10 +62,8 @@ class CommandCheck:
 
     def denial_by_name(self) -> Denied | None:
         """A command that hides what it runs may not hold the words of a deny rule."""
-        unquoted = re.sub(r"""\\\n|[\\'"]""", "", self._text) if self._deny else ""
-        named = next(
-            (rule for rule, pattern in self._deny if pattern.is_named_in(f"{self._text} {unquoted}")), None
-        )
+        texts = self._text + " " + re.sub(r"""\\\n|[\\'"]""", "", self._text)  # Also without its quoting.
+        named = next((rule for rule, pattern in self._deny if pattern.is_named_in(texts)), None)
         return denied_by(named) if named and self._is_hidden else None
 
     def judge(self, allow: Sequence[Rule], *, whole_tool: bool) -> Verdict:

@@ -72,9 +72,8 @@ class FilePolicy:
 
     def is_readable(self, target: Path) -> bool:
         """Whether a resolved path lies where reads need no question."""
-        return is_within(target, self.folders + self.readable_folders) or self._is_allowed(
-            target, writing=False
-        )
+        folders = self.folders + self.readable_folders
+        return is_within(target, folders) or self._is_allowed(target, writing=False)
 
     def protection(self, path: Path) -> MustAsk | None:
         if is_protected(path, self.settings_file, self.folders):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from agent_server.paths import state_folder, xdg_folder
 from agent_server.permissions.files.disk import listed_by
+from agent_server.permissions.files.repositories import folder_named_by
 from tools.paths import is_within, resolved
 
 RUNS_LATER = (
@@ -50,6 +51,5 @@ def runs_later_in(folder: Path) -> Iterator[Path]:
             yield place
             with suppress(OSError):
                 yield from (resolved(hook) for hook in place.iterdir() if hook.is_symlink())
-    with suppress(OSError, ValueError):
-        if (folder / ".git").is_file():
-            yield resolved(folder / (folder / ".git").read_text().removeprefix("gitdir:").strip())
+    if named := folder_named_by(folder / ".git"):
+        yield named

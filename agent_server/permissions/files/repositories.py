@@ -25,6 +25,14 @@ _HARMLESS_SETTING = re.compile(
 )
 
 
+def folder_named_by(entry: Path) -> Path | None:
+    """Where a `.git` file leads. None if it is no such file."""
+    with suppress(OSError, ValueError):
+        if entry.is_file():
+            return resolved(entry.parent / entry.read_text().removeprefix("gitdir:").strip())
+    return None
+
+
 def git_folder_of(folder: Path) -> Path | None:
     """The git folder that a commit here writes to, which may lie outside.
 
@@ -33,10 +41,9 @@ def git_folder_of(folder: Path) -> Path | None:
     entries = [parent / ".git" for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")]
     if not entries or entries[0].is_symlink():
         return None
-    if entries[0].is_dir():
-        return entries[0]
+    if not (named := folder_named_by(entries[0])):
+        return entries[0] if entries[0].is_dir() else None
     with suppress(OSError, ValueError):
-        named = resolved(entries[0].parent / entries[0].read_text().removeprefix("gitdir:").strip())
         if is_within(named, entries[1:]) and named.parent.name != "worktrees":
             return named
         if resolved(named / (named / "gitdir").read_text().strip()) == entries[0]:

@@ -1,1 +1,0 @@
-"""What a sandboxed command may write and see."""
