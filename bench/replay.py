@@ -126,6 +126,7 @@ async def replay(path: Path, settings: EcoSettings) -> Recording:
             options.model,
             files,
             Checkpoints(folder, root, files, lambda path: False),
+            SimpleNamespace(is_on=lambda: False, path_for_tools=lambda path: path),
         )
         task = Text(_filler(lines[0].get("task_tokens", 1)))
         await Agent(services, Conversation(root)).answer([task], Turn(anyio.CancelScope()))

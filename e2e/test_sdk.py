@@ -211,7 +211,7 @@ async def test_the_permission_callback(box, options, scripted):
     async def can_use_tool(name, given, context):
         asked.append(given["command"])
         return {
-            "echo one": sdk.PermissionResultAllow(updated_permissions=context.suggestions),
+            "printf one": sdk.PermissionResultAllow(updated_permissions=context.suggestions),
             "printf a": sdk.PermissionResultAllow(updated_input={"command": "printf b"}),
             "printf c": sdk.PermissionResultAllow(updated_permissions=update("deny", "touch:*")),
             "printf d": sdk.PermissionResultAllow(updated_input={"command": "touch a"}),
@@ -220,14 +220,14 @@ async def test_the_permission_callback(box, options, scripted):
             "printf h": sdk.PermissionResultDeny(interrupt=True),
         }[given["command"]]
 
-    commands = ["echo one", "echo two", *(f"printf {letter}" for letter in "acdefg")]
+    commands = ["printf one", "printf one", *(f"printf {letter}" for letter in "acdefg")]
     model = scripted([reply(*(call("Bash", command=c) for c in commands)), call("Bash", command="printf h")])
     async with sdk.ClaudeSDKClient(options(model, can_use_tool=can_use_tool)) as client:
         messages = await turn(client)
 
     *ran, rewritten, unsupported, declined, raised = results(model)
-    assert ran == ["one", "two", "b", "c"]
-    assert "echo two" not in asked
+    assert ran == ["one", "one", "b", "c"]
+    assert asked.count("printf one") == 1
     assert "Bash(touch:*)" in rewritten
     assert "'ask'" in unsupported
     assert declined == "Permission denied: not today"
@@ -318,7 +318,7 @@ async def test_claudes_settings_files_restrict_but_never_grant(box, options, scr
     box.write(".claude/settings.local.json", json.dumps({"hooks": {"PreToolUse": [{"hooks": []}]}}))
     with pytest.raises(sdk.ResultError, match=r"settings.local.json sets hooks.PreToolUse.*setting_sources"):
         await query(options())
-    model = scripted([reply(call("Read", file_path=".env"), call("Bash", command="true")), "No."])
+    model = scripted([reply(call("Read", file_path=".env"), call("Bash", command="make")), "No."])
     await query(options(model, setting_sources=["project"]))
     read, ran = results(model)
     assert "Read(.env)" in read

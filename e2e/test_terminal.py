@@ -64,7 +64,7 @@ def terminal(box, request):
 
 
 def test_questions_calls_and_savings(box, scripted, terminal):
-    commands = ["seq 1000", "touch a # \x1b[2J", "echo one", "echo two"]
+    commands = ["seq 1000", "touch a # \x1b[2J", "printf one", "printf one"]
     model = scripted([reply(say("Looking."), *(call("Bash", command=c) for c in commands)), "All done."])
     screen = terminal(model)
     for keys in ("what\n", "Y\n", "n\n", "a\n"):
@@ -73,7 +73,7 @@ def test_questions_calls_and_savings(box, scripted, terminal):
     assert [result.text for result in model.requests[1].tool_results][1:] == [
         "Permission denied: the user declined",
         "one",
-        "two",
+        "one",
     ]
     assert [screen.shown.count(text) for text in ("Looking.\n", "All done.\n", "\x1b[2J")] == [1, 1, 0], (
         screen.shown
