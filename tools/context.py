@@ -28,6 +28,8 @@ class ToolContext:
     """False for a file that a deny rule hides, which a search must then leave out."""
     secrets_among: Callable[[Iterable[Path]], set[Path]] = lambda paths: set()
     """Those files that may hold secrets, whose content a search must leave out."""
+    has_secret_name: Callable[[str], bool] = lambda name: True
+    """A quick test of a file's own name, which spares `secrets_among` most files."""
     reads_unasked: Callable[[Path], bool] = lambda path: False
     """Whether Read would open it without asking. A search follows a link out of its folder only then."""
     files: "UserFiles | None" = None

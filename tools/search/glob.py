@@ -25,11 +25,10 @@ def _glob(arguments: GlobInput, context: ToolContext) -> ToolResult:
     page = Page(arguments.offset, None)
     with Ripgrep(scope.folder) as ripgrep:
         for ignoring in scope.ignoring:
-            names = ripgrep.names(["--files", *ignoring, *scope.options()], scope.target)
+            names = ripgrep.names(["--files", "--follow", *ignoring, *scope.options()], [scope.target])
             if hits := page.first_files(SearchResult(name, 0) for name in names if scope.may_list(name)):
                 break
-    if not hits:
-        page.note("Links that lead elsewhere, searched only if path names them", scope.unentered_links())
+    page.note("Links that lead elsewhere, searched only if path names them", scope.withheld_names())
     entries = (scope.shown(hit.name) for hit in hits[page.offset :])
     return page.result(entries, page.total_files, "files", ripgrep.complaint)
 

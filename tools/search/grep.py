@@ -4,14 +4,15 @@ ripgrep first only counts the matches in each file, on all cores. Then it fetche
 files on the page. So the order is fixed and the total exact, while little of what matches is ever parsed.
 """
 
+import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 from typing import Annotated, Literal
 
+from anyio.from_thread import check_cancelled
 from msgspec import Meta, Struct, field
 
 from tools.base import ReadsPath, Tool, ToolKind, ToolResult
@@ -21,16 +22,14 @@ from tools.search.lines import MAX_CONTEXT_LINES, lines_in, rendered, with_conte
 from tools.search.paging import Page, SearchResult
 from tools.search.ripgrep import Ripgrep
 from tools.search.scope import Scope, globs_in, locate
-from tools.user_files.encoding import SNIFFED_BYTES, is_binary
+from tools.user_files.encoding import SNIFFED_BYTES, is_binary, is_other_unicode
 
-COUNT = re.compile(rb"([^\0]+)\0(\d+)\r?\n")
-FILES_PER_BATCH = 1000
-# Naming the files that were withheld must not slow a search of a large tree.
-MAX_INSPECTED_FILES = 10_000
 # As in Read, bytes that are not UTF-8 become U+FFFD, which `.` then matches. It slows ripgrep down.
 DECODING = "--encoding=utf-8"
-# ripgrep gives a file up at its first NUL. Source code may hold one, so smaller files get a second run.
-PAST_NUL = ("--text", "--max-filesize=16M")
+MAX_BINARY_BYTES = 16 << 20
+# Many and rarely wanted, so they are opened only if no text matches.
+MEDIA_OR_COMPILED = tuple(b".png .jpg .jpeg .gif .webp .ico .woff .woff2 .pyc .class .jar .o .a .so".split())
+WITHHELD = "Searched only if path names them, as they may hold secrets or lead elsewhere"
 
 _CARRIAGE_RETURN = re.compile(r"\r|\\r|\\x0[dD]")
 _ANY_CHARACTER = re.compile(r"(?<!\\)\.|\[\^|\\[SWD]|\ufffd")  # . [^"] \S
@@ -74,19 +73,21 @@ class GrepInput(Struct, frozen=True, forbid_unknown_fields=True):
 
 def _grep(arguments: GrepInput, context: ToolContext) -> ToolResult:
     scope = Scope(*locate(arguments.path, globs_in(arguments.glob or ""), context), context)
-    page = Page(arguments.offset, arguments.head_limit)
+    shows_lines = arguments.output_mode in (None, "content")
     with Ripgrep(scope.folder) as ripgrep:
         for ignoring in scope.ignoring:
-            walk = [*ignoring, *scope.options(arguments.type)]
-            binaries: list[str] = []
-            if hits := page.first_files(_hits(arguments, walk, scope, ripgrep, binaries)):
+            page = Page(arguments.offset, arguments.head_limit)
+            counts = _counts(arguments, [*ignoring, *scope.options(arguments.type)], scope, ripgrep, page)
+            if arguments.multiline and shows_lines:
+                # ripgrep counts matches, but a page is measured in lines.
+                counts = Counter(
+                    line.name for line in lines_in(counts, _matching_options(arguments), ripgrep)
+                )
+            if hits := page.first_files(map(SearchResult._make, counts.items())):
                 break
-        page.note("Binary files that match", binaries)
-        if not hits:
-            _note_withheld(walk, scope, ripgrep, page)
-        if not arguments.pattern.isascii() or (not hits and _UNICODE_CLASS.search(arguments.pattern)):
-            _note_other_encodings(walk, scope, ripgrep, page)
-        if arguments.output_mode in (None, "content"):
+        # Named whether they match or not, or else patterns could spell a secret out.
+        page.note(WITHHELD, scope.withheld_names())
+        if shows_lines:
             entries = _content(arguments, hits, scope, ripgrep)
             return page.result(entries, page.total_lines, "matching lines", ripgrep.complaint)
     form = "{}:{}" if arguments.output_mode == "count" else "{}"
@@ -114,59 +115,56 @@ def _matching_options(arguments: GrepInput) -> list[str]:
     return [*options, "--regexp", pattern]
 
 
-def _hits(
-    arguments: GrepInput, walk: list[str], scope: Scope, ripgrep: Ripgrep, binaries: list[str]
-) -> Iterator[SearchResult]:
-    """The text files that match. Binary ones are added to `binaries`."""
+def _counts(
+    arguments: GrepInput, walk: list[str], scope: Scope, ripgrep: Ripgrep, page: Page
+) -> dict[bytes, int]:
+    """The matches in each text file. Files that these cannot speak for are noted on the page."""
     options = _matching_options(arguments)
-    counts = _counts([*options, *walk], scope, ripgrep)
-    while batch := dict(islice(counts, FILES_PER_BATCH)):
-        names = []
-        for name in scope.searchable(batch):
-            if _is_binary(scope.path_of(name)):
-                binaries.append(scope.shown(name))
-            else:
-                names.append(name)
-        if arguments.multiline and arguments.output_mode in (None, "content"):
-            # With --multiline ripgrep counts matches, but a page is measured in lines.
-            batch = Counter(line.name for line in lines_in(names, options, ripgrep))
-        yield from (SearchResult(name, batch[name]) for name in names)
+    names, counts = {os.fsencode(scope.target)}, {}
+    if not scope.is_one_file:
+        names = set(ripgrep.names(["--files", "--follow", *walk], [scope.target]))
+        # This run gives no count, not even a zero, for a file with a NUL or one behind a link.
+        counts = ripgrep.counts(["--include-zero", *options, *walk], [scope.target])
+        scope.withhold(names, maybe_links=names - counts.keys())
+        names -= scope.withheld
+
+    def may_show(name: bytes) -> bool:
+        return name in names and scope.may_list(name)
+
+    found = {name: count for name, count in counts.items() if count and may_show(name)}
+    media = {name for name in names - counts.keys() if name.endswith(MEDIA_OR_COMPILED)}
+    texts, other_unicode, binaries = _by_kind(names - counts.keys() - media, scope)
+    found |= ripgrep.counts(["--text", *options], (name for name in texts if may_show(name)))
+    in_binaries = ["--text", "--max-count=1", *(option for option in options if option is not DECODING)]
+    matching = set(ripgrep.counts(in_binaries, binaries))
+    if media and not found:
+        sized = ["--follow", f"--max-filesize={MAX_BINARY_BYTES}", *walk]
+        matching.update(ripgrep.counts([*in_binaries, *sized], [scope.target]))
+    noted: dict[str, Iterable[bytes]] = {
+        "Binary files that match": matching,
+        "UTF-32, or UTF-16 without a BOM, so not searched": other_unicode,
+    }
+    if not arguments.pattern.isascii() or (not found and _UNICODE_CLASS.search(arguments.pattern)):
+        invalid = ["--follow", "--max-count=1", DECODING, "--regexp=\ufffd", *walk]
+        noted["Not UTF-8, so only ASCII can be found in them"] = ripgrep.counts(invalid, [scope.target])
+    for title, files in noted.items():
+        page.note(title, [scope.shown(name) for name in files if may_show(name)])
+    return found
 
 
-def _counts(options: list[str], scope: Scope, ripgrep: Ripgrep) -> Iterator[tuple[bytes, int]]:
-    """Each matching file once, with its number of matches."""
-    undecoded = [option for option in options if option is not DECODING]
-    runs = [["--text", *options]] if scope.is_one_file else [options, [*PAST_NUL, *undecoded]]
-    seen = set()
-    for run in runs:
-        for record in ripgrep.records(["--count", "--with-filename", *run], [scope.target], COUNT):
-            if record[1] not in seen:
-                seen.add(record[1])
-                yield record[1], int(record[2])
-
-
-def _is_binary(path: Path) -> bool:
-    with suppress(OSError), open(path, "rb", buffering=0) as file:
-        return is_binary(file.read(SNIFFED_BYTES))
-    return False
-
-
-def _note_withheld(walk: list[str], scope: Scope, ripgrep: Ripgrep, page: Page) -> None:
-    """It names them whether they match or not, or else patterns could spell a secret out."""
-    names = list(islice(ripgrep.names(["--files", *walk], scope.target), MAX_INSPECTED_FILES))
-    withheld = [
-        *scope.unentered_links(),
-        *map(scope.shown, filter(scope.may_list, scope.withheld_among(names))),
-    ]
-    if len(names) == MAX_INSPECTED_FILES:
-        withheld.append("any others of those kinds")
-    page.note("Searched only if path names them, as they may hold secrets or lead elsewhere", withheld)
-
-
-def _note_other_encodings(walk: list[str], scope: Scope, ripgrep: Ripgrep, page: Page) -> None:
-    options = ["--files-with-matches", DECODING, "--regexp=\ufffd", *walk]
-    names = scope.searchable(ripgrep.names(options, scope.target))
-    page.note("Not UTF-8, so only ASCII can be found in them", [scope.shown(name) for name in names])
+def _by_kind(names: Iterable[bytes], scope: Scope) -> tuple[list[bytes], list[bytes], list[bytes]]:
+    """Text, text that ripgrep cannot decode, and binaries that are small enough to search."""
+    texts, other_unicode, binaries = [], [], []
+    for name in filter(scope.is_in_bounds, names):
+        check_cancelled()
+        with suppress(OSError), open(scope.on_disk(name), "rb", buffering=0) as file:
+            if is_other_unicode(head := file.read(SNIFFED_BYTES)):
+                other_unicode.append(name)
+            elif not is_binary(head):
+                texts.append(name)
+            elif scope.is_one_file or file.seek(0, os.SEEK_END) <= MAX_BINARY_BYTES:
+                binaries.append(name)
+    return texts, other_unicode, binaries
 
 
 def _content(arguments: GrepInput, hits: list[SearchResult], scope: Scope, ripgrep: Ripgrep) -> Iterator[str]:

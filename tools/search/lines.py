@@ -1,10 +1,9 @@
 """Matching lines with their context, as Grep shows them."""
 
-import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, islice
+from itertools import accumulate
 from typing import NamedTuple
 
 from eco.text import readable
@@ -18,7 +17,6 @@ COLUMNS_BEFORE_MATCH = 150
 MAX_FETCHED_COLUMNS = 16 << 20
 # With MAX_COLUMNS, keeps one match and its context from filling memory.
 MAX_CONTEXT_LINES = 1000
-FILES_PER_RUN = 100
 # ./a.py NUL 12:5:a matching line, or ./a.py NUL 13-a line of context
 LINE = re.compile(rb"(?P<name>[^\0]+)\0(?P<number>\d+)(?:-|:(?P<column>\d+):)(?P<text>.*)\n")
 FORMAT = (
@@ -43,11 +41,16 @@ class FoundLine(NamedTuple):
 
 def lines_in(names: Iterable[bytes], options: Sequence[str], ripgrep: Ripgrep) -> Iterator[FoundLine]:
     """In the order of `names`."""
-    remaining = map(os.fsdecode, names)
-    while batch := list(islice(remaining, FILES_PER_RUN)):
-        for record in ripgrep.records([*FORMAT, *options], batch, LINE):
-            text = _near(record["text"].removesuffix(b"\r"), int(record["column"] or 1) - 1)
-            yield FoundLine(record["name"], int(record["number"]), bool(record["column"]), text)
+    pieces: list[bytes] = []
+    for chunk in ripgrep.chunks([*FORMAT, *options], names):
+        pieces.append(chunk)
+        if b"\n" in chunk:
+            output, at = b"".join(pieces), 0
+            while record := LINE.match(output, at):
+                text = _near(record["text"].removesuffix(b"\r"), int(record["column"] or 1) - 1)
+                yield FoundLine(record["name"], int(record["number"]), bool(record["column"]), text)
+                at = record.end()
+            pieces = [output[at:]]
 
 
 def _near(text: bytes, match_at: int) -> bytes:

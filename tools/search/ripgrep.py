@@ -5,8 +5,9 @@ import re
 import selectors
 import subprocess
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from itertools import islice
 from pathlib import Path
 
 from anyio.from_thread import check_cancelled
@@ -17,7 +18,10 @@ from tools.process.spawn import find_program, running
 
 TIMEOUT_SECONDS = 60
 KEPT_ERROR_BYTES = 1000
-NAME = re.compile(rb"([^\0]+)\0")
+PATHS_PER_RUN = 200
+# ripgrep writes once for each file. Waking for every write would cost more than the search.
+SMALL_CHUNK_BYTES = 4096
+COUNT = re.compile(rb"([^\0]+)\0(\d+)\r?\n")  # ./a.py NUL 3
 # A dangling link or a loop of links hides nothing.
 BROKEN_LINK = re.compile(
     rb"(?m)^.*(?:File system loop|No such file or directory|levels of symbolic links).*\n"
@@ -41,23 +45,22 @@ class Ripgrep(ExitStack):
         self.complaint = ""
         """What went wrong without stopping the search, such as a folder that cannot be read."""
 
-    def names(self, options: Sequence[str], path: str) -> Iterator[bytes]:
+    def names(self, options: Sequence[str], paths: Iterable[str | bytes]) -> Iterator[bytes]:
         """For options that list files."""
-        return (record[1] for record in self.records(options, [path], NAME))
+        unfinished = b""
+        for chunk in self.chunks(options, paths):
+            *names, unfinished = (unfinished + chunk).split(b"\0")
+            yield from names
 
-    def records(
-        self, options: Sequence[str], paths: Sequence[str], record: re.Pattern[bytes]
-    ) -> Iterator[re.Match[bytes]]:
-        pieces: list[bytes] = []
-        for chunk in self.enter_context(closing(self._output([*options, "--", *paths]))):
-            pieces.append(chunk)
-            if (b"\0" if record is NAME else b"\n") not in chunk:  # No record ends in it.
-                continue
-            rest, at = b"".join(pieces), 0
-            while match := record.match(rest, at):
-                yield match
-                at = match.end()
-            pieces = [rest[at:]]
+    def counts(self, options: Sequence[str], paths: Iterable[str | bytes]) -> dict[bytes, int]:
+        """The number of matches in each file."""
+        output = b"".join(self.chunks(["--count", "--with-filename", *options], paths))
+        return {name: int(count) for name, count in COUNT.findall(output)}
+
+    def chunks(self, options: Sequence[str], paths: Iterable[str | bytes]) -> Iterator[bytes]:
+        remaining = map(os.fsdecode, paths)
+        while batch := list(islice(remaining, PATHS_PER_RUN)):
+            yield from self.enter_context(closing(self._output([*options, "--", *batch])))
         if complaint := self.complaint:
             # A bad pattern and an unreadable file exit alike. Only the first also fails on empty input.
             self.complaint = ""
@@ -90,6 +93,8 @@ class Ripgrep(ExitStack):
                         selector.unregister(key.fileobj)
                     elif key.fileobj is process.stdout:
                         yield chunk
+                        if len(chunk) < SMALL_CHUNK_BYTES:
+                            time.sleep(0.001)
                     else:
                         errors = BROKEN_LINK.sub(b"", errors + chunk)[:KEPT_ERROR_BYTES]
         return errors

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
+from eco.text import readable
 from tools.base import ToolError
 from tools.context import ToolContext
 from tools.files.calls import missing, shown
 from tools.search.ignoring import ignore_options
 
 _WILDCARD = re.compile(r"[*?\[{]")
+_GLOB_SYNTAX = re.compile(rb"[][*?{}\\ ]")
 _GLOB_IN_LIST = re.compile(r"(?:\{[^{}]*\}|[^\s,])+")
 
 
@@ -25,7 +27,7 @@ def locate(path: str | None, globs: Sequence[str], context: ToolContext) -> tupl
     """Where to search, and the globs from there. A lone glob that starts with folders moves the root."""
     root = context.name_of(path or ".")
     folders, slash, _ = _WILDCARD.split(globs[0])[0].rpartition("/") if len(globs) == 1 else ("", "", "")
-    moved = root / os.path.expanduser(folders + slash)
+    moved = context.name_of(os.path.join(path or "", os.path.expanduser(folders + slash)))
     if slash and (globs[0].startswith(("/", "~/", "../")) or os.path.isdir(moved)):
         return moved, ["./" + (globs[0].removeprefix(folders + slash) or "**")]
     return root, globs
@@ -47,20 +49,25 @@ class Scope:
         self.target = f"./{root.name}" if self.is_one_file else "."
         self._named_root = named_root
         self._context = context
+        self._prefix = os.path.join(bytes(self.folder), b"")
+        self._cwd = os.path.join(bytes(context.cwd.resolve()), b"")
         self._excluded = [glob for glob in globs if glob.startswith("!")]
         self._included = [glob for glob in globs if glob and not glob.startswith("!")]
         # ripgrep's own --glob would bring back the ignored files that it matches.
         self._matches = _matcher(self._included, f"{shown(root, context)}/") if self._included else bool
         self.ignoring = [[]] if self.is_one_file else ignore_options(root, context.cwd.resolve())
         """ripgrep's options for the first try, and for a wider one if that finds nothing."""
-        self._leads_out = cache(self._is_out_of_bounds)
-        links = () if self.is_one_file else (entry for entry in os.scandir(root) if entry.is_symlink())
-        self._unentered = [link.name for link in links if os.path.isdir(link) and self._leads_out(link.name)]
+        self._leads_out = cache(self._follow)
+        self.withheld: set[bytes] = set()
+        """The secrets and the links out of bounds met so far. Each needs an approval of its own."""
+        entries = () if self.is_one_file else os.scandir(self._prefix)
+        links = (b"./" + entry.name for entry in entries if entry.is_symlink() and os.path.isdir(entry))
+        self._unentered = list(filter(self._leads_out, links))
         """Links in the root to folders out of bounds, which may be vast. Deeper ones are only filtered."""
 
     def options(self, file_type: str | None = None) -> list[str]:
-        unentered = ("!/" + re.sub(r"(\W)", r"\\\1", name, flags=re.ASCII) for name in self._unentered)
-        options = ["--hidden", "--follow", *(f"--glob={g}" for g in ("!.git", *unentered, *self._excluded))]
+        unentered = ("!/" + os.fsdecode(_GLOB_SYNTAX.sub(rb"\\\g<0>", link[2:])) for link in self._unentered)
+        options = ["--hidden", *(f"--glob={g}" for g in ("!.git", *unentered, *self._excluded))]
         suffixes = [re.search(r"\.\w+\Z", glob, re.ASCII) for glob in self._included]
         if file_type:
             options += ["--type", file_type]
@@ -72,39 +79,48 @@ class Scope:
 
     def may_list(self, name: bytes) -> bool:
         """Whether the globs match the file, and its name may be shown."""
-        relative = os.fsdecode(name[2:])
-        if not self._matches(relative) or self._leads_out(os.path.dirname(relative)):
-            return False
-        return self._context.may_read(self.path_of(name))
+        matches = self.is_in_bounds(name) and self._matches(os.fsdecode(name[2:]))
+        return matches and self._context.may_read(self.path_of(name))
 
-    def searchable(self, names: Iterable[bytes]) -> list[bytes]:
-        """Those whose content may be shown."""
-        listed = list(filter(self.may_list, names))
-        withheld = self.withheld_among(listed)
-        return [name for name in listed if name not in withheld]
+    def is_in_bounds(self, name: bytes) -> bool:
+        """Whether its folder is."""
+        return not self._leads_out(name.rpartition(b"/")[0])
 
-    def withheld_among(self, names: Sequence[bytes]) -> set[bytes]:
-        """The files whose content needs an approval of its own: secrets, and links out of bounds."""
-        if self.is_one_file:
-            return set()
-        paths = {self.path_of(name): name for name in names}
-        links = (os.fsdecode(name[2:]) for path, name in paths.items() if os.path.islink(path))
-        outside = {b"./" + os.fsencode(link) for link in links if self._leads_out(link)}
-        return outside | {paths[path] for path in self._context.secrets_among(paths)}
+    def withhold(self, names: Iterable[bytes], maybe_links: Iterable[bytes]) -> None:
+        """Finds the secrets and the links out of bounds. `names` are all files, so most get only a glance."""
+        is_telling = cache(lambda base: self._context.has_secret_name(os.fsdecode(base)))
+        suspects = {name for name in names if is_telling(name[name.rfind(b"/") + 1 :])}
+        suspects.update(filter(self._is_link, maybe_links))
+        paths = {self.path_of(n): n for n in suspects if self.may_list(n) and not self._leads_out(n)}
+        self.withheld.update(paths[path] for path in self._context.secrets_among(paths))
 
-    def unentered_links(self) -> list[str]:
-        return [self.shown(os.fsencode(name)) for name in self._unentered]
+    def withheld_names(self) -> list[str]:
+        return [self.shown(name) for name in self.withheld if self._context.may_read(self.path_of(name))]
 
     def path_of(self, name: bytes) -> Path:
         """From the root as the call named it, so that a rule about any link on the way holds."""
         return self._named_root if self.is_one_file else self._named_root / os.fsdecode(name[2:])
 
-    def shown(self, name: bytes) -> str:
-        return shown(self.folder / os.fsdecode(name), self._context).replace("\n", "\\n")
+    def on_disk(self, name: bytes) -> bytes:
+        return self._prefix + name[2:]
 
-    def _is_out_of_bounds(self, relative: str) -> bool:
-        real = Path(os.path.realpath(self.folder / relative))
-        return not real.is_relative_to(self.folder) and not self._context.reads_unasked(real)
+    def shown(self, name: bytes) -> str:
+        return readable(self.on_disk(name).removeprefix(self._cwd)).replace("\n", "\\n")
+
+    def _is_link(self, name: bytes) -> bool:
+        return os.path.islink(self.on_disk(name))
+
+    def _follow(self, name: bytes) -> bool:
+        """Whether a link on the way to it leads out of bounds. That link is then withheld."""
+        if name == b".":
+            return False
+        if not self.is_in_bounds(name):
+            return True
+        if self._is_link(name):
+            real = Path(os.path.realpath(self.path_of(name)))
+            if not real.is_relative_to(self.folder) and not self._context.reads_unasked(real):
+                self.withheld.add(name)
+        return name in self.withheld
 
 
 def _matcher(globs: Sequence[str], root_prefix: str) -> Callable[[str], bool]:

@@ -32,6 +32,16 @@ def is_binary(stored: bytes) -> bool:
     return controls > 2 + len(head) // 100
 
 
+def is_other_unicode(head: bytes) -> bool:
+    """Whether a file's start reads as UTF-32, or as UTF-16 with no BOM. A guess, so only to name the file."""
+    if bom := bom_of(head):
+        return bom in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
+    if b"\0" * 7 in head or not is_binary(head):  # No text has so many NULs in a row.
+        return False
+    readings = (head.decode(codec, "ignore") for codec in _CODECS.values())
+    return any(len(text) >= len(head) // 4 and "".join(text.split()).isprintable() for text in readings)
+
+
 def is_utf8(data: bytes) -> bool:
     try:
         return data.isascii() or bool(data.decode())

@@ -1,5 +1,6 @@
 """A search never says "nothing" about something that is there, and never shows what needs approval."""
 
+import re
 import subprocess
 
 import pytest
@@ -78,6 +79,34 @@ def test_a_binary_file_that_matches_is_named(space):
     assert space.grep("hit") == "a.c\n1:hit\n[Binary files that match: a.out]"
 
 
+def test_media_and_compiled_files_are_searched_when_no_text_matches(space):
+    space.put("a.so", b"\x7fELF\2\1\1\0\0\0\0hit\0")
+    for path in (".", "a.so"):
+        assert space.grep("hit", path=path).endswith("\n[Binary files that match: a.so]")
+
+
+@pytest.mark.parametrize("encoding", ["utf-32", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["a hit\r\n", "Привет, hit\n" * 999])
+def test_unicode_that_cannot_be_searched_is_named(space, encoding, text):
+    space.put("wide", text.encode(encoding))
+    space.put("plain", "hit\n")
+    assert space.grep("hit") == "plain\n1:hit\n[UTF-32, or UTF-16 without a BOM, so not searched: wide]"
+
+
+def test_a_late_nul_hides_no_match_and_counts_none_twice(space):
+    space.put("log", b"hit\n" * 100_000 + b"\0hit\n")
+    space.put("plain", "hit\n")
+    assert space.grep("hit", output_mode="count") == "log:100001\nplain:1"
+
+
+@pytest.mark.parametrize("name", ["a b ", "[x]", "{a,b}*", "é!"])
+def test_a_link_out_with_an_odd_name_hides_nothing_else(space, name):
+    space.put("../outside/f", "hit\n")
+    space.put("x/f", "hit\n")
+    (space.folder / name).symlink_to("../outside")
+    assert re.fullmatch(rf"x/f\n1:hit\n\[.*: {re.escape(name)}\]", space.grep("hit"))
+
+
 def test_a_long_line_is_cut_around_its_match(space):
     space.put("f", "é" * 100_000 + "hit" + "é" * 1000 + "\n")
     assert space.grep("hit") == f"f\n1:[from column 199851] {'é' * 75}hit{'é' * 173} [cut at column 200350]"
@@ -92,12 +121,17 @@ def test_links_are_followed_within_bounds(space):
     (space.folder / "app/sub").mkdir(parents=True)
     for name, target in links.items():
         (space.folder / name).symlink_to(target)
-    assert space.glob("*").split() == ["app/a.yaml", "app/lib/a.conf", "app/out.yaml", "real/a.conf"]
+    assert space.glob("*").split("\n") == [
+        *("app/a.yaml", "app/lib/a.conf", "app/out.yaml", "real/a.conf"),
+        "[Links that lead elsewhere, searched only if path names them: app/far, app/sub/far]",
+    ]
     assert space.grep("hit", path="app").endswith(
-        "lead elsewhere: app/a.yaml, app/far, app/lib, app/out.yaml]"
+        ": app/a.yaml, app/far, app/lib, app/out.yaml, app/sub/far]"
     )
     space.context.reads_unasked = lambda path: path.is_relative_to(space.folder)
-    assert space.grep("hit", path="app", output_mode="count") == "app/a.yaml:1\napp/lib/a.conf:1"
+    *counts, note = space.grep("hit", path="app", output_mode="count").split("\n")
+    assert counts == ["app/a.yaml:1", "app/lib/a.conf:1"]
+    assert note.endswith("lead elsewhere: app/far, app/out.yaml, app/sub/far]")
 
 
 def test_a_secret_is_named_alike_whether_it_matches_or_not(space):
@@ -105,4 +139,7 @@ def test_a_secret_is_named_alike_whether_it_matches_or_not(space):
     space.context.secrets_among = lambda paths: {path for path in paths if path.name == ".env"}
     assert space.grep("KEY=a") == space.grep("KEY=z")
     assert space.grep("KEY=a").endswith("may hold secrets or lead elsewhere: .env]")
+    space.put("a.py", "KEY\n")
+    assert re.fullmatch(r"a\.py\n1:KEY\n\[.*lead elsewhere: \.env\]", space.grep("KEY"))
+    assert space.grep("KEY", glob="*.py") == "a.py\n1:KEY"
     assert space.grep("KEY", path=".env") == ".env\n1:KEY=abc"

@@ -38,7 +38,8 @@ def files(request, project):
             text = project.glob(glob, **more)
         else:
             text = project.grep("needle", glob=glob, output_mode="files_with_matches", **more)
-        return [] if text.startswith("No files found") else text.split("\n")
+        listed = re.sub(r"\n\[.*: folder-link\]", "", text)
+        return [] if text.startswith("No files found") else listed.split("\n")
 
     return search
 
