@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from agent_server.instructions.source import Source, entries, find
+from agent_server.instructions.source import Source, find, names_in
 
 MAX_FILES = 500
 """Of each kind, in one folder."""
@@ -17,7 +17,7 @@ _MAX_COMMAND_DEPTH = 3
 _DESCRIPTION_CHARACTERS = 1_024
 _NAME = re.compile(r"\w[\w:.-]{0,63}")
 # Hints are commonly written like `argument-hint: [file] [line]`, which is not YAML until it is made a block.
-_BRACKETED_HINT = re.compile(r"^(argument-hint:) *(?=\[)", re.MULTILINE)
+_BRACKETED_HINT = re.compile(r"^(argument-hint:) *(?=\[)", re.MULTILINE | re.IGNORECASE)
 
 
 class _FrontMatter(Struct, rename="kebab"):
@@ -68,20 +68,21 @@ def skills_in(folder: Path, source: Source) -> Iterator[Skill]:
 def _files_in(folder: Path, source: Source) -> Iterator[tuple[str, Path]]:
     """Each file, after the name that its place gives it."""
     for place in (".agents/skills", ".claude/skills", ".claude/commands"):
-        top = find(folder, *place.split("/"))
+        if not (top := find(folder, *place.split("/"))):
+            continue
         files = _command_files(top) if place.endswith("commands") else _skill_files(top)
         yield from islice(files, MAX_FILES)
         if next(files, None):
             source.warn(f"Skipped all but the first {MAX_FILES} in {top}.")
 
 
-def _skill_files(top: Path | None) -> Iterator[tuple[str, Path]]:
-    return ((folder.name, path) for folder in entries(top) if (path := find(folder, "SKILL.md")))
+def _skill_files(top: Path) -> Iterator[tuple[str, Path]]:
+    return ((name, path) for name in names_in(top) if (path := find(top / name, "SKILL.md")))
 
 
-def _command_files(folder: Path | None, *above: str) -> Iterator[tuple[str, Path]]:
+def _command_files(folder: Path, *above: str) -> Iterator[tuple[str, Path]]:
     """`db/migrate.md` is the command `db:migrate`."""
-    for path in entries(folder):
+    for path in map(folder.joinpath, names_in(folder)):
         if os.path.isdir(path):
             if len(above) < _MAX_COMMAND_DEPTH:
                 yield from _command_files(path, *above, path.name)
@@ -103,7 +104,7 @@ def _parse(name: str, path: Path, text: str) -> Skill:
     return Skill(
         name,
         " ".join(description.split())[:_DESCRIPTION_CHARACTERS],
-        front.argument_hint or "",
+        (front.argument_hint or "").strip(),
         path,
         body,
         for_model=is_skill and not front.disable_model_invocation,

@@ -49,21 +49,21 @@ def _is_in_work_tree(path: Path, root: Path) -> bool:
     return path.is_relative_to(root) and ".git" not in map(str.lower, path.relative_to(root).parts)
 
 
-def entries(folder: Path | None) -> list[Path]:
-    """What a folder holds, by name. Empty if it is missing or cannot be listed."""
+def names_in(folder: Path) -> list[str]:
+    """Sorted. Empty if the folder is missing or cannot be listed."""
     try:
-        return sorted(folder.iterdir()) if folder else []
+        return sorted(os.listdir(folder))
     except (OSError, ValueError):
         return []
 
 
 def find(folder: Path, *names: str) -> Path | None:
     """The entry at this relative path, in any letter case, though the given one first."""
-    found: Path | None = folder
     for name in names:
-        alike = {entry.name: entry for entry in entries(found) if entry.name.lower() == name.lower()}
-        found = alike.get(name) or next(iter(alike.values()), None)
-    return found
+        if not (alike := [entry for entry in names_in(folder) if entry.lower() == name.lower()]):
+            return None
+        folder /= name if name in alike else alike[0]
+    return folder
 
 
 def folders_from_root(cwd: Path) -> list[Path]:
