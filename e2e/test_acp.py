@@ -9,6 +9,7 @@ from pathlib import Path
 
 import acp
 import anyio
+import pexpect
 import PIL.Image
 import pytest
 from acp import schema
@@ -55,7 +56,7 @@ class Editor:
     def __init__(self, cwd, choices):
         self.cwd, self.choices = str(cwd), list(choices)
         self.frames, self.methods = [], {}
-        self.buffers, self.write_error = {}, None
+        self.buffers, self.write_error, self.after_write = {}, None, None
 
     def observe(self, event):
         if event.direction == "incoming":
@@ -96,6 +97,8 @@ class Editor:
             raise acp.RequestError(-32603, self.write_error)
         self.buffers[path] = content
         Path(path).write_text(content)
+        if self.after_write:
+            await self.after_write()
 
     async def new(self, **options):
         return (await self.agent.new_session(self.cwd, **options)).session_id
@@ -341,12 +344,15 @@ async def test_a_later_process_restores_mode_and_model(connect, chosen, restored
     assert (resumed.modes.current_mode_id, resumed.config_options[1].current_value) == restored
 
 
-async def test_load_replays_what_was_compacted_and_resume_does_not(box, connect, scripted):
-    reads = [call("Read", file_path=box.write(name, f"file {name}\n").name) for name in "ab"]
+async def test_load_replays_what_was_masked_and_compacted_and_resume_does_not(box, connect, scripted):
+    for number in range(50):
+        box.write(f"{number}.txt", "".join(f"line {line} of file {number}\n" for line in range(150)))
+    reads = [call("Read", file_path=f"{number}.txt") for number in range(50)]
     model = scripted([*reads, reply(think("Enough."), say("Read.")), "A summary.", "Back."])
     async with connect(model) as before:
         session = await before.new()
         await before.prompt(session, "Read them")
+        assert "old result masked" in model.requests[-1].tool_results[0].text
         await before.prompt(session, "/compact")
     async with connect(model) as editor:
         await editor.agent.resume_session(session, editor.cwd)
@@ -440,6 +446,17 @@ async def test_a_login_while_the_server_runs_is_picked_up(box, connect):
     assert (stored.stat().st_mode & 0o777, "a-key" in login.stdout + login.stderr) == (0o600, False)
 
 
+@pytest.mark.parametrize(("typed", "code"), [(" a-key\r", 0), ("a-key\x03", 2), ("\x04", 2)])
+def test_the_login_asks_in_a_terminal_and_shows_no_key(box, typed, code):
+    terminal = pexpect.spawn(str(PROGRAM), ["acp", "--login"], env=box.env, timeout=PATIENCE_SECONDS)
+    terminal.expect_exact("API key: ")
+    terminal.send(typed)
+    shown = terminal.read().decode()
+    assert (terminal.wait(), "a-key" in shown, "Traceback" in shown) == (code, False, False)
+    stored = [json.loads(path.read_text())["keys"] for path in box.home.rglob("credentials.json")]
+    assert stored == ([] if code else [{"ANTHROPIC_API_KEY": "a-key"}])
+
+
 async def test_a_stored_key_never_goes_to_another_server(box, connect, scripted):
     box.run("acp", "--login", input="a-stored-key")
     model = scripted(["Hello."])
@@ -483,6 +500,25 @@ async def test_a_write_that_the_editor_would_lose_by_is_refused(
         await editor.prompt(session, "Write.")
     assert reason in model.requests[-1].tool_results[-1].text
     assert (editor.buffers[str(path)], path.read_text()) == (typed, "old")
+
+
+@pytest.mark.parametrize("answers", ["soon", "never"])
+async def test_a_write_that_is_interrupted_in_the_editor_can_be_undone(box, connect, scripted, answers):
+    (path := box.project / "a").write_bytes(old := b"old\r\n" if answers == "soon" else b"old\n")
+    model = scripted([call("Read", file_path="a"), call("Write", file_path="a", content="new\n")])
+    async with connect(model, *BYPASS, capabilities=FILES) as editor:
+        session = await editor.new()
+
+        async def interrupt():
+            editor.after_write = None
+            await editor.agent.cancel(session)
+            await anyio.sleep(0.2 if answers == "soon" else 600)
+
+        editor.after_write = interrupt
+        assert await editor.prompt(session, "Go.") == "cancelled"
+        assert path.read_bytes() == old.replace(b"old", b"new")
+        await editor.prompt(session, "/undo")
+    assert path.read_bytes() == old
 
 
 async def test_a_large_file_in_a_linked_project_goes_whole_under_the_editors_name(box, connect, scripted):

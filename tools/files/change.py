@@ -11,6 +11,8 @@ from tools.context import ToolContext
 from tools.files import notebook
 from tools.files.calls import files_of, shown
 from tools.files.patch import patch_fields
+from tools.user_files.checkpoints import RecordedChange
+from tools.user_files.disk import FileRefused
 from tools.user_files.encoding import stored_like, text_of
 from tools.user_files.store import HeldFile
 from tools.user_files.versions import WHOLE, FileVersion, content_digest
@@ -43,13 +45,10 @@ class FileChange:
         file, context = self._file, self._context
         if notebook.is_notebook(file.path, self.text) and not notebook.is_notebook(file.path, text):
             raise ToolError(f"{self.name} would no longer be a notebook's JSON. Edit the text of its cells.")
-        before, written = file.content, stored_like(file.content or b"", text)
+        written = stored_like(file.content or b"", text)
         digest = content_digest(written)
-        if written != before:
-            saved = file.write(written)
-            if context.checkpoints:
-                after = digest if saved == written else content_digest(saved)
-                context.checkpoints.record(file.path, before, (self._digest, after), new_folders)
+        if written != file.content:
+            self._write(written, digest, new_folders)
         context.file_versions[file.path] = FileVersion(digest, {WHOLE} if is_seen_whole else set())
         with suppress(OSError):
             if others := file.path.stat().st_nlink - 1:
@@ -60,6 +59,21 @@ class FileChange:
             output=output | patch_fields(self.text, text),
             receipt=Receipt(tool, str(file.path), action=Action.WRITE),
         )
+
+    def _write(self, content: bytes, digest: str, new_folders: int) -> None:
+        def record(after: str, *, is_certain: bool) -> None:
+            if checkpoints := self._context.checkpoints:
+                change = RecordedChange(bytes(self._file.path), self._digest, after, new_folders)
+                checkpoints.record(change, self._file.content, is_certain=is_certain)
+
+        try:
+            saved = self._file.write(content)
+        except BaseException as error:
+            # An editor that was cut short may still make the change.
+            if self._file.editor and not isinstance(error, FileRefused):
+                record(digest, is_certain=False)
+            raise
+        record(digest if saved == content else content_digest(saved), is_certain=True)
 
 
 @contextmanager

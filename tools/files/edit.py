@@ -19,7 +19,7 @@ from tools.files.change import NOT_UTF8, changing
 from tools.files.mismatch import explain_missing
 from tools.user_files.disk import check_size
 from tools.user_files.encoding import is_utf8
-from tools.user_files.line_ends import CRLF, LF, end_of, with_ends_of, with_lf
+from tools.user_files.line_ends import CR, CRLF, LF, end_of, is_cr_only, with_ends_of, with_lf
 
 LISTED_MATCHES = 10
 _SINGLE_ONE_OUT = "Add surrounding text to single one out, or set replace_all."
@@ -78,6 +78,10 @@ def _was_shown(content: bytes, arguments: EditInput, context: ToolContext) -> bo
 def edited(path: Path, content: bytes, arguments: EditInput) -> tuple[bytes, str]:
     """The file's text after the edit, and a note on where it changed."""
     old, new = with_lf(arguments.old_string.encode()), arguments.new_string.encode()
+    if is_cr_only(content):
+        content, old, new = (with_lf(text).replace(CR, LF) for text in (content, old, new))
+        text, note = _replaced(path, content, old, new, arguments.replace_all)
+        return text.replace(LF, CR), note
     sources = notebook.sources(path, content)
     if cells := [number for number, source in enumerate(sources, 1) if old in with_lf(source)]:
         where = f"cell {', '.join(map(str, cells))}"

@@ -11,7 +11,7 @@ from tools.files.calls import Argument, in_thread, shown
 from tools.files.change import NOT_UTF8, FileChange, changing
 from tools.user_files.disk import check_size
 from tools.user_files.encoding import is_utf8
-from tools.user_files.line_ends import CRLF, line_count, with_ends_of
+from tools.user_files.line_ends import LF, line_count, with_file_ends
 
 
 class WriteInput(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,8 +32,9 @@ def _write(arguments: WriteInput, context: ToolContext) -> ToolResult:
     with changing(path, context) as change:
         if change.text:
             _check_nothing_is_lost(change, content)
-        new = with_ends_of(change.text, content) if CRLF in change.text else content
-        note = counted(line_count(new), "line") + ("" if new == content else ", its CRLF line ends kept")
+        new = with_file_ends(change.text, content)
+        kept = f", its {'CRLF' if LF in new else 'CR'} line ends kept"
+        note = counted(line_count(content), "line") + ("" if new == content else kept)
         return change.commit(WRITE.name, new, note, is_seen_whole=True, new_folders=new_folders)
 
 

@@ -22,7 +22,7 @@ MAX_PROMPTS = 1000
 MAX_COPIED_BYTES = 256 << 20
 
 
-class _Change(Struct, omit_defaults=True):
+class RecordedChange(Struct, omit_defaults=True):
     path: bytes
     """A file's name need not be UTF-8."""
     before: str | None
@@ -35,7 +35,7 @@ class _Change(Struct, omit_defaults=True):
 class _Checkpoint(Struct):
     prompt_id: str
     project: bytes
-    changes: list[_Change] = []
+    changes: list[RecordedChange] = []
 
 
 class _Index(Struct):
@@ -86,23 +86,20 @@ class Checkpoints:
             del self._checkpoints[:-MAX_PROMPTS]
             self._save()
 
-    def record(
-        self, path: Path, old: bytes | None, digests: tuple[str | None, str], new_folders: int
-    ) -> None:
-        """`digests` are of the content before and after. Never fails: undo reports a lost copy."""
-        before, after = digests
+    def record(self, change: RecordedChange, old: bytes | None, *, is_certain: bool) -> None:
+        """Never fails: undo reports a lost copy. An uncertain change is one that may not have been made."""
         with self._lock:
             if not self._checkpoints or self._problem:
                 return
             changes = self._checkpoints[-1].changes
-            latest = next((change for change in reversed(changes) if change.path == bytes(path)), None)
+            latest = next((earlier for earlier in reversed(changes) if earlier.path == change.path), None)
             # Someone else's change between two of ours keeps them apart, so that it is never taken back.
-            if latest and latest.after == before:
-                latest.after = after
+            if is_certain and latest and latest.after == change.before:
+                latest.after = change.after
             else:
-                changes.append(_Change(bytes(path), before, after, new_folders))
-                if before and old is not None:
-                    self._write(before, old)
+                changes.append(change)
+                if change.before and old is not None:
+                    self._write(change.before, old)
                     self._prune()
             self._save()
 
@@ -133,7 +130,7 @@ class Checkpoints:
                 self._prune()
         return report
 
-    def _settle(self, change: _Change, report: UndoReport) -> bool:
+    def _settle(self, change: RecordedChange, report: UndoReport) -> bool:
         """False after a failure that may pass, such as a full disk: the change is kept for another try."""
         name = readable(change.path.removeprefix(bytes(self._project) + b"/"))
         try:
@@ -147,7 +144,7 @@ class Checkpoints:
             (report.restored if change.before else report.removed).append(name)
         return True
 
-    def _take_back(self, change: _Change) -> None:
+    def _take_back(self, change: RecordedChange) -> None:
         path = Path(os.fsdecode(change.path))
         if not self._may_write(path):
             raise _LeftAlone("a deny rule covers it")

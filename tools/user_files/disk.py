@@ -93,7 +93,7 @@ def store(path: Path, content: bytes, stamp: tuple[int, ...]) -> None:
     try:
         if stamp and _must_keep_inode(path):
             _last_check(path, stamp)
-            _overwrite(path, content)
+            overwrite(path, content)
         else:
             _replace(path, content, stamp)
     except FileRefused:
@@ -115,7 +115,7 @@ def _last_check(path: Path, stamp: tuple[int, ...]) -> None:
         raise FileRefused(path, "was changed by another program just now. Read it again.")
 
 
-def _overwrite(path: Path, content: bytes) -> None:
+def overwrite(path: Path, content: bytes) -> None:
     """Grows the file first, so that a full disk leaves it as it was."""
     size = path.stat().st_size
     try:

@@ -3,7 +3,7 @@
 import io
 from collections import defaultdict
 
-LF, CRLF = b"\n", b"\r\n"
+LF, CR, CRLF = b"\n", b"\r", b"\r\n"
 
 
 def lines_of(data: bytes) -> list[bytes]:
@@ -17,7 +17,19 @@ def line_count(data: bytes) -> int:
 
 def with_lf(data: bytes) -> bytes:
     # Looking for one byte is many times quicker than looking for two.
-    return data.replace(CRLF, LF) if b"\r" in data else data
+    return data.replace(CRLF, LF) if CR in data else data
+
+
+def is_cr_only(content: bytes) -> bool:
+    """As on the classic Mac OS, and in some spreadsheets' exports."""
+    return LF not in content and CR in content
+
+
+def with_file_ends(content: bytes, new: bytes) -> bytes:
+    """A new text for a whole file, which has `content` now."""
+    if is_cr_only(content):
+        return with_lf(new).replace(LF, CR)
+    return with_ends_of(content, new) if CRLF in content else new
 
 
 def end_of(line: bytes) -> bytes:

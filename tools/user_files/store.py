@@ -12,7 +12,7 @@ from anyio import from_thread
 
 from tools.user_files import disk
 from tools.user_files.encoding import is_binary, is_utf8, stored_like, text_of
-from tools.user_files.line_ends import CRLF, with_ends_of, with_lf
+from tools.user_files.line_ends import CR, CRLF, LF, is_cr_only, with_file_ends, with_lf
 
 # A buffer travels whole in one frame, and clients refuse frames over 10 MiB.
 MAX_BUFFER_BYTES = 4 << 20
@@ -60,22 +60,22 @@ class HeldFile:
         self._stamp, stored = disk.stamp_of(path), disk.content_to_change(path)
         self._buffer = _buffer(editor, path, stored) if editor else None
         # Writing through an editor that did not show its buffer could overwrite unsaved text.
-        self._editor = editor if self._buffer is not None or stored is None else None
+        self.editor = editor if self._buffer is not None or stored is None else None
         self.content = stored if self._buffer is None else _as_stored(self._buffer, stored)
         """As a disk would hold it, or None if there is no file."""
 
     def write(self, content: bytes) -> bytes:
         """Gives what the file holds afterwards, which differs if an editor formats what it saves."""
         disk.check_size(self.path, len(content))
-        editor = self._editor if _suits_editor(content) else None
+        editor = self.editor if _suits_editor(content) else None
         text = self._in_editors_form(content)
         if not (editor and from_thread.run(editor.write, self.path, text.decode())):
             disk.store(self.path, content, self._stamp)
             return content
-        stamp, stored = disk.stamp_of(self.path), _small_content(self.path)
+        stored = _small_content(self.path)
         # Some editors save exactly what they are sent, and so drop the file's BOM and line ends.
         if stored == text != content:
-            disk.store(self.path, content, stamp)
+            disk.overwrite(self.path, content)
             return content
         buffer = _buffer(editor, self.path, stored)
         return content if buffer is None else _as_stored(buffer, stored)
@@ -89,7 +89,7 @@ class HeldFile:
             return content
         text = text_of(content)
         if "\n" in self._buffer and "\r\n" not in self._buffer:
-            text = with_lf(text)
+            text = text.replace(CR, LF) if is_cr_only(text) else with_lf(text)
         return BOM_UTF8 + text if self._buffer.startswith("\ufeff") else text
 
 
@@ -117,6 +117,4 @@ def _suits_editor(content: bytes) -> bool:
 def _as_stored(buffer: str, stored: bytes | None) -> bytes:
     """A buffer with the BOM and the line ends of its file, which most editors keep to themselves."""
     text, saved = buffer.encode(), text_of(stored or b"")
-    if CRLF in saved and CRLF not in text:
-        text = with_ends_of(saved, text)
-    return stored_like(stored or b"", text)
+    return stored_like(stored or b"", text if CRLF in text else with_file_ends(saved, text))

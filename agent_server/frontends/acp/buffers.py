@@ -15,6 +15,8 @@ from protocol.jsonrpc import Code, Error, Id, Response
 from tools.user_files.disk import FileRefused
 
 _REMEMBERED_FILES = 16
+# A request cannot be withdrawn, so after an interrupt a change needs its answer to be finished and recorded.
+_GRACE_SECONDS = 1
 _GONE = Response(None, error=Error(Code.INTERNAL_ERROR, "it has closed the session"))
 
 
@@ -51,6 +53,7 @@ class EditorBuffers:
     async def write(self, path: Path, text: str) -> bool:
         if not self._offered.write_text_file:
             return False
+        await anyio.lowlevel.checkpoint_if_cancelled()
         if error := (await self._ask("fs/write_text_file", path, content=text)).error:
             raise FileRefused(path, f"was not written by the editor: {error.message}")
         return True
@@ -80,6 +83,11 @@ class EditorBuffers:
         try:
             self._wire.send(jsonrpc.request(request_id, method, params | fields), whole=True)
             await answered.wait()
+        except anyio.get_cancelled_exc_class():
+            with anyio.move_on_after(_GRACE_SECONDS, shield=True):
+                await answered.wait()
+            if not answered.is_set():
+                raise
         finally:
             del self._waiting[request_id]
             response = self._responses.pop(request_id, _GONE)

@@ -165,3 +165,13 @@ def test_a_notebook_is_edited_as_it_is_shown(space, line_end):
     for old, reason in ((")", "more than one cell"), ('"cells"', "no longer be a notebook")):
         with pytest.raises(ToolError, match=reason):
             space.edit(old, "x", "n.ipynb")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_file_whose_lines_end_in_cr_keeps_that(space, end):
+    path = space.known(b"a\rb\rc\r")
+    space.edit(f"a{end}b", f"a{end}x{end}b")
+    space.edit("c", f"c{end}d")
+    assert path.read_bytes() == b"a\rx\rb\rc\rd\r"
+    space.write(f"1{end}2{end}")
+    assert path.read_bytes() == b"1\r2\r"
