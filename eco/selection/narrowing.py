@@ -6,7 +6,8 @@ from eco.text.alike import FEW, by_outline, by_punctuation, odd_rows, sampled
 
 _FIRST, _LAST = 60, 200
 _MOST_RARE = 120
-_MOST_ERRORS = 60
+_MOST_OF_A_STEM = 24
+_BATCH = 128
 _BEFORE, _AFTER = 2, 4
 _STEMS = (b"error", b"fail", b"fatal", b"panic", b"exception")
 
@@ -36,18 +37,18 @@ def _at_both_ends(positions: list[int], most: int) -> list[int]:
 
 
 def _likely_errors(lines: Sequence[str]) -> Iterator[int]:
-    """The first and last few lines with each stem."""
-    text = "\n".join(lines).encode().lower()
-    offsets = []
-    for stem in _STEMS:
-        start, stop = 0, len(text)
-        for _ in range(_MOST_ERRORS // len(_STEMS)):
-            if (start := text.find(stem, start, stop) + 1) == 0:
-                break
-            stop = max(text.rfind(stem, start, stop), start)
-            offsets += [start, stop]
-    position = done = 0
-    for offset in sorted(offsets):
-        position += text.count(b"\n", done, offset)
-        done = offset
-        yield position
+    """The first and last few lines with each stem. Lines are read one by one only in a batch that has one."""
+    batches: dict[bytes, list[int]] = {stem: [] for stem in _STEMS}
+    for start in range(0, len(lines), _BATCH):
+        text = "\n".join(lines[start : start + _BATCH]).encode().lower()
+        for stem in filter(text.__contains__, _STEMS):
+            batches[stem].append(start)
+    for stem, starts in batches.items():
+        word, chosen = stem.decode(), _at_both_ends(starts, _MOST_OF_A_STEM)
+        found = [
+            at
+            for start in chosen
+            for at, line in enumerate(lines[start : start + _BATCH], start)
+            if word in line.lower()
+        ]
+        yield from _at_both_ends(found, _MOST_OF_A_STEM)

@@ -100,9 +100,9 @@ def read_records(
     """None past `most` messages. With `each_line`, every line that is not indented opens a record."""
     openers: list[list[int]] = []
     others: list[list[int]] = []
-    # Requests name any path at all, but their status is told apart later, wherever it stands.
-    is_access_log = " HTTP/" in lines[len(lines) // 2]
-    for group in by_outline(lines) or (by_punctuation(lines) if is_access_log else []):
+    # So many requests name too many paths to sort by. Their status is told apart later.
+    is_access_log = " HTTP/" in lines[len(lines) // 2] and len(lines) > MAX_PARSED_LINES
+    for group in by_punctuation(lines) if is_access_log else by_outline(lines):
         line = lines[group[0]]
         opens = bool(line[:1].strip()) and not is_heading(line) if each_line else _opens(line, timestamped)
         (openers if opens else others).append(group)

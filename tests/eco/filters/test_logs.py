@@ -314,3 +314,10 @@ def test_failing_routes_stay_apart_and_name_their_last_time():
         r"/cart/0 .*first of 300 alike until 02/Mar/2026:10:00:58; others have /cart/2, /cart/4, …", content
     )
     assert re.search(r"/login/1 .*first of 300 alike", content)
+
+
+def test_one_failure_is_found_among_requests_for_any_path():
+    request = '10.0.0.1 - - [01/Mar/2026:10:00:00 +0000] "GET /s?q={} HTTP/1.1" {} 12'
+    content = shown(request.format(name(n), 502 if n == 9000 else 200) for n in range(30_000)).content
+    assert f"{request.format('pggg', 502)}\n" in content
+    assert "[last of 29999 alike]" in content
