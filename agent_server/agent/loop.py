@@ -18,6 +18,7 @@ from agent_server.agent.system_prompt import SUBAGENT_NOTE, instructions_heading
 from agent_server.agent.task import task_tool
 from agent_server.agent.tool_call import INTERRUPTED, ToolCall, as_block, receipt_for
 from agent_server.agent.turn import Turn, TurnStopped
+from agent_server.permissions.files.secrets import has_secret_name
 from agent_server.providers.base import Fault, ModelRequest, ProviderError, ToolSpec
 from agent_server.providers.history import HistoryCache
 from agent_server.storage.transcript import Moved, Replaced, Retracted, Said
@@ -55,6 +56,7 @@ class Agent:
             conversation.memory,
             may_read=services.policy.may_read,
             secrets_among=services.policy.secrets_among,
+            has_secret_name=has_secret_name,
             reads_unasked=services.policy.reads_unasked,
             files=services.files,
             checkpoints=services.checkpoints,
