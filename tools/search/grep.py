@@ -80,9 +80,8 @@ def _grep(arguments: GrepInput, context: ToolContext) -> ToolResult:
             counts = _counts(arguments, [*ignoring, *scope.options(arguments.type)], scope, ripgrep, page)
             if arguments.multiline and shows_lines:
                 # ripgrep counts matches, but a page is measured in lines.
-                counts = Counter(
-                    line.name for line in lines_in(counts, _matching_options(arguments), ripgrep)
-                )
+                lines = lines_in(counts, _matching_options(arguments), ripgrep)
+                counts = Counter(line.name for line in lines)
             if hits := page.first_files(map(SearchResult._make, counts.items())):
                 break
         # Named whether they match or not, or else patterns could spell a secret out.
@@ -131,24 +130,25 @@ def _counts(
     def may_show(name: bytes) -> bool:
         return name in names and scope.may_list(name)
 
+    def note(title: str, files: Iterable[bytes]) -> None:
+        page.note(title, [scope.shown(name) for name in files if may_show(name)])
+
     found = {name: count for name, count in counts.items() if count and may_show(name)}
-    media = {name for name in names - counts.keys() if name.endswith(MEDIA_OR_COMPILED)}
-    texts, other_unicode, binaries = _by_kind(names - counts.keys() - media, scope)
+    uncounted = names - counts.keys()
+    media = {name for name in uncounted if name.endswith(MEDIA_OR_COMPILED)}
+    texts, other_unicode, binaries = _by_kind(uncounted - media, scope)
     found |= ripgrep.counts(["--text", *options], (name for name in texts if may_show(name)))
+
     in_binaries = ["--text", "--max-count=1", *(option for option in options if option is not DECODING)]
-    matching = set(ripgrep.counts(in_binaries, binaries))
     if media and not found:
         sized = ["--follow", f"--max-filesize={MAX_BINARY_BYTES}", *walk]
-        matching.update(ripgrep.counts([*in_binaries, *sized], [scope.target]))
-    noted: dict[str, Iterable[bytes]] = {
-        "Binary files that match": matching,
-        "UTF-32, or UTF-16 without a BOM, so not searched": other_unicode,
-    }
+        note("Binary files that match", ripgrep.counts([*in_binaries, *sized], [scope.target]))
+    else:
+        note("Binary files that match", ripgrep.counts(in_binaries, binaries))
+    note("UTF-32, or UTF-16 without a BOM, so not searched", other_unicode)
     if not arguments.pattern.isascii() or (not found and _UNICODE_CLASS.search(arguments.pattern)):
         invalid = ["--follow", "--max-count=1", DECODING, "--regexp=\ufffd", *walk]
-        noted["Not UTF-8, so only ASCII can be found in them"] = ripgrep.counts(invalid, [scope.target])
-    for title, files in noted.items():
-        page.note(title, [scope.shown(name) for name in files if may_show(name)])
+        note("Not UTF-8, so only ASCII can be found in them", ripgrep.counts(invalid, [scope.target]))
     return found
 
 

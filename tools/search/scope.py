@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from eco.text import readable
@@ -57,7 +58,7 @@ class Scope:
         self._matches = _matcher(self._included, f"{shown(root, context)}/") if self._included else bool
         self.ignoring = [[]] if self.is_one_file else ignore_options(root, context.cwd.resolve())
         """ripgrep's options for the first try, and for a wider one if that finds nothing."""
-        self._leads_out = cache(self._follow)
+        self._in_bounds = {b".": True}
         self.withheld: set[bytes] = set()
         """The secrets and the links out of bounds met so far. Each needs an approval of its own."""
         entries = () if self.is_one_file else os.scandir(self._prefix)
@@ -83,8 +84,13 @@ class Scope:
         return matches and self._context.may_read(self.path_of(name))
 
     def is_in_bounds(self, name: bytes) -> bool:
-        """Whether its folder is."""
-        return not self._leads_out(name.rpartition(b"/")[0])
+        """Whether no folder on the way to it is a link out of bounds."""
+        folder = name.rpartition(b"/")[0]
+        if folder not in self._in_bounds:
+            for outer, inner in pairwise(accumulate(folder.split(b"/"), lambda a, b: a + b"/" + b)):
+                if inner not in self._in_bounds:
+                    self._in_bounds[inner] = self._in_bounds[outer] and not self._leads_out(inner)
+        return self._in_bounds[folder]
 
     def withhold(self, names: Iterable[bytes], maybe_links: Iterable[bytes]) -> None:
         """Finds the secrets and the links out of bounds. `names` are all files, so most get only a glance."""
@@ -110,12 +116,8 @@ class Scope:
     def _is_link(self, name: bytes) -> bool:
         return os.path.islink(self.on_disk(name))
 
-    def _follow(self, name: bytes) -> bool:
-        """Whether a link on the way to it leads out of bounds. That link is then withheld."""
-        if name == b".":
-            return False
-        if not self.is_in_bounds(name):
-            return True
+    def _leads_out(self, name: bytes) -> bool:
+        """Whether it is a link out of bounds, which is then withheld."""
         if self._is_link(name):
             real = Path(os.path.realpath(self.path_of(name)))
             if not real.is_relative_to(self.folder) and not self._context.reads_unasked(real):

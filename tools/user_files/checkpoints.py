@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from eco.tee import make_private_folder, open_private
+from eco.tee import make_private_folder, write_private
 from eco.text import readable
 from tools.user_files.store import UserFiles
 from tools.user_files.versions import content_digest
@@ -196,9 +196,6 @@ class Checkpoints:
             self._write("index.json", msgspec.json.encode(_Index(VERSION, self._checkpoints)))
 
     def _write(self, name: str, content: bytes) -> None:
-        draft = self._folder / "draft"
         with suppress(OSError):
             make_private_folder(self._folder)
-            with open(draft, "wb", opener=open_private) as file:
-                file.write(content)
-            draft.replace(self._folder / name)
+            write_private(self._folder / name, content)

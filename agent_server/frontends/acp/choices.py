@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from agent_server.agent.options import SessionOptions
 from agent_server.storage.folders import SessionFolder
+from eco.tee import write_private
 from protocol.commands import Mode
 from protocol.events import SessionInfo
 
@@ -26,8 +27,7 @@ def remember(before: SessionInfo, now: SessionInfo) -> None:
     if changed:
         path = _path(now.session_id)
         with suppress(OSError):
-            path.touch(0o600)
-            path.write_bytes(msgspec.json.encode(replace(_load(path), **changed)))
+            write_private(path, msgspec.json.encode(replace(_load(path), **changed)))
 
 
 def resuming(session_id: str, options: SessionOptions, models: Sequence[str]) -> SessionOptions:
