@@ -1,9 +1,10 @@
 """Notices what the sandbox blocked, so that a result can say so. The kernel tells only the command itself."""
 
+import errno
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -66,10 +67,16 @@ class Lookout:
         return counters
 
 
-def guarded_state(paths: Collection[Path]) -> dict[Path, str | None]:
+def guarded_state(paths: Iterable[Path]) -> dict[Path, str | None]:
     """The symlinks among them, each with its target, and the missing ones, with None."""
-    links = {path: os.readlink(path) for path in paths if os.path.islink(path)}
-    return {path: None for path in paths if not os.path.lexists(path)} | links
+    state: dict[Path, str | None] = {}
+    for path in paths:
+        try:
+            state[path] = os.readlink(path)
+        except OSError as error:
+            if error.errno != errno.EINVAL:  # That means it exists, and is no link.
+                state[path] = None
+    return state
 
 
 def undo_changes(before: Mapping[Path, str | None]) -> list[str]:
