@@ -95,14 +95,22 @@ def test_file_tools_share_that_folder_unasked(box, scripted):
     name = f"/tmp/{os.urandom(8).hex()}"
     steps = [call("Write", file_path=f"{name}/a.sh", content=f"echo made > {name}/b")]
     steps += [call("Bash", command=f"sh {name}/a.sh"), call("Read", file_path=f"{name}/b")]
-    model = scripted([*steps, call("Grep", pattern="^made", path=name), "Done."])
+    model = scripted([*steps, call("Glob", pattern="/tmp/*/a.sh"), "Done."])
     assert box.serve(*SANDBOX, env=model.env()).prompt("Go.")
-    assert ["made" in result.text for result in model.requests[4].tool_results[2:]] == [True, True]
+    read, listed = model.requests[4].tool_results[2:]
+    assert "made" in read.text
+    assert listed.text.endswith(f"{name.removeprefix('/tmp')}/a.sh")
     assert not os.path.exists(name)
 
 
-def test_a_file_in_the_hosts_temporary_folder_can_still_be_read(server):
-    with tempfile.NamedTemporaryFile(dir="/tmp") as file:
+def test_var_tmp_is_the_same_folder(server):
+    server.bash("cd /var/tmp; echo kept > file")
+    assert server.bash("cat file /tmp/file")["content"] == "kept\nkept"
+
+
+@pytest.mark.parametrize("folder", ["/tmp", "/var/tmp"])
+def test_a_file_in_the_hosts_temporary_folder_can_still_be_read(server, folder):
+    with tempfile.NamedTemporaryFile(dir=folder) as file:
         put(Path(file.name), "the user's")
         assert "the user's" in server.tool("Read", file_path=file.name)["content"]
 

@@ -10,7 +10,7 @@ from tools.paths import is_within
 
 TMP = Path("/tmp")
 # Other programs keep their sockets and scratch files here, so the sandbox has its own.
-_RUN, _VAR_TMP = Path("/run"), Path("/var/tmp")
+_RUN, VAR_TMP = Path("/run"), Path("/var/tmp")
 
 
 class SandboxPlan(Struct, frozen=True):
@@ -50,7 +50,7 @@ def mount_options(plan: SandboxPlan) -> list[str]:
         # For root, these would be writable without any capability.
         *((path, ["--ro-bind-try", path]) for path in (Path("/proc/sys"), Path("/proc/sysrq-trigger"))),
         *((folder, ["--tmpfs"]) for folder in [_RUN] if _is_real_folder(folder)),
-        *((folder, ["--bind", plan.tmp]) for folder in (TMP, _VAR_TMP, plan.tmp) if _is_real_folder(folder)),
+        *((folder, ["--bind", plan.tmp]) for folder in (TMP, VAR_TMP, plan.tmp) if _is_real_folder(folder)),
         *((path, ["--ro-bind-try", path]) for path in _kept(plan) if not is_within(path, plan.writable)),
         *((path, ["--bind", path]) for path in _outermost(plan.writable)),
     ]
@@ -66,7 +66,7 @@ def mount_options(plan: SandboxPlan) -> list[str]:
 
 def is_shared(plan: SandboxPlan, path: Path) -> bool:
     """Whether the path means the same inside the sandbox and outside it."""
-    return not is_within(path, (TMP, _RUN, _VAR_TMP)) or is_within(
+    return not is_within(path, (TMP, _RUN, VAR_TMP)) or is_within(
         path, (*plan.writable, plan.tmp, *_kept(plan))
     )
 
@@ -80,7 +80,7 @@ def _kept(plan: SandboxPlan) -> list[Path]:
     """What is shown of the host's /tmp and /run. In /tmp that is the whole top folder, such as a test's."""
     paths = [path for path in (*plan.writable, *plan.exposed, *plan.needed) if len(path.parts) > 2]
     in_tmp = [TMP / path.parts[2] for path in paths if is_within(path, [TMP])]
-    return _outermost([*in_tmp, *(path for path in paths if is_within(path, [_RUN, _VAR_TMP]))])
+    return _outermost([*in_tmp, *(path for path in paths if is_within(path, [_RUN, VAR_TMP]))])
 
 
 def _hiding(path: Path, exposed: list[Path]) -> list[object]:

@@ -24,7 +24,7 @@ from msgspec import Struct
 
 from eco.text import readable
 from tools.process.blocked import undo_changes
-from tools.process.mounts import TMP, SandboxPlan, is_shared, mount_options
+from tools.process.mounts import TMP, VAR_TMP, SandboxPlan, is_shared, mount_options
 from tools.process.spawn import find_program, running
 from tools.process.terminate import GRACE_SECONDS
 
@@ -93,16 +93,18 @@ class Sandbox:
     def host_path(self, path: Path) -> Path:
         """What a path in the sandbox is called outside. That name works inside too."""
         named = Path(os.path.normpath(path))
-        if not named.is_relative_to(TMP) or (self._latest and is_shared(self._latest.plan, named)):
+        tmp = VAR_TMP if named.is_relative_to(VAR_TMP) else TMP
+        if not named.is_relative_to(tmp) or (self._latest and is_shared(self._latest.plan, named)):
             return path
         plan = self._plan()  # A working folder may have been added.
-        return path if is_shared(plan, named) else self._made(plan.tmp) / named.relative_to(TMP)
+        return path if is_shared(plan, named) else self._made(plan.tmp) / named.relative_to(tmp)
 
     def path_for_tools(self, path: Path) -> Path:
         """File tools share the commands' /tmp, but still find a name that only the host's /tmp has."""
         own = self.host_path(path) if self.is_on() else path
-        on_host, in_own = Path(*path.parts[:3]), Path(*own.parts[:4])
-        return path if os.path.lexists(on_host) and not os.path.lexists(in_own) else own
+        entry = Path(*own.parts[:4])  # /tmp/sandbox-1f/NAME
+        on_host = (VAR_TMP if path.is_relative_to(VAR_TMP) else TMP) / entry.name
+        return path if os.path.lexists(on_host) and not os.path.lexists(entry) else own
 
     def _made(self, tmp: Path) -> Path:
         tmp.mkdir(0o700, exist_ok=True)
