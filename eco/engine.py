@@ -13,8 +13,7 @@ from eco.command.readback import files_named
 from eco.context.memory import Memory
 from eco.context.receipt import Action, Receipt
 from eco.guard import estimate_tokens
-from eco.raw_output import Extent as Extent
-from eco.raw_output import RawOutput as RawOutput
+from eco.raw_output import Extent, RawOutput
 from eco.state import EcoState, LedgerEntry
 from eco.tee import OutputStore
 from eco.text import MAX_SHOWN_CHARACTERS, SMALL_CHARACTERS

@@ -71,7 +71,8 @@ class Model:
             "ask": ToolUse(call_id, "Write", {"file_path": "made", "content": ""}),
             "delegate": ToolUse(call_id, "Task", {"prompt": "ask"}),
         }.get(asked, Text("Done."))
-        return Reply("reply", request.model, Message("assistant", (block,)), "end_turn", Usage())
+        stop_reason = "tool_use" if isinstance(block, ToolUse) else "end_turn"
+        return Reply("reply", request.model, Message("assistant", (block,)), stop_reason, Usage())
 
     async def aclose(self):
         pass
@@ -100,8 +101,9 @@ class Client:
         self.sent.append(json.loads(text))
         return text.encode()
 
-    def send(self, frame):
-        self.frames.append(frame := json.loads(encode_frame(frame)))
+    def send(self, frame, whole=False):
+        frame = json.loads(encode_frame(frame))
+        self.frames += frame if isinstance(frame, list) else [frame]  # The replies to a batch.
         match frame:
             case {"result": {"sessionId": session}}:
                 self._names["SESSION"] = session
