@@ -70,4 +70,4 @@ def test_an_http_server_with_a_token_from_the_environment_and_a_repeated_result(
     first, repeat, total = (result.text for result in model.requests[3].tool_results)
     assert (first.partition("\n")[0], total) == ("ticket 0 is about 0", "5")
     assert "as in your mcp__own__region input" in first  # The tool echoes it.
-    assert repeat.startswith("[eco: identical")
+    assert repeat.strip() == long.strip()  # Asking again gives the text.
