@@ -50,7 +50,7 @@ class Recording:
     """Stands in for the model and the shell, and keeps the bill."""
 
     def __init__(self, calls):
-        self.bill = self.strict_bill = 0
+        self.bill = self.strict_bill = self.result_tokens = 0
         self._calls = iter(calls)
         self._previous = []
         self._size = cache(tokens)
@@ -82,7 +82,9 @@ class Recording:
 
     async def run(self, arguments, context):
         printed = Printed(self._call["output"].encode(errors="replace"))
-        return (await present(arguments.command, self._call["exit_code"], printed, context))[1]
+        _, result = await present(arguments.command, self._call["exit_code"], printed, context)
+        self.result_tokens += self._size(result.text)
+        return result
 
 
 def _price(sizes, cached):
@@ -156,6 +158,8 @@ def main():
         before, after = map(sum, zip(*bills, strict=True))
         worst = max(on / off for off, on in bills)
         print(f"| {name} | {before:,.0f} | {after:,.0f} | {after / before - 1:+.1%} | {worst - 1:+.1%} |")
+    before, after = (sum(run.result_tokens for run in side) for side in zip(*runs, strict=True))
+    print(f"\nShell results, as first sent: {before:,} -> {after:,} tokens, {1 - after / before:.1%} fewer")
 
 
 if __name__ == "__main__":
