@@ -16,5 +16,5 @@ def test_a_replay_prices_each_request_and_runs_nothing(tmp_path):
     (trace := tmp_path / "run.jsonl").write_text("\n".join(map(json.dumps, [{"task_tokens": 500}, *calls])))
     off, on = (anyio.run(replay, trace, EcoSettings(enabled=enabled)) for enabled in (False, True))
     assert off.bill == off.strict_bill > on.bill + 1000
-    assert off.result_tokens > 2 * on.result_tokens > 0
+    assert off.result_tokens > on.result_tokens + 500 > 500
     assert not (tmp_path / "ran").exists()
