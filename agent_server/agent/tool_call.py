@@ -87,7 +87,10 @@ class ToolCall:
         else:
             after = await self._hook("PostToolUse", tool_response=result.output or result.text)
         if after.updated_output is not None:
-            result = ToolResult(_text_of(after.updated_output), result.is_error, after.updated_output)
+            # The new text may hold references still, but nothing may repeat it or lead to the old.
+            receipt = result.receipt and replace(result.receipt, digest="", saved=None, saved_tokens=0)
+            output = after.updated_output
+            result = ToolResult(_text_of(output), result.is_error, output, receipt=receipt)
         notes = [*before.notes, *after.notes, *filter(None, [after.blocked])]
         return replace(result, text="\n".join([result.text, *notes])) if notes else result
 
