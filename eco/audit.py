@@ -1,10 +1,10 @@
 """Checks a filter's renderings against the lines that it was given. It knows no tool."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import filterfalse
-from operator import contains
+from itertools import chain, filterfalse, pairwise
+from operator import contains, eq
 
 from eco.text.pattern import Pattern
 from eco.text.severity import is_error, suspects
@@ -24,6 +24,14 @@ _OURS = Pattern(
 )
 _CUT_WORD = Pattern(r"(?<![^\W_])[^\W_]*+(?:…|\[\+\d+ characters\]| ?\[\.\.\.\] ?)[^\W_]*+")
 _LAST_MARK = Pattern(r" \[[^\[\]]*+\]$")
+_COUNT = Pattern(
+    r"""(?x)
+      (?<= \[\+ ) \d++ (?= \ (?:\w++\ )? (?:line|record|result|step|hit)s?\b )   # [+41 passing results]
+    | (?<= \[× ) \d++ (?= \] )                                                  # [×3]
+    | (?<= \[ (?:first|last) \ of\  ) \d++ (?= \ alike )                        # [first of 13 alike]
+    """
+)
+_VALUES = Pattern(r"(?<=[\[ ](?:others have|lowest|highest) )[^;\]\n]++")  # [lowest 0.3003]
 
 
 class Untrue(Exception):
@@ -36,12 +44,12 @@ class Audit:
         self._forms: dict[int, tuple[list[set[str]], set[bytes]]] = {}
 
     def check(self, shown: Iterable[str]) -> None:
-        for line in dict.fromkeys(shown):
-            if line in self._lines or (unmarked := _LAST_MARK.sub("", line)) in self._lines:
+        for line in filterfalse(self._lines.__contains__, dict.fromkeys(shown)):
+            if (unmarked := _LAST_MARK.sub("", line)) in self._lines:
                 continue
             if invented := self._invented(line):
                 raise Untrue(f"invents {invented!r} in {line!r}")
-            if self._is_spliced(_cells(unmarked)):
+            if self._is_spliced(_cells(unmarked)) or self._mixes_rows(_pieces(_OURS.sub(" ", line))):
                 raise Untrue(f"pairs values that never shared a line in {line!r}")
 
     def _invented(self, line: str) -> str | None:
@@ -61,6 +69,24 @@ class Audit:
             self._forms[len(words)] = columns, set(map(_outline, rows))
         columns, outlines = self._forms[len(words)]
         return _outline(words) in outlines and all(map(contains, columns, words))
+
+    def _mixes_rows(self, words: list[str]) -> bool:
+        """Whether it takes one column from one row and another from a like row, in any layout."""
+        present = set(words)
+        for first, second in pairwise(word for word in words if word in self._only_row):
+            one, other = self._only_row[first], self._only_row[second]
+            if one is other or len(one) != len(other) or sum(map(eq, one, other)) * 2 < len(one):
+                continue
+            if present.isdisjoint((one[other.index(second)], other[one.index(first)])):
+                return True
+        return False
+
+    @cached_property
+    def _only_row(self) -> dict[str, list[str]]:
+        """For each word that the output has once, the words of its line."""
+        rows = list(map(_pieces, self._lines))
+        uses = Counter(chain.from_iterable(rows))
+        return {word: row for row in rows for word in row if uses[word] == 1}
 
     @cached_property
     def _lines(self) -> set[str]:
@@ -82,12 +108,23 @@ class Audit:
         return rows
 
 
-def loses_an_error(claimed: Sequence[str], shown: Iterable[str]) -> bool:
-    """Whether a line reports an error and most of its words are nowhere in what is shown."""
+def check_marks(claimed: Sequence[str], shown: Iterable[str]) -> None:
+    """Marks account for no more lines than there were, and list only values that those lines have."""
+    text = "\n".join(filterfalse(set(claimed).__contains__, shown))
+    if "[" not in text:
+        return
+    if (total := sum(map(int, _COUNT.findall(text)))) > len(claimed):
+        raise Untrue(f"counts {total} lines of {len(claimed)}")
+    if (values := _VALUES.findall(text)) and (new := _words(" ".join(values)) - _words(" ".join(claimed))):
+        raise Untrue(f"invents {min(new)!r} in a mark")
+
+
+def lost_errors(claimed: Sequence[str], shown: Iterable[str]) -> set[str]:
+    """The lines that report an error, and have most of their words nowhere in what is shown."""
     errors = [claimed[at] for at in suspects(claimed) if is_error(claimed[at])]
     known = {*_words("\n".join(shown)), *OWN_WORDS} if errors else set()
-    worded = ({word for word in _words(line) if word.isalpha()} for line in errors)
-    return any(len(words - known) > max(len(words) / 2, 1) for words in worded)
+    worded = {line: {word for word in _words(line) if word.isalpha()} for line in errors}
+    return {line for line, words in worded.items() if len(words - known) > max(len(words) / 2, 1)}
 
 
 def _outline(words: Sequence[str]) -> bytes:
@@ -99,8 +136,12 @@ def _cells(line: str) -> tuple[str, ...]:
     return tuple(filterfalse("|+-~>".__contains__, line.split()))
 
 
+def _pieces(text: str) -> list[str]:
+    return text.encode().translate(_SPACE_FOR_SIGNS).decode().split()
+
+
 def _words(text: str) -> set[str]:
     """Case and leading zeros make no difference."""
-    pieces = set(text.lower().encode().translate(_SPACE_FOR_SIGNS).decode().split())
+    pieces = set(_pieces(text.lower()))
     words = (word for piece in pieces for word in ([piece] if piece.isalnum() else _WORD.findall(piece)))
     return {word.lstrip("0") or "0" for word in words}

@@ -9,7 +9,7 @@ from math import isinf
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eco.audit import Audit, Untrue, loses_an_error
+from eco.audit import Audit, Untrue, check_marks, lost_errors
 from eco.recogniser import MAX_PARSED_CHARACTERS, MAX_PARSED_LINES, Claim, Output, Recogniser, Rendering
 from eco.text.severity import Severity, severities_of
 
@@ -148,15 +148,22 @@ def _step(name: str, claim: Claim, output: Output, positions: Sequence[int]) -> 
 
 
 def _audited(steps: list[Step], audit: Audit) -> list[Step]:
-    """One filter's steps, which cite the saved output if they drop an error. Raises Untrue."""
+    """One filter's steps, with the errors put back that they dropped without a mark. Raises Untrue."""
     shown = [line for step in steps for line in step.lines]
     audit.check(shown)
-    if any(step.rendering.omitted for step in steps):
+    claimed = [line for step in steps for line in step.claimed]
+    check_marks(claimed, shown)
+    if any(step.rendering.omitted for step in steps) or not (lost := lost_errors(claimed, shown)):
         return steps
-    if not loses_an_error([line for step in steps for line in step.claimed], shown):
-        return steps
-    marked = replace(steps[0].rendering, omitted=["a line that reports an error"])
-    return [replace(steps[0], rendering=marked), *steps[1:]]
+    if (
+        steps[0].filter == "noise-strip"
+    ):  # Stock advice, which a rule names word for word, speaks of errors too.
+        marked = replace(steps[0].rendering, omitted=["a line that reports an error"])
+        return [replace(steps[0], rendering=marked), *steps[1:]]
+    return [
+        replace(step, rendering=Rendering([*step.lines, *filter(lost.__contains__, step.claimed)]))
+        for step in steps
+    ]
 
 
 def _unclaimed(claims: list[Claim], length: int) -> bytearray:

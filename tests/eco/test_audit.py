@@ -45,6 +45,10 @@ def test_a_number_put_into_any_recorded_line_is_caught(case, place):
         ("account 7 paid", "invents 'paid'"),
         ("account 7 owes 232", "pairs values"),
         ("account 7 owes 232 [×2]", "pairs values"),
+        ("7|232", "pairs values"),
+        ("account 7 owes 10 [+4 lines]", "counts 4 lines of 3"),
+        ("account 7 owes 10 [×9]", "counts 9 lines of 3"),
+        ("account 7 owes 10 [first of 2 alike; others have 9]", "invents '9' in a mark"),
     ],
 )
 def test_an_untrue_rendering_gives_way_to_the_lines_themselves(line, reason):
@@ -53,11 +57,13 @@ def test_an_untrue_rendering_gives_way_to_the_lines_themselves(line, reason):
     assert reason in draft.refused[0]
 
 
-@pytest.mark.parametrize("line", ["account 7 owes 10 [+2 lines]", "account 7, 8", "the led… is locked"])
+@pytest.mark.parametrize(
+    "line", ["account 7 owes 10 [+2 lines]", "account 7, 8", "7|10 8|232", "the led… is locked"]
+)
 def test_marks_sets_and_clipped_words_pass(line):
     assert rendered_as(line, omitted=["the rest"]).lines == [line]
 
 
-def test_a_dropped_error_is_never_taken_for_ceremony():
-    assert rendered_as(RAW[0]).omitted == ["a line that reports an error"]
-    assert rendered_as(RAW[2]).omitted == []
+def test_a_dropped_error_is_put_back():
+    assert rendered_as(RAW[0]).lines == [RAW[0], RAW[2]]
+    assert rendered_as(RAW[2]).lines == [RAW[2]]
