@@ -21,6 +21,7 @@ _PREFIX = Pattern(
       | (?<name> [\w.@-]*+[/.][\w./@-]*+ \ [a-z][\w-]*+(?::[\w-]++)*+ : )  # pnpm -r: packages/api test:
       | (?<name> @[\w.-]++/[\w.-]++ : )                            # lerna: @shop/ui:
       | (?<name> [A-Za-z][\w.-]*[-_]\d++ ) \ ++\|                  # Compose: api-1  |
+      | (?<time> \d\d:\d\d:\d\d ) \ (?<name> [\w-]++\.\d++ ) \ ++\|   # foreman, honcho: 10:00:00 web.1 |
       | (?<name> [A-Za-z][\w.-]*+ ) \ ++\| (?=$|\ (?!.*\|))        # a named container, but no row of a table
       | (?<name> \#\d++ ) (?: \ (?<time> \d++\.\d++ ) )?             # BuildKit: #5 0.412
       | (?! \[(?i:{_LEVEL})\] ) (?<name> \[ [\w@/.:-]++ \] )       # concurrently: [api]
@@ -66,4 +67,4 @@ def sections_of(lines: Sequence[str]) -> list[Section]:
             section.lost_times |= bool(found["time"])
         section.positions.append(at)
         section.lines.append(line[start:])
-    return [section for section in (before, *sections.values(), after) if section.lines]
+    return [section for section in (before, *sections.values(), after) if any(section.lines)]

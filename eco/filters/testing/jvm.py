@@ -30,7 +30,7 @@ MAVEN = RunnerLayout(
     failed=r"(?:Failures|Errors): [1-9]",
 )
 
-_GRADLE_TEST = r"(?P<name>[^\s>].*? > .+)"  # CartTest > adds()
+_GRADLE_TEST = r"(?P<name>(?=[^\s>].* > ).+)"  # CartTest > adds()
 
 GRADLE = RunnerLayout(
     (Kind.PASSED, rf"{_GRADLE_TEST} PASSED"),
@@ -38,6 +38,6 @@ GRADLE = RunnerLayout(
     (Kind.FAILURE, rf"(?P<head>{_GRADLE_TEST} FAILED)" + until(r"\S")),
     (Kind.SUMMARY, r"(?P<keep>\d+ tests? completed, .*)"),
     cues=("> Task :", " completed, "),
-    signature=r"[^\s>](?=.*+(?<= PASSED| FAILED)).*? > ",
+    signature=r"[^\s>](?=.*+(?<= PASSED| FAILED)).* > ",
     failed="failed",
 )

@@ -6,17 +6,17 @@ from eco.filters.listings.search import is_searched
 from eco.recogniser import Claim, Output, Rendering
 from eco.text.pattern import Pattern
 
-CUES = ("PASS", "Passed ", "✓", "✔", "(pass) ", ". ok", " OK ")
+CUES = ("PASS", "✓", "✔", "(pass) ", ". ok", " OK ")
 PASSING_LINE = (
     r"\S+:\d+:\w+:PASS"  # Unity
-    r"| *+(?:PASS:? |Passed |\(pass\) |[✓✔] ).*+"  # Automake, nextest, dotnet, Bun, AVA, Bats, PHPUnit
-    r"|.*\.\. ok(?: \(?[\d.]+ ?\w+\)?)?"  # Deno, prove
+    r"| *+(?:PASS:? |\(pass\) |[✓✔] ).*+"  # Automake, Bun, and the ticks of many
+    r"|.*\.\. ok(?: \(?[\d.]+ ?\w+\)?)?"  # Deno
     r"| *+\d+/\d+ .* OK +[\d.]+s"  # Meson
 )
 
 _FEWEST = 16
 _PASSING = Pattern(PASSING_LINE)
-# `24 passed`, `12 Tests 1 Failures`, `Passed: 24` or `Tests=24`: a checklist has ticks, but no such count.
+# `24 passed`, `12 Tests 1 Failures`, `Ok: 24` or `Tests=24`: a checklist has ticks, but no such count.
 _TOTAL = Pattern(r"(?im)\b\d++ (?:tests?|specs?|pass(?:ed|ing)?)\b|\b(?:pass(?:ed)?|ok|tests)[:=] *+\d")
 _FAILURE = Pattern(r"(?i:\b[1-9]\d* (?:tests? )?fail|\bfail\w*[:=] *[1-9])|FAIL|[✗✘✖]")
 
