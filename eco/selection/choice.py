@@ -21,6 +21,7 @@ _SAME_OPENING = 0.1  # Ten lines that open with one word count as one line of th
 _ORDINARY_TOKENS = 20
 _LONG_LINE_PENALTY = 0.3
 _LEAST_WORTH = 0.3
+_ODD_SHARE = 0.05
 
 # Trouble is 1 on the line of a verdict. It is less for a mere mention, long ago, and with each line away.
 _MENTION = 0.3
@@ -34,6 +35,7 @@ _MOST_VERDICTS_ALIKE = 100
 # A line loses worth for each line of its shape already chosen, and keeps little if it has no new word.
 _REPEAT = 0.5
 _REPEAT_IN_TROUBLE = 0.05
+_SAME_MESSAGE = 0.1
 _NOTHING_NEW = 0.05
 _BLOCK = 0.7
 
@@ -42,6 +44,7 @@ _MARK_TOKENS = 6
 _WHOLE_CHARACTERS = 2000
 _HEADING_REACH = 400
 _DETAIL_LINES = 2
+_PARAGRAPH_LINES = 10
 
 
 class Choice:
@@ -58,6 +61,7 @@ class Choice:
         self._headings = [at for at in survey.lines if is_heading(lines[at])]
         self._first_errors = {lines[at]: at for at in reversed(survey.errors)}
         self._shapes: Counter[str] = Counter()
+        self._titles: Counter[str] = Counter()
         self._words: set[str] = set()
         self._texts: set[str] = set()
 
@@ -95,10 +99,11 @@ class Choice:
                 self.take(self._companions(at), most_tokens + _ORDINARY_TOKENS)
 
     def _companions(self, at: int) -> list[int]:
-        """What the line would mislead without: its heading, its details, and where an error first came."""
+        """What the line would mislead without: its details, where an error first came, and what heads it."""
         details = self._details_of(at)
         firsts = [self._first_errors.get(self._lines[near], at) for near in (at, *details)]
-        return [*details, *firsts, *(heading for near in {at, *firsts} for heading in self._heading_of(near))]
+        headings = [heading for near in {at, *firsts} for heading in self._heading_of(near)]
+        return [*details, *firsts, *headings, *self._title_of(at)]
 
     def _worth(self, at: int, end_weight: float) -> float:
         line = self._survey.lines[at]
@@ -115,6 +120,7 @@ class Choice:
         line = self._survey.lines[at]
         is_urgent = self._trouble[at] >= _IN_TROUBLE and line.severity is not Severity.WARNING
         repeats = self._shapes[line.shape] * (_REPEAT_IN_TROUBLE if is_urgent else _REPEAT)
+        repeats += self._titles[self._message_under(at)] * _SAME_MESSAGE
         freshness = (_NOTHING_NEW + (1 - _NOTHING_NEW) * new**0.5) / (1 + repeats)
         # The next line of a failure's block is wanted for its place, unless the block itself is a repeat.
         continues = at - 1 in self.chosen and self._lines[at] not in self._texts
@@ -128,7 +134,7 @@ class Choice:
     def _stands_out(self, at: int) -> bool:
         """One of several errors or odd lines would be taken for the only one, so each is worth showing."""
         line = self._survey.lines[at]
-        is_odd = line.alike <= FEW and self._survey.is_uniform
+        is_odd = line.alike <= max(FEW, len(self._survey.lines) * _ODD_SHARE) and self._survey.is_uniform
         return (is_odd or line.severity is Severity.ERROR) and self._lines[at] not in self._texts
 
     def _details_of(self, at: int) -> list[int]:
@@ -139,6 +145,19 @@ class Choice:
         return list(
             takewhile(lambda near: self._lines[near].strip() and self._lines[near] not in self._texts, below)
         )
+
+    def _message_under(self, at: int) -> str:
+        return "".join(self._lines[at + 1 : at + 1 + _DETAIL_LINES]) if is_verdict(self._lines[at]) else ""
+
+    def _title_of(self, at: int) -> list[int]:
+        """The verdict that opens the paragraph, or an error's message would pass for another test's."""
+        if self._trouble.get(at, 0) <= _MENTION or not is_verdict(self._lines[at]):
+            return []
+        above = range(at - 1, max(at - _PARAGRAPH_LINES, -1), -1)
+        paragraph = list(takewhile(lambda near: self._lines[near].strip(), above))
+        return [
+            near for near in paragraph[-2:] if len(paragraph) < len(above) and is_verdict(self._lines[near])
+        ]
 
     def _heading_of(self, at: int) -> list[int]:
         """Without its own heading, a line would be read as part of the last section that is shown."""
@@ -163,6 +182,8 @@ class Choice:
         self.chosen.add(at)
         self._texts.add(self._lines[at])
         self._words.update(words_of(self._lines[at][:1000]))
+        if message := self._message_under(at):
+            self._titles[message] += 1
         if line := self._survey.lines.get(at):
             self._shapes[line.shape] += 1
 

@@ -12,8 +12,10 @@ from eco.guard import estimate_tokens
 from eco.recogniser import Output, Rendering
 from eco.selection.choice import Choice, as_shown
 from eco.selection.survey import Survey, survey
+from eco.shapes.variety import is_list_of_names
 from eco.text import MAX_SHOWN_CHARACTERS, counted
 from eco.text.alike import sampled
+from eco.text.pattern import Match, Pattern
 
 _HEAD_CAP_TOKENS = 3000
 _HEAD_CAP_TAIL = 5
@@ -31,6 +33,10 @@ _MOST_REPORT_TOKENS = 1800
 _REPORT_SHARE = 0.8
 
 _NOT_WORTH_A_MARK = 60
+# A mark that stands for about so many lines: [+12 lines, 3 with errors], [+40 library frames]
+_MARK = Pattern(
+    r" ?\[\+(?<count>\d{1,9}) (?:\w+ )?(?:line|frame|result)s?(?:, (?<errors>\d{1,9}) with errors)?\]"
+)
 
 
 class Excerpt(Struct, frozen=True):
@@ -50,7 +56,7 @@ def excerpt_of(output: Output, rendered: Mapping[int, str]) -> Excerpt | None:
             return None
         tests = [at for at in reports if rendered[at] == _REPORTS[0]]
         return _summary(output, reports if _if_few(lines, reports) or not tests else tests, survey(lines))
-    if not is_over_cap and (len(lines) - len(rendered) <= budget.most_lines or _is_document(lines)):
+    if not is_over_cap and (len(lines) - len(rendered) <= budget.most_lines or _is_document(lines, budget)):
         return None
     return _head_cap(output, rendered, survey(lines))
 
@@ -130,8 +136,10 @@ def _if_few(lines: Sequence[str], rendered: Collection[int]) -> Sequence[int]:
     return sorted(rendered) if _tokens(lines, rendered) < _MOST_REPORT_TOKENS else ()
 
 
-def _is_document(lines: Sequence[str]) -> bool:
-    """Source, a manifest or a plan: nested by indentation, and of no use in part."""
+def _is_document(lines: Sequence[str], budget: Budget) -> bool:
+    """Of no use in part: a list of names, or what is nested by indentation, as source or a manifest is."""
+    if is_list_of_names(lines, budget):
+        return True
     depths = [len(line) - len(line.lstrip()) for line in sampled(lines) if line.strip()]
     return len(set(depths)) >= 3 and depths.count(0) <= len(depths) * 0.6 and not survey(lines).is_uniform
 
@@ -140,13 +148,16 @@ def _excerpt(name: str, lines: Sequence[str], chosen: set[int], found: Survey) -
     shown: list[str] = []
     gaps: list[range] = []
     done = 0
-    for at in [*sorted(chosen), len(lines)]:
+    marks = {at: mark for at in found.lines if "[+" in lines[at][:3] and (mark := _MARK.fullmatch(lines[at]))}
+    # A filter's own mark joins the gap beside it.
+    text = chosen.difference(marks) | {-1, len(lines)}
+    for at in [*sorted(at for at in chosen if at in text or {at - 1, at + 1} <= text), len(lines)]:
         gap = range(done, at)
         if not gap or (len(gap) == 1 and len(lines[done]) <= _NOT_WORTH_A_MARK):
             shown += lines[done:at]
         else:
             gaps.append(gap)
-            shown.append(_mark(gap, found.errors, is_exact=len(found.lines) == len(lines)))
+            shown.append(_mark(gap, found.errors, marks, is_exact=len(found.lines) == len(lines)))
         shown += [as_shown(line) for line in lines[at : at + 1]]
         done = at + 1
     if not gaps and shown == list(lines):
@@ -155,8 +166,11 @@ def _excerpt(name: str, lines: Sequence[str], chosen: set[int], found: Survey) -
     return Excerpt(name, Rendering(shown, [omitted]), gaps[0].start if gaps else 0)
 
 
-def _mark(gap: range, errors: Sequence[int], *, is_exact: bool) -> str:
+def _mark(gap: range, errors: Sequence[int], marks: Mapping[int, Match], *, is_exact: bool) -> str:
     """It counts the errors in the gap, so that those shown are not taken for all."""
+    inner = [mark for at, mark in marks.items() if at in gap]
+    size = len(gap) + sum(int(mark["count"]) - 1 for mark in inner)
     hidden = bisect_left(errors, gap.stop) - bisect_left(errors, gap.start)
+    hidden += sum(int(mark["errors"]) - 1 for mark in inner if mark["errors"])
     note = f", {'' if is_exact else 'at least '}{hidden} with errors" if hidden else ""
-    return f"[+{counted(len(gap), 'line')}{note}]"
+    return f"[+{counted(size, 'line')}{note}]"

@@ -17,13 +17,15 @@ def narrowed(lines: Sequence[str]) -> list[int]:
     sample = sampled(lines)
     is_varied = len(by_outline(sample)) * 3 > len(sample) * 2
     outlines = [] if is_varied else by_outline(lines)
-    groups = outlines or by_punctuation(lines)
+    # Where even the punctuation of a sample is varied, thousands of lines would count as rare.
+    groups = outlines or (by_punctuation(lines) if len(by_punctuation(sample)) * 4 < len(sample) else [])
     if outlines:  # One line of each outline stands for the rest.
         searched = sorted({at for group in groups for at in (group[0], group[-1])})
         errors = [searched[at] for at in _likely_errors([lines[at] for at in searched])]
     else:
         errors = list(_likely_errors(lines))
-    rare = _at_both_ends(sorted(at for group in groups if len(group) <= FEW for at in group), _MOST_RARE)
+    few = max(FEW, _MOST_RARE // max(len(groups), 1))
+    rare = _at_both_ends(sorted(at for group in groups if len(group) <= few for at in group), _MOST_RARE)
     commonest = max(outlines, key=len, default=[])
     if len(commonest) * 2 > len(lines):
         rare += _at_both_ends([commonest[at] for at in odd_rows([lines[at] for at in commonest])], _MOST_RARE)

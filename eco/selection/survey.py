@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from eco.recogniser import MAX_PARSED_CHARACTERS, MAX_PARSED_LINES
 from eco.selection.narrowing import narrowed
-from eco.text.alike import by_outline, merged, odd_rows, shapes_of
+from eco.text.alike import by_outline, extreme_rows, merged, odd_rows, shapes_of
 from eco.text.severity import Severity, severities_of
 
 _LEAST_ALIKE = 20
@@ -41,7 +41,10 @@ def survey(lines: Sequence[str], positions: Sequence[int] | None = None) -> Surv
     found: dict[int, Line] = {}
     for (shape, severity), group in zip(dict.fromkeys(kinds), groups, strict=True):
         found |= dict.fromkeys(group, Line(shape, len(group), severity))
-        odd = odd_rows([texts[at] for at in group]) if len(group) >= _LEAST_ALIKE else []
+        rows = [texts[at] for at in group]
+        odd = set(odd_rows(rows) if len(rows) >= _LEAST_ALIKE else ())
+        if len(rows) >= max(_LEAST_ALIKE, len(lines) / 3):
+            odd |= extreme_rows(rows)
         if len(odd) * 10 <= len(group):
             found |= {group[at]: Line(f"{shape} {at}", 1, severity) for at in odd}
     placed = {position: found[at] for at, position in enumerate(positions)}

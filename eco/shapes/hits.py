@@ -9,7 +9,7 @@ from eco.budget import Budget
 from eco.recogniser import Rendering
 from eco.shapes.blobs import LONG_LINE, fold_line
 from eco.shapes.listing import counts_by_folder, most_results, shared_root
-from eco.shapes.variety import unusual
+from eco.shapes.variety import is_list_of_names, unusual
 from eco.text.alike import shape_of
 from eco.text.pattern import Pattern
 
@@ -33,7 +33,10 @@ class Hits(Struct, frozen=True):
 
     def render(self, budget: Budget) -> Rendering:
         matches = [at for at, hit in enumerate(self.hits) if hit.matched]
-        end = matches[budget.limit(40, floor=10)] if len(matches) > most_results(budget) else len(self.hits)
+        is_whole = len(matches) <= most_results(budget) or is_list_of_names(
+            [hit.text for hit in self.hits], budget
+        )
+        end = len(self.hits) if is_whole else matches[budget.limit(40, floor=10)]
         later = [at for at in matches if at >= end]
         odd = _unusual([self.hits[at].text for at in matches], budget) if later else set()
         kept = {*range(end), *(matches[at] for at in odd)}

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 
+from eco.budget import Budget
 from eco.text.pattern import Pattern
 
 _LONGEST = 2000
+_MOST_NAMES_CHARACTERS = 15_000
+_NAME = Pattern(r"(?![\da-f]++\b)\b[^\W\d]{2}(?:\w*[^\W\d])?")  # `open_file` of open_file12, but no hash
 _NUMBER = Pattern(r"0x[0-9a-f]+|\d+")
 _VALUE = Pattern(r"""0x[0-9a-f]+|\d+|'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’‘]*+’""")
 
@@ -17,6 +20,14 @@ def without_numbers(text: str) -> str:
 def without_values(text: str) -> str:
     """What is left of a message when its numbers and quoted strings are taken out."""
     return _VALUE.sub("0", text[:_LONGEST])
+
+
+def is_list_of_names(lines: Sequence[str], budget: Budget) -> bool:
+    """Whether most lines bring a name of their own, so that no sample could stand for the rest."""
+    most = budget.limit(_MOST_NAMES_CHARACTERS, floor=0)
+    if len(lines) > most or sum(map(len, lines)) > most:
+        return False
+    return len(set(_NAME.findall("\n".join(lines)))) * 2 > len(lines)
 
 
 def unusual(most: int, *kinds: Sequence[Hashable]) -> set[int]:

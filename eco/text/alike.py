@@ -10,6 +10,9 @@ from eco.text.pattern import Pattern
 _Item = TypeVar("_Item")
 
 FEW = 8
+FAR_OUT = 4
+UNITS = ":})%mµunskKMGiB"
+"""What may stand around a number."""
 
 # The work on each distinct outline is slow, and this bounds it.
 _MOST_OUTLINES = 6000
@@ -142,6 +145,23 @@ def odd_rows(rows: Sequence[str]) -> list[int]:
         if values := odd_values(column):
             odd.update(at for at, value in enumerate(column) if value in values)
     return sorted(odd)
+
+
+def extreme_rows(rows: Sequence[str]) -> set[int]:
+    """Among lines that are alike, those with a number far from the rest, or a measurement's least or most."""
+    extreme: set[int] = set()
+    for column in columns_of(rows).values():
+        try:
+            numbers = [float(value.rstrip(UNITS)) for value in column]
+        except ValueError:
+            continue
+        ranked = sorted(numbers)
+        low, high = ranked[len(ranked) // 20], ranked[-1 - len(ranked) // 20]
+        reach = (high - low) * FAR_OUT
+        extreme.update(at for at, number in enumerate(numbers) if not low - reach <= number <= high + reach)
+        if "." in column[0] and reach:
+            extreme.update(map(numbers.index, (ranked[0], ranked[-1])))
+    return extreme
 
 
 def is_heading(line: str) -> bool:

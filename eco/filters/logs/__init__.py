@@ -9,7 +9,7 @@ from math import inf
 from eco.command.intent import Intent
 from eco.command.reads import files_read, is_log
 from eco.filters.logs.fields import Fields, time_of
-from eco.filters.logs.records import Records, looks_like_log, read_records, record_severity
+from eco.filters.logs.records import Records, is_dated_rows, looks_like_log, read_records, record_severity
 from eco.filters.traces import fold_traces
 from eco.recogniser import Claim, Output, Recogniser
 from eco.shapes.log import Log, Message
@@ -28,6 +28,7 @@ _MOST_LISTED_ROUTINE = 40
 _MOST_MESSAGES = 1000
 _MOST_MESSAGES_OF_FAILURE = 30
 _QUERIES = ("jq", "yq", "awk", "psql", "mysql", "mariadb", "sqlite3", "duckdb", "git", "ls", "stat", "find")
+_FORMAT_OPTIONS = ("--query", "--template", "--jq")
 _LOG_READERS = {"logs", "log", "journalctl", "dmesg", "logcat"}
 
 
@@ -70,17 +71,19 @@ def _is_query(output: Output, *also: str) -> bool:
 
 
 def _is_long(output: Output) -> bool:
-    """Rows that a query asked for are data, until they are too many to show."""
+    """A query's rows, and a program's dated rows, are data until they are too many to show."""
     command, lines = output.command, output.lines
     words = [word for part in command.parts for word in part.argv]
     is_read = output.intent is Intent.LOG_FOLDER or any(
         word in _LOG_READERS or is_log(word) for word in words
     )
     least = output.budget.limit(_LEAST_READ_CHARACTERS if is_read else _LEAST_PRINTED_CHARACTERS, floor=2000)
-    if _is_query(output):
+    if _is_query(output) or any(word.startswith(_FORMAT_OPTIONS) for word in words):
         least = MAX_SHOWN_CHARACTERS
     elif output.intent is Intent.SEARCH:
         least = _LEAST_HIT_CHARACTERS
+    elif not is_read and not output.exit_code and is_dated_rows(lines):
+        least = MAX_SHOWN_CHARACTERS
     return len(lines) >= _LEAST_LINES and sum(map(len, lines[:least])) >= least
 
 

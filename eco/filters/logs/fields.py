@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from eco.text.alike import FEW, columns_of, is_settled, odd_values, parted, sampled, words_of
+from eco.text.alike import FAR_OUT, FEW, UNITS, columns_of, is_settled, odd_values, parted, sampled, words_of
 from eco.text.pattern import Pattern
 
 _MOST_CODES = 100
 _BULK_ROWS = 5000
-_FAR_OUT = 4
 
 _NEXT_WORD = r'[ ",=]++([^\s",=]++)'
 _MOMENT = Pattern(
@@ -37,7 +36,6 @@ _QUANTITY = Pattern(
     -?\d{1,15} (?<fraction>\.\d++)? (?:e[+-]?\d\d?)? (?:[mµun]?s|%|[kKMG]i?B)? [})]?  # val_loss: 0.3003
     """
 )
-_NOT_A_NUMBER = ":})%mµunskKMGiB"
 _HASH = Pattern(r"(?=\d*+[a-f])[\da-f]{7}|[\da-f]{8}-[\da-f]{4}-")
 _ROUTE = Pattern(r"[A-Z]{3,7} /")  # GET /cart
 _HAS_VALUE = Pattern(r"[\d/\\@]|[._]\w")
@@ -94,11 +92,12 @@ class Fields:
         return parted(range(self._size), zip(*keys, strict=True) if keys[1:] else keys[0])
 
     def subjects(self, rows: Sequence[int]) -> list[str]:
-        """For each of these rows, the words in which they differ. Hashes count only if nothing else does."""
+        """For each of these rows, the words in which they differ. Of many, a hash counts only if it leads."""
         varied = [at for at, column in self._columns.items() if len({column[row] for row in rows}) > 1]
         varied = [at for at in varied if not _DURATION.search(self._named[at])]
-        plain = [at for at in varied if not any(map(_HASH.search, self._sample[at][:3]))]
-        return [" ".join(self._columns[at][row].strip(":;()") for at in plain or varied) for row in rows]
+        if len(rows) > FEW:
+            varied[1:] = [at for at in varied[1:] if not any(map(_HASH.search, self._sample[at][:3]))]
+        return [" ".join(self._columns[at][row].strip(":;()") for at in varied) for row in rows]
 
     def extremes(self, rows: Sequence[int]) -> Iterator[tuple[int, str]]:
         """The rows with a measurement's lowest and highest value, and a note of which it is."""
@@ -107,17 +106,15 @@ class Fields:
                 continue
             values = column if len(rows) == len(column) else list(map(column.__getitem__, rows))
             try:
-                ranked = sorted(set(values), key=lambda value: float(value.strip(_NOT_A_NUMBER)))
+                ranked = sorted(set(values), key=lambda value: float(value.strip(UNITS)))
             except ValueError:
                 continue
             if len(ranked) <= 2 or len({value.lstrip(":-.0123456789e+") for value in ranked}) > 1:
                 continue
             ends = {"lowest": ranked[0], "highest": ranked[-1]}
-            usual, highest = (
-                float(value.strip(_NOT_A_NUMBER)) for value in (ranked[len(ranked) // 2], ranked[-1])
-            )
+            usual, highest = (float(value.strip(UNITS)) for value in (ranked[len(ranked) // 2], ranked[-1]))
             if not quantity["fraction"] or _DURATION.search(self._named[place]):
-                ends = {"highest": ranked[-1]} if highest > _FAR_OUT * abs(usual) else {}
+                ends = {"highest": ranked[-1]} if highest > FAR_OUT * abs(usual) else {}
             for name, value in ends.items():
                 yield rows[values.index(value)], f"{name} {value.strip(':})')}"
 

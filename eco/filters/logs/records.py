@@ -16,6 +16,7 @@ from eco.text.severity import Severity, severities_of, severity_of
 _SAMPLES = 40
 _OPENING_CHARACTERS = 300
 _MOST_HEADINGS = 100
+_BANNER_LINES = 3
 
 _LEVEL = r"(?:TRACE|DEBUG|DBG|INFO|INF|NOTICE|WARN(?:ING)?|WRN|ERROR|ERR|SEVERE|CRITICAL|FATAL|PANIC)"
 _METHOD = r"(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)"
@@ -59,6 +60,7 @@ _UNTIMED = Pattern(
       | \{{'loss':
     )"""
 )
+_DATE = Pattern(r"\d{4}-\d\d-\d\d")
 _DETAIL = Pattern(r" (?:DETAIL|HINT|STATEMENT|CONTEXT|QUERY):  ")
 _BUILD_TOOL = Pattern(r"\[INFO\] (?:BUILD [SF]|--- \S+:|Scanning for projects)")
 # The file or service that a line names first: `app.log:2026-03-01`, `api-1  | `, `[pod/api] `.
@@ -87,6 +89,12 @@ class Records(Struct, frozen=True):
 def looks_like_log(lines: Sequence[str], *, timestamped: bool) -> bool:
     sample = [line for line in lines[:: len(lines) // _SAMPLES | 1] if line[:1].strip()]
     return sum(_opens(line, timestamped) for line in sample) * 4 > len(sample)
+
+
+def is_dated_rows(lines: Sequence[str]) -> bool:
+    """Whether lines open with a date and state no level, as a query's rows do."""
+    starts = [line[:_OPENING_CHARACTERS] for line in lines[:: len(lines) // _SAMPLES | 1]]
+    return any(map(_DATE.match, starts)) and not any(map(_STATED_LEVEL.search, starts))
 
 
 def is_mostly_records(sample: Sequence[str]) -> bool:
@@ -132,21 +140,32 @@ def read_records(
 def _between_records(
     lines: Sequence[str], openers: list[int], others: list[list[int]]
 ) -> tuple[dict[int, int], list[int]]:
-    """A ruled line just above a record is a heading, and so is a short lone line that never comes again."""
+    """A ruled line just above a record is a heading, and so are a few plain lines that never come again."""
     uses = Counter(lines[at] for group in others if len(group) <= _MOST_HEADINGS for at in group)
     ends: dict[int, int] = {}
     headings: list[int] = []
     for start, stop in (pair for pair in pairwise(openers) if pair[1] - pair[0] > 1):
         while not lines[stop - 1].strip():
             stop -= 1
-        last = lines[stop - 1]
-        is_lone = uses[last] == 1 and last[0] != " " and not "".join(lines[start + 1 : stop - 1]).strip()
-        if (is_heading(last) or (is_lone and len(last.split()) <= 3)) and len(headings) < _MOST_HEADINGS:
-            stop -= 1
-            headings.append(stop)
+        if len(headings) < _MOST_HEADINGS:
+            between = [at for at in range(start + 1, stop) if lines[at].strip()]
+            if any(uses[lines[at]] == 1 for at in between) and _is_banner(lines[start:stop]):
+                headings += between
+                continue
+            if is_heading(lines[stop - 1]):
+                stop -= 1
+                headings.append(stop)
         if stop - start > 1 and (lines[start + 1].strip() or stop - start > 2):
             ends[start] = stop
     return ends, headings
+
+
+def _is_banner(record: Sequence[str]) -> bool:
+    """Whether the lines after the first are no part of it, as those indented or after trouble would be."""
+    rest = [line for line in record[1:] if line.strip()]
+    if len(rest) > _BANNER_LINES or any(line[0].isspace() for line in rest):
+        return False
+    return len(" ".join(rest).split()) <= 3 or not record_severity(record)
 
 
 def _opens(line: str, timestamped: bool) -> bool:

@@ -321,3 +321,26 @@ def test_one_failure_is_found_among_requests_for_any_path():
     content = shown(request.format(name(n), 502 if n == 9000 else 200) for n in range(30_000)).content
     assert f"{request.format('pggg', 502)}\n" in content
     assert "[last of 29999 alike]" in content
+
+
+@pytest.mark.parametrize("banner", ["checking pod {} in staging", "-----\nPod: {}\n-----", "\n[{}]\n"])
+def test_an_error_stays_under_its_own_banner(banner):
+    lines = []
+    for pod in ("eu-1", "us-2", "ap-3", "sa-4"):
+        lines += [banner.format(pod), *among_routine(*["ERROR certificate expired"] * (pod == "ap-3"))]
+    result = shown(lines)
+    assert result.filter == "log-dedup"
+    assert re.findall(r"\b[a-z]{2}-\d", result.content.partition("expired")[0])[-1] == "ap-3"
+
+
+def test_rare_records_keep_ids_that_are_hashes():
+    ids = [f"{n * 2654435761 % 16**7:07x}f" for n in range(400)]
+    results = ["skipped" if n in (50, 170, 290) else "stored" for n in range(400)]
+    lines = stamped(f"INFO upload {ids[n]} ended result={results[n]} bytes={n * 37}" for n in range(400))
+    assert all(ids[n] in shown(lines).content for n in (50, 170, 290))
+
+
+@pytest.mark.parametrize("command", ["python report.py", "hg log --template '{date} {desc}'"])
+def test_dated_rows_with_no_level_are_data(command):
+    rows = stamped(f"user {name(n * 7919 % 9973)} upgraded plan for {n * 31 % 900}" for n in range(170))
+    assert shown(rows, command).filter is None

@@ -169,3 +169,42 @@ def test_huge_coloured_output_is_narrowed_and_its_gaps_still_add_up(exit_code):
     )
     assert sum(int(gap[1]) if (gap := re.match(r"\[\+(\d+) line", line)) else 1 for line in body) == 60_000
     assert not set(content) & {"\x1b", "\r"}
+
+
+@pytest.mark.parametrize("size", [900, 30_000])
+def test_a_dozen_odd_rows_all_stay(size):
+    odd = range(100, 880, 65)
+    rows = [
+        f"tenant {n:05} has {n * 7919 % 9973} rows {'DRIFT' if n in odd else 'match'}" for n in range(size)
+    ]
+    assert {rows[n] for n in odd} <= set(shown(rows).content.split("\n"))
+
+
+def test_far_out_numbers_and_the_best_score_stay():
+    times = [f"case {n} took {9120 if n in (300, 480) else 10 + n * 31 % 50} ms" for n in range(900)]
+    assert {times[300], times[480]} <= set(shown(times).content.split("\n"))
+    scores = [f"[{n}] auc: {0.9 - abs(n - 412) / 10_000:.4f}" for n in range(900)]
+    assert scores[412] in shown(scores).content
+
+
+def test_a_list_of_names_stays_whole():
+    names = [f"open_{name(n)}" for n in range(900)]
+    assert shown(names).filter is None
+    hits = "".join(f"api.py:{n}:def {each}():\n" for n, each in enumerate(names[:400], 1))
+    content = show("grep -rn def .", hits).content
+    assert all(f"{each}()" in content for each in names[:400])
+
+
+def test_a_filters_mark_joins_the_gap_beside_it():
+    lines = output_with("[+40 lines, 3 with errors]", "[+9 passing results]")
+    excerpt = excerpt_of(Output(lines, parse_command("x"), 0), {350: "test_runner", 351: "test_runner"})
+    assert [line for line in excerpt.rendering.lines if "[" in line] == ["[+684 lines, 3 with errors]"]
+
+
+def test_the_message_that_differs_comes_with_its_own_title():
+    def block(n):
+        message = "RangeError: too late" if n == 40 else "TypeError: no session"
+        return [f"{n}) Cart::test_{name(n)}", "in setUp", "in connect", "in query", message, ""]
+
+    content = shown([line for n in range(120) for line in block(n)], 1).content
+    assert re.findall(r"(?m)^\d+\)", content.partition("RangeError")[0])[-1] == "40)"
