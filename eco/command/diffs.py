@@ -9,7 +9,7 @@ _PATCH_BY_DEFAULT = ("diff", "show", "format-patch", "range-diff", "difftool")
 # These print one when given a patch option.
 _PATCH_ON_REQUEST = (
     *("log", "reflog", "whatchanged", "stash", "diff-tree", "diff-index", "diff-files", "request-pull"),
-    *("add", "checkout", "restore", "reset", "am"),
+    *("add", "checkout", "restore", "reset", "am", "rebase"),
 )
 _PATCH_OPTIONS = (
     *("-p", "-U", "-L", "--patch", "--unified", "--patch-with-stat", "--patch-with-raw", "--binary"),
@@ -24,10 +24,13 @@ _SUMMARY_OPTIONS = (
     *("--name-only", "--name-status", "--raw", "--check", "--quiet", "--no-patch", "-s"),
 )
 _OTHER_SYSTEMS = ("gh", "glab", "hg", "svn", "jj", "kubectl", "helm")
+_RUN_ELSEWHERE = ("ssh", "su", "docker", "podman", "kubectl", "find")
 
 
 def prints_patch(part: Part) -> bool:
     """Whether it prints the changed lines themselves, in any layout."""
+    if inner := _git_within(part):
+        return prints_patch(inner)
     if not part.runs("git"):
         by_subcommand = part.program in _OTHER_SYSTEMS and "diff" in part.argv[1:3]
         return role_of(part.program) is Role.DIFFER or by_subcommand or "--diff" in part.argv
@@ -41,3 +44,13 @@ def prints_patch(part: Part) -> bool:
     if subcommand in _HISTORY and arguments.has(*_SHORT_PATCH_OPTIONS):
         return True
     return subcommand in _PATCH_ON_REQUEST and arguments.has(*_PATCH_OPTIONS)
+
+
+def _git_within(part: Part) -> Part | None:
+    """What `ssh host 'git diff'`, `docker exec box git show` or `git submodule foreach git diff` runs."""
+    words = " ".join(part.argv[1:]).split()
+    hands_on = part.runs("git", "submodule") or part.program in _RUN_ELSEWHERE
+    if not hands_on or "git" not in words:
+        return None
+    last = len(words) - 1 - words[::-1].index("git")
+    return Part(argv=tuple(words[last:]))

@@ -32,10 +32,11 @@ _PROGRAMS = {
     Role.ECHO: "echo printf pwd tr tee",
     Role.READER: "cat head tail less more bat nl tac sed awk zcat bzcat xzcat zstdcat zless"
     " cut sort uniq rev fold expand column paste strings",
-    Role.DUMPER: "od xxd hexdump iconv pygmentize man info pydoc perldoc",
+    Role.DUMPER: "od xxd hexdump iconv pygmentize highlight glow pdftotext envsubst lz4cat"
+    " pr fmt col unexpand comm join ed ex man info pydoc perldoc",
     Role.GREP: "grep rg ag",
     Role.LISTER: "find fd ls tree locate",
-    Role.DIFFER: "diff colordiff sdiff diff3 wdiff interdiff",
+    Role.DIFFER: "diff colordiff sdiff diff3 wdiff interdiff zdiff delta difft icdiff",
     Role.CONSUMER: "psql mysql sqlite3 jq wc patch curl pip base64",
     Role.SHELL: "sh bash zsh dash ash ksh",
     Role.TEXT_RUNNER: "fish ssh su eval watch parallel adb",

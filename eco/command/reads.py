@@ -79,7 +79,7 @@ def _files_of(part: Part) -> list[str]:
     files = arguments.operands
     if arguments.tool in ("sed", "awk") and not arguments.has("-e", "--expression", "-f", "--file"):
         if files[1:] and _pinpoints(files[0]):
-            return [UNNAMED]
+            return [UNNAMED, *files[1:]]
         files = files[1:]
     return files + inputs + ([UNNAMED] if by_xargs(part) else [])
 

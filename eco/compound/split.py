@@ -77,21 +77,21 @@ def split_by_part(text: str, command: Command, cwd: Path) -> list[PartOutput]:
 def error_output(text: str, command: Command) -> PartOutput:
     """A read beside other parts prints to stdout, so stderr is theirs."""
     whole = PartOutput(text, command, intent_of(command))
-    is_theirs = whole.intent is Intent.READ and ">&2" not in command.text
+    is_theirs = whole.intent is Intent.READ and not any(to in command.text for to in (">&2", "/dev/stderr"))
     tools = [pipeline for pipeline in _pipelines(whole, None) if pipeline.is_tool]
     return _output_of(text, tools, whole) if tools and is_theirs else whole
 
 
 def _pipelines(whole: PartOutput, cwd: Path | None) -> list[_Pipeline]:
-    """Empty if the order of the parts does not give the order of their output."""
+    """Empty if the order of the parts does not give the order of their output. A loop counts as one."""
     groups: list[list[Part]] = []
     for before, part in pairwise((Part(), *whole.command.parts)):
-        if groups and (part.substituted or (part.fed and (before.piped or before.substituted))):
+        is_piped_to = part.fed and (before.piped or before.substituted)
+        if groups and (part.substituted or is_piped_to or (part.looped and groups[-1][0].looped)):
             groups[-1].append(part)
         else:
             groups.append([part])
-    is_plain = whole.command.understood and not any(part.looped for part in whole.command.parts)
-    if not is_plain or not 1 < len(groups) <= _MOST_PIPELINES:
+    if not whole.command.understood or not 1 < len(groups) <= _MOST_PIPELINES:
         return []
     pipelines = []
     for parts in groups:
@@ -99,7 +99,7 @@ def _pipelines(whole: PartOutput, cwd: Path | None) -> list[_Pipeline]:
         is_read = whole.intent is Intent.READ and intent_of(command) is Intent.READ
         if cwd and parts[0].runs("cd"):
             cwd = cwd.joinpath(*parts[0].operands)
-        is_known = is_read or (parts[0].runs("echo") and parts[0].prints)
+        is_known = not parts[0].looped and (is_read or (parts[0].runs("echo") and parts[0].prints))
         pipelines.append(_Pipeline(command, is_read, known_output(parts, cwd) if cwd and is_known else ""))
     lost_the_read = whole.intent is Intent.READ and not any(pipeline.is_read for pipeline in pipelines)
     return [] if lost_the_read else pipelines

@@ -41,6 +41,42 @@ def test_a_read_stays_exact_while_the_tool_beside_it_is_compressed(talk, tmp_pat
     assert "test_total[60]" not in shown
 
 
+BUILD = "".join(f"Compiling module_{number} of the workspace\n" for number in range(700))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat *.py; ./build",
+        "cat < a.py; ./build",
+        "sed -n '1,5p; 6,12p' a.py; ./build",
+        "cat a.py; for n in 1 2; do ./build $n; done",
+    ],
+)
+def test_the_disk_tells_a_read_from_a_tool_that_no_filter_knows(talk, tmp_path, command):
+    (tmp_path / "a.py").write_text(FILE)
+    shown = talk.bash(command, FILE + BUILD)
+    assert shown.startswith(FILE)
+    assert "module_350 " not in shown
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "for n in 1 2; do head -3 a.txt; done; pytest -v",
+        "for n in 1 2; do echo $n; done; head -3 a.txt; pytest -v",
+        "for n in 1 2; do pytest -v; head -3 a.txt; done; pytest -v",
+    ],
+)
+def test_a_count_in_a_loop_is_no_boundary(talk, command):
+    assert TESTS in talk.bash(command, TESTS * 2)
+
+
+@pytest.mark.parametrize("redirect", [">&2", "> /dev/stderr"])
+def test_a_read_sent_to_stderr_stays_exact(talk, redirect):
+    assert BUILD.rstrip() in talk.bash(f"cat a.txt {redirect}; ./build", "done\n", stderr=BUILD)
+
+
 def test_a_file_that_quotes_the_tool_is_told_from_it_by_the_disk_or_not_at_all(talk, tmp_path):
     assert TESTS * 2 in talk.bash("cd docs; cat run.md; pytest -v", TESTS * 2) + "\n"
     (tmp_path / "docs").mkdir()
