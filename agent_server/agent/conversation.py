@@ -1,5 +1,6 @@
 """One model's history. Every change is a record, so replaying a transcript rebuilds the same bytes."""
 
+import os
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import assert_never
@@ -9,8 +10,8 @@ from msgspec.structs import replace
 
 from agent_server.providers.history import after_edit
 from agent_server.storage.transcript import Masked, Moved, Record, Replaced, Retracted, Said
-from eco.context.facts import Facts
-from eco.context.masking import STUB_TOKENS, CachePrices, Masker, stub
+from eco.context.facts import Facts, files_shown
+from eco.context.masking import STUB_TOKENS, CachePrices, Masker, WholeResult, stub
 from eco.context.memory import Memory
 from eco.context.receipt import Action, Receipt
 from eco.engine import Engine
@@ -138,10 +139,11 @@ class Conversation:
             call = self.unanswered.pop(result.tool_use_id)
             receipt = _with_action(said.receipt or Receipt(call.name))
             shown = self.memory.remember(receipt, result.text)
-            request, is_text = self._request_of(call, receipt), isinstance(result.content, str)
-            self._masker.add_result(shown, tokens, request, failed=result.is_error, is_text=is_text)
+            files, request = self._files_in(call, receipt), self._request_of(call, receipt)
+            is_text = isinstance(result.content, str)
+            self._masker.add_result(WholeResult(shown, tokens, files, request, result.is_error, is_text))
         elif message.role == "assistant":
-            self._masker.add_reply(tokens, "\n".join(map(_input_of, calls)))
+            self._masker.add_reply(tokens, "\n".join(str(v) for call in calls for v in call.input.values()))
             if labels := self.memory.begin_turn([(call.name, call.input) for call in calls]):
                 self._inputs[len(self.messages)] = labels
         else:
@@ -151,12 +153,19 @@ class Conversation:
         reported = said.usage and said.usage.context_tokens > said.usage.output_tokens
         self.memory.used_tokens = said.usage.context_tokens if said.usage and reported else used + tokens
 
+    def _files_in(self, call: ToolUse, receipt: Receipt) -> tuple[str, ...]:
+        """A search of one file is a view of it too."""
+        searched = str(call.input.get("path")) if receipt.action is Action.SEARCH else ""
+        files = [searched] if Path(searched).suffix else files_shown(receipt)
+        return tuple(os.path.normpath(self.recorded_cwd / file) for file in files)
+
     def _request_of(self, call: ToolUse, receipt: Receipt) -> Hashable:
         """The same for two runs of a command, or two reads of a page. Polling a job repeats nothing."""
         is_rerun = receipt.action is Action.RUN and receipt.subject in call.input.values()
-        if receipt.digest and (is_rerun or receipt.action is Action.READ):
-            return call.name, _input_of(call), self.recorded_cwd
-        return None
+        if receipt.digest and receipt.action is Action.READ:
+            page = (call.input.get("offset") or 1, call.input.get("limit"), call.input.get("column") or 1)
+            return call.name, receipt.subject, str(page)
+        return (call.name, receipt.subject, self.recorded_cwd) if receipt.digest and is_rerun else None
 
     def _mask(self, stubs: dict[int, str]) -> None:
         if not (batch := sorted(stubs.keys() & self._masker.results.keys())):
@@ -187,10 +196,6 @@ def _with_action(receipt: Receipt) -> Receipt:
     return replace(receipt, action=_ACTIONS.get(tool.kind)) if tool else receipt
 
 
-def _input_of(call: ToolUse) -> str:
-    return msgspec.json.encode(call.input).decode()
-
-
 def _result_in(message: Message) -> ToolResult | None:
     return message.content[0] if message.content and isinstance(message.content[0], ToolResult) else None
 
@@ -202,7 +207,7 @@ def _tokens_of(block: Block) -> int:
         case Image():
             return _IMAGE_TOKENS
         case ToolUse():
-            return estimate_tokens(_input_of(block))
+            return estimate_tokens(msgspec.json.encode(block.input).decode())
         case ToolResult(content=content):
             return estimate_tokens(content) if isinstance(content, str) else sum(map(_tokens_of, content))
         case _:

@@ -1,11 +1,13 @@
 """What a session has run, touched and hit, in bounded rings. It outlives compaction and feeds its summary."""
 
 from collections.abc import Iterable
+from posixpath import join, normpath, splitext
 
 from msgspec import Struct
 
 from eco.command.parse import parse_command
 from eco.command.reads import UNNAMED, files_read
+from eco.command.searches import searches_in
 from eco.context.receipt import Action, Receipt
 from eco.text.pattern import Pattern
 from eco.text.severity import is_error, suspects
@@ -15,6 +17,7 @@ _ENTRY_CHARACTERS = 200
 _ERRORS_PER_RESULT = 8
 _IN_DIGEST = 12
 _FILES_IN_DIGEST = 48
+_FILE_NAME = Pattern(r"""(?<=[\s'"])[\w./-]++(?<=\.[a-z]\w{0,4})(?=[\s'";]|$)""")  # 'src/a.py'
 _GIT_REF = Pattern(
     r"""(?mx)
     ^ (?: On\ branch [ ] | Switched\ to\ (?:a\ new\ )? branch\ ' | commit [ ]
@@ -27,10 +30,18 @@ _GIT_REF = Pattern(
 
 
 def files_shown(receipt: Receipt) -> list[str]:
-    """The files whose text a result holds, as its call names them."""
-    if receipt.action is Action.RUN:
-        return [file for file in files_read(parse_command(receipt.subject)) if file != UNNAMED]
-    return [receipt.subject] if receipt.action is Action.READ else []
+    """The files whose text a result holds, from the folder in which its call started."""
+    if receipt.action is not Action.RUN:
+        return [receipt.subject] if receipt.action is Action.READ else []
+    command = parse_command(receipt.subject)
+    read = list(files_read(command))
+    files = [file for file in read if file != UNNAMED and not file.startswith("$")]
+    if read and not files:  # A script or a loop has the names.
+        files = _FILE_NAME.findall(command.text)
+    searched = (path for search in searches_in(command) if search.context for path in search.paths)
+    files += (path for path in searched if splitext(path)[1])
+    folders = [folder for part in command.parts if part.runs("cd") for folder in part.operands]
+    return list(dict.fromkeys(normpath(join("", *folders, file)) for file in files))
 
 
 class Facts(Struct):

@@ -6,23 +6,24 @@ from posixpath import basename
 
 from msgspec import Struct
 
-from eco.context.facts import files_shown
 from eco.context.receipt import Shown
 from eco.tee import full_output_hint
 
 # The results of the latest turns stay, unless they are superseded.
 _KEPT_TURNS = 6
-# A file is in use if a call has named it within this many turns, which is no fewer. Its latest views stay.
+# A file is in use if a call has named it within this many turns, which is no fewer.
 _FILE_IN_USE_TURNS = 10
-_VIEWS_PER_FILE = 3
+# A view of such a file stays until the later ones come to this much, so a few glances do not displace it.
+_TOKENS_PER_FILE = 20_000
 STUB_TOKENS = 24
 _LEAST_RESULT_TOKENS = 80
 _LEAST_FREED_TOKENS = 4_000
 _MOST_NAMED_FILES = 3
 # A run is expected to go on for this share of the turns that it has had so far.
 _EXPECTED_RUN = 0.4
-# What earlier savings do not cover must come back within this share, in case it ends sooner.
+# A batch must pay within this share, in case it ends sooner. A large one may draw on earlier savings.
 _SURE_RUN = 0.12
+_LARGE_BATCH_TOKENS = 9_000
 # A review passes over the whole history, so reviews are one turn further apart for each so many turns.
 _TURNS_PER_SKIP = 25
 
@@ -40,11 +41,16 @@ class WholeResult(Struct, frozen=True):
     shown: Shown
     tokens: int
     files: tuple[str, ...] = ()
-    """The names of the files whose text it holds."""
+    """The full paths of the files whose text it holds."""
     request: Hashable = None
     """What was asked, if asking it again makes this answer obsolete."""
     failed: bool = False
-    maskable: bool = False
+    is_text: bool = True
+
+    @property
+    def maskable(self) -> bool:
+        """A reference is masked however short it is, or its target would have to stay for good."""
+        return self.is_text and (self.tokens >= _LEAST_RESULT_TOKENS or bool(self.shown.receipt.refers_to))
 
 
 class Masker:
@@ -72,17 +78,12 @@ class Masker:
         self._reads_spared += self._absent
         self.add_message(tokens)
 
-    def add_result(
-        self, shown: Shown, tokens: int, request: Hashable, *, failed: bool, is_text: bool
-    ) -> None:
-        # A reference is masked however short it is, or its target would have to stay for good.
-        maskable = is_text and (tokens >= _LEAST_RESULT_TOKENS or bool(shown.receipt.refers_to))
-        files = tuple(dict.fromkeys(map(basename, files_shown(shown.receipt)))) if maskable else ()
-        self.results[len(self._sizes)] = WholeResult(shown, tokens, files, request, failed, maskable)
-        self._latest[request] = len(self._sizes)
-        self._absent += shown.receipt.saved_tokens
-        self._writes_spared += shown.receipt.saved_tokens
-        self.add_message(tokens)
+    def add_result(self, result: WholeResult) -> None:
+        self.results[len(self._sizes)] = result
+        self._latest[result.request] = len(self._sizes)
+        self._absent += result.shown.receipt.saved_tokens
+        self._writes_spared += result.shown.receipt.saved_tokens
+        self.add_message(result.tokens)
 
     def retract(self, keep: int) -> int:
         """Forgets the messages from position `keep` on, and gives their size."""
@@ -125,7 +126,8 @@ class Masker:
         # they have been kept for half the time since the last one.
         horizon = min(self.turns * _EXPECTED_RUN, (self.turns - self._last_batch) / 2)
         best = max(batches, key=lambda batch: self._profit(batch, price, self.turns * _EXPECTED_RUN))
-        is_safe = self._profit(best, price, self.turns * _SURE_RUN) + max(self._earned(price), 0) >= 0
+        stake = max(self._earned(price), 0) if self._freed_by(best) >= _LARGE_BATCH_TOKENS else 0
+        is_safe = self._profit(best, price, self.turns * _SURE_RUN) + stake >= 0
         return best if is_safe and self._profit(best, price, horizon) >= 0 else []
 
     def _spent_results(self) -> Iterator[int]:
@@ -133,7 +135,7 @@ class Masker:
         recent_from, unseen_from = list(self._replies)[-_KEPT_TURNS:][0][0], self._replies[-1][0]
         recent_inputs = "\n".join(inputs for _, inputs in self._replies)
         referred: set[str] = set()
-        views: Counter[str] = Counter()
+        later_tokens: Counter[str] = Counter()
         has_failure = False
         for at, result in reversed(self.results.items()):
             is_wanted = not result.maskable or at > unseen_from
@@ -141,10 +143,11 @@ class Masker:
             if result.maskable and not is_superseded:
                 is_latest_failure = result.failed and not has_failure
                 has_failure |= result.failed
-                views.update(result.files)
                 is_in_use = any(
-                    views[name] <= _VIEWS_PER_FILE and _names(recent_inputs, name) for name in result.files
+                    later_tokens[file] < _TOKENS_PER_FILE and _names(recent_inputs, file)
+                    for file in result.files
                 )
+                later_tokens.update(dict.fromkeys(result.files, result.tokens))
                 is_wanted = at > recent_from or is_latest_failure or is_in_use
             if is_wanted or result.shown.label in referred:
                 referred.update(result.shown.receipt.refers_to)
@@ -172,8 +175,9 @@ class Masker:
 
 
 def _names(inputs: str, file: str) -> bool:
-    """`test_a.py` does not name `a.py`."""
-    return file in inputs and any(before + file in inputs for before in "/ \"'=<>")
+    """By any path. `test_a.py` does not name `a.py`."""
+    name = basename(file)
+    return name in inputs and any(before + name in f" {inputs}" for before in "/ \t\n\"'=<>:,(")
 
 
 def stub(result: WholeResult, path: str) -> str:
@@ -181,5 +185,6 @@ def stub(result: WholeResult, path: str) -> str:
     exit_code = result.shown.receipt.exit_code
     notes = f", exit code {exit_code}" if exit_code else ""
     if result.files:
-        notes += f"; read {', '.join(result.files[:_MOST_NAMED_FILES])} again for the current text"
+        names = ", ".join(dict.fromkeys(map(basename, result.files[:_MOST_NAMED_FILES])))
+        notes += f"; read {names} again for the current text"
     return f"[eco: old result masked{notes}] {full_output_hint(path)}"

@@ -5,7 +5,7 @@ import pytest
 from agent_server.agent.conversation import Conversation
 from agent_server.storage.transcript import Retracted, Said
 from eco.context.masking import CachePrices
-from eco.context.receipt import Receipt
+from eco.context.receipt import Action, Receipt
 from protocol.messages import Message, ProviderData, Text, Thinking, ToolResult, ToolUse
 from tests.eco.support import Talk, source
 
@@ -81,7 +81,24 @@ def test_another_page_or_another_poll_supersedes_nothing(tmp_path):
     assert run.masked == {"top"}
 
 
-@pytest.mark.parametrize("view", [read("view", "src/a.py"), bash("view", "sed -n 1,400p src/a.py")])
+def grep(name, path):
+    receipt = Receipt("Grep", "value", digest="c0ffee", action=Action.SEARCH)
+    return {"name": name, "input": {"pattern": "value", "path": path}, "text": LARGE, "receipt": receipt}
+
+
+VIEWING = [
+    "sed -n 1,400p src/a.py",
+    "sed -n '10,60p' ./src/a.py",
+    "grep -n -A 40 value src/a.py",
+    "grep -n '' src/a.py",
+    'for f in src/a.py; do cat "$f"; done',
+    "python -c \"print(open('src/a.py').read())\"",
+]
+
+
+@pytest.mark.parametrize(
+    "view", [read("view", "src/a.py"), grep("view", "src/a.py"), *(bash("view", one) for one in VIEWING)]
+)
 def test_a_file_stays_while_it_is_worked_on_and_its_stub_says_to_read_it_again(tmp_path, view):
     run = Run(tmp_path)
     run.turn(view)
@@ -89,6 +106,36 @@ def test_a_file_stays_while_it_is_worked_on_and_its_stub_says_to_read_it_again(t
     assert run.masked == set()
     run.idle(12)
     assert "read a.py again" in run.text_of("view")
+
+
+@pytest.mark.parametrize("command", ["cat {}/models.py", "cd {} && cat models.py"])
+def test_files_of_the_same_name_do_not_displace_each_other(tmp_path, command):
+    run = Run(tmp_path)
+    for app in ("shop", "blog", "users", "mail", "search", "billing", "admin"):
+        run.turn(bash(app, command.format(app)))
+    run.idle(12, "sed -i s/x/y/ shop/models.py")
+    assert "shop" not in run.masked
+
+
+def test_glances_at_a_file_do_not_displace_its_whole_text_but_many_long_views_do(tmp_path):
+    run = Run(tmp_path)
+    run.turn(bash("whole", "cat a.py"), bash("other"), bash("another"))
+    for line in range(1, 9):
+        run.turn(bash(f"glance{line}", f"head -{line}0 a.py", source(1, 20)))
+    assert run.masked == {"other", "another"}
+    for line in range(1, 9):
+        run.turn(bash(f"view{line}", f"tail -n +{line} a.py"))
+    assert "whole" in run.masked
+
+
+def test_a_request_is_the_same_however_it_is_spelt(tmp_path):
+    run = Run(tmp_path)
+    run.turn(read("read", "a.py"), bash("run", "pytest"))
+    run.turn(
+        read("read again", "a.py") | {"input": {"file_path": "./a.py", "offset": 1}},
+        bash("run again", "pytest") | {"input": {"command": "pytest", "timeout": 9000}},
+    )
+    assert run.masked == {"read", "run"}
 
 
 def test_the_latest_failure_stays_until_its_command_is_run_again(tmp_path):
