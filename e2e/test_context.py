@@ -18,6 +18,7 @@ def test_repeats_and_runs_cover_bash_read_and_grep(box):
     server = box.serve()
     server.bash("cat a.py")
     assert server.bash("cat a.py")["content"].startswith("[eco: identical to ")
+    server.bash("true")  # At once, a Read would be asking again.
     read = server.tool("Read", file_path="a.py")
     assert "lines as in bash#1 `cat a.py`]" in read["content"]
     server.tool("Edit", file_path="a.py", old_string="value_40 ", new_string="changed ")

@@ -5,8 +5,10 @@ from eco.command.intent import Intent, intent_of
 from eco.command.parse import Command
 from eco.compound.join import rendered_by_part
 from eco.compound.split import error_output, split_by_part
+from eco.context.lines import has_mark
 from eco.context.memory import Memory
 from eco.context.recall import as_repeat, asks_again, changes_only_exit_code
+from eco.context.receipt import Action
 from eco.context.references import refer_to_runs
 from eco.filters import recognisers
 from eco.guard import is_cheaper
@@ -67,7 +69,9 @@ def _recalled(call: RawOutput, shown: Candidate, memory: Memory, settings: EcoSe
     is_short = call.baseline.count("\n") + 1 < _LEAST_RECALLED_LINES
     if is_short or asks_again(receipt, memory) or changes_only_exit_code(receipt, memory):
         return None
-    may_repeat = settings.redundancy_cache_enabled
+    # What was cut before eco got the text may have changed.
+    is_whole = not call.dropped and (receipt.action is Action.RUN or not has_mark(call.text))
+    may_repeat = settings.redundancy_cache_enabled and is_whole
     if may_repeat and (repeat := as_repeat(receipt, shown.text, memory, call.slot.matches_saved)):
         return Candidate(repeat.text, REPEAT, lossy=True, refers_to=repeat.refers_to)
     text = shown.text

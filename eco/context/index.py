@@ -7,11 +7,13 @@ from msgspec import Struct
 
 from eco.context.lines import SplitLine, split_lines
 from eco.context.receipt import Shown
+from eco.text.pattern import Pattern
 
 MAX_INDEXED_CHARACTERS = 2_000_000
-LEAST_RUN = 4
+LEAST_RUN = 3
 _MOST_PLACES = 16
 _NUMBERED_EVERY = 20
+_RUN_MARK = Pattern(r"\[eco: (\d{1,9}) lines as in ")
 
 _Lines = Sequence[SplitLine | None]
 
@@ -78,6 +80,8 @@ class LineIndex:
             end, differs = _agreement(lines, start, limits.get(call, limit), other, at)
             if differs:
                 limits[call] = end
+            if (shown_end := start + _count_shown(other, at, end - start)) < end:
+                end, differs = shown_end, False
             if first.number is not None and old.number is None:  # New line numbers were asked for.
                 end = min(end, start + _NUMBERED_EVERY)
             # A diff's changed lines are news, unless they were shown as such or the model wrote them.
@@ -93,10 +97,32 @@ class LineIndex:
 
     def _catch_up(self) -> None:
         for label in self._unindexed:
-            lines = self._lines[label] = split_lines(self.sources[label].text)
+            lines = self._lines[label] = self._expanded(self.sources[label])
             for at, line in _starts(lines):
                 self._places.setdefault(line.body, {})[label, at] = None
         self._unindexed.clear()
+
+    def _expanded(self, shown: Shown) -> _Lines:
+        """Its lines as a reader takes them, so that one version of a file is not mistaken for another."""
+        lines: list[SplitLine | None] = []
+        for text, line in zip(shown.text.split("\n"), split_lines(shown.text), strict=True):
+            mark = None if line or not lines else _RUN_MARK.match(text)
+            implied = self._following(lines[-1], int(mark[1]), shown.receipt.refers_to) if mark else []
+            lines += implied or [line]
+        return lines
+
+    def _following(self, above: SplitLine | None, count: int, labels: Sequence[str]) -> _Lines:
+        for label, at in self._places.get(above.body, ()) if above else ():
+            if label in labels and _count_shown(self._lines[label], at + 1, count) == count:
+                passage = self._lines[label][at + 1 : at + 1 + count]
+                return [line and line._replace(is_implied=True) for line in passage]
+        return []
+
+
+def _count_shown(lines: _Lines, at: int, most: int) -> int:
+    """How many lines from there on stand in the text itself."""
+    passage = lines[at : at + most]
+    return next((count for count, line in enumerate(passage) if not line or line.is_implied), len(passage))
 
 
 def _last_telling(lines: _Lines, start: int, end: int) -> int:
@@ -106,7 +132,9 @@ def _last_telling(lines: _Lines, start: int, end: int) -> int:
 def _starts(lines: _Lines) -> Iterator[tuple[int, SplitLine]]:
     """The lines from which a run may start."""
     return (
-        (at, line) for at, (line, after) in enumerate(pairwise(lines)) if line and after and line.is_telling
+        (at, line)
+        for at, (line, after) in enumerate(pairwise(lines))
+        if line and after and not line.is_implied and line.is_telling
     )
 
 
@@ -123,7 +151,7 @@ def _agreement(lines: _Lines, start: int, limit: int, other: _Lines, at: int) ->
         new, old = lines[start + offset], other[at + offset]
         if not new or not old:
             return start + offset, False
-        if new.body != old.body or (verbatim and new != old):
+        if new.body != old.body or (verbatim and not old.is_implied and new != old):
             return start + offset, True
         number = None if first.number is None else first.number + offset
         if not verbatim and (new.prefix, new.number) != (first.prefix, number):

@@ -53,7 +53,7 @@ class Memory:
         if len(self._arrived) >= self._awaited:
             self.just_seen, self._arrived, self._awaited = self._arrived, [], 0
         self.used_tokens += estimate_tokens(text)
-        if receipt.digest and self.owned:
+        if self.owned and (receipt.digest or receipt.subject):
             self.index.add(shown)
         return shown
 

@@ -1,7 +1,9 @@
 """Decides whether a result may point at earlier ones."""
 
 from collections.abc import Callable
+from posixpath import basename
 
+from eco.context.facts import files_shown
 from eco.context.memory import Memory
 from eco.context.receipt import Receipt, Shown
 from eco.context.references import Reference, refer_to_repeat
@@ -11,10 +13,16 @@ def asks_again(receipt: Receipt, memory: Memory) -> bool:
     """Straight after a reference, the same request means that the reference was not enough."""
     if not memory.owned:
         return bool(memory.recent and memory.recent[-1].receipt.refers_to)
-    return any(
-        last.refers_to and (last.subject == receipt.subject or last.digest == receipt.digest)
-        for last in memory.just_seen
-    )
+    return any(last.refers_to and _asks_the_same(last, receipt) for last in memory.just_seen)
+
+
+def _asks_the_same(last: Receipt, receipt: Receipt) -> bool:
+    """To get a file's lines a model may try another tool or, if it was shown none, another command."""
+    if last.subject == receipt.subject or last.digest == receipt.digest:
+        return True
+    is_another_way = last.tool != receipt.tool or last.is_repeat
+    names = set(map(basename, files_shown(last)))
+    return is_another_way and not names.isdisjoint(map(basename, files_shown(receipt)))
 
 
 def changes_only_exit_code(receipt: Receipt, memory: Memory) -> bool:

@@ -22,12 +22,14 @@ def refer_to_repeat(original: Shown, others: Iterable[Shown]) -> Reference | Non
     """Where the same call has given other results too, a line that only `original` has tells it apart."""
     mark = f"eco: identical to {original.receipt.digest} at {original.name}"
     rivals = [
-        other.text
+        other
         for other in others
         if other.call == original.call and other.receipt.digest != original.receipt.digest
     ]
+    if any(other.receipt.refers_to and not other.receipt.is_repeat for other in rivals):
+        return None  # Any line might stand behind one of its references.
     if rivals:
-        taken = {quote for text in rivals for quote in _quotes(text)}
+        taken = {quote for other in rivals for quote in _quotes(other.text)}
         if not (own := [quote for quote in _quotes(original.text) if quote not in taken]):
             return None
         mark += f', the one with "{own[-1]}"'
@@ -36,6 +38,7 @@ def refer_to_repeat(original: Shown, others: Iterable[Shown]) -> Reference | Non
 
 def refer_to_runs(text: str, index: LineIndex) -> Reference | None:
     """The first line of each run stays, and a mark stands for the rest."""
+    text = text.removesuffix("\n")  # It ends the last line, and must not count as one more.
     texts = text.split("\n")
     pieces: list[str] = []
     labels: dict[str, None] = {}

@@ -6,7 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eco.context.memory import Memory
+from eco.context.receipt import Action, Receipt
 from tests.eco.support import Talk, source, source_lines
+from tools.bash.result import Printed, finished
+from tools.recall import with_eco
+from tools.result import ToolResult
 
 FILE = source(1, 60)
 
@@ -68,6 +72,13 @@ def test_a_run_starts_at_a_line_that_has_one_reading(talk):
         *second.split("\n")[:2],
         "[eco: 11 lines as in bash#1 `cat all.py`]",
     ]
+
+
+def test_a_file_that_was_changed_back_shows_the_line_that_tells_its_versions_apart(talk):
+    for text in (FILE, FILE.replace("value_30 ", "renamed ")):
+        talk.bash("cat a.py", text)
+    talk.bash("git restore a.py", "")
+    assert source(30, 30) in talk.bash("cat a.py", FILE)
 
 
 def test_a_cut_is_never_part_of_a_reference(talk):
@@ -174,31 +185,105 @@ def test_another_programs_conversation_gets_only_exact_repeats_of_commands(tmp_p
     assert filters == [None, None, None, "identical", None, None]
 
 
-ranges = st.tuples(st.integers(1, 80), st.integers(0, 40)).map(lambda span: source_lines(span[0], sum(span)))
+def read(talk, path, text, tool="Read"):
+    """What the model is given for a tool's own text."""
+    action = Action.READ if tool == "Read" else Action.SEARCH
+    result = with_eco(ToolResult(text), Receipt(tool, path, action=action), talk.context)
+    talk.memory.remember(result.receipt, result.text)
+    return result.text
 
 
-@given(st.lists(st.lists(ranges, min_size=1, max_size=3), max_size=6))
-def test_a_reader_can_rebuild_every_output_from_the_marks(outputs):
+def test_a_last_newline_is_not_counted_as_a_line(talk):
+    read(talk, "/a.py", f"[lines 1-60 of 60]\n{FILE}")
+    assert "[eco: 59 lines as in" in read(talk, "/b.py", f"[lines 2-61 of 61]\n{FILE}")
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        "[lines 1-60 of 900; go on with offset=61]",
+        "[7 more of 67 matches: narrow the search, or go on with offset=60]",
+        "61:var table = [1, 2, [cut at column 501]",
+        "61:[from column 900] 7, 8];",
+        "[context cut: Read shows the rest]",
+    ],
+)
+def test_what_a_tool_has_cut_itself_is_never_called_identical(talk, cut):
+    shown = [read(talk, "/a.py", f"{FILE}{cut}") for _ in range(2)][-1]
+    assert "lines as in" in shown
+    assert cut in shown
+
+
+def test_output_whose_middle_was_dropped_is_never_called_identical(talk):
+    for _ in range(2):
+        result = finished("./dump", 0, Printed(FILE.encode(), dropped=10), talk.context)
+        talk.memory.remember(result.receipt, result.body)
+    assert result.eco.filter == "already-shown"
+
+
+def test_asking_again_in_another_way_gives_the_text(talk):
+    talk.bash("cat src/a.py", FILE)
+    assert "lines as in" in read(talk, "/project/src/a.py", f"[lines 1-60 of 60]\n{FILE}")
+    assert "[eco" not in talk.bash("head -50 src/a.py", source(1, 50))
+    assert "identical" in talk.bash("cat src/a.py", FILE)
+    assert "[eco" not in talk.bash("sed -n 20,40p src/a.py", source(20, 40))
+
+
+def test_a_result_that_a_hook_replaced_is_a_second_reading_too(talk):
+    talk.bash("cat a.py", FILE)
+    talk.memory.remember(Receipt("Bash", "cat a.py"), source(1, 1) + source(101, 159))
+    assert talk.bash("head -50 a.py", source(1, 50)).split("\n")[:2] == source_lines(1, 2)
+
+
+DRESSES = {"cat a.py": "", "nl a.py": "{}\t", "grep -n '' a.py": "{}:", "grep -Hn '' a.py": "a.py:{}:"}
+GUTTER = re.compile(r"(a\.py:|)(\d+)([\t:])|")
+# Lines that differ only in their white space must not pass for each other.
+ranges = st.tuples(st.integers(1, 60), st.integers(0, 30), st.sampled_from(["", "", "", " ", "\r"]))
+views = st.tuples(st.sampled_from(list(DRESSES)), st.integers(1, 3), st.lists(ranges, min_size=1, max_size=3))
+
+
+@given(st.lists(views, max_size=6))
+def test_a_reader_can_rebuild_every_output_from_the_marks(calls):
     with tempfile.TemporaryDirectory() as folder:
-        talk, seen = Talk(folder, redundancy_cache_enabled=False), []
-        for pieces in outputs:
-            lines = [line for piece in pieces for line in piece]
-            shown = talk.bash("cat a.py", "\n".join(lines)).split("\n")
-            rebuilt = []
-            for line in (line for line in shown if not line.startswith("[full output")):
-                mark = re.match(r"\[eco: (\d+) lines as in ", line)
-                rebuilt += only_reading(rebuilt[-1], int(mark[1]), seen) if mark else [line]
-            assert rebuilt == lines
-            seen.append(shown)
+        talk, seen = Talk(folder), []
+        for command, first, pieces in calls:
+            bodies = [line + end for at, more, end in pieces for line in source_lines(at, at + more)]
+            lines = [DRESSES[command].format(at) + body for at, body in enumerate([*bodies, "end"], first)]
+            shown = re.sub(r"\s\[full output: \S+$", "", talk.bash(command, "\n".join(lines))).split("\n")
+            assert expanded(shown, seen) == lines
+            seen.append((command, shown))
+
+
+def expanded(shown, seen):
+    """As a model would: from the quoted call and the lines that it has, without counting calls."""
+    if repeat := re.fullmatch(r'\[eco: identical to .*`(.*)`(?:, the one with "(.*)")?\]', shown[0]):
+        (lines,) = {
+            tuple(expanded(lines, seen[:at]))
+            for at, (command, lines) in enumerate(seen)
+            if command == repeat[1] and "identical" not in lines[0]
+            if not repeat[2] or any(line.strip()[:60] == repeat[2] for line in lines)
+        }
+        return list(lines)
+    rebuilt, calls = [], {}
+    for line in shown:
+        if mark := re.fullmatch(r"\[eco: (\d+) lines as in (\S+)(?: `(.*)`)?\]", line):
+            call = calls.setdefault(mark[2], mark[3])
+            rebuilt += only_reading(rebuilt[-1], int(mark[1]), [text for by, text in seen if by == call])
+        else:
+            rebuilt.append(line)
+    return rebuilt
 
 
 def only_reading(above, count, results):
-    """What follows a line in the earlier results. The reader counts no calls, so all of them must agree."""
+    """What follows a line in these results, behind that line's gutter. All of them must agree."""
+    path, number, separator = GUTTER.match(above).groups()
     passages = [
-        lines[at + 1 : at + 1 + count] for lines in results for at, line in enumerate(lines) if line == above
+        [GUTTER.sub("", line, 1) for line in lines[at + 1 : at + 1 + count]]
+        for lines in results
+        for at, line in enumerate(lines)
+        if GUTTER.sub("", line, 1) == GUTTER.sub("", above, 1)
     ]
-    readings = {
-        tuple(lines) for lines in passages if len(lines) == count and not any("[" in line for line in lines)
-    }
-    (reading,) = readings
-    return reading
+    (bodies,) = {tuple(one) for one in passages if len(one) == count and "[eco" not in "".join(one)}
+    if not number:
+        return bodies
+    return [f"{path}{at}{separator}{body}" for at, body in enumerate(bodies, int(number) + 1)]
