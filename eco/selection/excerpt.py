@@ -33,9 +33,12 @@ _MOST_REPORT_TOKENS = 1800
 _REPORT_SHARE = 0.8
 
 _NOT_WORTH_A_MARK = 60
-# A mark that stands for about so many lines: [+12 lines, 3 with errors], [+40 library frames]
 _MARK = Pattern(
-    r" ?\[\+(?<count>\d{1,9}) (?:\w+ )?(?:line|frame|result)s?(?:, (?<errors>\d{1,9}) with errors)?\]"
+    r"""(?x) \ ?\[\+ (?<count>\d{1,9}) \ (?:
+        lines? (?: ,\ (?<errors>\d{1,9})\ with\ errors | \ as\ above )?    # [+12 lines, 3 with errors]
+      | repeats\ of\ the\ (?<each>\d\d?)\ lines\ above
+      | \w++\ (?:line|frame|result)s?                                      # [+40 library frames]
+    ) \]"""
 )
 
 
@@ -169,7 +172,7 @@ def _excerpt(name: str, lines: Sequence[str], chosen: set[int], found: Survey) -
 def _mark(gap: range, errors: Sequence[int], marks: Mapping[int, Match], *, is_exact: bool) -> str:
     """It counts the errors in the gap, so that those shown are not taken for all."""
     inner = [mark for at, mark in marks.items() if at in gap]
-    size = len(gap) + sum(int(mark["count"]) - 1 for mark in inner)
+    size = len(gap) + sum(int(mark["count"]) * int(mark["each"] or 1) - 1 for mark in inner)
     hidden = bisect_left(errors, gap.stop) - bisect_left(errors, gap.start)
     hidden += sum(int(mark["errors"]) - 1 for mark in inner if mark["errors"])
     note = f", {'' if is_exact else 'at least '}{hidden} with errors" if hidden else ""

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from eco.budget import Budget
 from eco.recogniser import Rendering
-from eco.shapes.variety import unusual
+from eco.shapes.variety import is_list_of_names, unusual
 
 _LAST = 3
 _UNUSUAL = 3  # So many entries stay for an extension or a mode that at most so many have.
@@ -32,9 +32,12 @@ class Listing(Struct, frozen=True):
     entries: Sequence[ListedFile]
     ordered: bool = False
     """The order says something, so only neighbours are grouped."""
+    flat: bool = False
+    """A plain list, as from find, in which any name may be the one wanted. Not a survey of a tree."""
 
     def render(self, budget: Budget) -> Rendering:
-        if len(self.entries) <= most_results(budget):
+        is_answer = self.flat and is_list_of_names([entry.name for entry in self.entries], budget)
+        if is_answer or len(self.entries) <= most_results(budget):
             return Rendering(self._grouped(self.entries))
         head = budget.limit(30, floor=10)
         kinds = [(splitext(entry.name)[1], entry.attributes[:10]) for entry in self.entries]

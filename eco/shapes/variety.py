@@ -8,7 +8,11 @@ from eco.text.pattern import Pattern
 
 _LONGEST = 2000
 _MOST_NAMES_CHARACTERS = 15_000
-_NAME = Pattern(r"(?![\da-f]++\b)\b[^\W\d]{2}(?:\w*[^\W\d])?")  # `open_file` of open_file12, but no hash
+_NAME = Pattern(
+    r"""(?x) (?<![\w/]) (?![\da-f]++\b)     # not in a path, and no hash
+    [^\W\d]{2} (?:\w*[^\W\d])?              # `open_file` of open_file12
+    """
+)
 _NUMBER = Pattern(r"0x[0-9a-f]+|\d+")
 _VALUE = Pattern(r"""0x[0-9a-f]+|\d+|'[^']*+'|"[^"]*+"|`[^`]*+`|‘[^’‘]*+’""")
 

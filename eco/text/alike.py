@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain
+from itertools import chain, compress
+from operator import ne
 from typing import TypeVar
 
 from eco.text.pattern import Pattern
@@ -148,8 +149,9 @@ def odd_rows(rows: Sequence[str]) -> list[int]:
 
 
 def extreme_rows(rows: Sequence[str]) -> set[int]:
-    """Among lines that are alike, those with a number far from the rest, or a measurement's least or most."""
+    """Among lines that are alike: a number far out, a measurement's least and most, a pair that disagrees."""
     extreme: set[int] = set()
+    before: list[float] = []
     for column in columns_of(rows).values():
         try:
             numbers = [float(value.rstrip(UNITS)) for value in column]
@@ -161,6 +163,10 @@ def extreme_rows(rows: Sequence[str]) -> set[int]:
         extreme.update(at for at, number in enumerate(numbers) if not low - reach <= number <= high + reach)
         if "." in column[0] and reach:
             extreme.update(map(numbers.index, (ranked[0], ranked[-1])))
+        unequal = list(compress(range(len(rows)), map(ne, before, numbers)))
+        if len(unequal) * 20 <= len(rows):
+            extreme.update(unequal)
+        before = numbers
     return extreme
 
 

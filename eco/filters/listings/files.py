@@ -54,7 +54,7 @@ def recognise(output: Output) -> Iterator[Claim]:
         elif len(entries) > most_results(output.budget):  # Of many counts, the zeros say least.
             entries.sort(key=lambda entry: entry.name.endswith(":0"))
         if len(entries) >= _FEWEST:
-            yield Claim(list(run), Listing(entries, ordered))
+            yield Claim(list(run), Listing(entries, ordered, flat=not _has_headings(run)))
 
 
 def without_opened_folders(entries: list[ListedFile]) -> list[ListedFile]:

@@ -144,12 +144,14 @@ def _between_records(
     uses = Counter(lines[at] for group in others if len(group) <= _MOST_HEADINGS for at in group)
     ends: dict[int, int] = {}
     headings: list[int] = []
-    for start, stop in (pair for pair in pairwise(openers) if pair[1] - pair[0] > 1):
+    gaps = [pair for pair in pairwise(openers) if pair[1] - pair[0] > 1]
+    are_rare = len(gaps) * 10 <= len(openers)
+    for start, stop in gaps:
         while not lines[stop - 1].strip():
             stop -= 1
         if len(headings) < _MOST_HEADINGS:
             between = [at for at in range(start + 1, stop) if lines[at].strip()]
-            if any(uses[lines[at]] == 1 for at in between) and _is_banner(lines[start:stop]):
+            if any(uses[lines[at]] == 1 for at in between) and _is_banner(lines[start:stop], are_rare):
                 headings += between
                 continue
             if is_heading(lines[stop - 1]):
@@ -160,12 +162,12 @@ def _between_records(
     return ends, headings
 
 
-def _is_banner(record: Sequence[str]) -> bool:
-    """Whether the lines after the first are no part of it, as those indented or after trouble would be."""
+def _is_banner(record: Sequence[str], are_rare: bool) -> bool:
+    """Whether the lines after the first are no part of it, as is likely if they are short, or rare."""
     rest = [line for line in record[1:] if line.strip()]
     if len(rest) > _BANNER_LINES or any(line[0].isspace() for line in rest):
         return False
-    return len(" ".join(rest).split()) <= 3 or not record_severity(record)
+    return len(" ".join(rest).split()) <= 3 or (are_rare and not record_severity(record))
 
 
 def _opens(line: str, timestamped: bool) -> bool:

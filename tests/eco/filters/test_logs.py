@@ -344,3 +344,11 @@ def test_rare_records_keep_ids_that_are_hashes():
 def test_dated_rows_with_no_level_are_data(command):
     rows = stamped(f"user {name(n * 7919 % 9973)} upgraded plan for {n * 31 % 900}" for n in range(170))
     assert shown(rows, command).filter is None
+
+
+def test_a_line_that_often_continues_a_record_is_no_banner():
+    lines = stamped(
+        f"INFO query done\nSELECT a FROM t WHERE id = {n}" if n % 3 == 0 else "INFO idle now"
+        for n in range(270)
+    )
+    assert shown(lines).content.count("SELECT") <= 2

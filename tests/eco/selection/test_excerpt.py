@@ -193,6 +193,8 @@ def test_a_list_of_names_stays_whole():
     hits = "".join(f"api.py:{n}:def {each}():\n" for n, each in enumerate(names[:400], 1))
     content = show("grep -rn def .", hits).content
     assert all(f"{each}()" in content for each in names[:400])
+    content = show("find . -name '*.py'", "".join(f"./src/{each}.py\n" for each in names[:400])).content
+    assert all(f"{each}.py" in content for each in names[:400])
 
 
 def test_a_filters_mark_joins_the_gap_beside_it():
@@ -208,3 +210,12 @@ def test_the_message_that_differs_comes_with_its_own_title():
 
     content = shown([line for n in range(120) for line in block(n)], 1).content
     assert re.findall(r"(?m)^\d+\)", content.partition("RangeError")[0])[-1] == "40)"
+
+
+def test_rows_whose_two_values_disagree_stay():
+    rows = [f"row {n} left={n * 31 % 900} right={n * 31 % 900 + int(n in (250, 610))}" for n in range(800)]
+    assert {rows[250], rows[610]} <= set(shown(rows).content.split("\n"))
+
+
+def test_a_list_of_paths_is_still_cut():
+    assert shown([f"pkg/{name(n)}.c" for n in range(500)]).filter == "head-cap"
