@@ -12,6 +12,7 @@ from eco.text.severity import is_error, suspects
 OWN_WORDS = frozenset({"in", "under", "at", "error", "warning", "fail", "failed"})
 """What a rendering may say outside a mark, to join or label the tool's words."""
 
+_NEAR_BYTES = 1_000
 _SHORT_HASH = 5  # Seven digits, less any leading zeros.
 _SPACE_FOR_SIGNS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _WORD = Pattern(r"[^\W_]++")
@@ -41,16 +42,24 @@ class Untrue(Exception):
 class Audit:
     def __init__(self, raw: Sequence[str]) -> None:
         self._raw = raw
+        self._place = 0
         self._forms: dict[int, tuple[list[set[str]], set[bytes]]] = {}
 
     def check(self, shown: Iterable[str]) -> None:
         for line in filterfalse(self._lines.__contains__, dict.fromkeys(shown)):
-            if (unmarked := _LAST_MARK.sub("", line)) in self._lines:
+            if self._is_quoted(line) or (unmarked := _LAST_MARK.sub("", line)) in self._lines:
                 continue
             if invented := self._invented(line):
                 raise Untrue(f"invents {invented!r} in {line!r}")
             if self._is_spliced(_cells(unmarked)) or self._mixes_rows(_pieces(_OURS.sub(" ", line))):
                 raise Untrue(f"pairs values that never shared a line in {line!r}")
+
+    def _is_quoted(self, line: str) -> bool:
+        """Whether its words stand in a row on one raw line, near the last such: the quick, usual case."""
+        words = b" %s " % b" ".join(line.encode().translate(_SPACE_FOR_SIGNS).split())
+        found = self._spaced.find(words, max(self._place - _NEAR_BYTES, 0), self._place + _NEAR_BYTES)
+        self._place = max(found, self._place)
+        return found >= 0
 
     def _invented(self, line: str) -> str | None:
         words = _words(_OURS.sub(" ", _CUT_WORD.sub(" ", line)))
@@ -87,6 +96,12 @@ class Audit:
         rows = list(map(_pieces, self._lines))
         uses = Counter(chain.from_iterable(rows))
         return {word: row for row in rows for word in row if uses[word] == 1}
+
+    @cached_property
+    def _spaced(self) -> bytes:
+        """The output's words with one space between them, and a NUL for each line end."""
+        table = b"\0" + _SPACE_FOR_SIGNS[1:]
+        return b" %s " % b" ".join(" \0 ".join(self._raw).encode().translate(table).split())
 
     @cached_property
     def _lines(self) -> set[str]:

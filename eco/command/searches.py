@@ -1,5 +1,6 @@
 """What the searches and listings in a command ask for."""
 
+from functools import lru_cache
 from itertools import takewhile
 
 from msgspec import Struct
@@ -52,6 +53,7 @@ def searches_in(command: Command) -> list[Search]:
     return [search for part in command.parts if part.prints and (search := search_of(part))]
 
 
+@lru_cache(maxsize=16)  # Each step of one call asks again.
 def search_of(part: Part) -> Search | None:
     """None also for a grep that only sifts another program's output."""
     tool = tool_of(part)

@@ -38,6 +38,8 @@ def refer_to_repeat(original: Shown, others: Iterable[Shown]) -> Reference | Non
 
 def refer_to_runs(text: str, index: LineIndex) -> Reference | None:
     """The first line of each run stays, and a mark stands for the rest."""
+    if not index.sources:
+        return None
     text = text.removesuffix("\n")  # It ends the last line, and must not count as one more.
     texts = text.split("\n")
     pieces: list[str] = []

@@ -46,6 +46,7 @@ def test_a_number_put_into_any_recorded_line_is_caught(case, place):
         ("account 7 owes 232", "pairs values"),
         ("account 7 owes 232 [×2]", "pairs values"),
         ("7|232", "pairs values"),
+        ("7 owes 23", "invents '23'"),
         ("account 7 owes 10 [+4 lines]", "counts 4 lines of 3"),
         ("account 7 owes 10 [×9]", "counts 9 lines of 3"),
         ("account 7 owes 10 [first of 2 alike; others have 9]", "invents '9' in a mark"),
