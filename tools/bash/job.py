@@ -1,7 +1,9 @@
 """One run of bash, from its start until its last descendant is gone."""
 
+import fcntl
 import os
 import select
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack, suppress
 from io import FileIO
@@ -18,6 +20,8 @@ from tools.process.capture import DRAIN_SECONDS, READ_BYTES, Capture
 from tools.process.limits import ProcessLimits
 from tools.process.reaper import Reaper
 from tools.process.sandbox import Enclosure
+
+_FLOOD_PIPE_BYTES = 1 << 20
 
 
 class Job:
@@ -161,7 +165,7 @@ class Job:
                     for ended in unended:
                         await ended.wait()
                 for pipe, capture, _ in outputs:
-                    capture.add(pipe.read(READ_BYTES) or b"")
+                    capture.add(pipe.read(_FLOOD_PIPE_BYTES) or b"")
             self._reports.add(reports.read(READ_BYTES) or b"")
             report = script.read_report(self._reports.take()[0])
             self.cwd, self._notes = report.cwd or self.cwd, [report.pipelines]
@@ -178,9 +182,12 @@ class Job:
     async def _pump(self, pipe: FileIO, capture: Capture, ended: anyio.Event) -> None:
         while True:
             await anyio.wait_readable(pipe)
-            data = pipe.read(READ_BYTES)
+            data = pipe.read(_FLOOD_PIPE_BYTES)
             if data == b"":
                 return ended.set()
+            if sys.platform == "linux" and data and len(data) == READ_BYTES:
+                with suppress(OSError):  # The pipe was full, and a larger one needs fewer turns of the loop.
+                    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _FLOOD_PIPE_BYTES)
             if data and self._capturing:
                 capture.add(data)
 
