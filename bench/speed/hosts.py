@@ -1,15 +1,15 @@
 """The hook beside rtk, and `estimate` on a large store of transcripts."""
 
 import json
-import os
 import subprocess
 import time
+from contextlib import suppress
 from itertools import count
 
 from agent_server.hosts import host_named
 from bench.speed import inputs
 from bench.speed.measure import process, row, side_by_side
-from e2e.harness import PROGRAM
+from e2e.harness import PROGRAM, peak_megabytes
 from e2e.projects import shop
 
 
@@ -72,7 +72,11 @@ def estimate(box):
                 file.write(reads + call("Bash", file.tell(), log))
         begun = time.perf_counter()
         child = subprocess.Popen([PROGRAM, "estimate", path], env=box.env, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        assert status == 0
+        peak = 0
+        while child.poll() is None:  # Its rusage would count this process's memory too.
+            with suppress(IndexError, OSError, subprocess.CalledProcessError):  # It has just ended.
+                peak = max(peak, peak_megabytes(child))
+            time.sleep(0.02)
+        assert child.returncode == 0
         yield row(f"`estimate` on {megabytes:,} MB of transcript", time.perf_counter() - begun, unit="s")
-        yield row("Its peak memory, on Linux", usage.ru_maxrss / 1024, unit="MB")
+        yield row("Its peak memory", peak, unit="MB")
