@@ -40,5 +40,5 @@ def test_a_budget_refuses_a_model_with_no_price(box):
     assert "home-made" in box.run("--stdio", "--model", "home-made", "--max-budget-usd", "1").stderr
     server = box.serve("--model", "priced", "--max-budget-usd", "1")
     assert server.prompt("/model home-made")["is_error"]
-    with pytest.raises(RuntimeError, match="needs a price"):
+    with pytest.raises(RuntimeError, match="needs the price"):
         server.control("set_model", model="home-made")

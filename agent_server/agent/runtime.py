@@ -8,6 +8,7 @@ from pathlib import Path
 import anyio
 from msgspec.structs import replace
 
+from agent_server.errors import UsageError
 from agent_server.providers.base import Provider
 from agent_server.providers.catalogue import Price, listed_price, listed_window
 from agent_server.providers.credentials import child_environment
@@ -56,6 +57,14 @@ class Runtime:
         return listed_price(
             name, self.endpoint.base_url, prompt_tokens, override=self.settings.price_for(name)
         )
+
+    def require_price(self, model: str, budget_usd: float | None) -> None:
+        """Raises UsageError if there is a budget, which a model with no known price could not be held to."""
+        if budget_usd is not None and not self.price_of(model):
+            raise UsageError(
+                f"--max-budget-usd needs the price of {model}, which is unknown; "
+                f'give it under [prices."{self.endpoint.full_name(model)}"] in {self.settings_file}'
+            )
 
     def cost_of(self, model: str, usage: Usage) -> float | None:
         """One request's cost in US dollars. None if the price is unknown or the server counted nothing."""

@@ -11,7 +11,6 @@ from agent_server.agent.hooks import Hooks
 from agent_server.agent.options import SessionOptions
 from agent_server.agent.runtime import Runtime
 from agent_server.agent.spending import Spending
-from agent_server.errors import UsageError
 from agent_server.instructions.loaded import Instructions
 from agent_server.mcp_client.servers import McpServers
 from agent_server.permissions.policy import Policy
@@ -52,18 +51,10 @@ class SessionServices:
         return self.runtime.context_window(self.model)
 
     def use_model(self, model: str) -> None:
-        require_price(self.runtime, self.options, model)
+        self.runtime.require_price(model, self.options.max_budget_usd)
         self.model = model
 
     def offers(self, tool: str) -> bool:
         """For a built-in tool."""
         chosen = self.options.tools is None or tool in self.options.tools
         return chosen and self.policy.offers(tool)
-
-
-def require_price(runtime: Runtime, options: SessionOptions, model: str) -> None:
-    """Raises UsageError if there is a budget, which a model with no known price could not be held to."""
-    if options.max_budget_usd is not None and not runtime.price_of(model):
-        raise UsageError(
-            f"--max-budget-usd needs a price for {model}; none is known, so give one in the settings"
-        )

@@ -20,7 +20,7 @@ from agent_server.agent.hooks import Hooks
 from agent_server.agent.loop import Agent
 from agent_server.agent.options import SessionOptions
 from agent_server.agent.runtime import Runtime
-from agent_server.agent.services import SessionServices, require_price
+from agent_server.agent.services import SessionServices
 from agent_server.errors import UsageError
 from agent_server.instructions.loaded import load_instructions
 from agent_server.logs import log_fault
@@ -49,7 +49,7 @@ async def open_session(
     runtime: Runtime, options: SessionOptions, frontend: Frontend, editor: Editor | None = None
 ) -> AsyncIterator[Session]:
     """Raises UsageError before anything starts. On leaving, every process that it started is ended."""
-    require_price(runtime, options, options.model)
+    runtime.require_price(options.model, options.max_budget_usd)
     resumed = SessionFolder(options.resume) if options.resume else None
     folder = (
         resumed if resumed and not options.fork else SessionFolder(options.session_id or str(uuid.uuid4()))

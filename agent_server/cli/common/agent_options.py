@@ -59,11 +59,7 @@ def runtime_from(arguments: argparse.Namespace) -> Runtime:
 def options_from(arguments: argparse.Namespace, runtime: Runtime) -> SessionOptions:
     prompt_file = arguments.system_prompt_file
     model = arguments.model or runtime.endpoint.default_model
-    if arguments.max_budget_usd and not runtime.price_of(model):
-        raise UsageError(
-            f"--max-budget-usd needs the price of {model}, which is unknown; "
-            f'give it under [prices."{runtime.endpoint.full_name(model)}"] in {runtime.settings_file}'
-        )
+    runtime.require_price(model, arguments.max_budget_usd)
     try:
         return SessionOptions(
             cwd=Path.cwd(),
