@@ -408,6 +408,12 @@ def test_a_git_file_cannot_open_another_repository(box, server):
     assert server.bash("touch ~/other/.git/file")["is_error"]
 
 
+def test_a_project_under_tmp_takes_no_name_from_the_temporary_folder(box, server):
+    folder = f"$TMPDIR/{box.project.parts[2]}"
+    result = server.bash(f"mkdir -p {folder} && touch {folder}/made")
+    assert not result["is_error"], result["content"]
+
+
 @pytest.mark.parametrize(
     ("command", "files"),
     [

@@ -30,7 +30,7 @@ from tools.process.terminate import GRACE_SECONDS
 
 # Caches that their programs cannot work without writing.
 _CACHES = {"GOCACHE": "go", "UV_CACHE_DIR": "uv", "CCACHE_DIR": "ccache", "npm_config_cache": "npm"}
-_VARIABLES = {"TMPDIR": str(TMP)} | {name: f"{TMP}/.cache/{folder}" for name, folder in _CACHES.items()}
+_VARIABLES = {name: f"{TMP}/.cache/{folder}" for name, folder in _CACHES.items()}
 _VARIABLES["npm_config_update_notifier"] = "false"  # Or each run would be told that it was blocked.
 PROGRAMS = {"bwrap": "bubblewrap", "nsenter": "util-linux", "bash": "bash"}
 """What the sandbox is made of, each with the package that holds it."""
@@ -54,7 +54,8 @@ class Enclosure(Struct, frozen=True):
     def options_file(self, environment: Mapping[str, str]) -> FileIO:
         """A file, so that `ps` does not show the environment."""
         options = ["--unshare-user", "--cap-drop", "ALL", *self.mounts]
-        for name, value in {**environment, **_VARIABLES}.items():
+        # Under its own name, the session's folder has no read-only parent of a working folder in it.
+        for name, value in {**environment, **_VARIABLES, "TMPDIR": str(self.plan.tmp)}.items():
             if name not in self.plan.withheld:
                 options += ["--setenv", name, value]
         file = FileIO(os.memfd_create("sandbox"), "r+")
