@@ -1,6 +1,7 @@
 """Runs tree-sitter-bash, in linear time."""
 
 import itertools
+import re
 from functools import cache
 
 import tree_sitter_bash
@@ -13,6 +14,8 @@ MAX_PIPES = 2000
 _SHORT_BYTES = 4096
 _CHUNK_BYTES = 1024
 _MAX_READINGS = 100
+# As in `{é` or `{1..2é`. The grammar gives that character to C's isdigit, which may crash on it.
+_WIDE_AFTER_BRACE = re.compile(rb"(\{[0-9.]*+)([\x80-\xff]++)")
 
 
 def parse_script(text: str) -> tuple[Node, bool]:
@@ -31,9 +34,13 @@ def _bash() -> Language:
 
 def _parse(source: bytes) -> Node:
     """Only the opening of a script that the grammar would take quadratic time over."""
-    if len(source) > _SHORT_BYTES and (source.count(b"|") > MAX_PIPES or not _is_read_few_times(source)):
+    masked = _WIDE_AFTER_BRACE.sub(lambda found: found[1] + b"_" * len(found[2]), source)
+    if len(source) > _SHORT_BYTES and (source.count(b"|") > MAX_PIPES or not _is_read_few_times(masked)):
         source = source[:_SHORT_BYTES].decode(errors="ignore").encode()
-    return Parser(_bash()).parse(source).root_node
+    text = bytearray(masked[: len(source)])
+    root = Parser(_bash()).parse(text).root_node
+    text[:] = source  # Nodes take their text from this buffer, so they show what was written.
+    return root
 
 
 def _is_read_few_times(source: bytes) -> bool:

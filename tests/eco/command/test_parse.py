@@ -121,3 +121,13 @@ def test_what_would_take_quadratic_time_is_given_up(text):
 @given(st.text("ab é\n\t\\'\"`$(){}[]<>|&;#=-E2", max_size=40))
 def test_any_text_parses(text):
     assert all(len(part.argv) <= len(part.words) for part in parse_command(text).parts)
+
+
+@pytest.mark.parametrize("opening", ["{", "{1", "{1..", "{1..2"])
+def test_any_character_after_a_brace_is_kept_and_does_not_crash_the_grammar(opening):
+    for code in [*range(0x100, 0xD800, 0x3FF), *range(0xE000, 0x110000, 0x3FF)]:
+        word = f"{opening}{chr(code)}}}"
+        assert [part.argv for part in parse_command(f"echo {word}; rm a").parts] == [
+            ("echo", word),
+            ("rm", "a"),
+        ]
