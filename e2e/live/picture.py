@@ -21,7 +21,7 @@ def main():
         box = Sandbox(Path(scratch))
         box.project = box.home / "shop"  # Toad shows it as ~/shop.
         shop(box)
-        with Toad(box, "agent-server acp --allowedTools Bash", model.env(), rows=37, columns=104) as toad:
+        with Toad(box, "agent-server acp --allowedTools Bash", model.env(), rows=39, columns=104) as toad:
             toad.submit("Why do the tests fail?")
             toad.wait_for("eco saved about", "divide by 100")
             toad.press("/eco\rstatus\r")
