@@ -32,12 +32,14 @@ __text=${__text:0:${#__text}-2}; unset OLDPWD; SECONDS=0 __seen=0 __folder=$PWD 
 
 # Runs before each command, so that `exit` and `exec` lose nothing. Its arguments are the last pipeline's exit
 # codes, then `$_`, which thereby keeps its value. It fails to ask for its removal: `set -v` would print it.
+# Subshells report at the same time, so the codes go in one write, with a NUL on each side.
 _OBSERVE = rf"""
 __observe() {{
   [[ ${{PWD-}} == "$__folder" || ${{BASHPID-$$}} != "$$" ]] ||
     {{ __folder=${{PWD-}}; builtin pwd; builtin printf '\0'; }} >&{_REPORTS};
   (( $# < 3 )) || [[ -f ${{BASH_SOURCE[1]-}} ]] ||
-    {{ builtin printf '%s ' "${{@:1:$#-1}}"; builtin printf '\0'; }} >&{_REPORTS};
+    {{ builtin printf -v __stage_codes '%s ' "${{@:1:$#-1}}"; builtin printf '\0%s\0' "$__stage_codes"; }}
+    >&{_REPORTS};
   [[ ! $__stages ]] || __watch_subshell;
   case $BASH_COMMAND in "set -v"* | "set -"[a-z]*v*) return 1; esac;
   (( ++__seen < {_OBSERVED_COMMANDS} ));

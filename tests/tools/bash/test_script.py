@@ -71,6 +71,13 @@ def test_a_failure_inside_a_pipeline_is_reported(run, command, codes, exit_code)
     assert (report.pipelines.removeprefix("Pipeline exit codes: "), done.returncode) == (codes, exit_code)
 
 
+def test_reports_from_subshells_that_run_at_once_stay_apart(run, tmp_path):
+    (tmp_path / "a").mkdir()
+    busy = "(for n in {1..150}; do false | true; done) &"
+    _, report = run(f"{busy} {busy} {busy} for n in {{1..400}}; do cd a; cd ..; done; cd a; wait")
+    assert report == script.ShellReport(tmp_path / "a", "Pipeline exit codes: 1 | 0")
+
+
 @pytest.mark.parametrize(
     "command",
     [
