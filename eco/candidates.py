@@ -17,7 +17,7 @@ from eco.raw_output import Extent, RawOutput
 from eco.rendering import Candidate, ends_only, is_too_large, without_loss
 from eco.settings import EcoSettings
 from eco.tee import Slot, full_output_hint, remaining_hint
-from eco.text import both_ends, trimmed
+from eco.text import both_ends, readable_ends, trimmed
 
 REPEAT = "identical"
 _LEAST_RECALLED_LINES = 5
@@ -50,16 +50,16 @@ def best_candidate(
 def _drafted(
     call: RawOutput, command: Command | None, level: Level, settings: EcoSettings
 ) -> Candidate | None:
-    if is_too_large(call.text, call.size):
-        return ends_only(call.text, call.size, call.dropped)
+    if is_too_large(call.streams, call.size):
+        return ends_only(call.streams, call.size, call.dropped)
     if not command:
         return None if call.receipt.action else without_loss(call.text)
     # A command that was stopped has failed, whatever it had printed by then.
     exit_code = call.receipt.exit_code or (1 if call.extent is Extent.CUT_OFF else 0)
-    if streams := _both_streams(call):
-        stdout, stderr = split_by_part(streams[0], command, call.cwd), error_output(streams[1], command)
+    if call.has_both_streams:
+        stdout, stderr = split_by_part(call.stdout, command, call.cwd), error_output(call.stderr, command)
     else:
-        stdout, stderr = split_by_part(call.text, command, call.cwd), None
+        stdout, stderr = split_by_part(call.stdout + call.stderr, command, call.cwd), None
     budget = Budget(level, settings.summarize_threshold_lines)
     return rendered_by_part(stdout, stderr, exit_code, budget, recognisers(settings.rules))
 
@@ -75,17 +75,12 @@ def _recalled(call: RawOutput, shown: Candidate, memory: Memory, settings: EcoSe
     if may_repeat and (repeat := as_repeat(receipt, shown.text, memory, call.slot.matches_saved)):
         return Candidate(repeat.text, REPEAT, lossy=True, refers_to=repeat.refers_to)
     text = shown.text
-    if not shown.filter and (streams := _both_streams(call)):
-        text = both_ends(f"{trimmed(streams[0])}\n{STDERR_LABEL}\n{trimmed(streams[1])}", MIDDLE_OMITTED)
+    if not shown.filter and call.has_both_streams:
+        stdout, stderr = (trimmed(readable_ends(stream)) for stream in call.streams)
+        text = both_ends(f"{stdout}\n{STDERR_LABEL}\n{stderr}", MIDDLE_OMITTED)
     if settings.context_cache_enabled and memory.owned and (runs := refer_to_runs(text, memory.index)):
         return Candidate(runs.text, "already-shown", True, steps=shown.steps, refers_to=runs.refers_to)
     return None
-
-
-def _both_streams(call: RawOutput) -> tuple[str, str] | None:
-    """stdout and stderr, if each has text."""
-    stdout, stderr = call.text[: call.stderr_at or 0], call.text[call.stderr_at or 0 :]
-    return (stdout, stderr) if stdout.strip() and stderr.strip() else None
 
 
 def with_hint(candidate: Candidate, slot: Slot, level: Level) -> str:

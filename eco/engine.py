@@ -31,6 +31,12 @@ class Compressed(Struct, frozen=True):
     steps: Sequence["Step"] = ()
 
 
+def receipt_for(call: RawOutput, compressed: Compressed | None) -> Receipt:
+    """What to remember of the call, whether or not eco changed its result."""
+    receipt = compressed.receipt if compressed else call.receipt
+    return replace(receipt, saved=call.slot.number if call.slot.saved else None)
+
+
 class Engine:
     def __init__(self, state: EcoState, store: OutputStore, on_fault: Callable[[Exception], None]) -> None:
         self.state = state
@@ -67,8 +73,7 @@ class Engine:
         unchanged = self.entry_for(receipt, call.cwd, tokens)
         exempt = unchanged.read_back or (command and self.state.settings.exempts(command))
         least = MAX_SHOWN_CHARACTERS if call.extent is Extent.CUT_OFF else SMALL_CHARACTERS
-        is_small = len(call.text) <= least
-        if exempt or is_small:
+        if exempt or call.fits(least):
             self.state.record(unchanged)
             return None
 

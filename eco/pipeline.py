@@ -53,7 +53,7 @@ class Draft(Struct, frozen=True):
 
 
 class _Text:
-    """Lines, joined only once a cue is looked for."""
+    """Lines, joined only when that is needed."""
 
     def __init__(self, lines: Sequence[str]) -> None:
         self._lines = lines
@@ -63,9 +63,14 @@ class _Text:
         return "\n".join(self._lines)
 
     @cached_property
-    def bulk(self) -> float:
-        """In lines, where a long one counts as several."""
-        return max(len(self._lines), sum(map(len, self._lines)) / _CHARACTERS_PER_LINE)
+    def _characters(self) -> int:
+        return sum(map(len, self._lines))
+
+    def fits(self, most_lines: float) -> bool:
+        """Long lines count as several."""
+        if isinf(most_lines):
+            return True
+        return len(self._lines) <= most_lines and self._characters <= most_lines * _CHARACTERS_PER_LINE
 
     def holds_any(self, cues: Iterable[str]) -> bool:
         return any(map(self._joined.__contains__, cues))
@@ -75,7 +80,7 @@ def condense(output: Output, recognisers: Iterable[Recogniser]) -> Draft:
     positions: Sequence[int] = range(len(output.lines))
     text = _Text(output.lines)
     # Past the parsers' limit, all that is shown is chosen from the raw lines, and a check would be slow.
-    audit = Audit(output.lines) if text.bulk <= MAX_PARSED_LINES else None
+    audit = Audit(output.lines) if text.fits(MAX_PARSED_LINES) else None
     steps, refused = [], []
     for recogniser in recognisers:
         if not output.lines or not _applies(recogniser, output, text):
@@ -131,9 +136,7 @@ def _joined(steps: list[Step], unclaimed: Sequence[str], at: Sequence[int]) -> D
 
 
 def _applies(recogniser: Recogniser, output: Output, text: _Text) -> bool:
-    suits = output.intent in recogniser.intents and (
-        isinf(most := recogniser.most_lines) or text.bulk <= most
-    )
+    suits = output.intent in recogniser.intents and text.fits(recogniser.most_lines)
     return suits and (not recogniser.cues or text.holds_any(recogniser.cues))
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from eco.context.receipt import Receipt
 from eco.tee import Slot
+from eco.text import readable
 
 
 class Extent(Enum):
@@ -24,15 +25,30 @@ class RawOutput(Struct, frozen=True):
 
     receipt: Receipt
     cwd: Path
-    text: str
-    """What `slot` would save, as text. Past MAX_FILTERED_BYTES, its two ends are enough."""
+    stdout: bytes
+    """With `stderr`, what `slot` would save. It ends its last line if `stderr` follows."""
     baseline: str
     """What is sent if eco declines."""
     slot: Slot
     size: int = 0
     dropped: int = 0
-    stderr_at: int | None = None
-    """Where in `text` stderr starts."""
+    stderr: bytes = b""
     extent: Extent = Extent.WHOLE
     room: int | None = None
     """The most bytes that the reader takes whole in place of the baseline."""
+
+    @property
+    def streams(self) -> tuple[bytes, bytes]:
+        return self.stdout, self.stderr
+
+    @property
+    def has_both_streams(self) -> bool:
+        return all(stream and not stream.isspace() for stream in self.streams)
+
+    @property
+    def text(self) -> str:
+        return readable(self.stdout + self.stderr)
+
+    def fits(self, characters: int) -> bool:
+        most_bytes = 4 * characters
+        return len(self.stdout) + len(self.stderr) <= most_bytes and len(self.text) <= characters

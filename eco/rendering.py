@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import stringzilla
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -13,9 +14,9 @@ from eco.filters.logs.records import is_mostly_records
 from eco.marks import MIDDLE_OMITTED
 from eco.pipeline import Draft, Step, condense
 from eco.recogniser import MAX_PARSED_CHARACTERS, MAX_PARSED_LINES, Output, Recogniser, Rendering
-from eco.selection.excerpt import excerpt_of, excerpt_of_narrowed
-from eco.selection.narrowing import narrowed
-from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, trimmed
+from eco.selection.excerpt import excerpt_of, excerpt_of_long_text
+from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, readable, readable_ends, trimmed
+from eco.text.long_text import LongText
 from eco.text.normalise import normalise
 from eco.text.prefixes import Section, sections_of
 from eco.text.severity import Severity, severities_of
@@ -23,7 +24,6 @@ from eco.text.severity import Severity, severities_of
 _OVERSIZED_SHOWN_CHARACTERS = 6_000
 _CLOSING_LINES = 15
 _SAMPLES = 60
-_SAMPLE_CHARACTERS = 4000
 _MOST_LINES = 2_000_000
 _MOST_FRAMES = 250_000
 
@@ -41,15 +41,18 @@ class Candidate(Struct, frozen=True):
 
 
 def filtered(
-    text: str,
+    data: bytes,
     command: Command,
     exit_code: int,
     intent: Intent,
     budget: Budget,
     recognisers: Sequence[Recogniser],
 ) -> Candidate | None:
-    if intent is Intent.OTHER and len(text) > MAX_PARSED_CHARACTERS and (exit_code or not _is_log(text)):
-        return _unfiltered(Output([], command, exit_code, intent, budget), text)
+    if intent is Intent.OTHER and len(data) > MAX_PARSED_CHARACTERS:
+        long_text = LongText(data)
+        if exit_code or not _is_log(long_text):
+            return _unfiltered(Output(long_text, command, exit_code, intent, budget), len(data))
+    text = readable(data)
     lines, numbers = normalise(text, is_diff=intent is Intent.DIFF, keep_escapes=quotes_escapes(command))
     output = Output(lines, command, exit_code, intent, budget)
     draft = _by_source(output, recognisers) or condense(output, recognisers)
@@ -76,26 +79,16 @@ def filtered(
     )
 
 
-def _is_log(text: str) -> bool:
-    """Judged by the first whole line of pieces from all over it."""
-    starts = range(0, len(text), len(text) // _SAMPLES)
-    pieces = (
-        text[start : start + _SAMPLE_CHARACTERS].partition("\n")[2].partition("\n")[0] for start in starts
-    )
-    return is_mostly_records(normalise("\n".join(pieces))[0])
+def _is_log(lines: LongText) -> bool:
+    """Judged by lines from all over it."""
+    return is_mostly_records(lines[:: len(lines) // _SAMPLES | 1])
 
 
-def _unfiltered(output: Output, text: str) -> Candidate | None:
-    """Past the parsers' limit, only the lines that could be shown are even normalised."""
-    lines = text.split("\n")
-    if text.endswith("\n"):
-        lines.pop()
-    for at in (positions := narrowed(lines)):
-        lines[at] = " ".join(normalise(lines[at])[0])
-    if not (cut := excerpt_of_narrowed(replace(output, lines=lines), positions)):
+def _unfiltered(output: Output, size: int) -> Candidate | None:
+    if not (cut := excerpt_of_long_text(output)):
         return None
-    shown = "\n".join(normalise("\n".join(cut.rendering.lines))[0])
-    step = Step(cut.filter, cut.first_gap, lines, len(text) - len(shown), cut.rendering)
+    shown = "\n".join(cut.rendering.lines)
+    step = Step(cut.filter, cut.first_gap, output.lines, size - len(shown), cut.rendering)
     resume_at = cut.first_gap + 1 if cut.filter == "head-cap" and cut.first_gap else None
     return Candidate(both_ends(trimmed(shown), MIDDLE_OMITTED), cut.filter, True, resume_at, [step])
 
@@ -136,16 +129,18 @@ def without_loss(text: str) -> Candidate | None:
     )
 
 
-def is_too_large(text: str, size: int) -> bool:
+def is_too_large(streams: Sequence[bytes], size: int) -> bool:
     """Past these limits, filtering could take over a second."""
     if size > MAX_FILTERED_BYTES:
         return True
-    returns = text.count("\r") if "\r" in text else 0
-    has_many_frames = returns > _MOST_FRAMES and returns - text.count("\r\n") > _MOST_FRAMES
-    return has_many_frames or text.count("\n") > _MOST_LINES
+    lines, returns, crlfs = (
+        sum(stringzilla.count(stream, end) for stream in streams) for end in (b"\n", b"\r", b"\r\n")
+    )
+    return lines > _MOST_LINES or returns - crlfs > _MOST_FRAMES
 
 
-def ends_only(text: str, size: int, dropped: int) -> Candidate:
+def ends_only(streams: Sequence[bytes], size: int, dropped: int) -> Candidate:
+    text = "".join(map(readable_ends, streams))
     lost = f", of which {dropped} were dropped from the saved copy" if dropped else ""
     mark = f"[... middle omitted; {size} bytes in all{lost} ...]"
     return Candidate(both_ends(trimmed(text), mark, _OVERSIZED_SHOWN_CHARACTERS), "head-cap", lossy=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from eco.context.receipt import Action, Receipt, digest_of
+from eco.engine import receipt_for
 from eco.raw_output import RawOutput
 from tools.base import InputT, Tool, ToolKind
 from tools.context import ToolContext
@@ -32,9 +33,9 @@ def with_eco(result: ToolResult, receipt: Receipt, context: ToolContext) -> Tool
     if result.is_error or result.images:
         return replace(result, text=baseline)
     receipt = replace(receipt, digest=digest_of(chunks))
-    call = RawOutput(receipt, context.cwd, result.text, baseline, slot)
+    call = RawOutput(receipt, context.cwd, chunks[0], baseline, slot)
     eco = context.engine.compress(call, context.memory)
-    receipt = replace(eco.receipt if eco else receipt, saved=slot.number if slot.saved else None)
+    receipt = receipt_for(call, eco)
     if not eco:
         return replace(result, text=baseline, receipt=receipt)
     output = (result.output or {"content": result.text}) | eco_fields(eco)

@@ -2,14 +2,11 @@
 
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from agent_server.hosts.base import Host, ShellResult
 from eco.context.memory import Memory
 from eco.context.receipt import Action, Receipt, digest_of
-from eco.engine import Engine
+from eco.engine import Engine, receipt_for
 from eco.raw_output import RawOutput
-from eco.text import readable
 
 
 def compress_result(
@@ -18,23 +15,15 @@ def compress_result(
     """The text to show instead, or None."""
     if not host.reports_compaction:
         memory = None  # What its model still has cannot be known.
-    data = (result.whole or result.shown).encode()
-    slot = engine.store.reserve([data])
-    receipt = Receipt("Bash", result.command, result.exit_code, digest_of([data]), action=Action.RUN)
-    raw = RawOutput(
-        receipt,
-        cwd,
-        readable(data),
-        result.shown,
-        slot,
-        len(data),
-        stderr_at=result.stderr_at,
-        room=host.room,
+    text = result.whole or result.shown
+    stdout, stderr = text[: result.stderr_at or 0].encode(), text[result.stderr_at or 0 :].encode()
+    slot = engine.store.reserve([stdout, stderr])
+    receipt = Receipt(
+        "Bash", result.command, result.exit_code, digest_of([stdout, stderr]), action=Action.RUN
     )
+    size = len(stdout) + len(stderr)
+    raw = RawOutput(receipt, cwd, stdout, result.shown, slot, size, stderr=stderr, room=host.room)
     compressed = engine.compress(raw, memory)
     if memory:
-        receipt = replace(
-            compressed.receipt if compressed else receipt, saved=slot.number if slot.saved else None
-        )
-        memory.remember(receipt, compressed.content if compressed else result.shown)
+        memory.remember(receipt_for(raw, compressed), compressed.content if compressed else result.shown)
     return compressed.content if compressed else None

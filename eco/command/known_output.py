@@ -9,7 +9,6 @@ from pathlib import Path
 from eco.command.arguments import arguments_of
 from eco.command.parse import Part
 from eco.command.searches import by_xargs
-from eco.text import readable
 from eco.text.pattern import Pattern
 
 _MOST_FILES = 20
@@ -19,21 +18,21 @@ _RANGE = Pattern(r"(\d+)(?:,(\d+))?p")  # sed -n 10,20p
 _DEFAULT_COUNT = "10"
 
 
-def known_output(pipeline: Sequence[Part], cwd: Path) -> str:
+def known_output(pipeline: Sequence[Part], cwd: Path) -> bytes:
     """Empty if it cannot be told. The files may have changed since, so this is only text to look for."""
     first = pipeline[0]
     if first.runs("echo") and len(pipeline) == 1:
-        return " ".join(first.argv[1:]) + "\n"
+        return " ".join(first.argv[1:]).encode() + b"\n"
     arguments = arguments_of(first)
     files = arguments.operands[1:] if arguments.tool == "sed" else arguments.operands
     files += (redirect.target.text for redirect in first.redirects if not redirect.writes)
     lines = [line for file in files for path in _matching(file, cwd) for line in _lines_of(path)]
     for part in pipeline:
         if numbers_lines(part):
-            lines = [f"{number:6}\t{line}" for number, line in enumerate(lines, 1)]
+            lines = [b"%6d\t%s" % (number, line) for number, line in enumerate(lines, 1)]
         elif part.program != "cat":
             lines = [line for window in _windows(part) for line in lines[window]]
-    return "".join(lines)
+    return b"".join(lines)
 
 
 def most_lines(pipeline: Sequence[Part]) -> int | None:
@@ -83,10 +82,10 @@ def _matching(word: str, cwd: Path) -> list[Path]:
     return [cwd / name for name in names] if len(names) <= _MOST_FILES else []
 
 
-def _lines_of(path: Path) -> list[str]:
+def _lines_of(path: Path) -> list[bytes]:
     try:
         if os.path.isfile(path) and path.stat().st_size <= _MOST_FILE_BYTES:
-            return io.StringIO(readable(path.read_bytes()), newline="\n").readlines()
+            return io.BytesIO(path.read_bytes()).readlines()
     except OSError:
         pass
     return []

@@ -14,10 +14,10 @@ from eco.compound.split import PartOutput
 from eco.marks import MIDDLE_OMITTED, STDERR_LABEL
 from eco.recogniser import Recogniser
 from eco.rendering import Candidate, filtered
-from eco.text import MAX_SHOWN_CHARACTERS, both_ends, trimmed
+from eco.text import MAX_SHOWN_CHARACTERS, both_ends, readable, readable_ends, trimmed
 from eco.text.pattern import Pattern
 
-_MOST_REPEATED_CHARACTERS = 200_000
+_MOST_REPEATED_BYTES = 200_000
 _NUMBER_PADDING = Pattern(r"(?m)^ {1,5}(?=\d+\t)")  # "    12\tcode"
 
 
@@ -47,18 +47,21 @@ def rendered_by_part(
 
 
 def _as_read(part: PartOutput) -> PartOutput:
-    is_source = part.intent is Intent.OTHER and looks_like_source(part.text)
+    is_source = part.intent is Intent.OTHER and looks_like_source(readable_ends(part.data))
     return replace(part, intent=Intent.READ) if is_source else part
 
 
 def _rendered(
     part: PartOutput, exit_code: int, budget: Budget, recognisers: Sequence[Recogniser]
 ) -> Candidate:
-    exact = Candidate(part.text.removesuffix("\n"), "", lossy=False)
-    if part.intent is not Intent.READ:
-        return filtered(part.text, part.command, exit_code, part.intent, budget, recognisers) or exact
+    is_read = part.intent is Intent.READ
+    if not is_read and (
+        shorter := filtered(part.data, part.command, exit_code, part.intent, budget, recognisers)
+    ):
+        return shorter
+    exact = Candidate(readable(part.data).removesuffix("\n"), "", lossy=False)
     # Numbers in a plain read of a file are the file's own text.
-    if any(map(numbers_lines, part.command.parts)) or not any(files_read(part.command)):
+    if is_read and (any(map(numbers_lines, part.command.parts)) or not any(files_read(part.command))):
         text = _NUMBER_PADDING.sub("", exact.text)
         return exact if text == exact.text else Candidate(text, "line-numbers", lossy=False)
     return exact
@@ -68,12 +71,13 @@ def _with_stderr(
     stdout: PartOutput, stderr: PartOutput, render: Callable[[PartOutput], Candidate]
 ) -> Candidate:
     """The filters see both streams, since one explains the other. stderr's last lines get the label."""
-    both = render(replace(stdout, text=stdout.text + stderr.text))
-    from_stderr = set(stderr.text.split("\n"))
-    if len(stderr.text) <= _MOST_REPEATED_CHARACTERS:  # A filter may have reworded them.
-        from_stderr.update(render(replace(stdout, text=stderr.text)).text.split("\n"))
+    both = render(replace(stdout, data=stdout.data + stderr.data))
+    printed = readable_ends(stderr.data)
+    from_stderr = set(printed.split("\n"))
+    if len(stderr.data) <= _MOST_REPEATED_BYTES:  # A filter may have reworded them.
+        from_stderr.update(render(replace(stdout, data=stderr.data)).text.split("\n"))
     lines, start = both.text.split("\n"), None
-    most = stderr.text.rstrip().count("\n") + 1
+    most = printed.rstrip().count("\n") + 1
     for at, line in reversed(list(enumerate(lines))[-most:]):
         if line.strip() and line in from_stderr:
             start = at

@@ -14,6 +14,7 @@ from eco.command.parse import Command, Part
 from eco.command.reads import files_read
 from eco.filters import builds, diagnostics, rules, testing
 from eco.recogniser import MAX_PARSED_LINES, Output
+from eco.text import readable
 from eco.text.normalise import normalise
 
 _MOST_PIPELINES = 40
@@ -25,7 +26,7 @@ _QUOTING_SUFFIXES = ("", ".txt", ".md", ".rst", ".out", ".snap", ".golden", ".ex
 
 
 class PartOutput(Struct, frozen=True):
-    text: str
+    data: bytes
     command: Command
     """Only the parts that may have printed it."""
     intent: Intent
@@ -34,7 +35,7 @@ class PartOutput(Struct, frozen=True):
 class _Pipeline(Struct, frozen=True):
     command: Command
     is_read: bool
-    known_output: str
+    known_output: bytes
 
     @property
     def is_tool(self) -> bool:
@@ -43,9 +44,9 @@ class _Pipeline(Struct, frozen=True):
         return not self.is_read and any(part.prints and not adds_nothing(part) for part in parts)
 
 
-def split_by_part(text: str, command: Command, cwd: Path) -> list[PartOutput]:
+def split_by_part(data: bytes, command: Command, cwd: Path) -> list[PartOutput]:
     """A line that a read may have printed is taken to be the read's."""
-    whole = PartOutput(text, command, intent_of(command))
+    whole = PartOutput(data, command, intent_of(command))
     pipelines = _pipelines(whole, cwd)
     if not any(pipeline.is_tool for pipeline in pipelines):
         return [whole]
@@ -54,32 +55,32 @@ def split_by_part(text: str, command: Command, cwd: Path) -> list[PartOutput]:
     waiting: list[_Pipeline] = []
     for pipeline in pipelines:
         known = pipeline.known_output
-        if known and not any(other.is_tool or other.is_read for other in waiting) and text.startswith(known):
+        if known and not any(other.is_tool or other.is_read for other in waiting) and data.startswith(known):
             start = 0
-        elif known.strip() and f"\n{text}".count(f"\n{known}") == expected[known]:
-            start = f"\n{text}".find(f"\n{known}")
+        elif known.strip() and (b"\n" + data).count(b"\n" + known) == expected[known]:
+            start = (b"\n" + data).find(b"\n" + known)
         else:
             waiting.append(pipeline)
             continue
         outputs += [
-            *_shared_out(text[:start], waiting, whole),
+            *_shared_out(data[:start], waiting, whole),
             PartOutput(known, pipeline.command, Intent.READ),
         ]
-        text, waiting = text[start + len(known) :], []
+        data, waiting = data[start + len(known) :], []
         expected[known] -= 1
-    outputs = [output for output in (*outputs, *_shared_out(text, waiting, whole)) if output.text]
+    outputs = [output for output in (*outputs, *_shared_out(data, waiting, whole)) if output.data]
     # With no read and no short answer to protect, the parts do better sharing one budget.
-    sizes = [output.text.count("\n") for output in outputs if output.intent is not Intent.READ]
+    sizes = [output.data.count(b"\n") for output in outputs if output.intent is not Intent.READ]
     has_short_answer = len(sizes) > 1 and min(sizes) <= _SHORT_ANSWER_LINES
     return outputs if outputs and (whole.intent is Intent.READ or has_short_answer) else [whole]
 
 
-def error_output(text: str, command: Command) -> PartOutput:
+def error_output(data: bytes, command: Command) -> PartOutput:
     """A read beside other parts prints to stdout, so stderr is theirs."""
-    whole = PartOutput(text, command, intent_of(command))
+    whole = PartOutput(data, command, intent_of(command))
     is_theirs = whole.intent is Intent.READ and not any(to in command.text for to in (">&2", "/dev/stderr"))
     tools = [pipeline for pipeline in _pipelines(whole, None) if pipeline.is_tool]
-    return _output_of(text, tools, whole) if tools and is_theirs else whole
+    return _output_of(data, tools, whole) if tools and is_theirs else whole
 
 
 def _pipelines(whole: PartOutput, cwd: Path | None) -> list[_Pipeline]:
@@ -100,41 +101,41 @@ def _pipelines(whole: PartOutput, cwd: Path | None) -> list[_Pipeline]:
         if cwd and parts[0].runs("cd"):
             cwd = cwd.joinpath(*parts[0].operands)
         is_known = not parts[0].looped and (is_read or (parts[0].runs("echo") and parts[0].prints))
-        pipelines.append(_Pipeline(command, is_read, known_output(parts, cwd) if cwd and is_known else ""))
+        pipelines.append(_Pipeline(command, is_read, known_output(parts, cwd) if cwd and is_known else b""))
     lost_the_read = whole.intent is Intent.READ and not any(pipeline.is_read for pipeline in pipelines)
     return [] if lost_the_read else pipelines
 
 
-def _shared_out(text: str, pipelines: Sequence[_Pipeline], whole: PartOutput) -> Iterator[PartOutput]:
-    """`text` is what these pipelines printed, with nothing known between them."""
+def _shared_out(data: bytes, pipelines: Sequence[_Pipeline], whole: PartOutput) -> Iterator[PartOutput]:
+    """`data` is what these pipelines printed, with nothing known between them."""
     tools = [at for at, pipeline in enumerate(pipelines) if pipeline.is_tool]
     reads = [at for at, pipeline in enumerate(pipelines) if pipeline.is_read]
     if tools and not reads:
-        yield _output_of(text, pipelines, whole)
+        yield _output_of(data, pipelines, whole)
         return
     start = end = 0
-    lines = text.split("\n")
+    lines = data.split(b"\n")
     if tools and not any(tools[0] < at < tools[-1] for at in reads):
-        output = _output_of(text, pipelines[tools[0] : tools[-1] + 1], whole)
+        output = _output_of(data, pipelines[tools[0] : tools[-1] + 1], whole)
         start, end = _tool_span(output, pipelines[: tools[0]], pipelines[tools[-1] + 1 :])
     if start >= end:
-        yield replace(whole, text=text, intent=Intent.READ)
+        yield replace(whole, data=data, intent=Intent.READ)
         return
-    yield replace(whole, text="".join(f"{line}\n" for line in lines[:start]), intent=Intent.READ)
-    yield replace(output, text="\n".join([*lines[start:end], ""] if end < len(lines) else lines[start:]))
-    yield replace(whole, text="\n".join(lines[end:]), intent=Intent.READ)
+    yield replace(whole, data=b"".join(line + b"\n" for line in lines[:start]), intent=Intent.READ)
+    yield replace(output, data=b"\n".join([*lines[start:end], b""] if end < len(lines) else lines[start:]))
+    yield replace(whole, data=b"\n".join(lines[end:]), intent=Intent.READ)
 
 
-def _output_of(text: str, pipelines: Sequence[_Pipeline], whole: PartOutput) -> PartOutput:
+def _output_of(data: bytes, pipelines: Sequence[_Pipeline], whole: PartOutput) -> PartOutput:
     command = replace(whole.command, parts=tuple(part for one in pipelines for part in one.command.parts))
     intent = intent_of(command)
     # The whole command knows that `tail out.txt` only shows what an earlier part printed.
-    return PartOutput(text, command, whole.intent if intent is Intent.READ else intent)
+    return PartOutput(data, command, whole.intent if intent is Intent.READ else intent)
 
 
 def _tool_span(tools: PartOutput, before: Sequence[_Pipeline], after: Sequence[_Pipeline]) -> tuple[int, int]:
     """The lines that the reads before and after the tools cannot have printed, or else an empty span."""
-    count = tools.text.removesuffix("\n").count("\n") + 1
+    count = tools.data.removesuffix(b"\n").count(b"\n") + 1
     head, tail = _most_lines(before), _most_lines(after)
     if head is not None and tail is not None:
         return head, count - tail
@@ -158,12 +159,12 @@ def _most_lines(pipelines: Sequence[_Pipeline]) -> int | None:
 
 def _recognised_spans(tools: PartOutput) -> list[tuple[int, int]]:
     """The stretches in which the filters of test and build tools know nearly every line."""
-    lines, numbers = normalise(tools.text)
+    lines, numbers = normalise(text := readable(tools.data))
     output = Output(lines, tools.command, 0)
     claimed = {
         numbers[at] - 1
         for recogniser in _TOOL_RECOGNISERS
-        if not recogniser.cues or any(cue in tools.text for cue in recogniser.cues)
+        if not recogniser.cues or any(cue in text for cue in recogniser.cues)
         for claim in recogniser.recognise(output)
         for at in claim.indices
         if lines[at].strip()

@@ -3,7 +3,8 @@
 import heapq
 from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import takewhile
 
 from eco.selection.survey import Survey
@@ -56,7 +57,8 @@ class Choice:
         self._gaps = 1
         self._lines = lines
         self._survey = survey
-        self._trouble = _nearness_to_trouble(survey, lines)
+        self._is_verdict = cache(lambda at: is_verdict(lines[at]))
+        self._trouble = _nearness_to_trouble(survey, len(lines), self._is_verdict)
         self._openings = Counter(_opening(line.shape) for line in survey.lines.values())
         self._headings = [at for at in survey.lines if is_heading(lines[at])]
         self._first_errors = {lines[at]: at for at in reversed(survey.errors)}
@@ -139,7 +141,7 @@ class Choice:
 
     def _details_of(self, at: int) -> list[int]:
         """A verdict's name says little without the message under it, unless that is already shown."""
-        if self._trouble.get(at, 0) <= _MENTION or not is_verdict(self._lines[at]):
+        if self._trouble.get(at, 0) <= _MENTION or not self._is_verdict(at):
             return []
         below = range(at + 1, min(at + 1 + _DETAIL_LINES, len(self._lines)))
         return list(
@@ -147,17 +149,15 @@ class Choice:
         )
 
     def _message_under(self, at: int) -> str:
-        return "".join(self._lines[at + 1 : at + 1 + _DETAIL_LINES]) if is_verdict(self._lines[at]) else ""
+        return "".join(self._lines[at + 1 : at + 1 + _DETAIL_LINES]) if self._is_verdict(at) else ""
 
     def _title_of(self, at: int) -> list[int]:
         """The verdict that opens the paragraph, or an error's message would pass for another test's."""
-        if self._trouble.get(at, 0) <= _MENTION or not is_verdict(self._lines[at]):
+        if self._trouble.get(at, 0) <= _MENTION or not self._is_verdict(at):
             return []
         above = range(at - 1, max(at - _PARAGRAPH_LINES, -1), -1)
         paragraph = list(takewhile(lambda near: self._lines[near].strip(), above))
-        return [
-            near for near in paragraph[-2:] if len(paragraph) < len(above) and is_verdict(self._lines[near])
-        ]
+        return [near for near in paragraph[-2:] if len(paragraph) < len(above) and self._is_verdict(near)]
 
     def _heading_of(self, at: int) -> list[int]:
         """Without its own heading, a line would be read as part of the last section that is shown."""
@@ -192,14 +192,14 @@ def _opening(shape: str) -> str:
     return shape.lstrip("* ").partition(" ")[0]
 
 
-def _nearness_to_trouble(survey: Survey, lines: Sequence[str]) -> dict[int, float]:
+def _nearness_to_trouble(survey: Survey, length: int, has_verdict: Callable[[int], bool]) -> dict[int, float]:
     """Highest on the first verdict and on recent ones. It fades more slowly below, where the details are."""
     own: dict[int, float] = {}
     is_first = True
     for at, line in survey.lines.items():
-        recency = _OLD_TROUBLE + (1 - _OLD_TROUBLE) * _halved(len(lines) - at, _RECENT_LINES)
+        recency = _OLD_TROUBLE + (1 - _OLD_TROUBLE) * _halved(length - at, _RECENT_LINES)
         is_error = line.severity is Severity.ERROR
-        if (is_error or line.alike <= _MOST_VERDICTS_ALIKE) and is_verdict(lines[at]):
+        if (is_error or line.alike <= _MOST_VERDICTS_ALIKE) and has_verdict(at):
             own[at], is_first = 1 if is_first else recency, False
         elif is_error:
             own[at] = _MENTION * recency

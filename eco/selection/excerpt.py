@@ -64,8 +64,8 @@ def excerpt_of(output: Output, rendered: Mapping[int, str]) -> Excerpt | None:
     return _head_cap(output, rendered, survey(lines))
 
 
-def excerpt_of_narrowed(output: Output, positions: Sequence[int]) -> Excerpt | None:
-    found = survey(output.lines, positions)
+def excerpt_of_long_text(output: Output) -> Excerpt | None:
+    found = survey(output.lines)
     return _summary(output, (), found) if output.exit_code else _head_cap(output, (), found)
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from eco.recogniser import MAX_PARSED_CHARACTERS, MAX_PARSED_LINES
 from eco.selection.narrowing import narrowed
 from eco.text.alike import by_outline, extreme_rows, merged, odd_rows, shapes_of
+from eco.text.long_text import LongText
 from eco.text.severity import Severity, severities_of
 
 _LEAST_ALIKE = 20
@@ -27,14 +28,20 @@ class Survey(Struct, frozen=True):
     is_uniform: bool
 
 
-def survey(lines: Sequence[str], positions: Sequence[int] | None = None) -> Survey:
-    """Of the lines at `positions`, if they have been narrowed already."""
-    if positions is None:
-        is_short = len(lines) <= MAX_PARSED_LINES and sum(map(len, lines)) <= MAX_PARSED_CHARACTERS
-        positions = range(len(lines)) if is_short else narrowed(lines)
+def survey(lines: Sequence[str]) -> Survey:
+    if isinstance(lines, LongText):
+        return _survey_of(lines, narrowed(lines))
+    is_short = len(lines) <= MAX_PARSED_LINES and sum(map(len, lines)) <= MAX_PARSED_CHARACTERS
+    if is_short and (found := _survey_of(lines, range(len(lines)))).lines:
+        return found
+    return _survey_of(lines, narrowed(LongText("\n".join([*lines, ""]).encode())))
+
+
+def _survey_of(lines: Sequence[str], positions: Sequence[int]) -> Survey:
+    """Empty if the lines at `positions` are too varied to sort."""
     texts = [lines[at] for at in positions]
-    if not (outlines := by_outline(texts)) and texts:
-        return survey(lines, narrowed(lines))
+    if not (outlines := by_outline(texts)):
+        return Survey({}, (), is_uniform=False)
     firsts = [texts[group[0]] for group in outlines]
     kinds = list(zip(shapes_of(firsts), severities_of(firsts), strict=True))
     groups = merged(outlines, kinds)

@@ -4,11 +4,19 @@ MAX_SHOWN_CHARACTERS = 30_000
 MAX_FILTERED_BYTES = 10 << 20
 SMALL_CHARACTERS = 120
 """Shorter output is left alone."""
+_END_BYTES = 128 << 10
 
 
 def readable(data: bytes) -> str:
     """Invalid UTF-8 and NUL become U+FFFD."""
     return data.decode(errors="replace").replace("\0", "\ufffd")
+
+
+def readable_ends(data: bytes) -> str:
+    """Of long output, more than can be shown of each end."""
+    if len(data) <= 2 * _END_BYTES:
+        return readable(data)
+    return readable(data[:_END_BYTES] + b"\n[...]\n" + data[-_END_BYTES:])
 
 
 def trimmed(text: str) -> str:

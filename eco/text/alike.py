@@ -1,11 +1,12 @@
 """Which lines are alike, and which of those stand out. It reads no words, so it works in any language."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain, compress
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain, compress, count
 from operator import ne
 from typing import TypeVar
 
+from eco.text.long_text import batches
 from eco.text.pattern import Pattern
 
 _Item = TypeVar("_Item")
@@ -50,21 +51,25 @@ def _file_under(parts: dict[Hashable, list[_Item]], keys: Iterable[Hashable], it
     deque(map(list.append, map(parts.__getitem__, keys), items), maxlen=0)
 
 
-def by_outline(lines: Sequence[str]) -> list[list[int]]:
+def by_outline(lines: Sequence[str] | bytes) -> list[list[int]]:
     """The positions of lines that differ only in digits and hex letters. Empty if they are too varied."""
     return _grouped(lines, _DIGITS)
 
 
-def by_punctuation(lines: Sequence[str]) -> list[list[int]]:
+def by_punctuation(lines: Sequence[str] | bytes) -> list[list[int]]:
     """The same for lines that differ in any letters, for those that `by_outline` finds too varied."""
     return _grouped(lines, _LETTERS)
 
 
-def _grouped(lines: Sequence[str], ignored: bytes) -> list[list[int]]:
+def _joined_batches(lines: Sequence[str]) -> Iterator[bytes]:
+    return ("\n".join(lines[start : start + _BATCH]).encode() for start in range(0, len(lines), _BATCH))
+
+
+def _grouped(lines: Sequence[str] | bytes, ignored: bytes) -> list[list[int]]:
     groups: dict[Hashable, list[int]] = defaultdict(list)
-    for start in range(0, len(lines), _BATCH):
-        text = "\n".join(lines[start : start + _BATCH]).encode().translate(None, ignored)
-        _file_under(groups, text.split(b"\n"), range(start, start + _BATCH))
+    positions = count()
+    for batch in batches(lines) if isinstance(lines, bytes) else _joined_batches(lines):
+        _file_under(groups, batch.translate(None, ignored).split(b"\n"), positions)
         if len(groups) > _MOST_OUTLINES:
             return []
     return list(groups.values())
@@ -135,7 +140,7 @@ def odd_values(column: Sequence[str]) -> set[str]:
     """The rare values of a settled column."""
     counts = Counter(column)
     most = max(counts.values())
-    return {value for value, count in counts.items() if count * 10 <= most}
+    return {value for value, uses in counts.items() if uses * 10 <= most}
 
 
 def odd_rows(rows: Sequence[str]) -> list[int]:

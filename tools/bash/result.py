@@ -7,15 +7,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.context.receipt import Action, Receipt, digest_of
-from eco.engine import Compressed
+from eco.engine import Compressed, receipt_for
 from eco.raw_output import Extent, RawOutput
-from eco.tee import Slot, full_output_hint
-from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, readable, trimmed
+from eco.tee import full_output_hint
+from eco.text import MAX_SHOWN_CHARACTERS, both_ends, readable, readable_ends, trimmed
 from tools.context import ToolContext
 from tools.result import ToolResult, eco_fields
 
 TOOL_NAME = "Bash"
-_OVERSIZED_END_BYTES = 1 << 20
+_DECODED_BYTES = 1 << 20
 _INLINE_BYTES = 32_000
 
 
@@ -33,9 +33,10 @@ class Printed(Struct, frozen=True):
         return len(self.stdout) + len(self.stderr) + self.dropped
 
     @property
-    def chunks(self) -> tuple[bytes, ...]:
+    def chunks(self) -> tuple[bytes, bytes]:
+        """As they are saved, with stderr on a line of its own."""
         unfinished_line = self.stdout and self.stderr and not self.stdout.endswith(b"\n")
-        return self.stdout, b"\n" if unfinished_line else b"", self.stderr
+        return self.stdout + b"\n" if unfinished_line else self.stdout, self.stderr
 
 
 class Ending(Struct, frozen=True):
@@ -96,7 +97,7 @@ def finished(
 ) -> BashResult:
     """The result of output that is all captured. `context.cwd` is where the command started."""
     stdout, stderr = _text_of(printed.stdout), _text_of(printed.stderr)
-    slot = context.engine.store.reserve(printed.chunks)
+    slot = context.engine.store.reserve(chunks := printed.chunks)
     if printed.size > MAX_SHOWN_CHARACTERS and _is_cut(_joined(stdout, stderr), printed.size):
         with suppress(OSError):  # The body then says that it could not be saved.
             slot.save()
@@ -110,8 +111,19 @@ def finished(
         printed.dropped,
         slot.path if slot.saved else None,
     )
-    receipt = Receipt(ending.tool, command, exit_code or 0, digest_of(printed.chunks), action=Action.RUN)
-    return _maybe_apply_eco(result, receipt, slot, context, ending.extent)
+    receipt = Receipt(ending.tool, command, exit_code or 0, digest_of(chunks), action=Action.RUN)
+    call = RawOutput(
+        receipt,
+        context.cwd,
+        chunks[0],
+        result.body,
+        slot,
+        result.size,
+        result.dropped,
+        chunks[1],
+        ending.extent,
+    )
+    return _maybe_apply_eco(result, call, context)
 
 
 def _lines(*lines: str) -> str:
@@ -119,9 +131,7 @@ def _lines(*lines: str) -> str:
 
 
 def _text_of(stream: bytes) -> str:
-    if len(stream) <= MAX_FILTERED_BYTES:
-        return readable(stream)
-    return readable(stream[:_OVERSIZED_END_BYTES] + b"\n[...]\n" + stream[-_OVERSIZED_END_BYTES:])
+    return readable(stream) if len(stream) <= _DECODED_BYTES else readable_ends(stream)
 
 
 def _joined(stdout: str, stderr: str) -> str:
@@ -129,7 +139,7 @@ def _joined(stdout: str, stderr: str) -> str:
 
 
 def _is_cut(body: str, size: int) -> bool:
-    return len(body) > MAX_SHOWN_CHARACTERS or size > MAX_FILTERED_BYTES
+    return len(body) > MAX_SHOWN_CHARACTERS or size > _DECODED_BYTES
 
 
 def _assemble_bash_body(
@@ -147,18 +157,9 @@ def _assemble_bash_body(
     )
 
 
-def _maybe_apply_eco(
-    result: BashResult, receipt: Receipt, slot: Slot, context: ToolContext, extent: Extent
-) -> BashResult:
-    unfinished_line = result.stdout and result.stderr and not result.stdout.endswith("\n")
-    text = result.stdout + ("\n" if unfinished_line else "") + result.stderr
-    stderr_at = len(text) - len(result.stderr) if result.stderr else None
-    call = RawOutput(
-        receipt, context.cwd, text, result.body, slot, result.size, result.dropped, stderr_at, extent
-    )
+def _maybe_apply_eco(result: BashResult, call: RawOutput, context: ToolContext) -> BashResult:
     eco = context.engine.compress(call, context.memory)
-    saved = slot.number if slot.saved else None
-    return replace(result, eco=eco, receipt=replace(eco.receipt if eco else receipt, saved=saved))
+    return replace(result, eco=eco, receipt=receipt_for(call, eco))
 
 
 def _bash_map_result_to_api(result: BashResult) -> ToolResult:

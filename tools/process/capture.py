@@ -1,6 +1,7 @@
 """Output streams in bounded memory."""
 
 from collections import deque
+from io import BytesIO
 from itertools import chain
 from weakref import WeakSet
 
@@ -44,19 +45,19 @@ class Capture:
 
     def _empty(self) -> None:
         self._half = self._limit // 2
-        self._head = bytearray()
+        self._head = BytesIO()  # Unlike a bytearray, it becomes bytes without a copy.
         self._tail: deque[bytes] = deque()
         self._tail_size = 0
         self._dropped = 0
 
     @property
     def size(self) -> int:
-        return len(self._head) + self._tail_size
+        return self._head.tell() + self._tail_size
 
     def add(self, data: bytes) -> None:
         self.received += len(data)
-        room = self._half - len(self._head)
-        self._head += data[:room]
+        room = self._half - self._head.tell()
+        self._head.write(data[:room])
         if rest := data[room:]:
             self._tail_size += len(rest)
             if self._tail and len(self._tail[-1]) < 4096:  # Each chunk has an overhead, so tiny ones merge.
@@ -69,7 +70,9 @@ class Capture:
     def shrink(self, limit: int) -> None:
         """Lowers the limit until the next `take`."""
         self._half = limit // 2
-        self._head, past_head = self._head[: self._half], memoryview(self._head)[self._half :]
+        whole, self._head = memoryview(self._head.getvalue()), BytesIO()
+        self._head.write(whole[: self._half])
+        past_head = whole[self._half :]
         # It joins the tail only if there is no gap between them, and only as much as the tail will keep.
         kept = 0 if self._dropped else min(len(past_head), max(self._half - self._tail_size, 0))
         if kept:
@@ -81,7 +84,7 @@ class Capture:
     def peek(self, size: int) -> bytes:
         """The last `size` bytes of what `take` would give, as far back as there is no gap."""
         chunks: list[bytes] = []
-        head = [] if self._dropped else [bytes(self._head[-size:])]
+        head = [] if self._dropped else [self._head.getvalue()]
         for chunk in chain(reversed(self._tail), head):
             if size <= 0:
                 break
@@ -92,7 +95,7 @@ class Capture:
     def take(self) -> tuple[bytes, int]:
         """What came since the last call, and how many bytes its middle lacks."""
         mark = f"\n[... {self._dropped} bytes dropped ...]\n".encode() if self._dropped else b""
-        taken = b"".join((self._head, mark, *self._tail)), self._dropped
+        taken = b"".join(filter(None, (self._head.getvalue(), mark, *self._tail))), self._dropped
         self._empty()
         return taken
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+import stringzilla
+
 from eco.text.alike import FAR_OUT, FEW, UNITS, columns_of, is_settled, odd_values, parted, sampled, words_of
 from eco.text.pattern import Pattern
 
@@ -63,7 +65,7 @@ class Fields:
         for at in places:
             if not (_CODE.search(self._named[at]) or _DURATION.search(self._named[at])):
                 continue
-            if at in fixed and text.count(f" {fixed[at]} {fixed.get(at + 1, '')}") == len(rows):
+            if at in fixed and stringzilla.count(text, f" {fixed[at]} {fixed.get(at + 1, '')}") == len(rows):
                 continue
             found = re.findall(re.escape(fixed[at - 1]) + _NEXT_WORD, text) if at - 1 in fixed else []
             if len(found) == len(rows):
