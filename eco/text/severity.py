@@ -44,6 +44,7 @@ _VERDICT = Pattern(
     r"""(?x)
       \b (?: FAIL(?:ED|URES?)? | ERROR | FATAL ) \b | [✗✘✖❌]
     | \b (?i: error | fatal | failure | failed | panic | exception ) (?:\[\w++\])? [:!]   # error[E0425]:
+    | \[ (?i: error | fatal ) \] | \berror\ [A-Z]++\d                                     # error TS2304
     | \w(?:Error|Exception)\b
     | ^\s*+ (?: \[-\] | × | not\ ok | \d++\) | Expected | Actual | Assertion ) \W         # 1) adds a row
     """
@@ -51,6 +52,8 @@ _VERDICT = Pattern(
 _PASSED = Pattern(
     r"\s*+(?:[✓✔√]|\[\+\]|ok\b|(?:--- )?PASS)|.*(?:\bPASSED|\.\.\. ok|\bpassed \([\d.]+ \w+\)\.?)$"
 )
+# [warn] could not find the source, or 10:00:00 WARN retrying after a TimeoutError
+_CALLS_ITSELF_WARNING = Pattern(r"[\d\s:.,/TZ+\[\]-]{0,40}+(?:npm )?(?i:warn(?:ing)?)[\]:\s]")
 
 
 class Severity(IntEnum):
@@ -73,7 +76,7 @@ def severity_of(line: str) -> Severity:
 
 
 def is_verdict(line: str) -> bool:
-    return _reports(_VERDICT, line[:_READ_CHARACTERS])
+    return _reports(_VERDICT, line[:_READ_CHARACTERS]) and not _CALLS_ITSELF_WARNING.match(line)
 
 
 def severities_of(lines: Sequence[str]) -> list[Severity]:

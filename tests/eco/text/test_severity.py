@@ -1,6 +1,6 @@
 import pytest
 
-from eco.text.severity import Severity, severity_of, suspects
+from eco.text.severity import Severity, is_verdict, severity_of, suspects
 
 LINES = {
     Severity.ERROR: [
@@ -31,6 +31,21 @@ LINES = {
 @pytest.mark.parametrize(("line", "severity"), [(line, s) for s, lines in LINES.items() for line in lines])
 def test_severity(line, severity):
     assert severity_of(line) is severity
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("[error] /src/Cart.scala:9:5: not found: value total", True),
+        ("a.ts(3,5): error TS2304: Cannot find name 'it'.", True),
+        ("[warn]     .match(RuntimeException.class, handler)", False),
+        ("2026-03-01 10:00:00,120 WARNING retrying after TimeoutError: no reply", False),
+        ("[INFO] BUILD FAILURE", True),
+        ("see the error log for details", False),
+    ],
+)
+def test_a_verdict_flags_a_failure_and_does_not_just_mention_one(line, expected):
+    assert is_verdict(line) is expected
 
 
 def test_every_severe_line_is_a_suspect():
