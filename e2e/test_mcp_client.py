@@ -50,6 +50,13 @@ def test_a_denied_server_is_out_of_reach_though_its_name_was_cut(box, scripted):
     assert [tool for tool in model.requests[0].tool_names if "mcp" in tool] == ["mcp__kept__run"]
 
 
+def test_a_misspelt_deny_rule_keeps_the_tool_from_the_model(box, scripted):
+    model = scripted(["Done."])
+    servers = config(billing=SERVER, kept=SERVER)
+    box.serve(*servers, "--disallowedTools", "mcp__biling__run", env=model.env()).prompt("Go.")
+    assert [tool for tool in model.requests[0].tool_names if "mcp" in tool] == ["mcp__kept__run"]
+
+
 def test_an_http_server_with_a_token_from_the_environment_and_a_repeated_result(box, scripted, tmp_path):
     long = "".join(f"ticket {number} is about {number * 7919:x}\n" for number in range(100))
     model = scripted(

@@ -54,6 +54,12 @@ class SessionServices:
         self.runtime.require_price(model, self.options.max_budget_usd)
         self.model = model
 
+    async def mcp_ready(self) -> None:
+        """Waits for the MCP servers' tools, and holds the deny rules against their names."""
+        await self.mcp.ready()
+        for notice in self.policy.deny_misspelt([tool.name for tool in self.mcp.tools]):
+            self.frontend.notice(notice)
+
     def offers(self, tool: str) -> bool:
         """For a built-in tool."""
         chosen = self.options.tools is None or tool in self.options.tools

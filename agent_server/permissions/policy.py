@@ -31,7 +31,6 @@ class Policy:
         self._allow_rule = cache(partial(Rule, root=self._root, denies=False))
         self._session_allow: list[Rule] = []
         self._deny: list[Rule] = []
-        self._warned: set[str] = set()
         # Only these are split: a rule for one very command may hold any text.
         self.update(replace(initial, allow_rules=tuple(split_listed(initial.allow_rules))))
 
@@ -67,16 +66,17 @@ class Policy:
     def offers(self, tool: str) -> bool:
         return not any(rule.covers_tool(tool) for rule in self._deny)
 
-    def new_warnings(self, mcp_tools: Sequence[str]) -> list[str]:
-        """About deny rules that seem misspelt. MCP tools are known too late to stop the start."""
-        warnings = [
-            f"The deny rule {rule.text} covers no tool; did you mean {nearest}?"
-            for rule in self._deny
-            if (nearest := rule.misspelt_mcp_name(mcp_tools))
-        ]
-        new = [warning for warning in warnings if warning not in self._warned]
-        self._warned.update(new)
-        return new
+    def deny_misspelt(self, mcp_tools: Sequence[str]) -> list[str]:
+        """MCP tools are known too late to stop the start, so what a rule nearly names is denied. Says so."""
+        notices = []
+        for rule in list(self._deny):
+            meant = rule.nearest_mcp_name(mcp_tools)
+            if meant and not any(other.text == meant for other in self._deny):
+                self._deny.append(Rule(meant, self._root, denies=True))
+                notices.append(
+                    f"The deny rule {rule.text} covers no tool, so {meant} is denied in its place."
+                )
+        return notices
 
     def may_read(self, path: Path) -> bool:
         """Whether no deny rule hides it."""

@@ -15,6 +15,7 @@ from tools.builtin import DECLARATIONS, declaration_of
 _RULE = re.compile(r"(mcp__[^(){},\s]+|[\w*-]+)(?:\((.*)\))?", re.DOTALL)  # Read, Read(.env), mcp__my.db
 _MARKED_NAME = re.compile(r"(mcp__.*)_[0-9a-f]{8}")
 _NEXT_RULE = re.compile(r"\)[,;\s]*[\w*-]+\(")  # The middle of `Read(a), Read(b)`.
+_LEAST_LIKENESS = 0.75  # `dorp` is `drop`, but `get_file` is not `delete_file`.
 # Claude Code's tools that are absent here. Settings written for it may deny them.
 _ABSENT_TOOLS = """Artifact AskUserQuestion CronCreate CronDelete CronList EnterPlanMode EnterWorktree
     ExitPlanMode ExitWorktree KillBash ListAgents ListMcpResources ListMcpResourcesTool LS LSP Monitor
@@ -114,12 +115,20 @@ class Rule:
                 return True
         return matches(name, self.tool) or matches(stem, self.tool) or is_of_server
 
-    def misspelt_mcp_name(self, tools: Sequence[str]) -> str | None:
-        """The MCP tool or server that it nearly names, if it covers none of these tools."""
+    def nearest_mcp_name(self, tools: Sequence[str]) -> str | None:
+        """The MCP tool or server that it names but for a slip, if it covers none of these tools."""
         if not self.tool.startswith("mcp__") or any(map(self.covers_tool, tools)):
             return None
-        names = [*tools, *(tool.rpartition("__")[0] for tool in tools)]
-        return next(iter(difflib.get_close_matches(self.tool.removesuffix("__*"), names, 1, 0.8)), None)
+        written = self.tool.removesuffix("__*").split("__", 2)
+        names = dict.fromkeys("__".join(tool.split("__", 2)[: len(written)]) for tool in tools)
+
+        def likeness(name: str) -> float:
+            """Server and tool are compared apart, or a long server name would make all its tools alike."""
+            pairs = zip(written, name.lower().split("__", 2), strict=False)
+            return min(difflib.SequenceMatcher(None, *pair).ratio() for pair in pairs)
+
+        nearest = max(names, key=likeness, default=None)
+        return nearest if nearest and likeness(nearest) >= _LEAST_LIKENESS else None
 
     def covers_path(self, path: str, *, writing: bool) -> bool:
         return self.paths is not None and self.writes == writing and self.paths.covers(path)

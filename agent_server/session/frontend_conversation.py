@@ -39,7 +39,7 @@ class FrontendConversation:
         with scope:
             await anyio.lowlevel.checkpoint_if_cancelled()
             if request.name.startswith("mcp__"):
-                await self._services.mcp.ready()
+                await self._services.mcp_ready()
             result = await call.run(self._agent.tools(turn), by_frontend=True)
         result = recordable(result or call.context.partial_result or INTERRUPTED)
         self._agent.move_to(call.context.cwd)

@@ -98,9 +98,7 @@ class Prompts:
         prompt_id = prompt.id if isinstance(prompt.id, str) else str(uuid.uuid4())
         self._services.checkpoints.begin(prompt_id)
         self._services.frontend.emit(Prompted(prompt_id, prompt.content))
-        await self._services.mcp.ready()
-        for warning in self._services.policy.new_warnings([tool.name for tool in self._services.mcp.tools]):
-            self._services.frontend.notice(warning)
+        await self._services.mcp_ready()
         continued = False
         while True:
             text = await self._agent.answer(content, turn, lambda: self._waiting.release(kept))

@@ -161,11 +161,20 @@ def test_saved_output_stays_readable_under_any_path_rule(root):
     assert type(policy.judge("Read", ReadsPath(root.parent / "out/1"), root)) is ALLOW
 
 
-def test_a_misspelt_mcp_rule_is_reported_once(root):
-    policy = denying(root, "mcp__db__dorp", "mcp__githbu", "mcp__db__query", "mcp__browser").policy
-    tools = ["mcp__db__drop", "mcp__db__query", "mcp__github__merge"]
-    assert [warning.split()[-1] for warning in policy.new_warnings(tools)] == [
-        "mcp__db__drop?",
-        "mcp__github?",
-    ]
-    assert policy.new_warnings(tools) == []
+@pytest.mark.parametrize(
+    ("rule", "denied"),
+    [
+        ("mcp__db__dorp", ["mcp__db__drop"]),
+        ("mcp__githbu", ["mcp__GitHub__merge", "mcp__GitHub__get_file"]),
+        ("mcp__githbu__*", ["mcp__GitHub__merge", "mcp__GitHub__get_file"]),
+        ("mcp__githbu__merge", ["mcp__GitHub__merge"]),
+        ("mcp__github__delete_file", []),
+        ("mcp__gitlab", []),
+    ],
+)
+def test_a_misspelt_mcp_rule_denies_what_it_nearly_names_and_says_so_once(root, rule, denied):
+    policy = denying(root, rule).policy
+    tools = ["mcp__db__drop", "mcp__db__query", "mcp__GitHub__merge", "mcp__GitHub__get_file"]
+    assert [rule in notice for notice in policy.deny_misspelt(tools)] == ([True] if denied else [])
+    assert [tool for tool in tools if not policy.offers(tool)] == denied
+    assert policy.deny_misspelt(tools) == []
