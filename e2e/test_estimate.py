@@ -39,6 +39,7 @@ def test_the_report_says_what_a_hook_reaches_and_that_it_is_no_bill(box):
 
 
 def test_it_says_where_it_looked(box):
-    assert str(box.home / ".claude/projects") in box.run("estimate").stdout
+    report = box.run("estimate").stdout
+    assert all(f"{box.home}/{host}/" in report for host in (".claude", ".codex", ".gemini", ".pi"))
     done = box.run("estimate", "missing.jsonl")
     assert (done.returncode, "missing.jsonl" in done.stderr) == (2, True)

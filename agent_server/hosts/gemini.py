@@ -35,7 +35,9 @@ class GeminiCli(Host):
 
     @property
     def transcript_folders(self) -> list[Path]:
-        return sorted(self.hook_file.parent.glob("tmp/*/chats"))
+        """With none, the pattern itself, so that a report can say where it looked."""
+        home, pattern = self.hook_file.parent, "tmp/*/chats"
+        return sorted(home.glob(pattern)) or [home / pattern]
 
     def read_event(self, event: Json) -> ShellResult | None:
         match event:
