@@ -237,6 +237,17 @@ async def test_the_permission_callback(box, options, scripted):
     assert "not saved to localSettings" in warning.data["message"]
 
 
+async def test_a_result_that_a_hook_replaced_is_never_referred_to(options, scripted):
+    replacements = [{"updatedToolOutput": {"stdout": "hidden"}}, {}]
+
+    def after(given):
+        return {"hookSpecificOutput": {"hookEventName": "PostToolUse", **replacements.pop(0)}}
+
+    model = scripted([*[call("Bash", command="seq 1000 1050")] * 2, "Done."])
+    await query(options(model, hooks={"PostToolUse": [hook(after)]}, permission_mode="bypassPermissions"))
+    assert results(model) == ["hidden", "\n".join(map(str, range(1000, 1051)))]
+
+
 async def test_hooks(box, options, scripted):
     def specific(given, **fields):
         return {"hookSpecificOutput": {"hookEventName": given["hook_event_name"], **fields}}
