@@ -31,7 +31,7 @@ class Compressed(Struct, frozen=True):
     steps: Sequence["Step"] = ()
 
 
-def receipt_for(call: RawOutput, compressed: Compressed | None) -> Receipt:
+def final_receipt(call: RawOutput, compressed: Compressed | None) -> Receipt:
     """What to remember of the call, whether or not eco changed its result."""
     receipt = compressed.receipt if compressed else call.receipt
     return replace(receipt, saved=call.slot.number if call.slot.saved else None)

@@ -89,7 +89,7 @@ def condense(output: Output, recognisers: Iterable[Recogniser]) -> Draft:
             unclaimed = _unclaimed(claims, len(positions))
             new = [_step(recogniser.name, claim, output, positions) for claim in claims]
             try:
-                steps += _audited(new, audit) if audit else new
+                steps += _audited(new, audit, recogniser) if audit else new
             except Untrue as reason:
                 refused.append(f"{recogniser.name} {reason}")
                 continue
@@ -150,7 +150,7 @@ def _step(name: str, claim: Claim, output: Output, positions: Sequence[int]) -> 
     return Step(name, positions[claim.indices[0]], claimed, saved, rendering)
 
 
-def _audited(steps: list[Step], audit: Audit) -> list[Step]:
+def _audited(steps: list[Step], audit: Audit, recogniser: Recogniser) -> list[Step]:
     """One filter's steps, with the errors put back that they dropped without a mark. Raises Untrue."""
     shown = [line for step in steps for line in step.lines]
     audit.check(shown)
@@ -158,9 +158,7 @@ def _audited(steps: list[Step], audit: Audit) -> list[Step]:
     check_marks(claimed, shown)
     if any(step.rendering.omitted for step in steps) or not (lost := lost_errors(claimed, shown)):
         return steps
-    if (
-        steps[0].filter == "noise-strip"
-    ):  # Stock advice, which a rule names word for word, speaks of errors too.
+    if recogniser.names_its_lines:
         marked = replace(steps[0].rendering, omitted=["a line that reports an error"])
         return [replace(steps[0], rendering=marked), *steps[1:]]
     return [

@@ -57,3 +57,5 @@ class Recogniser(Struct, frozen=True):
     intents: tuple[Intent, ...] = (Intent.OTHER, Intent.DIFF)
     most_lines: float = MAX_PARSED_LINES
     """It is not offered more. Only a filter whose work on each line is slight raises this."""
+    names_its_lines: bool = False
+    """It drops only lines that it knows word for word, such as stock advice that speaks of errors."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from eco.context.receipt import Action, Receipt, digest_of
-from eco.engine import receipt_for
+from eco.engine import final_receipt
 from eco.raw_output import RawOutput
 from tools.base import InputT, Tool, ToolKind
 from tools.context import ToolContext
@@ -35,7 +35,7 @@ def with_eco(result: ToolResult, receipt: Receipt, context: ToolContext) -> Tool
     receipt = replace(receipt, digest=digest_of(chunks))
     call = RawOutput(receipt, context.cwd, chunks[0], baseline, slot)
     eco = context.engine.compress(call, context.memory)
-    receipt = receipt_for(call, eco)
+    receipt = final_receipt(call, eco)
     if not eco:
         return replace(result, text=baseline, receipt=receipt)
     output = (result.output or {"content": result.text}) | eco_fields(eco)

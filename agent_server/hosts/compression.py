@@ -5,7 +5,7 @@ from pathlib import Path
 from agent_server.hosts.base import Host, ShellResult
 from eco.context.memory import Memory
 from eco.context.receipt import Action, Receipt, digest_of
-from eco.engine import Engine, receipt_for
+from eco.engine import Engine, final_receipt
 from eco.raw_output import RawOutput
 
 
@@ -25,5 +25,5 @@ def compress_result(
     raw = RawOutput(receipt, cwd, stdout, result.shown, slot, size, stderr=stderr, room=host.room)
     compressed = engine.compress(raw, memory)
     if memory:
-        memory.remember(receipt_for(raw, compressed), compressed.content if compressed else result.shown)
+        memory.remember(final_receipt(raw, compressed), compressed.content if compressed else result.shown)
     return compressed.content if compressed else None

@@ -44,7 +44,7 @@ class Problem(Struct, frozen=True):
 Group = list[Problem]
 
 
-def is_error(message: str) -> bool:
+def is_error_message(message: str) -> bool:
     return bool(_ERROR.match(message))
 
 
@@ -84,7 +84,7 @@ def _within_budget(groups: list[Group], budget: Budget) -> tuple[list[Group], li
     limit = budget.limit(_MOST_MESSAGES, floor=40)
     if len(groups) <= limit:
         return groups, []
-    errors = {at for at, group in enumerate(groups) if is_error(group[0].message)}
+    errors = {at for at, group in enumerate(groups) if is_error_message(group[0].message)}
     repeats = occurrences(without_values(group[0].message) for group in groups)
     ranked = sorted(range(len(groups)), key=lambda at: (at not in errors, repeats[at]))
     kept = set(ranked[: max(limit, min(len(errors), _MOST_MESSAGES))])

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.context.receipt import Action, Receipt, digest_of
-from eco.engine import Compressed, receipt_for
+from eco.engine import Compressed, final_receipt
 from eco.raw_output import Extent, RawOutput
 from eco.tee import full_output_hint
 from eco.text import MAX_SHOWN_CHARACTERS, both_ends, readable, readable_ends, trimmed
@@ -159,7 +159,7 @@ def _assemble_bash_body(
 
 def _maybe_apply_eco(result: BashResult, call: RawOutput, context: ToolContext) -> BashResult:
     eco = context.engine.compress(call, context.memory)
-    return replace(result, eco=eco, receipt=receipt_for(call, eco))
+    return replace(result, eco=eco, receipt=final_receipt(call, eco))
 
 
 def _bash_map_result_to_api(result: BashResult) -> ToolResult:

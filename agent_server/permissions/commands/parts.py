@@ -124,7 +124,7 @@ def directories(command: Command, cwd: Path) -> list[Path] | None:
     return list(found)
 
 
-def arguments_of(part: Part) -> Sequence[Word]:
+def argument_words(part: Part) -> Sequence[Word]:
     """The words after the program's name, inside any wrappers."""
     return part.words[len(part.words) - len(part.argv) + 1 :]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from agent_server.permissions.commands.parts import BUILTINS, allowable_words, arguments_of, directories
+from agent_server.permissions.commands.parts import BUILTINS, allowable_words, argument_words, directories
 from agent_server.permissions.commands.plain_reads import Reading, SearchedFiles, reading_of
 from agent_server.permissions.files.disk import is_system_program
 from eco.command.parse import Command, Part, Word
@@ -83,7 +83,7 @@ class CommandPaths:
         """What a well-known program, or a well-known option, would write or remove."""
         if self.readings(part):
             return set()
-        program, arguments = usual_name(part.program), arguments_of(part)
+        program, arguments = usual_name(part.program), argument_words(part)
         operands = [word for word in arguments if not word.text.startswith("-")]
         outputs = _OUTPUT_OPTION.findall(" ".join(part.argv))
         changed = self._guessed([Word(os.path.expanduser(output)) for output in outputs])
@@ -135,7 +135,7 @@ class CommandPaths:
 
     def _reading(self, part: Part, folder: Path) -> Reading | None:
         argv = [part.program]
-        for word in arguments_of(part):
+        for word in argument_words(part):
             if (texts := self._expanded(word, folder)) is None:
                 return None
             argv += texts

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from eco.shapes.diagnostics import Problem, is_error
+from eco.shapes.diagnostics import Problem, is_error_message
 from eco.text.pattern import Match, Pattern
 
 _ROW = Pattern(
@@ -54,7 +54,7 @@ class DiagnosticBody:
         """Errors need their code, and so do warnings that name nothing in it. An edit already shows it."""
         is_edited = any(detail.startswith(f"{self._line} + ") for detail in self.details)
         is_vague = message.startswith("warning") and not self._is_named_in(message)
-        needs_code = (is_error(message) or is_vague) and not is_lint
+        needs_code = (is_error_message(message) or is_vague) and not is_lint
         omitted = ("source excerpts",) if self._has_code else ()
         place = header["path"], header["line"] or "", header["column"] or ""
         # ruff may label the code with the rule, which the message already names.

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from eco.filters.diagnostics.body import DiagnosticBody
 from eco.filters.diagnostics.form import PATH, DiagnosticFormat
-from eco.shapes.diagnostics import Problem, is_error
+from eco.shapes.diagnostics import Problem, is_error_message
 from eco.text.pattern import Match, Pattern
 
 _SYSTEM = Pattern(r"/usr/(?!src/)|/opt/(?:homebrew|rh)/|.*(?:/include/c\+\+/|\.sdk/|\.xctoolchain/)")
@@ -55,7 +55,7 @@ def _required_from(problem: Problem, origin: Problem) -> Problem:
     """An error inside a library's template is the fault of the line that used the template."""
     if not _SYSTEM.match(problem.path):
         return replace(problem, details=(*problem.details, f"required from {_place(origin)}"))
-    excerpt = (origin.excerpt or f"in {_place(problem)}") if is_error(problem.message) else ""
+    excerpt = (origin.excerpt or f"in {_place(problem)}") if is_error_message(problem.message) else ""
     return replace(problem, path=origin.path, line=origin.line, column=origin.column, excerpt=excerpt)
 
 

@@ -11,7 +11,9 @@ from eco.recogniser import Recogniser
 
 CEREMONY = Path(__file__).with_name("ceremony.toml")
 
-RECOGNISERS = (Recogniser("noise-strip", partial(apply_built_in, CEREMONY, ceremony=True)),)
+RECOGNISERS = (
+    Recogniser("noise-strip", partial(apply_built_in, CEREMONY, ceremony=True), names_its_lines=True),
+)
 
 
 def user_recognisers(rules: Sequence[LineRule]) -> tuple[Recogniser, ...]:
