@@ -94,7 +94,7 @@ class Editor:
 
     async def write_text_file(self, content, path, session_id, **_):
         if self.write_error:
-            raise acp.RequestError(-32603, self.write_error)
+            raise acp.RequestError.internal_error({"details": self.write_error})
         self.buffers[path] = content
         Path(path).write_text(content)
         if self.after_write:
@@ -485,7 +485,7 @@ async def test_unsaved_text_is_seen_kept_and_restored(box, connect, scripted):
 
 
 @pytest.mark.parametrize(
-    ("typed", "write_error", "reason"), [("typed", None, "has changed since"), ("old", "No.", "editor: No.")]
+    ("typed", "write_error", "reason"), [("typed", None, "has changed since"), ("old", "Locked.", "Locked.")]
 )
 async def test_a_write_that_the_editor_would_lose_by_is_refused(
     box, connect, scripted, typed, write_error, reason

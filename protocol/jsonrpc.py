@@ -47,6 +47,11 @@ class Error(Struct, frozen=True):
     message: str
     data: Any = None
 
+    @property
+    def text(self) -> str:
+        """SDKs often give the cause only in `data`, under the message "Internal error"."""
+        return self.message if self.data in (None, "") else f"{self.message} ({self.data})"
+
 
 class Response(Struct, frozen=True):
     id: Id | None

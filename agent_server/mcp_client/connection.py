@@ -53,8 +53,7 @@ class Connection:
         if isinstance(waiter.outcome, str):
             raise ServerFault(waiter.outcome or f"did not answer {method} within {timeout:g} s")
         if error := waiter.outcome.error:
-            details = "" if error.data in (None, "") else f" ({error.data})"
-            raise Refusal(_clean(f"answered {method} with error {error.code}: {error.message}{details}"))
+            raise Refusal(_clean(f"answered {method} with error {error.code}: {error.text}"))
         return _clean(waiter.outcome.result)
 
     def post_request(self, method: str, params: Json) -> int:

@@ -55,7 +55,7 @@ class EditorBuffers:
             return False
         await anyio.lowlevel.checkpoint_if_cancelled()
         if error := (await self._ask("fs/write_text_file", path, content=text)).error:
-            raise FileRefused(path, f"was not written by the editor: {error.message}")
+            raise FileRefused(path, f"was not written by the editor: {error.text}")
         return True
 
     def last_read(self, path: str) -> str | None:
