@@ -46,6 +46,8 @@ def shop(box):
     box.write("prices.py", PRICES)
     box.write("test_prices.py", TEST_PRICES)
     box.write("test_rounding.py", TEST_ROUNDING)
+    # Or whichever plugins are installed would add their own lines and warnings.
+    box.write("pytest.ini", "[pytest]\naddopts = --disable-plugin-autoload\n")
     box.write("README.md", "A shop.\n")
     box.write(".gitignore", "__pycache__/\n.pytest_cache/\n*.log\norders/\n")
     git(box, "init", "-b", "main")
