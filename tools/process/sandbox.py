@@ -9,12 +9,13 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from io import FileIO
 from pathlib import Path
+from typing import IO
 
 import anyio
 import anyio.to_thread
@@ -51,14 +52,14 @@ class Enclosure(Struct, frozen=True):
         join = [_program("nsenter"), "--target", str(self.holder), "--preserve-credentials", *namespaces]
         return [*join, _program("bwrap"), "--args", str(options_file), *argv]
 
-    def options_file(self, environment: Mapping[str, str]) -> FileIO:
-        """A file, so that `ps` does not show the environment."""
+    def options_file(self, environment: Mapping[str, str]) -> IO[bytes]:
+        """A file with no name, so that `ps` does not show the environment."""
         options = ["--unshare-user", "--cap-drop", "ALL", *self.mounts]
         # Under its own name, the session's folder has no read-only parent of a working folder in it.
         for name, value in {**environment, **_VARIABLES, "TMPDIR": str(self.plan.tmp)}.items():
             if name not in self.plan.withheld:
                 options += ["--setenv", name, value]
-        file = FileIO(os.memfd_create("sandbox"), "r+")
+        file = tempfile.TemporaryFile()  # noqa: SIM115  Some builds of Python have no `os.memfd_create`.
         file.write(os.fsencode("\0".join(options) + "\0"))
         file.seek(0)
         return file
