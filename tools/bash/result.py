@@ -10,12 +10,11 @@ from eco.context.receipt import Action, Receipt, digest_of
 from eco.engine import Compressed, final_receipt
 from eco.raw_output import Extent, RawOutput
 from eco.tee import full_output_hint
-from eco.text import MAX_SHOWN_CHARACTERS, both_ends, readable, readable_ends, trimmed
+from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, readable, readable_ends, trimmed
 from tools.context import ToolContext
 from tools.result import ToolResult, eco_fields
 
 TOOL_NAME = "Bash"
-_DECODED_BYTES = 1 << 20
 _INLINE_BYTES = 32_000
 
 
@@ -131,7 +130,10 @@ def _lines(*lines: str) -> str:
 
 
 def _text_of(stream: bytes) -> str:
-    return readable(stream) if len(stream) <= _DECODED_BYTES else readable_ends(stream)
+    """Its two ends are all that a body shows, unless trimming takes much of them."""
+    ends = readable_ends(stream)
+    is_padded = len(ends) - len(ends.strip()) > MAX_SHOWN_CHARACTERS // 2
+    return readable(stream) if is_padded and len(stream) <= MAX_FILTERED_BYTES else ends
 
 
 def _joined(stdout: str, stderr: str) -> str:
@@ -139,7 +141,7 @@ def _joined(stdout: str, stderr: str) -> str:
 
 
 def _is_cut(body: str, size: int) -> bool:
-    return len(body) > MAX_SHOWN_CHARACTERS or size > _DECODED_BYTES
+    return len(body) > MAX_SHOWN_CHARACTERS or size > MAX_FILTERED_BYTES
 
 
 def _assemble_bash_body(

@@ -32,6 +32,11 @@ def test_a_long_body_keeps_both_ends_and_is_saved_with_eco_off(tmp_path):
     assert talk.saved == {1: f"{LONG}warning\n".encode()}
 
 
+def test_text_between_long_runs_of_blank_lines_is_the_whole_body(tmp_path):
+    blank = "\n" * 1_000_000
+    assert Talk(tmp_path, enabled=False).bash("tool", f"{blank}  found{blank}") == "  found"
+
+
 @pytest.mark.parametrize("code", [0, 1])
 def test_eco_changes_only_the_text(tmp_path, code):
     on, off = Talk(tmp_path / "on"), Talk(tmp_path / "off", enabled=False)
