@@ -4,6 +4,8 @@ import string
 from collections import Counter
 from functools import lru_cache
 
+import stringzilla
+
 _MARGIN = 0.1
 _LEAST_SAVING = 4
 _SURE_SAVING = 200
@@ -33,7 +35,8 @@ _WEIGHTS = {
 @lru_cache(maxsize=8)  # One call measures the same few texts several times.
 def estimate_tokens(text: str) -> int:
     classes = text.encode().translate(_CLASS_OF_BYTE)
-    return round(sum(weight * classes.count(feature) for feature, weight in _WEIGHTS.items()))
+    counts = (weight * stringzilla.count(classes, feature) for feature, weight in _WEIGHTS.items())
+    return round(float(sum(counts)))
 
 
 def is_cheaper(candidate: str, baseline: str) -> bool:
