@@ -1,7 +1,10 @@
 """What a session does besides calling tools, at a usual size and at ten times that."""
 
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from statistics import median
 
 from bench.speed import inputs
@@ -10,32 +13,42 @@ from e2e.harness import BYPASS, PROGRAM
 from e2e.scripted_model import ScriptedModel, call, reply
 
 APIS = ("anthropic", "openai", "openai-responses")
+AROUND = 15
 MODULE = inputs.sized(inputs.code_line, 20_000)
 
 
 def steps(box):
     """The server's own CPU time, so the scripted model's parsing is not in it."""
-    for api in APIS if sys.platform == "linux" else ():
-        early, late = _step_times(box, api)
+    if sys.platform != "linux":
+        return
+    for api in APIS:
+        with ThreadPoolExecutor() as pool:
+            early, late = pool.map(partial(_step_time, box, api, in_step=threading.Barrier(2)), (20, 500))
         yield row(f"CPU for step 500 of a turn, `{api}`", late, "step 20", early)
-    resumed, new = side_by_side(5, process(box, PROGRAM, "--stdio", "-c"), process(box, PROGRAM, "--stdio"))
+    longest = max(box.sessions.glob("*/transcript.jsonl"), key=lambda path: path.stat().st_size).parent.name
+    resumed, new = side_by_side(
+        5, process(box, PROGRAM, "--stdio", "--resume", longest), process(box, PROGRAM, "--stdio")
+    )
     yield row("Resuming those 500 calls, whole process", resumed, "a new session", new)
 
 
-def _step_times(box, api):
+def _step_time(box, api, step, in_step):
+    """Around that step. Its last steps wait for those of another session, so a busy machine slows both."""
     lines, used = inputs.sized(inputs.code_line, 700_000).split("\n"), []
 
     def script(request):
+        if len(used) >= step - AROUND:
+            in_step.wait()
         used.append(time.clock_gettime(~server.process.pid << 3 | 2))  # Linux's CPU clock of a process.
         model.requests.clear()
-        box.write("a.py", "\n".join(lines[len(used) * 20 : len(used) * 20 + 20]))
-        return call("Bash", command="cat a.py") if len(used) < 520 else "Done."
+        box.write(f"{step}.py", "\n".join(lines[len(used) * 20 : len(used) * 20 + 20]))
+        return call("Bash", command=f"cat {step}.py") if len(used) <= step + AROUND else "Done."
 
     with ScriptedModel(script) as model:
         server = box.serve(*BYPASS, env=model.env(api))
         server.prompt("Go.")
         server.close()
-    return (1000 * median(used[at + 1] - used[at] for at in range(end - 10, end + 10)) for end in (20, 500))
+    return 1000 * median(used[at + 1] - used[at] for at in range(step - AROUND, step + AROUND))
 
 
 def tenfold(box):
