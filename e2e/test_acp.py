@@ -485,7 +485,8 @@ async def test_unsaved_text_is_seen_kept_and_restored(box, connect, scripted):
 
 
 @pytest.mark.parametrize(
-    ("typed", "write_error", "reason"), [("typed", None, "has changed since"), ("old", "Locked.", "Locked.")]
+    ("typed", "write_error", "reason"),
+    [("typed", None, "has changed since"), ("old", "No.", "editor: Internal error ({'details': 'No.'})")],
 )
 async def test_a_write_that_the_editor_would_lose_by_is_refused(
     box, connect, scripted, typed, write_error, reason

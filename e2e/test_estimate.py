@@ -40,6 +40,7 @@ def test_the_report_says_what_a_hook_reaches_and_that_it_is_no_bill(box):
 
 def test_it_says_where_it_looked(box):
     report = box.run("estimate").stdout
-    assert all(f"{box.home}/{host}/" in report for host in (".claude", ".codex", ".gemini", ".pi"))
+    for folder in (".claude/projects", ".codex/sessions", ".gemini/tmp/*/chats", ".pi/agent/sessions"):
+        assert str(box.home / folder) in report
     done = box.run("estimate", "missing.jsonl")
     assert (done.returncode, "missing.jsonl" in done.stderr) == (2, True)
