@@ -56,10 +56,11 @@ def _drafted(
         return None if call.receipt.action else without_loss(call.text)
     # A command that was stopped has failed, whatever it had printed by then.
     exit_code = call.receipt.exit_code or (1 if call.extent is Extent.CUT_OFF else 0)
+    out, errors = call.streams
     if call.has_both_streams:
-        stdout, stderr = split_by_part(call.stdout, command, call.cwd), error_output(call.stderr, command)
+        stdout, stderr = split_by_part(out, command, call.cwd), error_output(errors, command)
     else:
-        stdout, stderr = split_by_part(call.stdout + call.stderr, command, call.cwd), None
+        stdout, stderr = split_by_part(out + errors, command, call.cwd), None
     budget = Budget(level, settings.summarize_threshold_lines)
     return rendered_by_part(stdout, stderr, exit_code, budget, recognisers(settings.rules))
 

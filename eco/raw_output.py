@@ -25,21 +25,16 @@ class RawOutput(Struct, frozen=True):
 
     receipt: Receipt
     cwd: Path
-    stdout: bytes
-    """With `stderr`, what `slot` would save. It ends its last line if `stderr` follows."""
+    streams: tuple[bytes, bytes]
+    """stdout and stderr, as `slot` would save them."""
     baseline: str
     """What is sent if eco declines."""
     slot: Slot
     size: int = 0
     dropped: int = 0
-    stderr: bytes = b""
     extent: Extent = Extent.WHOLE
     room: int | None = None
     """The most bytes that the reader takes whole in place of the baseline."""
-
-    @property
-    def streams(self) -> tuple[bytes, bytes]:
-        return self.stdout, self.stderr
 
     @property
     def has_both_streams(self) -> bool:
@@ -47,8 +42,8 @@ class RawOutput(Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        return readable(self.stdout + self.stderr)
+        return readable(b"".join(self.streams))
 
     def fits(self, characters: int) -> bool:
         most_bytes = 4 * characters
-        return len(self.stdout) + len(self.stderr) <= most_bytes and len(self.text) <= characters
+        return sum(map(len, self.streams)) <= most_bytes and len(self.text) <= characters

@@ -27,13 +27,13 @@ def recalling(tool: Tool[InputT], subject_of: Callable[[InputT, ToolContext], st
 
 def with_eco(result: ToolResult, receipt: Receipt, context: ToolContext) -> ToolResult:
     """The result within the size limit, after the steps of eco that lose nothing."""
-    chunks = (result.text.encode(),)
+    chunks = (result.text.encode(), b"")
     slot = context.engine.store.reserve(chunks)
     baseline = capped(result.text, slot)
     if result.is_error or result.images:
         return replace(result, text=baseline)
     receipt = replace(receipt, digest=digest_of(chunks))
-    call = RawOutput(receipt, context.cwd, chunks[0], baseline, slot)
+    call = RawOutput(receipt, context.cwd, chunks, baseline, slot)
     eco = context.engine.compress(call, context.memory)
     receipt = final_receipt(call, eco)
     if not eco:

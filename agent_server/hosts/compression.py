@@ -15,14 +15,11 @@ def compress_result(
     """The text to show instead, or None."""
     if not host.reports_compaction:
         memory = None  # What its model still has cannot be known.
-    text = result.whole or result.shown
-    stdout, stderr = text[: result.stderr_at or 0].encode(), text[result.stderr_at or 0 :].encode()
-    slot = engine.store.reserve([stdout, stderr])
-    receipt = Receipt(
-        "Bash", result.command, result.exit_code, digest_of([stdout, stderr]), action=Action.RUN
-    )
-    size = len(stdout) + len(stderr)
-    raw = RawOutput(receipt, cwd, stdout, result.shown, slot, size, stderr=stderr, room=host.room)
+    text, stderr_at = result.whole or result.shown, result.stderr_at or 0
+    streams = text[:stderr_at].encode(), text[stderr_at:].encode()
+    slot = engine.store.reserve(streams)
+    receipt = Receipt("Bash", result.command, result.exit_code, digest_of(streams), action=Action.RUN)
+    raw = RawOutput(receipt, cwd, streams, result.shown, slot, sum(map(len, streams)), room=host.room)
     compressed = engine.compress(raw, memory)
     if memory:
         memory.remember(final_receipt(raw, compressed), compressed.content if compressed else result.shown)

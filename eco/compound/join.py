@@ -54,17 +54,18 @@ def _as_read(part: PartOutput) -> PartOutput:
 def _rendered(
     part: PartOutput, exit_code: int, budget: Budget, recognisers: Sequence[Recogniser]
 ) -> Candidate:
-    is_read = part.intent is Intent.READ
-    if not is_read and (
-        shorter := filtered(part.data, part.command, exit_code, part.intent, budget, recognisers)
-    ):
-        return shorter
-    exact = Candidate(readable(part.data).removesuffix("\n"), "", lossy=False)
+    if part.intent is not Intent.READ:
+        return filtered(part.data, part.command, exit_code, part.intent, budget, recognisers) or _exact(part)
+    exact = _exact(part)
     # Numbers in a plain read of a file are the file's own text.
-    if is_read and (any(map(numbers_lines, part.command.parts)) or not any(files_read(part.command))):
+    if any(map(numbers_lines, part.command.parts)) or not any(files_read(part.command)):
         text = _NUMBER_PADDING.sub("", exact.text)
         return exact if text == exact.text else Candidate(text, "line-numbers", lossy=False)
     return exact
+
+
+def _exact(part: PartOutput) -> Candidate:
+    return Candidate(readable(part.data).removesuffix("\n"), "", lossy=False)
 
 
 def _with_stderr(

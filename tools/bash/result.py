@@ -112,15 +112,7 @@ def finished(
     )
     receipt = Receipt(ending.tool, command, exit_code or 0, digest_of(chunks), action=Action.RUN)
     call = RawOutput(
-        receipt,
-        context.cwd,
-        chunks[0],
-        result.body,
-        slot,
-        result.size,
-        result.dropped,
-        chunks[1],
-        ending.extent,
+        receipt, context.cwd, chunks, result.body, slot, result.size, result.dropped, ending.extent
     )
     return _maybe_apply_eco(result, call, context)
 
