@@ -23,7 +23,6 @@ test-local-model: $(VENV)/.dev
 	$(BIN)/pytest -q -m local_model
 
 test-live-clients: $(VENV)/.dev
-	$(BIN)/pip install -q -e '.[live-clients]'
 	$(BIN)/python -m e2e.live
 	$(BIN)/pytest -q -m live_client
 
