@@ -17,8 +17,19 @@ class Mode(StrEnum):
     SANDBOX = "sandbox"
 
 
+class Priority(StrEnum):
+    """What a prompt does about a turn that is running. The names are the Agent SDK's."""
+
+    NOW = "now"
+    """Interrupts it, and goes before the prompts that wait."""
+    NEXT = "next"
+    """Joins it before its next model request. If it ends first, the prompt waits like any other."""
+    LATER = "later"
+    """Waits for a turn of its own."""
+
+
 class Prompt(Struct, frozen=True):
-    """Ends in exactly one TurnEnded."""
+    """Ends in exactly one TurnEnded: its own, or that of the turn which it joined."""
 
     content: tuple[Text | Image, ...]
     id: Any = None
@@ -26,6 +37,7 @@ class Prompt(Struct, frozen=True):
     """Even if it looks like a slash command, it is for the model."""
     problem: str = ""
     """Why it could not be read. It fails in its turn, so that results stay in the order of prompts."""
+    priority: Priority = Priority.LATER
 
 
 class _Request(Struct, frozen=True, kw_only=True):

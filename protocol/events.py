@@ -40,6 +40,8 @@ class Prompted(Struct, frozen=True):
 
     prompt_id: str
     content: tuple[Text | Image, ...]
+    joined: bool = False
+    """It has joined the running turn, and gets no TurnStarted or TurnEnded of its own."""
 
 
 class Streamed(Struct, frozen=True):
@@ -106,6 +108,8 @@ class TurnEnded(Struct, frozen=True):
     """Of the session since this process opened it. None if a model's price is unknown."""
     allowed_nothing: bool = False
     """Calls were denied, the agent found no other way, and it changed and ran nothing."""
+    joined_ids: tuple[Any, ...] = ()
+    """The ids of the prompts that joined this turn, which end with it."""
 
 
 class PermissionQuestion(Struct, frozen=True):

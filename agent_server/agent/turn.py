@@ -1,13 +1,14 @@
 """The tally of one prompt's work, which its subagents add to."""
 
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
 
 from protocol.events import Outcome, TurnEnded
-from protocol.messages import ToolUse, Usage
+from protocol.messages import Message, ToolUse, Usage
 from tools.base import Access, WritesPath
 
 
@@ -17,6 +18,10 @@ class TurnStopped(Exception):
     def __init__(self, outcome: Outcome, message: str) -> None:
         super().__init__(message)
         self.outcome = outcome
+
+
+async def _admit_nothing() -> None:
+    pass
 
 
 @dataclass
@@ -32,6 +37,10 @@ class Turn:
     call_ids: set[str] = field(default_factory=set)
     stopped_because: str = ""
     """Set when a hook ends the turn."""
+    admit_steering: Callable[[], Awaitable[None]] = _admit_nothing
+    """Adds the messages that wait to join this turn to the main agent's conversation, and to `steering`."""
+    steering: list[Message] = field(default_factory=list)
+    """What the user has said since the prompt, which a compaction keeps word for word as well."""
     _has_acted: bool = False
     _unmet: list[Access | None] = field(default_factory=list)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import anyio
 
@@ -9,16 +10,20 @@ from agent_server.session.slash import slash_command
 from protocol.commands import CallTool, Compress, Eco, GetContextUsage, Prompt, Request
 from protocol.events import Failed, Outcome, TurnEnded
 
+C = TypeVar("C", bound=Prompt | Request)
+
 
 @dataclass(eq=False)
-class PendingRequest:
-    command: Prompt | Request
+class PendingRequest(Generic[C]):
+    command: C
     size: int
     kept: list[Path]
     """Where a prompt is stored until the transcript has it."""
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     started: bool = False
     done: anyio.Event = field(default_factory=anyio.Event)
+    joined: list["PendingRequest[Prompt]"] = field(default_factory=list)
+    """The prompts that have joined this one's turn."""
 
     @property
     def is_instant_prompt(self) -> bool:

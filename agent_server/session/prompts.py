@@ -4,6 +4,7 @@ import binascii
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -16,8 +17,9 @@ from agent_server.agent.turn import Turn, TurnStopped
 from agent_server.errors import UsageError
 from agent_server.logs import log_fault
 from agent_server.providers.base import ProviderError
+from agent_server.session.queue import PendingPrompt, PromptQueue
 from agent_server.session.slash import SlashContext, expanded, slash_command
-from agent_server.storage.transcript import Replaced
+from agent_server.storage.transcript import Replaced, Said
 from agent_server.storage.waiting import Content, WaitingPrompts
 from eco.text import both_ends, counted
 from protocol.commands import Prompt
@@ -27,15 +29,22 @@ from tools.images import ImageRefused, load_image
 
 _LEFT_OVER = Text("[Sent before the server was stopped, and not answered yet:]")
 _LATEST = Text("[Sent now:]")
+_STEERING = "[The user sent the next message while you were working. Heed it from here on.]"
 _QUOTED_CHARACTERS = 2_000
 
 
 class Prompts:
     def __init__(
-        self, services: SessionServices, agent: Agent, waiting: WaitingPrompts, on_clear: Callable[[], None]
+        self,
+        services: SessionServices,
+        agent: Agent,
+        queue: PromptQueue,
+        waiting: WaitingPrompts,
+        on_clear: Callable[[], None],
     ) -> None:
         self._services = services
         self._agent = agent
+        self._queue = queue
         self._waiting = waiting
         self._on_clear = on_clear
         if texts := [Message("user", content).text for content in waiting.left_over.values()]:
@@ -49,10 +58,12 @@ class Prompts:
         """Stores a prompt for the model until `run` has dealt with it."""
         return [] if prompt.problem or slash_command(prompt) else [self._waiting.keep(prompt.content)]
 
-    async def run(self, prompt: Prompt, kept: list[Path], scope: anyio.CancelScope) -> TurnEnded:
-        services, turn, slash = self._services, Turn(scope), slash_command(prompt)
+    async def run(self, pending: PendingPrompt) -> TurnEnded:
+        """Gives a prompt its turn, and returns how that ended."""
+        services, prompt = self._services, pending.command
+        turn, slash = Turn(pending.scope), slash_command(prompt)
         outcome, text = Outcome.INTERRUPTED, "Interrupted."
-        with scope:
+        with turn.scope:
             try:
                 if prompt.problem:
                     raise UsageError(prompt.problem)
@@ -60,7 +71,7 @@ class Prompts:
                     command, argument = slash
                     text = await command.run(argument, SlashContext(services, self._agent, turn, self._clear))
                 else:
-                    text = await self._ask_model(expanded(prompt, services), kept, turn)
+                    text = await self._ask_model(pending, turn)
                 outcome = Outcome.COMPLETED
             except TurnStopped as error:
                 outcome, text = error.outcome, str(error)
@@ -69,8 +80,9 @@ class Prompts:
             except Exception as error:
                 log_fault("turn failed", error)
                 outcome, text = Outcome.FAILED, f"Internal error: {error!r}"
-        self._waiting.release(kept)
-        return turn.ended(prompt.id, outcome, text, services.spending.total_usd, local=bool(slash))
+        self._waiting.release(pending.kept)
+        ended = turn.ended(prompt.id, outcome, text, services.spending.total_usd, local=bool(slash))
+        return replace(ended, joined_ids=tuple(joined.command.id for joined in pending.joined))
 
     def _clear(self) -> None:
         """The model starts again as a new one would, in the project folder."""
@@ -83,29 +95,60 @@ class Prompts:
         self._on_clear()
         self._services.engine.note_level(agent.conversation.memory)
 
-    async def _ask_model(self, prompt: Prompt, kept: list[Path], turn: Turn) -> str:
+    async def _ask_model(self, pending: PendingPrompt, turn: Turn) -> str:
+        prompt = expanded(pending.command, self._services)
         left_over = self._waiting.left_over
         content = await anyio.to_thread.run_sync(
             _content_of, prompt, list(left_over.values()), self._services
         )
-        kept += left_over
-        hooks = self._services.hooks
-        text = "\n".join(block.text for block in content if isinstance(block, Text))
-        submitted = await hooks.run("UserPromptSubmit", prompt=text)
-        if refusal := submitted.blocked or submitted.stop:
-            raise UsageError(f"A hook refused the prompt: {refusal}")
-        content += map(Text, submitted.notes)
-        prompt_id = prompt.id if isinstance(prompt.id, str) else str(uuid.uuid4())
-        self._services.checkpoints.begin(prompt_id)
-        self._services.frontend.emit(Prompted(prompt_id, prompt.content))
+        pending.kept += left_over
+        content += await self._submit_to_hooks(content)
+        self._announce(prompt, joined=False)
         await self._services.mcp_ready()
+        turn.admit_steering = partial(self._admit_steering, pending, turn)
         continued = False
         while True:
-            text = await self._agent.answer(content, turn, lambda: self._waiting.release(kept))
-            stopping = await hooks.run("Stop", stop_hook_active=continued, last_assistant_message=text)
+            text = await self._agent.answer(content, turn, lambda: self._waiting.release(pending.kept))
+            stopping = await self._services.hooks.run(
+                "Stop", stop_hook_active=continued, last_assistant_message=text
+            )
             if turn.stopped_because or stopping.stop or not stopping.blocked:
                 return text
             content, continued = [Text(stopping.blocked)], True
+
+    async def _admit_steering(self, running: PendingPrompt, turn: Turn) -> None:
+        """Moves the prompts that may join the running turn from the queue into the conversation."""
+        while pending := self._queue.next_to_join():
+            try:
+                prompt = expanded(pending.command, self._services)
+                content = await anyio.to_thread.run_sync(_content_of, prompt, [], self._services)
+                content += await self._submit_to_hooks(content)
+            except UsageError as error:  # It fails in a turn of its own, and this one goes on.
+                pending.command = replace(pending.command, problem=str(error))
+                continue
+            self._announce(prompt, joined=True)
+            self._queue.remove(pending)
+            running.joined.append(pending)
+            message = Message("user", tuple(content))
+            if turn.requests:
+                self._agent.tell(_STEERING)
+            self._agent.conversation.add(Said(message))
+            turn.steering.append(message)
+            self._waiting.release(pending.kept)
+
+    async def _submit_to_hooks(self, content: list[Text | Image]) -> list[Text]:
+        """Returns what the hooks add to a prompt. Raises UsageError if one refuses it."""
+        text = "\n".join(block.text for block in content if isinstance(block, Text))
+        submitted = await self._services.hooks.run("UserPromptSubmit", prompt=text)
+        if refusal := submitted.blocked or submitted.stop:
+            raise UsageError(f"A hook refused the prompt: {refusal}")
+        return [Text(note) for note in submitted.notes]
+
+    def _announce(self, prompt: Prompt, *, joined: bool) -> None:
+        prompt_id = prompt.id if isinstance(prompt.id, str) else str(uuid.uuid4())
+        if not joined:
+            self._services.checkpoints.begin(prompt_id)
+        self._services.frontend.emit(Prompted(prompt_id, prompt.content, joined))
 
 
 def _content_of(prompt: Prompt, left_over: list[Content], services: SessionServices) -> list[Text | Image]:

@@ -6,12 +6,11 @@ Answers and interrupts act at once, so the reader never waits on a turn.
 
 import math
 from pathlib import Path
-from typing import assert_never
+from typing import Any, assert_never
 
 import anyio
 import msgspec
 from anyio.abc import TaskStatus
-from anyio.streams.memory import MemoryObjectReceiveStream
 
 from agent_server.agent.loop import Agent
 from agent_server.agent.services import SessionServices
@@ -23,6 +22,7 @@ from agent_server.session.backpressure import TOO_MUCH, Backpressure
 from agent_server.session.frontend_conversation import FrontendConversation
 from agent_server.session.pending import PendingRequest, unserved
 from agent_server.session.prompts import Prompts
+from agent_server.session.queue import PromptQueue
 from agent_server.session.slash import menu
 from agent_server.session.undo import undo
 from agent_server.storage.waiting import WaitingPrompts
@@ -49,9 +49,10 @@ class Session:
         self._emit = services.frontend.emit
         self._agent = agent
         self._frontend_conversation = FrontendConversation(services)
-        self._prompts = Prompts(services, agent, waiting, self._frontend_conversation.forget)
-        self._submit, self._inbox = anyio.create_memory_object_stream[PendingRequest](math.inf)
-        self._unfinished: list[PendingRequest] = []
+        self._queue = PromptQueue()
+        self._prompts = Prompts(services, agent, self._queue, waiting, self._frontend_conversation.forget)
+        self._submit, self._inbox = anyio.create_memory_object_stream[PendingRequest[Any]](math.inf)
+        self._unfinished: list[PendingRequest[Any]] = []
 
     @property
     def info(self) -> SessionInfo:
@@ -104,27 +105,13 @@ class Session:
         """Even if it is cancelled, all that was submitted gets its reply."""
         self._services.frontend.start(self.info)
         task_status.started()
-        queue, turns = anyio.create_memory_object_stream[tuple[Prompt, PendingRequest]](math.inf)
-        slash: PendingRequest | None = None
-        last_prompt: PendingRequest | None = None
         ending = Outcome.INTERRUPTED, "The server was stopped."
         try:
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self._run_turns, turns)
-                with queue, self._inbox, self._submit:
-                    async for pending in self._inbox:
-                        await self._services.frontend.drain()
-                        if isinstance(pending.command, Prompt):
-                            queue.send_nowait((pending.command, pending))
-                            slash = pending if pending.is_instant_prompt else slash
-                            last_prompt = pending
-                            continue
-                        if slash and pending.follows_instant_prompts:
-                            await slash.done.wait()
-                        if last_prompt and isinstance(pending.command, commands.RewindFiles):
-                            await last_prompt.done.wait()
-                        pending.started = True
-                        self._finish(pending, await self._reply(pending.command, pending.scope))
+                tasks.start_soon(self._run_turns)
+                with self._inbox, self._submit:
+                    await self._serve_inbox()
+                self._queue.close()
         except Exception as error:
             ending = Outcome.FAILED, f"The session failed and was closed: {error!r}"
             raise
@@ -132,12 +119,32 @@ class Session:
             for pending in list(self._unfinished):
                 self._finish(pending, unserved(pending.command, *ending))
 
-    async def _run_turns(self, turns: MemoryObjectReceiveStream[tuple[Prompt, PendingRequest]]) -> None:
-        with turns:
-            async for prompt, pending in turns:
-                pending.started = True
-                self._emit(TurnStarted(self.info))
-                self._finish(pending, await self._prompts.run(prompt, pending.kept, pending.scope))
+    async def _serve_inbox(self) -> None:
+        """Answers the requests in order, and queues the prompts for their turns."""
+        instant_prompt: PendingRequest[Prompt] | None = None
+        async for pending in self._inbox:
+            await self._services.frontend.drain()
+            if isinstance(pending.command, Prompt):
+                self._queue.add(pending)
+                if pending.is_instant_prompt:
+                    instant_prompt = pending
+                continue
+            if instant_prompt and pending.follows_instant_prompts:
+                await instant_prompt.done.wait()
+            if isinstance(pending.command, commands.RewindFiles):
+                await self._queue.wait_until_empty()
+            pending.started = True
+            self._finish(pending, await self._reply(pending.command, pending.scope))
+
+    async def _run_turns(self) -> None:
+        while pending := await self._queue.start_turn():
+            pending.started = True
+            self._emit(TurnStarted(self.info))
+            ended = await self._prompts.run(pending)
+            self._queue.remove(pending)
+            for joined in pending.joined:
+                self._release(joined)
+            self._finish(pending, ended)
 
     def _accept(self, command: Prompt | Request) -> None:
         kept = self._prompts.keep(command) if isinstance(command, Prompt) else []
@@ -146,13 +153,16 @@ class Session:
         self._unfinished.append(pending)
         self.backpressure.add(pending.size)
 
-    def _finish(self, pending: PendingRequest, event: Event) -> None:
+    def _finish(self, pending: PendingRequest[Any], event: Event) -> None:
+        self._release(pending)
+        self._emit(event)
+
+    def _release(self, pending: PendingRequest[Any]) -> None:
         self._unfinished.remove(pending)
         self.backpressure.remove(pending.size)
         pending.done.set()
-        self._emit(event)
 
-    def _interruptible(self) -> list[PendingRequest]:
+    def _interruptible(self) -> list[PendingRequest[Any]]:
         return [pending for pending in self._unfinished if pending.is_interruptible]
 
     async def _reply(self, request: Request, scope: anyio.CancelScope) -> Done | Failed:

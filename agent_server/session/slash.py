@@ -36,6 +36,8 @@ class BuiltIn:
     run: Callable[[str, SlashContext], Awaitable[str]]
     instant: bool = True
     """It never waits, so it cannot be interrupted, and requests sent after it see its effect."""
+    starts_over: bool = False
+    """It takes the conversation or the files back, so no prompt sent after it may overtake it."""
 
 
 async def _eco(argument: str, context: SlashContext) -> str:
@@ -93,8 +95,12 @@ BUILT_IN = {
             _compact,
             instant=False,
         ),
-        BuiltIn(SlashCommand("clear", "Start the conversation afresh"), _clear),
-        BuiltIn(SlashCommand("undo", "Take back the last prompt's Write and Edit changes"), _undo),
+        BuiltIn(SlashCommand("clear", "Start the conversation afresh"), _clear, starts_over=True),
+        BuiltIn(
+            SlashCommand("undo", "Take back the last prompt's Write and Edit changes"),
+            _undo,
+            starts_over=True,
+        ),
         BuiltIn(SlashCommand("cost", "Show this session's tokens and their cost"), _cost),
         BuiltIn(SlashCommand("model", "Show the model, or switch to another", "name"), _model),
         BuiltIn(

@@ -135,6 +135,7 @@ class NativeDialect:
 
     def _result(self, turn: events.TurnEnded) -> Frame:
         failed = turn.outcome is not Outcome.COMPLETED
+        answered = [prompt_id for prompt_id in (turn.id, *turn.joined_ids) if prompt_id is not None]
         aborted = "aborted_tools" if self._in_tools else "aborted_streaming"
         return self._frame(
             "result",
@@ -153,7 +154,8 @@ class NativeDialect:
                 {"tool_name": call.name, "tool_use_id": call.id, "tool_input": call.input}
                 for call in turn.denials
             ],
-            user_message_uuid=turn.id,
+            user_message_uuid=answered[-1] if answered else None,
+            user_message_uuids=answered,
         )
 
 

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from protocol import commands
-from protocol.commands import Allow, Answer, Command, Deny, Hook, Mode, Prompt
+from protocol.commands import Allow, Answer, Command, Deny, Hook, Mode, Priority, Prompt
 from protocol.events import Failed, HookQuestion, McpQuestion, Question
 from protocol.framing import MAX_LINE_BYTES, FrameError, Oversized, decode_json
 from protocol.messages import Image, Text
@@ -47,6 +47,7 @@ class _PromptFrame(Struct):
     message: _PromptMessage
     uuid: str | None = None
     client_composed: bool = False
+    priority: Priority | None = None
 
 
 class _Matcher(Struct, rename="camel"):
@@ -122,7 +123,10 @@ def _prompt(frame: dict[str, Any]) -> Prompt:
         return Prompt((), problem=f"Invalid user message: {error}")
     content = parsed.message.content
     return Prompt(
-        (Text(content),) if isinstance(content, str) else content, parsed.uuid, parsed.client_composed
+        (Text(content),) if isinstance(content, str) else content,
+        parsed.uuid,
+        verbatim=parsed.client_composed,
+        priority=parsed.priority or Priority.LATER,
     )
 
 
