@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from agent_server.errors import UsageError
 from agent_server.providers.base import Provider
-from agent_server.providers.catalogue import Price, listed_price, listed_window
+from agent_server.providers.catalogue import GUESSED_WINDOW, Price, listed_price, listed_window
 from agent_server.providers.credentials import child_environment
 from agent_server.providers.endpoint import Endpoint
 from agent_server.settings import Settings
@@ -47,9 +47,24 @@ class Runtime:
         return HttpProvider(self.endpoint)
 
     def context_window(self, model: str, *, may_load: bool = True) -> int:
-        """Unless it may load the price list, only the settings and the usual families are known."""
-        name, url = self.endpoint.full_name(model), self.endpoint.base_url
-        return self.endpoint.context_window or listed_window(name, url, may_load=may_load)
+        """Return the model's window in tokens, which is a guess for a model that is not listed.
+
+        Unless it may load the price list, only the settings and the usual families are known.
+        """
+        return self._known_window(model, may_load) or GUESSED_WINDOW
+
+    def window_warning(self, model: str) -> str | None:
+        """Return what to tell the user if the model's window is a guess. It may load the price list."""
+        if self._known_window(model, may_load=True):
+            return None
+        return (
+            f"The context window of {model} is unknown, so {GUESSED_WINDOW:,} tokens is a guess. "
+            f"Set context_window under [model] in {self.settings_file}."
+        )
+
+    def _known_window(self, model: str, may_load: bool) -> int | None:
+        name = self.endpoint.full_name(model)
+        return self.endpoint.context_window or listed_window(name, self.endpoint.base_url, may_load=may_load)
 
     def price_of(self, model: str, prompt_tokens: int = 0) -> Price | None:
         """For a prompt of this size; None if unknown. The first call may load the price list."""

@@ -18,16 +18,29 @@ if TYPE_CHECKING:
     from genai_prices.data_snapshot import DataSnapshot
     from genai_prices.types import ModelInfo
 
-# The most input that each family takes; the first match counts. These spare the usual models a
-# look-up before their first request, and the library's figure for GPT includes the output.
+# The most input that each family takes; the first match counts. These spare the usual models a look-up
+# before their first request, and cover those for which the library has no figure. Its figure for GPT
+# includes the output. The sizes are the makers', as the model lists of @earendil-works/pi-ai 1.12 give them.
 _WINDOWS = (
-    (r"claude-[a-z]+-(4[-.][6-9]|[5-9])", 1_000_000),  # claude-opus-4-6
+    (r"claude-[a-z]+-(4[-.][6-9]|[5-9]|latest)", 1_000_000),  # claude-opus-4-6, claude-sonnet-latest
     (r"claude|\bo[134]\b", 200_000),
     (r"gpt-4\.1", 1_000_000),
     (r"gpt-[5-9].*chat", 128_000),
-    (r"gpt-[5-9]", 272_000),
+    (r"gpt-([5-9]|daybreak)", 272_000),
+    (r"gemini-(?!.*(image|tts|audio|live|robotics|decision))", 1_048_576),
+    (r"deepseek-v4", 1_000_000),
+    (r"mistral-large-latest", 1_048_576),
+    (r"(mistral-(medium|small)|magistral-medium|ministral-(8|14)b)-latest", 262_144),
+    (r"ministral-3b-latest", 131_072),
+    (r"^k3-256k|kimi-for-coding-highspeed", 262_144),
+    (r"^k3\b|kimi-(k3|for-coding|pro-latest)", 1_048_576),
+    (r"glm-5[-.][2-9]", 1_000_000),
+    (r"qwen(3\.[5-9]|4)-(flash|plus|max)", 1_000_000),
+    (r"qwen/qwen3-coder(-next)?$", 262_144),
+    (r"mimo-v2\.6|muse-(ember|spark|wonder)", 1_048_576),
 )
-_UNKNOWN_WINDOW = 128_000
+GUESSED_WINDOW = 128_000
+"""For a model that is not listed. A judgement: few models that can call tools take less."""
 _LOADING = threading.Lock()
 
 
@@ -48,15 +61,24 @@ class Price(Struct, frozen=True):
         ) / 1e6
 
 
-def listed_window(model: str, base_url: str, *, may_load: bool = True) -> int:
+def listed_window(model: str, base_url: str, *, may_load: bool = True) -> int | None:
+    """Return the most tokens of input that the model takes, or None if that is unknown."""
     for family, size in _WINDOWS:
         if re.search(family, model.lower()):
             return size
-    # A reseller's entry may have no window, so the maker's is next.
-    for name, url in ((model, base_url), (model.rpartition("/")[2], "")) if may_load else ():
-        if (listing := _listing(name, url)) and listing.context_window:
+    if not may_load:
+        return None
+    entries = [(model, base_url)]
+    if "/" in model:  # A reseller's entry may have no window: moonshotai/kimi-k2.6:nitro is kimi-k2.6.
+        plain = model.partition(":")[0]
+        entries += [(plain, base_url), (plain.rpartition("/")[2], "")]
+    else:
+        entries.append((model, ""))
+    for name, url in entries:
+        listing = _listing(name, url)
+        if listing and listing.context_window:
             return listing.context_window
-    return _UNKNOWN_WINDOW
+    return None
 
 
 def listed_price(

@@ -74,7 +74,11 @@ class Endpoint(Struct, frozen=True):
         return self.is_vendors_own and not self.has_credentials
 
     def full_name(self, model: str) -> str:
-        return _CLAUDE_ALIASES.get(model, model) if self.provider == "anthropic" else model
+        """Return the API's name for a model that may be named as Claude Code names it."""
+        if self.provider != "anthropic":
+            return model
+        name = model.removesuffix("[1m]")  # It asks for the window that current models have anyway.
+        return self.default_model if name == "default" else _CLAUDE_ALIASES.get(name, name)
 
     def __repr__(self) -> str:
         return f"<Endpoint for {self.provider}>"

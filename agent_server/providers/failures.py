@@ -1,15 +1,18 @@
 """Why a request failed, whether to try again, and what the user can do about it."""
 
+import json
 import re
 from typing import Any
 
 import httpx2
 
 from agent_server.providers.base import Fault
+from agent_server.providers.waits import wait_in_body
 
 CHECK_URL = "Check the base URL (--base-url or {url_variable}) and --provider."
 CHECK_KEY = "Set {key_variable} to a valid key for this endpoint, and check --provider."
 TRY_LATER = "Try again later."
+_RAISE_LIMIT = "Add credit or raise the account's limit."
 
 _QUOTA = re.compile(r"insufficient_quota|billing_error|credit balance|usage limits|spend limit", re.I)
 _OVERFLOW = re.compile(
@@ -28,6 +31,10 @@ _OVERFLOW = re.compile(
     """,
     re.I | re.X,
 )
+# Gemini names the allowance that ran out. It suggests a wait of under a minute even for a daily one.
+_DAILY_QUOTA = re.compile(r"quotaId\W+\w*PerDay")
+# OpenAI, with status 429: one request is larger than a whole minute's allowance, so no wait would help.
+_OVER_ALLOWANCE = "Request too large for"
 _THROTTLED = re.compile(r"throttling|too many tokens, please wait", re.I)  # Bedrock, through a gateway
 _BAD_KEY = re.compile(r"pass a valid API key|Incorrect API key", re.I)  # Gemini and xAI, with status 400
 _BAD_CALL = "tool_use_failed"  # Groq, with status 400, when the model writes a call that it cannot parse
@@ -44,6 +51,17 @@ _STATUS_OF_TYPE = {
     "rate_limit_exceeded": 429,
 }
 _BAD_REQUEST_CODE = re.compile(r"^invalid_|image|_policy")  # The Responses API's: invalid_prompt
+
+_PASSING_STOP = re.compile(
+    r"""
+      (^|_) error $                     # OpenRouter's and Mistral's error, z.ai's network_error
+    | ^ failed $                        # the status of a response
+    | malformed | unexpected_tool_call  # Gemini's MALFORMED_FUNCTION_CALL and MALFORMED_RESPONSE
+    | insufficient_system_resource      # DeepSeek
+    | overloaded | timeout
+    """,
+    re.I | re.X,
+)
 
 
 class RequestFailure(Exception):
@@ -69,6 +87,18 @@ def malformed(why: object) -> RequestFailure:
     return RequestFailure(Fault.SERVER, f"The model's stream is malformed: {why}", CHECK_URL, retry=True)
 
 
+def is_passing_fault(stop_reason: str) -> bool:
+    """Return whether a reply ended for a reason that says nothing against trying again."""
+    return bool(_PASSING_STOP.search(stop_reason))
+
+
+def check_stop_reason(stop_reason: str) -> None:
+    """Raise a failure that is retried if the reply ended in a passing fault."""
+    if is_passing_fault(stop_reason):
+        cause = f"The model server gave up on its reply ({stop_reason})"
+        raise RequestFailure(Fault.SERVER, cause, TRY_LATER, retry=True)
+
+
 def oversized(limit: str) -> RequestFailure:
     return RequestFailure(
         Fault.SERVER, f"The model's reply is over the limit of {limit}", "Check the model server."
@@ -91,20 +121,31 @@ def network_failure(error: httpx2.HTTPError, host: str, stall_seconds: float) ->
 
 
 def refusal(status: int | None, body: Any, model: str) -> RequestFailure:
-    """Sorts an error body, decoded if it was JSON. `status` is None for one inside a stream."""
+    """Return the failure that an error body means, given decoded if it was JSON.
+
+    `status` is None for an error inside a stream.
+    """
     error = _error_object(body)
     said = f"{f'HTTP {status}' if status else 'error in the stream'}: {error['message']}"
     status = status or _implied_status(error)
     clues = f"{error['message']} (type {error.get('type')}, code {error.get('code')}, '{error.get('param')}')"
-    failure = _sorted_refusal(status, said, clues, model)
-    failure.status, failure.complaint = status, clues
+    whole_body = json.dumps(body)
+    if _DAILY_QUOTA.search(whole_body):
+        failure = RequestFailure(Fault.RATE_LIMIT, f"The day's quota is used up ({said})", _RAISE_LIMIT)
+    else:
+        failure = _sorted_refusal(status, said, clues, model)
+    failure.status = status
+    failure.complaint = clues
+    failure.retry_after = wait_in_body(whole_body)
     return failure
 
 
 def _sorted_refusal(status: int, said: str, clues: str, model: str) -> RequestFailure:
     if status == 402 or _QUOTA.search(clues):
-        fix = "Add credit or raise the account's limit."
-        return RequestFailure(Fault.RATE_LIMIT, f"The account's quota is used up ({said})", fix)
+        return RequestFailure(Fault.RATE_LIMIT, f"The account's quota is used up ({said})", _RAISE_LIMIT)
+    if status == 429 and _OVER_ALLOWANCE in clues:
+        cause = f"The conversation is too long for the account's rate limit ({said})"
+        return RequestFailure(Fault.OVERFLOW, cause, "Use /compact or /clear, or raise the limit.")
     if status == 429 or _THROTTLED.search(clues):
         return RequestFailure(Fault.RATE_LIMIT, f"The rate limit was reached ({said})", TRY_LATER, retry=True)
     if status == 413 or _OVERFLOW.search(clues):

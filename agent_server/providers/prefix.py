@@ -11,7 +11,7 @@ def drops_reasoning_after_edit(model: str) -> bool:
     Claude's API refuses such reasoning (platform.claude.com/docs/en/models/sonnet-5-6/migration-guide).
     From GPT-6.2 on, OpenAI's drops it silently (developers.openai.com/api/docs/guides/keep-prefix-unchanged).
     """
-    return "claude" in model.lower() or _gpt_version(model) >= (6, 2)
+    return "claude" in model.lower() or gpt_version(model) >= (6, 2)
 
 
 def cache_seconds(model: str) -> int | None:
@@ -22,12 +22,12 @@ def cache_seconds(model: str) -> int | None:
     """
     if "claude" in model.lower():
         return 5 * 60  # platform.claude.com/docs/en/build-with-claude/prompt-caching
-    if _gpt_version(model) >= (5, 6):
+    if gpt_version(model) >= (5, 6):
         return 30 * 60  # The default of `prompt_cache_options.ttl`, which is a minimum.
     return None
 
 
-def _gpt_version(model: str) -> tuple[int, int]:
+def gpt_version(model: str) -> tuple[int, int]:
     """Return (6, 2) for gpt-6.2-sol, and (0, 0) for a model that is not a GPT."""
     found = _GPT_VERSION.search(model.lower())
     if not found:

@@ -4,14 +4,15 @@ import re
 
 import httpx2
 import msgspec
+from msgspec.structs import replace
 
-from agent_server.providers.apis.base import Api
+from agent_server.providers.apis.base import IMAGE_BELOW, Api
 from agent_server.providers.base import Fault, ModelRequest
 from agent_server.providers.endpoint import Endpoint
 from agent_server.providers.failures import CHECK_KEY, CHECK_URL, RequestFailure
 from agent_server.providers.history import without_thoughts
 from agent_server.providers.quirks import Quirks
-from protocol.messages import Message
+from protocol.messages import Block, Image, Message, Text, ToolResult
 
 _HEADER = re.compile(r"([\w.-]+)\s*:\s*([ -~]*)", re.ASCII)  # X-Team: blue
 
@@ -51,7 +52,9 @@ def request_body(api: Api, request: ModelRequest, origin: str, quirks: Quirks) -
 
     def amend(message: Message) -> Message:
         is_foreign = message.provider_data and message.provider_data.origin != origin
-        return without_thoughts(message) if is_foreign else quirks.amended(message)
+        if is_foreign:
+            return without_thoughts(message)
+        return _with_failures_as_text(quirks.amended(message))
 
     def encode_turn(turn: Message, is_breakpoint: bool) -> msgspec.Raw:
         items = api.encode_turn(turn, quirks, is_breakpoint)
@@ -60,3 +63,16 @@ def request_body(api: Api, request: ModelRequest, origin: str, quirks: Quirks) -
     cache = request.history_cache
     history = cache.encode(request.messages, request.settled, (origin, quirks), amend, encode_turn)
     return msgspec.json.encode(api.body(request, quirks, history))
+
+
+def _with_failures_as_text(message: Message) -> Message:
+    """Move the images of failed calls out of their results: there the Messages API takes only text."""
+    blocks: list[Block] = []
+    for block in message.content:
+        if isinstance(block, ToolResult) and block.is_error and not isinstance(block.content, str):
+            texts = [part if isinstance(part, Text) else IMAGE_BELOW for part in block.content]
+            blocks.append(replace(block, content=tuple(texts)))
+            blocks += [part for part in block.content if isinstance(part, Image)]
+        else:
+            blocks.append(block)
+    return replace(message, content=tuple(blocks))

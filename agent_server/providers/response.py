@@ -1,9 +1,7 @@
 """Reads one HTTP response into a Reply or a RequestFailure, holding a bounded amount of it."""
 
-import time
 from collections.abc import Iterator
 from contextlib import suppress
-from email.utils import mktime_tz, parsedate_tz
 
 import anyio
 import httpx2
@@ -11,11 +9,19 @@ import msgspec
 
 from agent_server.providers.apis.base import Json, Translator
 from agent_server.providers.base import Fault, ModelRequest, OnStream
-from agent_server.providers.failures import TRY_LATER, RequestFailure, malformed, oversized, refusal
+from agent_server.providers.failures import (
+    TRY_LATER,
+    RequestFailure,
+    check_stop_reason,
+    malformed,
+    oversized,
+    refusal,
+)
 from agent_server.providers.reply import MAX_REPLY_BYTES, ReplyBuilder, read_json
+from agent_server.providers.waits import wait_in_headers
 from protocol.framing import FrameError
 from protocol.messages import ProviderData, Reply
-from protocol.stream import StreamEvent
+from protocol.stream import MessageDelta, StreamEvent
 
 # Chat completions spend some 300 bytes on each token.
 MAX_STREAM_CHARACTERS = 64 << 20
@@ -39,6 +45,8 @@ async def read_reply(
         if characters > MAX_STREAM_CHARACTERS:
             raise oversized(f"{MAX_STREAM_CHARACTERS >> 20} MiB of events")
         for event in _translated(sent, translator, builder, request.model):
+            if isinstance(event, MessageDelta):
+                check_stop_reason(str(event.delta.get("stop_reason")))
             await on_stream(event)
     # Only a response that was read to its end leaves a connection that can be used again.
     with anyio.move_on_after(_DRAIN_SECONDS), suppress(httpx2.HTTPError):
@@ -79,13 +87,6 @@ async def _failure(response: httpx2.Response, model: str) -> RequestFailure:
         body = text
     failure = refusal(response.status_code, body, model)
     failure.retry = failure.retry and response.headers.get("x-should-retry") != "false"
-    failure.retry_after = _retry_after(response.headers.get("retry-after", ""))
+    waits = [failure.retry_after, wait_in_headers(response.headers)]
+    failure.retry_after = max((wait for wait in waits if wait is not None), default=None)
     return failure
-
-
-def _retry_after(header: str) -> float | None:
-    """Seconds or a date."""
-    with suppress(ValueError, OverflowError):
-        date = parsedate_tz(header)
-        return max(0.0, mktime_tz(date) - time.time() if date else float(header))
-    return None

@@ -32,7 +32,8 @@ APIS: dict[str, Api] = {"anthropic": MessagesApi(), "openai": ChatApi(), "openai
 _CONNECT_SECONDS = 5
 _FIRST_DELAY_SECONDS = 0.5
 _MOST_DOUBLINGS = 6
-_LONGEST_WAIT_SECONDS = 120
+# Limits by the minute ask for far less. A longer wait means an hourly or daily one, and the user decides.
+_LONGEST_WAIT_SECONDS = 300
 _MOST_TIMEOUTS = 3
 _MOST_LESSONS = 8
 _MAX_CAUSE_CHARACTERS = 600

@@ -32,10 +32,10 @@ class Request:
 
     @property
     def system(self):
-        if self.provider == "openai-responses":
-            return self.body.get("instructions", "")
-        first = self.body["messages"][0]
-        return text_of(first["content"] if first["role"] == "system" else self.body.get("system"))
+        first = self.body["input" if self.provider == "openai-responses" else "messages"][0]
+        if first.get("role") in ("system", "developer"):
+            return text_of(first["content"])
+        return text_of(self.body.get("system") or self.body.get("instructions"))
 
     @property
     def tool_names(self):

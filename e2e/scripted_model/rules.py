@@ -84,6 +84,9 @@ def _block(block):
             yield f"a tool_use needs a name, and an id that matches {NAME.pattern}"
         case {"type": "tool_result", "is_error": True} if not block.get("content"):
             yield "tool_result content cannot be empty if is_error is true"
+        case {"type": "tool_result", "is_error": True, "content": list(parts)}:
+            if any(part["type"] != "text" for part in parts):
+                yield "all content must be type `text` if `is_error` is true"
 
 
 def _chat_api(request):

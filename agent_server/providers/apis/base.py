@@ -9,12 +9,14 @@ from msgspec import Raw
 from agent_server.providers.base import ModelRequest
 from agent_server.providers.endpoint import Endpoint
 from agent_server.providers.quirks import Quirks
-from protocol.messages import Message
+from protocol.messages import Message, Text
 from protocol.stream import StreamEvent
 
 Json = dict[str, Any]
 
 CACHE_BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
+IMAGE_BELOW = Text("[image below]")
+"""Stands in a tool result for an image that has to be sent after it."""
 
 
 class Translator(ABC):

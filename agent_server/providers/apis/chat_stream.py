@@ -1,5 +1,6 @@
 """Translates chat-completion chunks into stream events. Servers differ in what they leave out."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -8,19 +9,24 @@ from msgspec import Struct
 
 from agent_server.providers.apis.base import Json, Translator
 from agent_server.providers.apis.openai import EventWriter, TokenCounts
+from agent_server.providers.failures import is_passing_fault
 from protocol.messages import Usage
 from protocol.stream import StreamEvent
 
 _STOP_REASONS = {
     "": "end_turn",
     "stop": "end_turn",
+    "end": "end_turn",
     "eos": "end_turn",
     "tool_calls": "tool_use",
     "function_call": "tool_use",
     "length": "max_tokens",
     "model_length": "model_context_window_exceeded",
-    "content_filter": "refusal",
 }
+# Gemini's come as "content_filter: SAFETY", or through OpenRouter as they are. "sensitive" is z.ai's.
+_FILTERED = re.compile(
+    r"content_filter|safety|prohibited_content|blocklist|recitation|spii|sensitive|refusal", re.I
+)
 
 
 class ChatData(Struct, omit_defaults=True):
@@ -68,6 +74,23 @@ class _Delta(Struct):
 class _Choice(Struct):
     delta: _Delta | None = None
     finish_reason: str | None = None
+    native_finish_reason: str | None = None
+    """OpenRouter's: the reason that the model's own API gave."""
+    usage: TokenCounts | None = None
+    """Where Moonshot puts the counts."""
+
+    def reason(self) -> str:
+        """Return why the reply ends here, or "" if it goes on. OpenRouter calls some bad endings `stop`."""
+        native = self.native_finish_reason or ""
+        if is_passing_fault(native) or _FILTERED.match(native):
+            return native
+        if self.delta and self.delta.refusal:
+            return "content_filter"
+        return self.finish_reason or ""
+
+
+class _GroqExtras(Struct):
+    usage: TokenCounts | None = None
 
 
 class _Chunk(Struct):
@@ -75,6 +98,14 @@ class _Chunk(Struct):
     model: str | None = None
     choices: list[_Choice] | None = None
     usage: TokenCounts | None = None
+    x_groq: _GroqExtras | None = None
+
+    def counts(self) -> TokenCounts | None:
+        if self.usage:
+            return self.usage
+        if self.x_groq:
+            return self.x_groq.usage
+        return self.choices[0].usage if self.choices else None
 
 
 class _Call(Struct):
@@ -105,13 +136,13 @@ class ChunkTranslator(Translator):
 
     def feed(self, event: Json) -> Iterator[StreamEvent]:
         chunk = msgspec.convert(event, _Chunk)
-        if chunk.usage:
-            self._usage = chunk.usage.usage()
+        if counts := chunk.counts():
+            self._usage = counts.usage()
         if not chunk.choices:
             return
         yield from self._writer.start(chunk.id, chunk.model)
         delta = chunk.choices[0].delta or _Delta()
-        finish_reason = "content_filter" if delta.refusal else chunk.choices[0].finish_reason
+        finish_reason = chunk.choices[0].reason()
         # Once a reply is known to have ended badly, no later chunk makes it whole.
         if finish_reason and _STOP_REASONS.get(self._finish_reason) in ("end_turn", "tool_use"):
             self._finish_reason = finish_reason
@@ -122,11 +153,11 @@ class ChunkTranslator(Translator):
 
     def finish(self, said_done: bool) -> Iterator[StreamEvent]:
         has_ended = said_done or self._finish_reason
-        if not (self._writer.started and has_ended) or self._finish_reason == "error":
+        if not (self._writer.started and has_ended):
             return
         for call in self._calls:
             yield from self._writer.call(call.id, call.name, "".join(call.arguments))
-        yield from self._writer.end(_STOP_REASONS.get(self._finish_reason, self._finish_reason), self._usage)
+        yield from self._writer.end(_stop_reason(self._finish_reason), self._usage)
 
     def provider_data(self) -> Json:
         self._data.reasoning_details = _joined(self._details)
@@ -166,6 +197,13 @@ class ChunkTranslator(Translator):
         call.extra_content = call.extra_content or fragment.extra_content
         if arguments:
             call.arguments.append(arguments)
+
+
+def _stop_reason(finish_reason: str) -> str:
+    """Return the Messages API's name for a finish reason. One that it has no name for stays as it is."""
+    if _FILTERED.match(finish_reason):
+        return "refusal"
+    return _STOP_REASONS.get(finish_reason, finish_reason)
 
 
 def _joined(pieces: list[Json]) -> list[Json]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct
 
-from agent_server.providers.apis.base import Json
+from agent_server.providers.apis.base import IMAGE_BELOW, Json
 from agent_server.providers.base import ModelRequest, ToolSpec
 from protocol.messages import Image, Message, Text, Thinking, ToolResult, ToolUse, Usage
 from protocol.stream import (
@@ -47,7 +47,7 @@ def split_user_turn(turn: Message) -> tuple[dict[str, str], list[Text | Image]]:
     for block in turn.content:
         if isinstance(block, ToolResult):
             content = (Text(block.content),) if isinstance(block.content, str) else block.content
-            texts = (part.text if isinstance(part, Text) else "[image below]" for part in content)
+            texts = (part.text if isinstance(part, Text) else IMAGE_BELOW.text for part in content)
             results[block.tool_use_id] = "\n".join(texts)
             parts += [part for part in content if isinstance(part, Image)]
         elif isinstance(block, Text | Image):
@@ -72,6 +72,8 @@ class TokenCounts(Struct):
     input_tokens_details: _CacheCounts | None = None
     prompt_cache_hit_tokens: int | None = None
     """DeepSeek's name for the cached tokens."""
+    cached_tokens: int | None = None
+    """Moonshot's."""
 
     def usage(self) -> Usage:
         prompt = self.prompt_tokens or self.input_tokens or 0  # It includes the cached tokens.
@@ -79,10 +81,8 @@ class TokenCounts(Struct):
         if prompt and self.total_tokens:  # Gemini and xAI count reasoning, billed as output, only here.
             output = max(output, self.total_tokens - prompt)
         cache = self.prompt_tokens_details or self.input_tokens_details or _CacheCounts()
-        read, written = (
-            cache.cached_tokens or self.prompt_cache_hit_tokens or 0,
-            cache.cache_write_tokens or 0,
-        )
+        read = cache.cached_tokens or self.prompt_cache_hit_tokens or self.cached_tokens or 0
+        written = cache.cache_write_tokens or 0
         return Usage(max(0, prompt - read - written), output, read, written)
 
 

@@ -9,6 +9,7 @@ from agent_server.providers.apis.base import Api, Json
 from agent_server.providers.apis.responses_stream import ResponseTranslator
 from agent_server.providers.base import ModelRequest
 from agent_server.providers.history import portable_id
+from agent_server.providers.prefix import gpt_version
 from agent_server.providers.quirks import Quirks
 from protocol.messages import Image, Message, Text, ToolUse
 
@@ -32,10 +33,16 @@ class ResponsesApi(Api):
             include=["reasoning.encrypted_content"],
             prompt_cache_key=request.history_cache.key,
             reasoning=quirks.accepted(effort=openai.effort_of(request), summary="auto") or None,
-            instructions=request.system if request.system.strip() else None,
             tools=tools or None,
-            input=history,
+            input=[_system_message(request), *history] if request.system.strip() else history,
         )
+
+
+def _system_message(request: ModelRequest) -> Json:
+    """Return the system prompt as an item. From GPT-6.2 on, `instructions` goes last and is not cached."""
+    # The developer role is OpenAI's. Other models' chat templates may refuse it.
+    role = "developer" if gpt_version(request.model) >= (5, 0) else "system"
+    return {"type": "message", "role": role, "content": request.system}
 
 
 def _from_user(turn: Message) -> Iterator[Json]:

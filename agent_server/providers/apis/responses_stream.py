@@ -105,7 +105,14 @@ class ResponseTranslator(Translator):
         if not self._items:  # A gateway may send the whole reply in its last event.
             for item in response.output or ():
                 yield from self._finish_item(item)
+        self._take_late_reasoning(response.output or [])
         reason = (response.incomplete_details or _Incomplete()).reason or status
         stop_reason = "end_turn" if reason == "completed" else _STOP_REASONS.get(reason, reason)
         usage = (response.usage or TokenCounts()).usage()
         yield from self._writer.end("refusal" if self._refused else stop_reason, usage)
+
+    def _take_late_reasoning(self, output: list[_Item]) -> None:
+        """Fill in encrypted reasoning from the last event, the only place where Azure may give it."""
+        encrypted = {item.id: item.encrypted_content for item in output}
+        for item in self._items:
+            item.encrypted_content = item.encrypted_content or encrypted.get(item.id)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import genai_prices
 import pytest
+from msgspec.structs import replace
 
 from agent_server.agent.runtime import Runtime
 from agent_server.providers.catalogue import Price, listed_price, listed_window
@@ -32,7 +33,15 @@ def runtime_at(base_url, key="key", **prices):
         ("gpt-5-chat-latest", 128_000),
         ("deepseek-v4-pro", 1_000_000),
         ("deepseek/deepseek-v4-pro", 1_000_000),
-        ("qwen3-coder", 128_000),
+        ("gemini-3.1-pro-preview", 1_048_576),
+        ("models/gemini-2.5-pro", 1_048_576),
+        ("~anthropic/claude-sonnet-latest", 1_000_000),
+        ("claude-3-5-haiku-latest", 200_000),
+        ("mistral-medium-latest", 262_144),
+        ("moonshotai/kimi-k2.6:nitro", 262_144),
+        ("qwen3.7-plus", 1_000_000),
+        ("qwen3-coder", None),
+        ("mistral-small:latest", None),
     ],
 )
 def test_context_windows(model, window):
@@ -72,6 +81,14 @@ def test_what_is_unknown_is_not_zero():
 def test_the_settings_override_a_price():
     runtime = runtime_at(GATEWAY, **{"Claude-Sonnet-5-6": PriceSettings(3, 7, cache_read=0)})
     assert runtime.price_of("sonnet") == Price(3, 7, 0, 3)
+
+
+def test_a_guessed_window_comes_with_a_warning():
+    runtime = runtime_at(GATEWAY)
+    assert f"{runtime.context_window('nonesuch'):,} tokens is a guess" in runtime.window_warning("nonesuch")
+    assert runtime.window_warning("sonnet[1m]") is None
+    runtime.endpoint = replace(runtime.endpoint, context_window=32_000)
+    assert (runtime.context_window("nonesuch"), runtime.window_warning("nonesuch")) == (32_000, None)
 
 
 def test_the_usual_models_windows_do_not_load_the_library():

@@ -119,7 +119,7 @@ async def test_only_claude_is_asked_to_cache(serve, model, marked):
 @only_responses
 async def test_output_items_are_replayed_in_order(serve):
     body = (await sent_back(serve, THOUGHTFUL, "gpt-5.5")).body
-    _, reasoning, message, use, result = body["input"]
+    _system, _prompt, reasoning, message, use, result = body["input"]
     assert (reasoning["encrypted_content"], message["phase"], body["store"]) == ("c2ln", "commentary", False)
     assert [item["id"].split("_")[0] for item in (reasoning, message, use)] == ["rs", "msg", "fc"]
     assert (use["call_id"], json.loads(use["arguments"])) == (result["call_id"], {"command": "ls"})
@@ -136,7 +136,7 @@ async def test_output_items_are_replayed_in_order(serve):
 )
 async def test_ids_go_when_their_reasoning_cannot_be_sent(serve, step, edit):
     items = (await sent_back(serve, step, "gpt-5.5", edit=edit)).body["input"]
-    assert [item.get("id") for item in items] == [None] * 3
+    assert [item.get("id") for item in items] == [None] * 4
 
 
 @only_responses

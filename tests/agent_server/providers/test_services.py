@@ -1,0 +1,162 @@
+"""Where real services put their waits, faults and counts."""
+
+import pytest
+
+from agent_server.providers.base import Fault, ProviderError
+from agent_server.providers.waits import wait_in_body, wait_in_headers
+from e2e.scripted_model import call, http_error, reply, say, sse, stream_error
+from protocol.messages import Image, ImageSource, Message, Text, ToolResult, Usage
+
+pytestmark = pytest.mark.anyio
+
+on_chat = pytest.mark.parametrize("api", ["openai"])
+on_responses = pytest.mark.parametrize("api", ["openai-responses"])
+
+
+def chunk(text="", finish="stop", **choice):
+    return {"choices": [{"delta": {"content": text}, "finish_reason": finish, **choice}]}
+
+
+def gemini_limit(*details):
+    return http_error(429, body=[{"error": {"code": 429, "message": "Quota exceeded", "details": details}}])
+
+
+@pytest.mark.parametrize(
+    ("body", "seconds"),
+    [
+        ("Please try again in 1.5s. Visit the usage page.", 1.5),
+        ("Please try again in 250ms.", 0.25),
+        ("Please try again in 1m30.5s", 90.5),
+        ("Please try again in 2h0m1s", 7201),
+        ("Please retry after 20 seconds.", 20),
+        ("Try again in 2 minutes", 120),
+        ("Please wait 7 seconds before retrying.", 7),
+        ('Please retry in 41.7s. "retryDelay": "41s"', 41.7),
+        (r'{"raw": "{\"retryDelay\": \"41s\"}"}', 41),
+        ('{"metadata": {"retry_after_seconds": 12}}', 12),
+        ("Try again in a moment", None),
+        ("Try again in 3 months", None),
+    ],
+)
+def test_a_wait_in_the_body(body, seconds):
+    assert wait_in_body(body) == seconds
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"retry-after-ms": "1500", "retry-after": "2"}, 1.5),
+        ({"retry-after-ms": "nan", "retry-after": "2"}, 2),
+        ({"x-ratelimit-remaining-tokens": "0", "x-ratelimit-reset-tokens": "1m2s"}, 62),
+        ({"x-ratelimit-remaining-requests": "9", "x-ratelimit-reset-requests": "6m0s"}, None),
+    ],
+)
+def test_a_wait_in_the_headers(headers, seconds):
+    assert wait_in_headers(headers) == seconds
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        gemini_limit({"retryDelay": "0.04s"}),
+        stream_error(type="rate_limit_error", message="Please try again in 40ms."),
+        http_error(429, "Try again in 40ms", headers={"retry-after": 0}),
+    ],
+    ids=["field", "in the stream", "longer than the header's"],
+)
+async def test_the_wait_is_kept_and_told(serve, limit):
+    client = serve(limit, "ok")
+    assert (await client.ask()).message.text == "ok"
+    assert [retry.delay_seconds for retry in client.retries] == [0.04]
+
+
+@pytest.mark.parametrize(
+    ("limit", "fault"),
+    [
+        (
+            gemini_limit({"quotaId": "GenerateRequestsPerDayPerProject"}, {"retryDelay": "9s"}),
+            Fault.RATE_LIMIT,
+        ),
+        (http_error(429, "Request too large for gpt-5.5 on tokens per min (TPM)"), Fault.OVERFLOW),
+    ],
+)
+async def test_a_limit_that_no_short_wait_lifts_is_not_waited_for(serve, limit, fault):
+    client = serve(limit)
+    with pytest.raises(ProviderError) as raised:
+        await client.ask()
+    assert (raised.value.fault, client.retries) == (fault, [])
+
+
+@on_chat
+@pytest.mark.parametrize(
+    "ending",
+    [
+        chunk(finish="function_call_filter: MALFORMED_FUNCTION_CALL"),
+        chunk("Half", finish="insufficient_system_resource"),
+        chunk("Half", finish="network_error"),
+        chunk("Half", finish="error"),
+        chunk(native_finish_reason="MALFORMED_RESPONSE"),
+        chunk("I will look.", native_finish_reason="MALFORMED_FUNCTION_CALL"),
+    ],
+)
+async def test_a_passing_fault_in_a_finish_reason_is_retried(serve, ending):
+    client = serve(sse(ending, "[DONE]"), "Whole")
+    assert (await client.ask()).message.text == "Whole"
+    assert "gave up" in client.retries[0].reason
+
+
+@on_chat
+@pytest.mark.parametrize(
+    ("ending", "stop_reason"),
+    [
+        (chunk(finish="content_filter: PROHIBITED_CONTENT"), "refusal"),
+        (chunk(native_finish_reason="SAFETY"), "refusal"),
+        (chunk("Whole", native_finish_reason="STOP"), "end_turn"),
+    ],
+)
+async def test_other_finish_reasons_are_not(serve, ending, stop_reason):
+    assert (await serve(sse(ending, "[DONE]")).ask()).stop_reason == stop_reason
+
+
+@on_chat
+@pytest.mark.parametrize("place", ["x_groq", "choice"])
+async def test_counts_are_found_where_groq_and_moonshot_put_them(serve, place):
+    usage = {"usage": {"prompt_tokens": 30, "completion_tokens": 4, "cached_tokens": 20}}
+    ending = chunk("ok") | {"x_groq": usage} if place == "x_groq" else chunk("ok", **usage)
+    assert (await serve(sse(ending, "[DONE]")).ask()).usage == Usage(10, 4, 20)
+
+
+@on_responses
+async def test_reasoning_that_is_encrypted_only_in_the_last_event_goes_back(serve):
+    thought = {"type": "reasoning", "id": "rs_1", "summary": []}
+    said = {"type": "message", "id": "msg_1", "content": [{"type": "output_text", "text": "ok"}]}
+    items = [{"type": "response.output_item.done", "item": item} for item in (thought, said)]
+    whole = {"status": "completed", "output": [thought | {"encrypted_content": "c2VjcmV0"}, said]}
+    client = serve(sse(*items, {"type": "response.completed", "response": whole}), "ok")
+    prompt = Message("user", (Text("hello"),))
+    await client.ask(prompt, (await client.ask()).message, prompt)
+    assert b"c2VjcmV0" in client.model.requests[1].raw
+
+
+@on_responses
+@pytest.mark.parametrize(("model", "role"), [("gpt-6.2-sol", "developer"), ("qwen3-coder", "system")])
+async def test_the_system_prompt_opens_the_input(serve, model, role):
+    client = serve("ok")
+    await client.ask(model=model)
+    body = client.model.requests[0].body
+    assert body["input"][0] == {"type": "message", "role": role, "content": "Be brief."}
+    assert "instructions" not in body
+
+
+async def test_a_failed_calls_picture_is_sent_after_its_result(serve):
+    client = serve(reply(say("Looking."), call("look"), call("look")), "ok")
+    asked = (await client.ask()).message
+    picture = Image(ImageSource("image/png", "cGljdHVyZQ=="))
+    results = [
+        Message("user", (ToolResult(use.id, (Text("No button"), picture), is_error=True),))
+        for use in asked.tool_uses
+    ]
+    await client.ask(Message("user", (Text("hello"),)), asked, *results)
+    sent = client.model.requests[-1]
+    assert [result.text for result in sent.tool_results] == ["No button\n[image below]"] * 2
+    assert (len(sent.images), client.retries) == (2, [])
