@@ -131,13 +131,14 @@ def _counts(
         return name in names and scope.may_list(name)
 
     def note(title: str, files: Iterable[bytes]) -> None:
-        page.note(title, [scope.shown(name) for name in files if may_show(name)])
+        page.note(title, [scope.shown(name) for name in scope.without_secrets(filter(may_show, files))])
 
     found = {name: count for name, count in counts.items() if count and may_show(name)}
     uncounted = names - counts.keys()
     media = {name for name in uncounted if name.endswith(MEDIA_OR_COMPILED)}
     texts, other_unicode, binaries = _by_kind(uncounted - media, scope)
     found |= ripgrep.counts(["--text", *options], (name for name in texts if may_show(name)))
+    found = {name: found[name] for name in scope.without_secrets(found)}
 
     in_binaries = ["--text", "--max-count=1", *(option for option in options if option is not DECODING)]
     if media and not found:

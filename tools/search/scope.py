@@ -100,6 +100,12 @@ class Scope:
         paths = {self.path_of(n): n for n in suspects if self.may_list(n) and not self._leads_out(n)}
         self.withheld.update(paths[path] for path in self._context.secrets_among(paths))
 
+    def without_secrets(self, names: Iterable[bytes]) -> list[bytes]:
+        """Leave out the secret files, silently: naming one because it matched would tell what it holds."""
+        paths = {self.path_of(name): name for name in names}
+        secrets = set() if self.is_one_file else self._context.secrets_among(paths)
+        return [name for path, name in paths.items() if path not in secrets]
+
     def withheld_names(self) -> list[str]:
         return [self.shown(name) for name in self.withheld if self._context.may_read(self.path_of(name))]
 

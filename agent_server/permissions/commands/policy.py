@@ -10,7 +10,6 @@ from agent_server.permissions.commands import parts
 from agent_server.permissions.commands.paths import CommandPaths
 from agent_server.permissions.commands.patterns import exact_command_rule
 from agent_server.permissions.files.policy import FilePolicy
-from agent_server.permissions.files.secrets import has_secret_name
 from agent_server.permissions.rules import Rule
 from agent_server.permissions.verdict import PLANNING, Allowed, Denied, MustAsk, Verdict, denied_by
 from eco.command.parse import Command, Part, parse_command
@@ -191,7 +190,7 @@ class CommandCheck:
             opened += [path for reading in readings or () if reading.shows_content for path in reading.paths]
             opened += () if readings else self._paths.named(part)
             files = self._paths.searched(part)
-            searched += [Path(file) for file in files if has_secret_name(file.rpartition("/")[2])]
+            searched += [Path(file) for file in files if self._files.secrets.is_suspect(file)]
         if secrets := self._files.secrets_among(opened):
             return MustAsk(f"{min(secrets)} may hold secrets")
         if secrets := self._files.secrets_among(searched):

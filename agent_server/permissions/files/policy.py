@@ -8,7 +8,7 @@ from pathlib import Path
 from agent_server.permissions.files.denied import DeniedFiles
 from agent_server.permissions.files.disk import changed_at
 from agent_server.permissions.files.protected import is_protected
-from agent_server.permissions.files.secrets import secrets_among
+from agent_server.permissions.files.secrets import SecretFiles
 from agent_server.permissions.rules import Rule
 from agent_server.permissions.verdict import PLANNING, Allowed, Denied, MustAsk, Verdict, denied_by
 from protocol.commands import Mode
@@ -28,6 +28,7 @@ class FilePolicy:
         """Further folders that are read unasked."""
         self.settings_file = resolved(settings_file)
         self.allow: Sequence[Rule] = ()
+        self.secrets = SecretFiles()
         self._adopted: dict[Path, int] = {}
         self.deny([])
 
@@ -81,15 +82,31 @@ class FilePolicy:
         return None
 
     def secrets_among(self, paths: Iterable[Path]) -> set[Path]:
-        """Less the agent's own, and those that a rule names: `Read(.env)` does, `Read(src/**)` does not."""
-        naming = [rule.paths for rule in self.allow if rule.paths and rule.file_name.strip("*")]
+        """Return the secret files among the paths, less those that have been opened to the agent.
 
-        def is_opened(target: Path) -> bool:
-            if target.is_relative_to(self.sandbox_tmp) or self._adopted.get(target) == changed_at(target):
-                return True
-            return any(paths.covers(str(target)) and not paths.covers(str(target.parent)) for paths in naming)
+        A rule that starts inside a credential store, such as `Read(~/.kube/**)`, opens that much of it.
+        """
+        starts = (start for rule in self.allow if rule.paths for start in rule.paths.starts)
+        opened_stores = [start for start in starts if self.secrets.is_in_store(start)]
+        secrets = self.secrets.among(paths, opened_stores)
+        return {path for path in secrets if not self._is_opened(resolved(path))}
 
-        return {path for path in secrets_among(paths) if not is_opened(resolved(path))}
+    def _is_opened(self, secret: Path) -> bool:
+        """Say whether a secret file is the agent's own, or an allow rule names it.
+
+        `Read(.env)` and `Read(*.pem)` name files. `Read(src/**)` only happens to cover some.
+        """
+        if is_within(secret, (self.saved_outputs, self.sandbox_tmp)):
+            return True
+        if self._adopted.get(secret) == changed_at(secret):
+            return True
+        for rule in self.allow:
+            is_about_names = rule.file_name.strip("*") != ""
+            if rule.paths and is_about_names:
+                covers_its_folder = rule.paths.covers(str(secret.parent))
+                if rule.paths.covers(str(secret)) and not covers_its_folder:
+                    return True
+        return False
 
     def adopt(self, path: Path) -> None:
         """The agent made this file, so it holds none of the user's secrets until it changes again."""
