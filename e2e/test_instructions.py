@@ -41,6 +41,18 @@ def test_the_users_file_comes_first_and_imports_follow_their_importer(box, scrip
     assert warnings(server) == []
 
 
+def test_claude_codes_other_files_are_given_too(box, scripted):
+    in_home(box, ".claude/CLAUDE.md", "USER")
+    box.write("AGENTS.md", "SHARED")
+    box.write(".claude/CLAUDE.md", "CLAUDES @../AGENTS.md @style.md")
+    box.write(".claude/style.md", "STYLE")
+    box.write("CLAUDE.local.md", "LOCAL")
+    model = scripted(["Yes."])
+    box.serve(env=model.env()).prompt("Hi.")
+    wanted = ["USER", "SHARED", "CLAUDES", "STYLE", "LOCAL"]
+    assert [word for word in model.requests[0].system.split() if word in wanted] == wanted
+
+
 @pytest.mark.parametrize("target", ["../home/notes.md", "~/notes.md", "private/a.md", ".env", ".git/token"])
 @pytest.mark.parametrize("route", ["import", "link", "skill", "command", "subfolder"])
 def test_no_route_sends_a_file_that_is_outside_denied_or_secret(box, scripted, target, route):
@@ -158,8 +170,7 @@ def test_files_work_as_people_save_them(box, scripted):
     [
         "No front matter",
         "---\ndescription: never closed\nText",
-        "---\ndescription: a: b: c\n---\nText",
-        "---\ndescription: [a, list]\n---\nText",
+        "---\ndescription: x\nuser-invocable: perhaps\n---\nText",
         "---\n- a list\n---\nText",
         "---\nname: a/b\ndescription: x\n---\nText",
         "---\ndescription: no text\n---\n",

@@ -9,9 +9,8 @@ from agent_server.instructions.source import Source, find
 
 MAX_IMPORT_DEPTH = 5
 MAX_FILES = 20
-"""For one instruction file and all that it imports."""
+"""For one folder's instruction files and all that they import."""
 
-_NAMES = ("AGENTS.md", "CLAUDE.md")
 _CODE = re.compile(
     r"""
       ^ [ \t]* (```|~~~) .*? (?: ^ [ \t]* \1 | \Z )    # a fenced block
@@ -23,8 +22,22 @@ _IMPORT = re.compile(r"(?<![^\s(])@((?:\\ |\S)+)")  # See @docs/style\ guide.md.
 _PUNCTUATION = ".,;:!?)"
 
 
-def instructions_in(folder: Path, source: Source, known: Container[Path] = ()) -> dict[Path, str]:
-    """The folder's instruction file and then its imports, less those whose real path is in `known`."""
+def project_files(folder: Path) -> list[Path]:
+    """Return the instruction files of one of a repository's folders."""
+    main = find(folder, "AGENTS.md") or find(folder, "CLAUDE.md")
+    files = [main, find(folder, ".claude", "CLAUDE.md"), find(folder, "CLAUDE.local.md")]
+    return [file for file in files if file]
+
+
+def user_files(settings_folder: Path, home: Path) -> list[Path]:
+    """Return the instruction files that the user has written for every project."""
+    main = find(settings_folder, "AGENTS.md") or find(settings_folder, "CLAUDE.md")
+    files = [main, find(home, ".claude", "CLAUDE.md")]
+    return [file for file in files if file]
+
+
+def read_with_imports(files: list[Path], source: Source, known: Container[Path] = ()) -> dict[Path, str]:
+    """Return the text of each file and then of its imports, by real path. Those in `known` are left out."""
     found: dict[Path, str] = {}
     tried: set[Path] = set()
 
@@ -40,7 +53,7 @@ def instructions_in(folder: Path, source: Source, known: Container[Path] = ()) -
             for imported in _imports(text, target.parent):
                 add(imported, depth + 1)
 
-    if path := next(filter(None, (find(folder, name) for name in _NAMES)), None):
+    for path in files:
         add(path, 0)
     return found
 

@@ -1,11 +1,11 @@
 """The instructions and skills of one session."""
 
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent_server.instructions.agents_md import instructions_in
+from agent_server.instructions.agents_md import project_files, read_with_imports, user_files
 from agent_server.instructions.skills import Skill, skills_in
 from agent_server.instructions.source import Source, folders_from_root
 
@@ -26,19 +26,30 @@ class Instructions:
         self.skills = {name: s for name, s in self.skills.items() if name in wanted or not s.has_folder}
 
     def for_paths(self, paths: Iterable[Path]) -> dict[Path, str]:
-        """The instruction files of the subfolders that hold these real paths, outermost first."""
+        """Return the instruction files of the subfolders that hold these real paths, outermost first."""
         found: dict[Path, str] = {}
-        if not (source := self.repository) or not source.bounds:
+        source = self.repository
+        if not source or not source.bounds:
             return found
         for path in paths:
-            for folder in (*reversed(path.parents), path):
-                if folder.is_relative_to(source.bounds):
-                    if folder != source.bounds and folder.name in _DEPENDENCY_FOLDERS:
-                        break
-                    if folder not in self._by_folder:
-                        self._by_folder[folder] = instructions_in(folder, source, self.files)
-                    found |= self._by_folder[folder]
+            for folder in _folders_down_to(path, source.bounds):
+                if folder not in self._by_folder:
+                    self._by_folder[folder] = read_with_imports(project_files(folder), source, self.files)
+                found |= self._by_folder[folder]
         return found
+
+
+def _folders_down_to(path: Path, root: Path) -> Iterator[Path]:
+    """Yield each folder from the root down to the path, stopping at one that holds dependencies."""
+    if not path.is_relative_to(root):
+        return
+    folder = root
+    yield folder
+    for name in path.relative_to(root).parts:
+        if name in _DEPENDENCY_FOLDERS:
+            return
+        folder /= name
+        yield folder
 
 
 def load_instructions(
@@ -56,15 +67,16 @@ def load_instructions(
             warned.add(text)
             warn(text)
 
-    def load(files_folder: Path, skills_folder: Path, source: Source) -> None:
-        loaded.files |= instructions_in(files_folder, source, loaded.files)
+    def load(files: list[Path], skills_folder: Path, source: Source) -> None:
+        loaded.files |= read_with_imports(files, source, loaded.files)
         loaded.skills |= {skill.name: skill for skill in skills_in(skills_folder, source)}
 
     if "user" in authors:
-        load(settings_folder, Path(os.path.expanduser("~")), Source(None, may_read, warn_once))
+        home = Path(os.path.expanduser("~"))
+        load(user_files(settings_folder, home), home, Source(None, may_read, warn_once))
     if "project" in authors:
         folders = folders_from_root(Path(os.path.realpath(cwd)))
         loaded.repository = Source(folders[0], may_read, warn_once)
         for folder in folders:
-            load(folder, folder, loaded.repository)
+            load(project_files(folder), folder, loaded.repository)
     return loaded

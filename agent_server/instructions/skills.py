@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
+from agent_server.instructions.arguments import fill_arguments
+from agent_server.instructions.front_matter import split_front_matter
 from agent_server.instructions.source import Source, find, names_in
 
 MAX_FILES = 500
@@ -16,18 +17,6 @@ MAX_FILES = 500
 _MAX_COMMAND_DEPTH = 3
 _DESCRIPTION_CHARACTERS = 1_024
 _NAME = re.compile(r"\w[\w:.-]{0,63}")
-# Hints are commonly written like `argument-hint: [file] [line]`, which is not YAML until it is made a block.
-_BRACKETED_HINT = re.compile(r"^(argument-hint:) *(?=\[)", re.MULTILINE | re.IGNORECASE)
-
-
-class _FrontMatter(Struct, rename="kebab"):
-    """Other keys, such as `allowed-tools`, are ignored: these files grant nothing."""
-
-    name: str | None = None
-    description: str | None = None
-    argument_hint: str | None = None
-    disable_model_invocation: bool = False
-    user_invocable: bool = True
 
 
 class Skill(Struct, frozen=True):
@@ -40,19 +29,19 @@ class Skill(Struct, frozen=True):
     body: str
     for_model: bool
     for_user: bool
+    argument_names: tuple[str, ...] = ()
 
     @property
     def has_folder(self) -> bool:
         return self.path.name.lower() == "skill.md"
 
     def prompt(self, arguments: str) -> str:
-        """What the model is given for `/name arguments`."""
-        text = self.body.replace("$ARGUMENTS", arguments)
-        if arguments and "$ARGUMENTS" not in self.body:
-            text += f"\n\nArguments: {arguments}"
-        return (
-            f"Use this skill, whose files are in {self.path.parent}:\n\n{text}" if self.has_folder else text
-        )
+        """Return what the model is given for `/name arguments`."""
+        body = self.body.replace("${CLAUDE_SKILL_DIR}", str(self.path.parent))
+        text = fill_arguments(body, arguments, self.argument_names)
+        if self.has_folder:
+            return f"Use this skill, whose files are in {self.path.parent}:\n\n{text}"
+        return text
 
 
 def skills_in(folder: Path, source: Source) -> Iterator[Skill]:
@@ -91,9 +80,11 @@ def _command_files(folder: Path, *above: str) -> Iterator[tuple[str, Path]]:
 
 
 def _parse(name: str, path: Path, text: str) -> Skill:
-    front, body = _split(text)
+    front, body = split_front_matter(text)
     is_skill = path.name.lower() == "skill.md"
-    name = "-".join(((is_skill and front.name) or name).lower().split())
+    if is_skill and front.name:
+        name = front.name
+    name = "-".join(name.lower().split())
     if not _NAME.fullmatch(name):
         raise ValueError(f"{name[:80]!r} is not a name: one has up to 64 letters, digits and -_.:")
     if is_skill and not front.description:
@@ -109,25 +100,5 @@ def _parse(name: str, path: Path, text: str) -> Skill:
         body,
         for_model=is_skill and not front.disable_model_invocation,
         for_user=front.user_invocable,
+        argument_names=front.argument_names,
     )
-
-
-def _split(text: str) -> tuple[_FrontMatter, str]:
-    if not text.startswith("---"):
-        return _FrontMatter(), text
-    # Slow to import, and most projects have no skills.
-    import yaml
-    from frontmatter.default_handlers import YAMLHandler
-
-    handler = YAMLHandler()
-    try:
-        head, body = handler.split(text)
-    except ValueError:
-        raise ValueError("its front matter has no closing ---") from None
-    try:
-        # The base loader builds only strings, lists and tables.
-        table = handler.load(_BRACKETED_HINT.sub("\\1 >-\n  ", head), Loader=yaml.BaseLoader) or {}
-        table = {str(key).lower(): value for key, value in msgspec.convert(table, dict).items()}
-        return msgspec.convert(table, _FrontMatter, strict=False), body.strip()
-    except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
-        raise ValueError(f"its front matter is invalid: {error}") from None
