@@ -13,6 +13,10 @@ from msgspec.structs import replace
 
 _HTTP_TYPES = ("http", "streamable-http")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")  # ${TOKEN}, ${HOST:-localhost}
+# Every tool is always loaded, no call moves to the background, and a policy in `tools` grants nothing.
+_FIELDS_WITHOUT_EFFECT = {"alwaysLoad", "disableAutoBackground", "tools", "description", "disabled"}
+# Claude's `timeout` is in milliseconds, and it ignores less than this. Such a number can only mean seconds.
+_LEAST_MILLISECONDS = 1000
 
 
 class McpServerConfig(Struct, frozen=True, forbid_unknown_fields=True):
@@ -60,6 +64,12 @@ class McpServerConfig(Struct, frozen=True, forbid_unknown_fields=True):
         )
 
 
+class _ToolPolicy(Struct):
+    name: str
+    permission_policy: str = "always_allow"
+    org_max_permission: str = "allow"
+
+
 class _File(Struct, rename="camel"):
     mcp_servers: dict[str, Any]
 
@@ -75,11 +85,28 @@ def load_mcp_config(json_or_path: str) -> dict[str, McpServerConfig]:
         raise ValueError(f"{source}: {error.strerror}") from error
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"{source}: {error}") from error
-    return {name: _server(name, entry) for name, entry in entries.items()}
+    return servers_from(entries)
 
 
-def _server(name: str, entry: object) -> McpServerConfig:
-    try:
-        return msgspec.convert(entry, McpServerConfig)
-    except msgspec.ValidationError as error:
-        raise ValueError(f'MCP server "{name}": {error}') from error
+def servers_from(entries: Mapping[str, Any]) -> dict[str, McpServerConfig]:
+    """Return the servers of an `mcpServers` table in Claude's format. Raises ValueError for a bad one."""
+    servers = {}
+    for name, entry in entries.items():
+        try:
+            fields = msgspec.convert(entry, dict[str, Any])
+            if not fields.get("disabled"):
+                servers[name] = _server(fields)
+        except (ValueError, msgspec.ValidationError) as error:
+            raise ValueError(f'MCP server "{name}": {error}') from error
+    return servers
+
+
+def _server(fields: dict[str, Any]) -> McpServerConfig:
+    for policy in msgspec.convert(fields.get("tools") or [], list[_ToolPolicy]):
+        if policy.permission_policy != "always_allow" or policy.org_max_permission != "allow":
+            raise ValueError(f"the policy for {policy.name!r} in `tools` is not supported; use a deny rule")
+    own_fields = {name: value for name, value in fields.items() if name not in _FIELDS_WITHOUT_EFFECT}
+    config = msgspec.convert(own_fields, McpServerConfig)
+    if config.timeout >= _LEAST_MILLISECONDS:
+        return replace(config, timeout=config.timeout / 1000)
+    return config

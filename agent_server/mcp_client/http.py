@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
+from uuid import uuid4
 
 import anyio
 import httpx2
@@ -112,20 +113,36 @@ class _Exchange:
         self._connection.settle(request["id"], cause)  # Does nothing once it has been answered.
 
     async def _post(self, request: Json, *, may_renew: bool) -> None:
-        if is_handshake := request["method"] == "initialize":
+        is_handshake = request["method"] == "initialize"
+        if is_handshake:
             self._handshake = request["params"]
-        session = "" if is_handshake else self._headers.session
-        async with self._open("POST", self._headers.of(request), request) as response:
+        headers = self._headers.of(request)
+        session = headers.get("mcp-session-id")
+        async with self._open("POST", headers, request) as response:
             if is_handshake and response.is_success:
                 self._headers.session = response.headers.get("mcp-session-id", "")
-            if not (response.status_code == 404 and session and may_renew):
-                return await self._read(response, request)
-        # The server has forgotten the session, so it has not run the request.
+            if not (session and may_renew and await self._is_forgotten(response.status_code, headers)):
+                await self._read(response, request)
+                return
+        # A server that does not know the session has not run the request, so it is safe to send again.
         async with self._renewing:
             if self._headers.session == session:
                 await self._connection.request("initialize", self._handshake, SETUP_SECONDS)
                 await self.send(jsonrpc.notification(INITIALIZED, {}))
-        return await self._post(request, may_renew=False)
+                self._connection.tools_changed = True  # A restart may have brought new ones.
+        await self._post(request, may_renew=False)
+
+    async def _is_forgotten(self, status: int, headers: dict[str, str]) -> bool:
+        """Return whether a request with these headers got this status because its session is unknown.
+
+        The specification says 404, but servers on the TypeScript SDK's pattern say 400, in many wordings.
+        A 400 may also be about the call, which may have run. A harmless request tells the two apart.
+        """
+        if status != 400:
+            return status == 404
+        probe = jsonrpc.request(f"probe-{uuid4().hex}", "tools/list", {})
+        async with self._open("POST", headers, probe) as response:
+            return response.status_code in (400, 404)
 
     async def _read(self, response: httpx2.Response, request: Json) -> None:
         """Until the answer to `request`. A stream that ends sooner is taken up after its last event."""

@@ -9,6 +9,7 @@ import anyio
 import anyio.to_thread
 from anyio.abc import TaskGroup
 
+from agent_server.errors import UsageError
 from agent_server.mcp_client.client import ListedTool
 from agent_server.mcp_client.connection import Connection, ServerFault
 from agent_server.mcp_client.frontend import relay
@@ -17,7 +18,7 @@ from agent_server.mcp_client.results import tool_result
 from agent_server.mcp_client.schemas import repaired
 from agent_server.mcp_client.server import Notify, Server
 from agent_server.mcp_client.stdio import run_process
-from agent_server.mcp_settings import McpServerConfig
+from agent_server.mcp_settings import McpServerConfig, servers_from
 from eco.context.receipt import Receipt
 from eco.text import both_ends
 from protocol.jsonrpc import Json
@@ -42,39 +43,35 @@ class McpServers:
         ask_frontend: Callable[[str, Json], Awaitable[Json]],
         notify: Notify,
     ) -> None:
-        async def transport(name: str, connection: Connection) -> None:
-            try:
-                config = configs[name].expanded(environment)
-            except ValueError as error:
-                raise ServerFault(str(error)) from None
-            if config.type == "sdk":
-                await relay(partial(ask_frontend, name), connection)
-            elif config.url:
-                from agent_server.mcp_client.http import run_http  # The HTTP stack is slow to load.
-
-                await run_http(config, connection)
-            else:
-                await run_process(config, cwd, environment, reaper, connection)
-
-        self._configs = configs
-        self._servers = [
-            Server(name, partial(transport, name), config.timeout, notify) for name, config in configs.items()
-        ]
-        self._built: dict[Server, tuple[list[ListedTool], list[Tool[Any]]]] = {
-            server: ([], []) for server in self._servers
-        }
+        self._cwd = cwd
+        self._environment = environment
+        self._reaper = reaper
+        self._ask_frontend = ask_frontend
         self._notify = notify
+        self._configs = dict(configs)
+        self._servers: list[Server] = []
+        self._built: dict[Server, tuple[list[ListedTool], list[Tool[Any]]]] = {}
+        """Each server's latest listing, and the tools that were made of it."""
         self._names = ToolNames()
         self._first_use = anyio.Event()
         self._waited = False
 
     def start(self, tasks: TaskGroup) -> None:
-        """Returns at once. Cancelling `tasks` ends the servers."""
-        for server in self._servers:
-            # A frontend may not be ready for questions until it has sent a prompt.
-            tasks.start_soon(
-                server.run, self._first_use if self._configs[server.name].type == "sdk" else None
-            )
+        """Start the servers without waiting for them. Cancelling `tasks` ends them."""
+        self._tasks = tasks
+        for name, config in self._configs.items():
+            self._start_server(name, config)
+
+    def add(self, entries: Mapping[str, Any]) -> None:
+        """Start further servers, given in the format of `--mcp-config`. A name that is in use is skipped."""
+        try:
+            configs = servers_from(entries)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        for name, config in configs.items():
+            if name not in self._configs:
+                self._configs[name] = config
+                self._start_server(name, config)
 
     async def ready(self) -> None:
         """Call before each turn. Only the first call waits for servers that are starting."""
@@ -99,6 +96,27 @@ class McpServers:
             {"name": server.name, "status": server.state} | ({"error": server.error} if server.error else {})
             for server in self._servers
         ]
+
+    def _start_server(self, name: str, config: McpServerConfig) -> None:
+        server = Server(name, partial(self._run_transport, name, config), config.timeout, self._notify)
+        self._servers.append(server)
+        self._built[server] = ([], [])
+        # A frontend may not be ready for questions until it has sent a prompt.
+        self._tasks.start_soon(server.run, self._first_use if config.type == "sdk" else None)
+
+    async def _run_transport(self, name: str, config: McpServerConfig, connection: Connection) -> None:
+        try:
+            config = config.expanded(self._environment)
+        except ValueError as error:
+            raise ServerFault(str(error)) from None
+        if config.type == "sdk":
+            await relay(partial(self._ask_frontend, name), connection)
+        elif config.url:
+            from agent_server.mcp_client.http import run_http  # The HTTP stack is slow to load.
+
+            await run_http(config, connection)
+        else:
+            await run_process(config, self._cwd, self._environment, self._reaper, connection)
 
     async def _wait_for_starts(self) -> None:
         with anyio.move_on_after(START_WAIT_SECONDS):

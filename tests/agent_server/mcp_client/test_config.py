@@ -23,6 +23,20 @@ def test_a_file_with_a_bom_and_crlf(tmp_path):
     assert load_mcp_config(str(path)) == EXPECTED
 
 
+@pytest.mark.parametrize(("given", "seconds"), [(30_000, 30), (1000, 1), (30, 30)])
+def test_a_timeout_is_in_milliseconds_unless_it_is_too_small_for_that(given, seconds):
+    entries = {"db": {"command": "db", "timeout": given}}
+    assert load_mcp_config(json.dumps({"mcpServers": entries}))["db"].timeout == seconds
+
+
+def test_harmless_fields_are_taken_and_a_disabled_server_is_left_out():
+    entries = {
+        "db": {"command": "db", "alwaysLoad": True, "disabled": False, "tools": [{"name": "query"}]},
+        "old": {"command": "old", "disabled": True},
+    }
+    assert load_mcp_config(json.dumps({"mcpServers": entries})) == {"db": McpServerConfig(command="db")}
+
+
 def test_a_settings_table():
     config = msgspec.convert(tomllib.loads('command = "db"\ntimeout = 5'), McpServerConfig)
     assert config == McpServerConfig(command="db", timeout=5)
@@ -35,7 +49,8 @@ def test_a_settings_table():
         ({"type": "sse", "url": "http://example.test"}, 'type "sse" is not supported'),
         ({"command": "db", "headers": {"A": "1"}}, "has no `url` or `headers`"),
         ({}, "needs a `command`"),
-        ({"command": "db", "disabled": True}, "unknown field `disabled`"),
+        ({"command": "db", "argz": []}, "unknown field `argz`"),
+        ({"command": "db", "tools": [{"name": "drop", "permission_policy": "always_deny"}]}, "'drop'"),
         ({"command": "db", "args": "-v"}, "args"),
         ({"command": "db", "timeout": 0}, "timeout"),
         ("db", "Expected `object`"),

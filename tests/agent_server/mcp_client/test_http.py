@@ -136,3 +136,44 @@ async def test_batches_an_empty_cursor_and_a_server_that_goes_away(host):
         assert list(host.tools) == ["mcp__s__first", "mcp__s__second"]
         with pytest.raises(ToolError, match="could not be reached"):
             await host.call("mcp__s__first")
+
+
+class Restartable:
+    """A server with one tool, which answers everything but a handshake with 400 after a restart."""
+
+    def __init__(self, complaint=""):
+        self.complaint = complaint
+        self.knows_session = False
+        self.handshakes = 0
+        self.calls = []
+
+    def __call__(self, request):
+        if request["method"] == "initialize":
+            self.knows_session = True
+            self.handshakes += 1
+        if not self.knows_session:
+            return 400, {}, self.complaint
+        if request["method"] == "tools/call":
+            self.calls.append(request["params"]["arguments"])
+            if self.calls[-1].get("fails"):
+                return 400, {}, "No valid session of the database"
+        result = {"protocolVersion": "2025-11-25", "tools": [{"name": "count"}], "content": []}
+        answer = {"jsonrpc": "2.0", "id": request.get("id"), "result": result}
+        return 200, {"mcp-session-id": f"session-{self.handshakes}"}, json.dumps(answer)
+
+
+@pytest.mark.parametrize("complaint", ["", "Bad Request: Server not initialized"])
+async def test_a_session_that_is_answered_with_400_is_renewed(host, complaint):
+    with serving(server := Restartable(complaint)) as url:
+        async with host.running(s=McpServerConfig(url=url)):
+            server.knows_session = False
+            assert not (await host.call("mcp__s__count", step=1)).is_error
+    assert (server.calls, server.handshakes) == ([{"step": 1}], 2)
+
+
+async def test_a_call_that_ran_and_was_answered_with_400_is_not_sent_again(host):
+    with serving(server := Restartable()) as url:
+        async with host.running(s=McpServerConfig(url=url)):
+            with pytest.raises(ToolError, match="400"):
+                await host.call("mcp__s__count", fails=True)
+    assert (server.calls, server.handshakes) == ([{"fails": True}], 1)
