@@ -144,16 +144,52 @@ def test_it_says_why_the_hook_does_not_answer(box, toml, cause):
     assert cause in done.stdout
 
 
-@pytest.mark.parametrize(("matcher", "exit_code"), [("Edit|Bash", 2), ("*", 2), ("", 2), ("Write", 0)])
-def test_it_will_not_override_a_hook_that_replaces_shell_output(box, matcher, exit_code):
-    (box.home / "scrub.py").write_text('print({"hookSpecificOutput": {"updatedToolOutput": clean}})')
+@pytest.mark.parametrize(("matcher", "is_rival"), [("Edit|Bash", True), ("*", True), ("Write", False)])
+def test_it_says_where_another_hook_will_keep_ecos_idle(box, matcher, is_rival):
     group = {"matcher": matcher, "hooks": [{"type": "command", "command": 'python3 "$HOME"/scrub.py'}]}
-    path = settings_file(box, "claude", {"hooks": {"PostToolUse": [group]}})
-    done = box.run("init", "claude")
-    assert (done.returncode, "redacts" in done.stderr) == (exit_code, exit_code == 2)
-    assert len(handlers(path)) == (1 if exit_code else 2)
+    box.write(".claude/settings.json", json.dumps({"hooks": {"PostToolUse": [group]}}))
+    printed = init(box, "claude")
+    assert (str(box.project / ".claude/settings.json") in printed) == is_rival
+    assert ("The hook answers" in printed) != is_rival
 
 
-def test_it_points_out_a_hook_whose_effect_it_cannot_see(box):
-    settings_file(box, "claude", SETTINGS)
-    assert "1 other hook" in init(box, "claude", "--dry-run")
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini"])
+def test_removal_leaves_every_hook_that_init_did_not_write(box, host):
+    commands = [
+        "echo agent-server hook finished",
+        "agent-server hook && ./notify",
+        "./scrub | agent-server hook",
+        "agent-server hook 2>> log",
+        "uvx agent-server hook",
+        "DEBUG=1 agent-server hook",
+        "./my-agent-server hook",
+        "agent-server hook\nsync",
+    ]
+    mine = [{"type": "command", "command": command} for command in commands]
+    mine.append({"type": "mcp_tool", "server": "eco-hook", "tool": "audit"})
+    event = "AfterTool" if host == "gemini" else "PostToolUse"
+    path = settings_file(box, host, {"hooks": {event: [{"hooks": mine}]}})
+    before = path.read_bytes()
+    assert "left as it is" in init(box, host, "--remove")
+    assert path.read_bytes() == before
+    init(box, host)
+    assert handlers(path, event) == mine
+    init(box, host, "--remove")
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("host", FILES)
+def test_removal_knows_a_hook_with_options(box, host):
+    box.write("it's $(mine).toml", "")
+    init(box, host, "--config", "it's $(mine).toml", "--eco", "on")
+    assert "Changed" in init(box, host, "--remove")
+    assert not any("mine" in file.read_text() for file in box.home.rglob("*") if file.is_file())
+
+
+def test_an_extension_that_was_edited_is_neither_removed_nor_overwritten(box):
+    init(box, "pi")
+    path = box.home / FILES["pi"]
+    path.write_text(edited := f"{path.read_text()}export const mine = 1;\n")
+    for options in ((), ("--remove",)):
+        done = box.run("init", "pi", *options)
+        assert (done.returncode, "edited" in done.stderr, path.read_text()) == (2, True, edited)

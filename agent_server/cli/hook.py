@@ -3,14 +3,13 @@
 import json
 import os
 import sys
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 from agent_server.cli.common.output import print_out
 from agent_server.errors import UsageError
 from agent_server.hosts import HOST_NAMES, host_named
-from agent_server.hosts.hook import answer_event
+from agent_server.hosts.hook import answer_event, report_no_change
 
 if TYPE_CHECKING:
     from argparse import Namespace
@@ -31,8 +30,7 @@ def main(words: list[str]) -> int:
         else:
             _answer(words)
     except Exception as error:  # The host takes some exit codes for a verdict on the command.
-        with suppress(OSError):
-            os.write(2, f"agent-server hook changed nothing: {error}\n".encode(errors="replace"))
+        report_no_change(error)
     return 0
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import anyio
@@ -11,13 +12,15 @@ from agent_server.cli.common.output import print_out
 from agent_server.cli.common.parser import Parser
 from agent_server.errors import UsageError
 from agent_server.hosts import HOST_NAMES, host_named
-from agent_server.hosts.base import Host
-from agent_server.hosts.setup import MCP_SERVER, HookSetup
-from eco.text import counted
+from agent_server.hosts.base import MCP_SERVER
+from agent_server.hosts.other_hooks import files_with_rivals
+from agent_server.hosts.setup import HookSetup
 from tools.user_files.disk import stamp_of, store
 
 _MAX_FILE_BYTES = 1 << 20
 _BOM = "\ufeff"
+_RIVALS = """Another hook gets shell results too, and may redact them. Wherever it applies, eco's hook
+changes nothing, so as not to undo that. The other hook is declared in:"""
 
 
 def main(words: list[str]) -> int:
@@ -32,45 +35,54 @@ def main(words: list[str]) -> int:
     host = host_named(arguments.host)
     if arguments.mcp and not host.mcp_fields:
         parser.error(f"--mcp does not apply to {host.title}")
-    setup, path = HookSetup(host, arguments.config, arguments.eco, over_mcp=arguments.mcp), host.hook_file
+    setup = HookSetup(host, arguments.config, arguments.eco, over_mcp=arguments.mcp)
+    path = host.hook_file
+
+    edit = setup.removed_from if arguments.remove else setup.added_to
+    old, new = _edit_file(path, edit, dry_run=arguments.dry_run)
+    if new != old:
+        print_out(_difference(old, new))
+        print_out(f"{'Would change' if arguments.dry_run else 'Changed'} {path}.")
+    elif arguments.remove:
+        print_out(f"No hook that `init` wrote is in {path}. Nothing was changed.")
+    else:
+        print_out(f"The hook is already in {path}. Nothing was changed.")
+    if setup.events_hooked_by_hand(new):
+        print_out("A command of your own there runs eco's hook, and is left as it is.")
+
+    if arguments.remove:
+        if MCP_SERVER in old and MCP_SERVER not in new and not arguments.dry_run:
+            print_out(f"Remove its server too:\n  {host.name} mcp remove {MCP_SERVER}")
+        return 0
+    if rivals := files_with_rivals(host, Path()):
+        print_out(_RIVALS + "".join(f"\n  {rival}" for rival in rivals))
+    if arguments.dry_run:
+        return 0
+    if not rivals:
+        if complaint := setup.complaint():
+            print_out(f"The hook does not answer: {complaint}")
+            return 1
+        print_out(f"The hook answers. In {host.title} it reaches {host.reach}.")
+    print_out("\nStill to do:")
+    if arguments.mcp:
+        print_out(f"- Register its server:\n    {host.adds_mcp_server} {MCP_SERVER} -- {setup.mcp_command}")
+    print_out(host.next_steps)
+    return 0
+
+
+def _edit_file(path: Path, edit: Callable[[str], str], *, dry_run: bool) -> tuple[str, str]:
+    """Returns the text before and after."""
     try:
         stamp = stamp_of(Path(os.path.realpath(path)))
         bom, old = _read(path)
-        new = setup.removed_from(old) if arguments.remove else setup.added_to(old)
-        if new != old and not arguments.dry_run:
-            _write(path, new and bom + new, stamp)
+        new = edit(old)
+        if new != old and not dry_run:
+            _write(path, bom + new if new else "", stamp)
     except OSError as error:
         raise UsageError(f"{path} is left as it was: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is left as it was: {error}") from None
-    if new == old:
-        print_out(f"The hook is {'not' if arguments.remove else 'already'} in {path}. Nothing was changed.")
-    else:
-        print_out(_difference(old, new))
-        print_out(f"{'Would change' if arguments.dry_run else 'Changed'} {path}.")
-    if not arguments.remove and host.events and (others := setup.neighbours(new)):
-        print_out(
-            f"Shell results also go to {counted(len(others), 'other hook')} there. "
-            "If one redacts them, take this one out with --remove: it is given the original output."
-        )
-    if arguments.dry_run:
-        return 0
-    if arguments.remove:
-        if "mcp_tool" in old and MCP_SERVER in old:
-            print_out(f"Remove its server too:\n  {host.name} mcp remove {MCP_SERVER}")
-        return 0
-    return _check(host, setup, arguments.mcp)
-
-
-def _check(host: Host, setup: HookSetup, over_mcp: bool) -> int:
-    if complaint := setup.complaint():
-        print_out(f"The hook does not answer: {complaint}")
-        return 1
-    print_out(f"The hook answers. In {host.title} it reaches {host.reach}.\n\nStill to do:")
-    if over_mcp:
-        print_out(f"- Register its server:\n    {host.adds_mcp_server} {MCP_SERVER} -- {setup.mcp_command}")
-    print_out(host.next_steps)
-    return 0
+    return old, new
 
 
 def _read(path: Path) -> tuple[str, str]:

@@ -5,9 +5,8 @@ import os
 from collections.abc import Callable, Iterator
 
 from agent_server import __version__
-from agent_server.hosts.base import Host, Json
+from agent_server.hosts.base import MCP_TOOL, Host, Json
 from agent_server.hosts.hook import answer_event
-from agent_server.hosts.setup import MCP_TOOL
 from agent_server.logs import log_fault
 from agent_server.savings.host_session import HostSession
 from protocol import mcp

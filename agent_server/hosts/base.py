@@ -3,6 +3,7 @@
 A process starts for every hook event, so adapters keep to the standard library: msgspec is slow to import.
 """
 
+import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -10,6 +11,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
+
+MCP_SERVER = "eco-hook"
+MCP_TOOL = "hook"
+SCRIPT_SUFFIXES = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
 
 
 class ShellResult(NamedTuple):
@@ -39,8 +44,8 @@ class Host(ABC):
     events: tuple[tuple[str, str], ...] = ()
     """The events to hook in its JSON settings, each with a matcher or an empty string."""
     allows_comments = False
-    overriding_field = ""
-    """For a host that keeps only one hook's replacement: the field in which a hook gives it."""
+    project_variable = ""
+    """The environment variable in which it gives hooks the project's folder."""
     extension = ""
     """For a host that loads code in place of settings: the file here that calls `mcp --hook`."""
     mcp_fields: tuple[str, ...] = ()
@@ -61,6 +66,10 @@ class Host(ABC):
     @property
     @abstractmethod
     def transcript_folders(self) -> list[Path]: ...
+
+    @abstractmethod
+    def hook_sources(self, projects: list[Path]) -> Iterator[Path]:
+        """Every file from which it may load a hook while it works in one of these folders."""
 
     @abstractmethod
     def read_event(self, event: Json) -> ShellResult | Compacted | None:
@@ -93,6 +102,14 @@ class Host(ABC):
 def folder_from(variable: str, default: str) -> Path:
     """The folder that an environment variable names, or else `default` in the home folder."""
     return Path(os.path.expanduser(os.environ.get(variable) or Path.home() / default)).absolute()
+
+
+def json_in(path: Path) -> Json:
+    """The object in a host's file, or an empty one if there is none to be read."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return {}
 
 
 def text_in(fields: Json, key: str) -> str:

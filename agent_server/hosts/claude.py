@@ -1,11 +1,11 @@
-"""Claude Code, whose hooks cannot replace the output of a command that failed."""
+"""Claude Code, whose after-tool hooks cannot replace the output of a command that failed."""
 
 import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, text_in
+from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, json_in, text_in
 
 # Past this the host shows a short preview, and hands a hook only the start.
 _LIMIT_CHARACTERS = 30_000
@@ -13,6 +13,7 @@ _PREVIEW_CHARACTERS = 2_000
 # ... [120 lines truncated] ...
 _CUT_MARK = r"\.\.\. \[(?:\d+ (?:lines|characters) truncated\]|output truncated)"
 _NOT_PLAIN_TEXT = ("interrupted", "isImage", "backgroundTaskId", "structuredContent")
+_MANAGED_FOLDERS = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCode"))
 
 
 class ClaudeCode(Host):
@@ -25,7 +26,7 @@ class ClaudeCode(Host):
     "Read(~/.local/state/agent-server/sessions/**)\""""
     events = (("PostToolUse", "Bash"), ("PostToolUseFailure", "Bash"), ("PreCompact", ""))
     mcp_fields = ("agent_id", "error")
-    overriding_field = "updatedToolOutput"
+    project_variable = "CLAUDE_PROJECT_DIR"
     adds_mcp_server = "claude mcp add --scope user"
 
     @property
@@ -35,6 +36,21 @@ class ClaudeCode(Host):
     @property
     def transcript_folders(self) -> list[Path]:
         return [self.hook_file.with_name("projects")]
+
+    def hook_sources(self, projects: list[Path]) -> Iterator[Path]:
+        home = self.hook_file.parent
+        for folder in _MANAGED_FOLDERS:
+            yield folder / "managed-settings.json"
+            yield from folder.glob("managed-settings.d/*.json")
+        yield home / "remote-settings.json"
+        for folder in (home, *(project / ".claude" for project in projects)):
+            yield folder / "settings.json"
+            yield folder / "settings.local.json"
+            yield from _skills_and_subagents(folder)
+        for plugin in _installed_plugins(home / "plugins"):
+            yield plugin / "hooks/hooks.json"
+            yield plugin / ".claude-plugin/plugin.json"
+            yield from _skills_and_subagents(plugin)
 
     def read_event(self, event: Json) -> ShellResult | Compacted | None:
         match event:
@@ -92,6 +108,20 @@ class ClaudeCode(Host):
                             calls[id] = text_in(call, "command")
                         case {"type": "tool_result", "tool_use_id": str(id)} if id in calls:
                             yield _stored_result(calls.pop(id), block, record.get("toolUseResult"))
+
+
+def _skills_and_subagents(folder: Path) -> Iterator[Path]:
+    """Each may declare hooks in its front matter."""
+    for pattern in ("skills/*/SKILL.md", "agents/**/*.md", "commands/**/*.md"):
+        yield from folder.glob(pattern)
+
+
+def _installed_plugins(folder: Path) -> Iterator[Path]:
+    """Most are copied to cache/MARKETPLACE/PLUGIN/VERSION. The register also has those loaded in place."""
+    yield from folder.glob("cache/*/*/*")
+    for installs in json_in(folder / "installed_plugins.json").get("plugins", {}).values():
+        for install in installs if isinstance(installs, list) else [installs]:
+            yield Path(text_in(install, "installPath"))
 
 
 def _hooked_result(call: Json, response: Json) -> ShellResult:

@@ -54,6 +54,15 @@ class Codex(Host):
     def transcript_folders(self) -> list[Path]:
         return [self.hook_file.with_name(name) for name in ("sessions", "archived_sessions")]
 
+    def hook_sources(self, projects: list[Path]) -> Iterator[Path]:
+        home = self.hook_file.parent
+        for folder in (Path("/etc/codex"), home, *(project / ".codex" for project in projects)):
+            yield folder / "hooks.json"
+            yield from folder.glob("*.toml")
+        for plugin in home.glob("plugins/cache/*/*/*"):
+            yield plugin / "hooks/hooks.json"
+            yield from plugin.glob(".*-plugin/plugin.json")
+
     def read_event(self, event: Json) -> ShellResult | Compacted | None:
         match event:
             case {"hook_event_name": "PreCompact"}:

@@ -1,10 +1,11 @@
 """Gemini CLI, where every replacement reads as an error. So only failures are replaced."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, text_in
+from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, json_in, text_in
 from eco.text import both_ends
 
 _SHELL_TOOL = "run_shell_command"
@@ -18,6 +19,8 @@ _ENDING = r"""(?x)
     (?: \n</untrusted_context> )? \Z
 """
 _ENDING_CHARACTERS = 1_000
+_SYSTEM_FOLDERS = (Path("/etc/gemini-cli"), Path("/Library/Application Support/GeminiCli"))
+_SYSTEM_FILE_VARIABLES = ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
 
 
 class GeminiCli(Host):
@@ -27,6 +30,7 @@ class GeminiCli(Host):
     next_steps = '- Restart Gemini CLI. It labels each compressed failure "Tool result blocked".'
     events = (("AfterTool", _SHELL_TOOL),)
     allows_comments = True
+    project_variable = "GEMINI_PROJECT_DIR"
     reports_compaction = False  # Its PreCompress event comes before every request.
 
     @property
@@ -38,6 +42,17 @@ class GeminiCli(Host):
         """With none, the pattern itself, so that a report can say where it looked."""
         home, pattern = self.hook_file.parent, "tmp/*/chats"
         return sorted(home.glob(pattern)) or [home / pattern]
+
+    def hook_sources(self, projects: list[Path]) -> Iterator[Path]:
+        yield from (Path(os.environ[name]) for name in _SYSTEM_FILE_VARIABLES if name in os.environ)
+        project_folders = [project / ".gemini" for project in projects]
+        for folder in (*_SYSTEM_FOLDERS, self.hook_file.parent, *project_folders):
+            yield folder / "settings.json"
+            yield folder / "system-defaults.json"
+            for extension in folder.glob("extensions/*"):
+                install = json_in(extension / ".gemini-extension-install.json")
+                files = Path(text_in(install, "source")) if install.get("type") == "link" else extension
+                yield files / "hooks/hooks.json"
 
     def read_event(self, event: Json) -> ShellResult | None:
         match event:

@@ -1,6 +1,8 @@
 """Answers one hook event of any host. Most results are small, so eco is not imported until one is not."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,12 +16,13 @@ if TYPE_CHECKING:
 
 def answer_event(host: Host, event: Json, open_session: Callable[[str], "HostSession"]) -> Json | None:
     """None leaves the host's result as it is. Raises OSError if the state cannot be written."""
-    session, agent = text_in(event, "session_id"), text_in(event, host.agent_field)
+    session = text_in(event, "session_id")
+    agent = text_in(event, host.agent_field)
+    cwd = Path(text_in(event, "cwd"))
     match found := host.read_event(event):
-        case ShellResult(replaceable=True) if len(found.shown) >= SMALL_CHARACTERS:
+        case ShellResult() if _may_replace(host, found, cwd):
             from agent_server.hosts.compression import compress_result
 
-            cwd = Path(text_in(event, "cwd"))
             with open_session(session).conversation(cwd, agent) as (engine, memory):
                 content = compress_result(host, found, engine, memory, cwd)
             return host.replacement(event, content) if content else None
@@ -28,3 +31,18 @@ def answer_event(host: Host, event: Json, open_session: Callable[[str], "HostSes
         case Compacted() if session:
             open_session(session).forget()  # An event may not say which of its agents is compacted.
     return None
+
+
+def _may_replace(host: Host, result: ShellResult, cwd: Path) -> bool:
+    if not result.replaceable or len(result.shown) < SMALL_CHARACTERS:
+        return False
+    from agent_server.hosts.other_hooks import files_with_rivals
+
+    if rivals := files_with_rivals(host, cwd):
+        report_no_change(f"a hook in {rivals[0]} may redact this output")
+    return not rivals
+
+
+def report_no_change(reason: object) -> None:
+    with suppress(OSError):
+        os.write(2, f"agent-server hook changed nothing: {reason}\n".encode(errors="replace"))

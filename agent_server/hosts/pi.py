@@ -1,10 +1,20 @@
 """pi, which has no command hooks: a small extension passes its events to the hook."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, text_in
+from agent_server.hosts.base import (
+    SCRIPT_SUFFIXES,
+    Compacted,
+    Host,
+    Json,
+    ShellResult,
+    folder_from,
+    json_in,
+    text_in,
+)
 
 _RECORD_TYPES = (
     *("session", "session_info", "message", "custom", "custom_message", "label", "usage"),
@@ -29,6 +39,11 @@ class Pi(Host):
     @property
     def transcript_folders(self) -> list[Path]:
         return [folder_from("PI_CODING_AGENT_SESSION_DIR", str(_agent_folder() / "sessions"))]
+
+    def hook_sources(self, projects: list[Path]) -> Iterator[Path]:
+        for folder in (_agent_folder(), *(project / ".pi" for project in projects)):
+            for place in _extension_places(folder):
+                yield from _files_of(place)
 
     def read_event(self, event: Json) -> ShellResult | Compacted | None:
         match event:
@@ -76,6 +91,31 @@ def _agent_folder() -> Path:
     return folder_from("PI_CODING_AGENT_DIR", ".pi/agent")
 
 
+def _extension_places(folder: Path) -> Iterator[Path]:
+    """The files and folders from which one of pi's settings folders loads extensions."""
+    yield folder / "extensions"
+    yield folder / "git"
+    for name in json_in(folder / "npm/package.json").get("dependencies", {}):
+        yield folder / "npm/node_modules" / name
+    settings = json_in(folder / "settings.json")
+    for entry in (*settings.get("extensions", ()), *settings.get("packages", ())):
+        source = entry if isinstance(entry, str) else text_in(entry, "source")
+        yield folder / os.path.expanduser(source)
+
+
+def _files_of(place: Path) -> Iterator[Path]:
+    """A file itself, or those in a folder, less its libraries. Extensions are often linked in."""
+    yield place
+    visited = set()
+    for folder, subfolders, names in os.walk(place, followlinks=True):
+        real_folder = os.path.realpath(folder)
+        if real_folder in visited or os.path.basename(folder) in ("node_modules", ".git"):
+            subfolders.clear()
+            continue
+        visited.add(real_folder)
+        yield from (Path(folder, name) for name in names if name.endswith(SCRIPT_SUFFIXES))
+
+
 def _result(command: str, message: Json) -> ShellResult:
     text = text_in(message, "content")
     if not message.get("isError"):
@@ -87,12 +127,17 @@ def _result(command: str, message: Json) -> ShellResult:
 
 
 def _with_whole(result: ShellResult, event: Json) -> ShellResult:
-    """pi shows the last 2,000 lines. It drops the structured whole if an extension has redacted the text."""
-    if not re.search(_CUT_MARK, result.shown):
+    """pi shows the last 2,000 lines, and gives extensions the whole beside them."""
+    cut_mark = re.search(_CUT_MARK, result.shown)
+    if not cut_mark:
         return result
     match event.get("structuredContent"):
         case {"truncated": False, "output": str()}:
-            return result._replace(whole=text_in(event["structuredContent"], "output"))
+            whole = text_in(event["structuredContent"], "output")
+            shown_end = result.shown[: cut_mark.start()]
+            # If they differ, an earlier extension has changed the text, perhaps to redact it.
+            if whole.rstrip().endswith(shown_end.rstrip()):
+                return result._replace(whole=whole)
     return result._replace(replaceable=False)
 
 

@@ -14,11 +14,6 @@ from agent_server.settings import Settings
 NUMBERS = "\n".join(map(str, range(2000)))
 
 
-@pytest.fixture(autouse=True)
-def state(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-
-
 def answer(host, **event):
     event = {"session_id": "one", "cwd": "/project"} | event
     return answer_event(host_named(host), event, lambda session: HostSession(session, Settings(), None))
@@ -123,3 +118,10 @@ def test_what_pi_cut_is_replaced_only_if_the_whole_is_at_hand():
     cut = f"{NUMBERS[-3000:]}\n\n[Showing lines 1401-2000 of 2000. Full output: /tmp/pi-bash-1.log]"
     assert saved(pi(cut, structuredContent={"output": NUMBERS, "truncated": False})) == NUMBERS
     assert pi(cut, structuredContent={"output": NUMBERS, "truncated": True}) is pi(cut) is None
+
+
+def test_what_an_earlier_pi_extension_took_out_does_not_come_back_from_the_whole():
+    cut = (
+        f"{NUMBERS[-3000:]}\ntoken=***\n\n[Showing lines 1401-2001 of 2001. Full output: /tmp/pi.log]"
+    )
+    assert pi(cut, structuredContent={"output": f"{NUMBERS}\ntoken=hunter2", "truncated": False}) is None
