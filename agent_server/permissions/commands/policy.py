@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent_server.permissions.commands import parts
 from agent_server.permissions.commands.paths import CommandPaths
-from agent_server.permissions.commands.patterns import exact_command_rule
+from agent_server.permissions.commands.patterns import CommandPattern, exact_command_rule
 from agent_server.permissions.files.policy import FilePolicy
 from agent_server.permissions.rules import Rule
 from agent_server.permissions.verdict import PLANNING, Allowed, Denied, MustAsk, Verdict, denied_by
@@ -18,6 +18,7 @@ from tools.files import READ
 from tools.paths import is_within, resolved
 from tools.search import GREP
 
+_BASH_SOCKET = re.compile(r"/dev/(?:tcp|udp)/")
 _TOO_MUCH = "it would search too many files to check for denied and secret ones"
 _WAY_OUT = "use the Grep tool, which leaves those out, or narrow the search"
 
@@ -83,6 +84,42 @@ class CommandCheck:
             return Allowed()
         if reason := self._redirect_to_ask():
             return MustAsk(reason, exact)
+        return self._judge_parts(patterns)
+
+    def judge_network(self, allow: Sequence[Rule], *, whole_tool: bool) -> Verdict:
+        """Judge a command that is to run in the sandbox with the host's network.
+
+        Its parts need rules as in the default mode. Files raise no question, since the sandbox guards them.
+        """
+        patterns = [rule.command for rule in allow if rule.command]
+        if (whole_tool and not self._deny) or any(pattern.is_exactly(self._text) for pattern in patterns):
+            return Allowed()
+        exact = (exact_command_rule(self._text),)
+        if self._is_hidden:
+            return MustAsk("the rules cannot be checked, as the command hides what it runs", exact)
+        if whole_tool:
+            return Allowed()
+        for target, paths, _ in self._paths.redirections():
+            if paths is None or any(map(_BASH_SOCKET.match, map(str, paths))):
+                return MustAsk(f"{target.text[:200]} may be a network connection", exact)
+        return self._judge_parts(patterns)
+
+    def secrets_opened(self) -> set[Path]:
+        """Return the secret files that the command names or redirects from. Searches do not count."""
+        opened = [
+            path for _, paths, writing in self._paths.redirections() if not writing for path in paths or ()
+        ]
+        for part in dict.fromkeys(self._command.parts):
+            readings = self._paths.readings(part)
+            opened += [path for reading in readings or () if reading.shows_content for path in reading.paths]
+            opened += () if readings else self._paths.named(part)
+        return self._files.secrets_among(opened)
+
+    def written(self) -> list[Path]:
+        """Return the paths that the command would write or remove, as far as its text shows."""
+        return [path for path, writing in self._touched() if writing]
+
+    def _judge_parts(self, patterns: Sequence[CommandPattern]) -> Verdict:
         unallowed = [
             part
             for part in self._command.parts
@@ -173,7 +210,7 @@ class CommandCheck:
     def _protection(self) -> MustAsk | None:
         if any(map(parts.sets_git_config, self._command.parts)):
             return MustAsk("git's config can start programs")
-        suspects = [path for path, writing in self._touched() if writing]
+        suspects = self.written()
         for part in self._command.parts:
             if not self._paths.readings(part):  # Any program that is given a file of git's may change it.
                 inside_git = (path for path in self._paths.named(part) if ".git" in path.parent.parts)
@@ -181,17 +218,11 @@ class CommandCheck:
         return next(filter(None, map(self._files.protection, dict.fromkeys(suspects))), None)
 
     def _secret(self) -> MustAsk | None:
-        opened = [
-            path for _, paths, writing in self._paths.redirections() if not writing for path in paths or ()
-        ]
         searched = []
         for part in dict.fromkeys(self._command.parts):
-            readings = self._paths.readings(part)
-            opened += [path for reading in readings or () if reading.shows_content for path in reading.paths]
-            opened += () if readings else self._paths.named(part)
             files = self._paths.searched(part)
             searched += [Path(file) for file in files if self._files.secrets.is_suspect(file)]
-        if secrets := self._files.secrets_among(opened):
+        if secrets := self.secrets_opened():
             return MustAsk(f"{min(secrets)} may hold secrets")
         if secrets := self._files.secrets_among(searched):
             return MustAsk(

@@ -77,6 +77,8 @@ class FilePolicy:
         return is_within(target, folders) or self._is_allowed(target, writing=False)
 
     def protection(self, path: Path) -> MustAsk | None:
+        if resolved(path).is_relative_to(self.sandbox_tmp):
+            return None
         if is_protected(path, self.settings_file, self.folders):
             return MustAsk(f"{resolved(path)} can start programs or grant permissions")
         return None
