@@ -16,11 +16,14 @@ from tools.paths import is_within, resolved
 
 
 class FilePolicy:
-    """A path is absolute, and may hold symlinks."""
+    """Judges files for one session. Each path that it is given is absolute, and may hold symlinks.
+
+    `denial` applies the deny rules, and callers ask it first. The `judge_` methods apply everything else.
+    """
 
     def __init__(self, root: Path, saved_outputs: Path, settings_file: Path) -> None:
         self.folders = [resolved(root)]
-        """The working folders."""
+        """The working folders: the project, and each folder that the user has added."""
         self.saved_outputs = resolved(saved_outputs)
         self.sandbox_tmp = Path(f"/tmp/sandbox-{os.urandom(8).hex()}")
         """What the sandbox shows as /tmp. TMPDIR has no say, as only in /tmp no other sandbox sees it."""
@@ -33,17 +36,22 @@ class FilePolicy:
         self.deny([])
 
     def deny(self, rules: Sequence[Rule]) -> None:
+        """Replace the deny rules."""
         self.unreadable = DeniedFiles(rules, self.folders, writing=False)
         self.unwritable = DeniedFiles(rules, self.folders, writing=True)
 
     def denial(self, path: Path, *, writing: bool) -> Denied | None:
-        rule = (self.unwritable if writing else self.unreadable).rule_for(path)
-        if rule and (writing or not resolved(path).is_relative_to(self.saved_outputs)):
-            return denied_by(rule.text)
-        return None
+        """Return the refusal if a deny rule covers the path. Saved output can always be read."""
+        denied_files = self.unwritable if writing else self.unreadable
+        rule = denied_files.rule_for(path)
+        if rule is None:
+            return None
+        if not writing and resolved(path).is_relative_to(self.saved_outputs):
+            return None
+        return denied_by(rule.text)
 
     def judge_read(self, path: Path, mode: Mode) -> Verdict:
-        """Deny rules aside."""
+        """Decide whether showing a file needs a question. Deny rules are not checked here."""
         if mode is Mode.BYPASS:
             return Allowed()
         target = resolved(path)
@@ -54,9 +62,14 @@ class FilePolicy:
         return MustAsk(f"{target} is outside the working folders", _rule_for("Read", target))
 
     def judge_write(self, path: Path, mode: Mode, *, whole_tool: bool = False) -> Verdict:
-        """Deny rules aside. `whole_tool` says that a rule allows the tool that would write."""
-        if mode in (Mode.PLAN, Mode.BYPASS):
-            return PLANNING if mode is Mode.PLAN else Allowed()
+        """Decide whether a file may be changed. Deny rules are not checked here.
+
+        `whole_tool` says that a rule without a path, such as `Edit`, allows the tool that would write.
+        """
+        if mode is Mode.PLAN:
+            return PLANNING
+        if mode is Mode.BYPASS:
+            return Allowed()
         target = resolved(path)
         if question := self.protection(path):
             return question
@@ -72,11 +85,12 @@ class FilePolicy:
         return MustAsk(f"no rule allows changing {target}", ("Edit", "Write"))
 
     def is_readable(self, target: Path) -> bool:
-        """Whether a resolved path lies where reads need no question."""
+        """Say whether a resolved path lies where reads need no question."""
         folders = self.folders + self.readable_folders
         return is_within(target, folders) or self._is_allowed(target, writing=False)
 
     def protection(self, path: Path) -> MustAsk | None:
+        """Return a question if the file would run later or grant permissions, as a git hook does."""
         if resolved(path).is_relative_to(self.sandbox_tmp):
             return None
         if is_protected(path, self.settings_file, self.folders):
@@ -111,11 +125,12 @@ class FilePolicy:
         return False
 
     def adopt(self, path: Path) -> None:
-        """The agent made this file, so it holds none of the user's secrets until it changes again."""
+        """Record that the agent made a file, which then counts as no secret until it changes again."""
         if not path.is_symlink():
             self._adopted[resolved(path)] = changed_at(path)
 
     def add_folder(self, folder: str) -> None:
+        """Add a working folder. A relative path starts at the project."""
         self.folders.append(resolved(self.folders[0] / os.path.expanduser(folder)))
 
     def _is_allowed(self, target: Path, *, writing: bool) -> bool:
@@ -123,5 +138,6 @@ class FilePolicy:
 
 
 def _rule_for(tool: str, path: Path) -> tuple[str, ...]:
+    """Build the rule that covers just this file, such as `Read(//etc/hosts)`."""
     escaped = re.sub(r"[\\*?\[{($]", r"\\\g<0>", str(path))
     return (f"{tool}(/{escaped})",)
