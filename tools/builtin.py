@@ -1,6 +1,7 @@
 """The built-in tools: their declarations, and the instances that a session starts with."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from anyio.abc import TaskGroup
@@ -44,8 +45,8 @@ def subject_of(name: str, arguments: Mapping[str, Any]) -> str:
     )
 
 
-def builtin_tools(shell: Shell, tasks: TaskGroup) -> list[Tool[Any]]:
-    background = Background(shell, tasks)
+def builtin_tools(shell: Shell, tasks: TaskGroup, session_folder: Path | None = None) -> list[Tool[Any]]:
+    background = Background(shell, tasks, session_folder)
     return [
         bash_tool(shell, background),
         *background.tools,

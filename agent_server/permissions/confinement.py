@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
+from anyio.abc import TaskGroup
+from msgspec.structs import replace
+
 from agent_server.paths import xdg_folder
 from agent_server.permissions.files.credentials import credential_stores, credential_variables
 from agent_server.permissions.files.disk import changed_at
@@ -14,16 +17,38 @@ from agent_server.permissions.files.policy import FilePolicy
 from agent_server.permissions.files.protected import RUNS_LATER, runs_later_in
 from agent_server.permissions.files.repositories import controls_of, disarm, git_folder_of
 from agent_server.permissions.files.secrets import has_secret_name
+from agent_server.permissions.policy import Policy
+from agent_server.permissions.sandbox.stored import record_mode, was_sandboxed
 from agent_server.settings import SandboxSettings
 from eco.tee import make_private_folder
+from protocol.commands import Allow, Mode
 from tools.paths import is_within, resolved
 from tools.process.blocked import guarded_state, set_aside, undo_changes
 from tools.process.mounts import SandboxPlan
-from tools.process.sandbox import PROGRAMS
+from tools.process.sandbox import PROGRAMS, Sandbox
 from tools.process.spawn import find_program
 
 _NOT_SEARCHED = {".git", "node_modules", "site-packages", "__pycache__"}
 _SETTLED_SECONDS = 2  # A folder that changed less long ago may change again and keep its timestamp.
+
+
+def sandbox_for(
+    tasks: TaskGroup, policy: Policy, settings: SandboxSettings, frontend: object, *, can_ask: bool
+) -> Sandbox:
+    """The session's sandbox. It costs nothing until a command runs in it."""
+
+    def is_on() -> bool:
+        return policy.mode is Mode.SANDBOX
+
+    policy.on_mode_set = lambda: record_mode(policy.files.saved_outputs.parent, is_sandboxed=is_on())
+    policy.on_mode_set()
+    confinement = Confinement(policy.files, settings)
+    return Sandbox(tasks, is_on, confinement.plan, confinement.review)
+
+
+def resumed_permissions(permissions: Allow, session_folder: Path) -> Allow:
+    """What a resumed session starts with if no mode was asked for: one that was sandboxed stays so."""
+    return replace(permissions, mode=Mode.SANDBOX) if was_sandboxed(session_folder) else permissions
 
 
 class Confinement:

@@ -1,7 +1,7 @@
 """The mode, the rules and the working folders of one session. Its subagents share them."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -25,6 +25,7 @@ from tools.process.sandbox import sandbox_problem
 class Policy:
     def __init__(self, root: Path, saved_outputs: Path, settings_file: Path, initial: Allow) -> None:
         self.mode = Mode.DEFAULT
+        self.on_mode_set: Callable[[], None] = lambda: None
         self.files = FilePolicy(root, saved_outputs, settings_file)
         self.approvals = Approvals(root)
         self._root = resolved(root)
@@ -58,6 +59,7 @@ class Policy:
         if mode is Mode.SANDBOX and (problem := sandbox_problem()):
             raise UsageError(f"sandbox mode cannot start: {problem}")
         self.mode = mode
+        self.on_mode_set()
 
     def let_read(self, folder: Path) -> None:
         """Reads in it ask nobody. Deny rules and secret files still count."""

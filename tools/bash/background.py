@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any
 
 import anyio
@@ -17,6 +18,7 @@ from eco.text.normalise import normalise
 from eco.text.pattern import Pattern
 from tools.base import Access, Harmless, RunsCommand, Tool, ToolDeclaration, ToolError, ToolKind, ToolResult
 from tools.bash.job import Job
+from tools.bash.job_record import JobRecord
 from tools.bash.result import Ending, present
 from tools.bash.shell import Shell
 from tools.context import ToolContext
@@ -56,11 +58,11 @@ KILL_SHELL = ToolDeclaration("KillShell", "Stop a background command.", KillInpu
 
 
 class Background:
-    def __init__(self, shell: Shell, tasks: TaskGroup) -> None:
+    def __init__(self, shell: Shell, tasks: TaskGroup, session_folder: Path | None = None) -> None:
         self._shell = shell
         self._tasks = tasks
         self._jobs: dict[str, Job] = {}
-        self._started = 0
+        self._record = JobRecord(session_folder)
         self._told_of_input: set[str] = set()
 
     @property
@@ -82,9 +84,9 @@ class Background:
         job = await self._shell.start(
             command, context, DEFAULT_WAIT_MS / 1000, outside_sandbox=outside_sandbox, takes_input=True
         )
-        self._started += 1
-        name = f"bg{self._started}"
+        name = self._record.add(command)
         self._jobs[name] = job
+        self._tasks.start_soon(self._record_end, name, job)
         if timeout_ms:
             self._tasks.start_soon(_stop_after, job, timeout_ms / 1000)
         output = {
@@ -97,6 +99,11 @@ class Background:
         return ToolResult(
             f"Running in the background with id {name}. BashOutput waits for it.", output=output
         )
+
+    async def _record_end(self, name: str, job: Job) -> None:
+        """A job that ends only with the session stays on record, since this task is cancelled first."""
+        await job.finished.wait()
+        self._record.remove(name)
 
     def _access_of_wait(self, call: WaitInput, context: ToolContext) -> Access:
         """The job may be a shell, to which a command can be sent a line at a time."""

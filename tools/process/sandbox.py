@@ -35,6 +35,10 @@ _VARIABLES = {name: f"{TMP}/.cache/{folder}" for name, folder in _CACHES.items()
 _VARIABLES["npm_config_update_notifier"] = "false"  # Or each run would be told that it was blocked.
 PROGRAMS = {"bwrap": "bubblewrap", "nsenter": "util-linux", "bash": "bash"}
 """What the sandbox is made of, each with the package that holds it."""
+RULES = (
+    "[Commands run in a sandbox: only the project and /tmp are writable, most other folders are hidden, "
+    "and there is no network. Set `network` for installs, servers that the user opens and local databases.]"
+)
 
 
 class Enclosure(Struct, frozen=True):
@@ -91,6 +95,10 @@ class Sandbox:
         async with self._lock:
             self._latest = await anyio.to_thread.run_sync(self._enclosure)
             return self._latest
+
+    async def briefing(self) -> str:
+        """What a model should know before its first command. It is empty while the sandbox is off."""
+        return RULES if self.is_on() else ""
 
     def host_path(self, path: Path) -> Path:
         """What a path in the sandbox is called outside. That name works inside too."""

@@ -1,0 +1,1 @@
+"""What a sandboxed command may see and write, and the review of what it changed."""
