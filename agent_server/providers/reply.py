@@ -49,6 +49,7 @@ class ReplyBuilder:
         self._call_ids |= request.history_cache.call_ids
         self._blocks: dict[int, Block] = {}
         self._pieces: defaultdict[tuple[int, type], list[str]] = defaultdict(list)
+        self._opening_content: object = ()
         self._bytes = 0
         self._stop_reason = "end_turn"
         self._stop_details = ""
@@ -60,6 +61,8 @@ class ReplyBuilder:
             case MessageStart(message):
                 self._id = str(message.get("id") or self._id)
                 self._model = str(message.get("model") or self._model)
+                self._stop_reason = str(message.get("stop_reason") or self._stop_reason)
+                self._opening_content = message.get("content") or ()
                 self._count(msgspec.convert(message.get("usage") or {}, Json))
             case BlockStart():
                 return self._start(event)
@@ -75,6 +78,8 @@ class ReplyBuilder:
                     self._stop_details = str(details.get("explanation") or details.get("category") or "")
                 self._count(usage)
             case MessageStop():
+                if not self._blocks:
+                    self._take_opening_content()
                 self.done = True
             case BlockStop():
                 pass
@@ -102,6 +107,12 @@ class ReplyBuilder:
         self._blocks[event.index] = block
         self._hold(len(msgspec.json.encode(block)))
         return BlockStart(event.index, block)
+
+    def _take_opening_content(self) -> None:
+        """Use the content of the first event: a reply that needed no generating comes whole in it."""
+        for index, block in enumerate(msgspec.convert(self._opening_content, list[Json])):
+            if block.get("type") in ("text", "tool_use"):
+                self._start(BlockStart(index, msgspec.convert(block, Text | ToolUse)))
 
     def _hold(self, size: int) -> None:
         self._bytes += size

@@ -160,3 +160,24 @@ async def test_a_failed_calls_picture_is_sent_after_its_result(serve):
     sent = client.model.requests[-1]
     assert [result.text for result in sent.tool_results] == ["No button\n[image below]"] * 2
     assert (len(sent.images), client.retries) == (2, [])
+
+
+@pytest.mark.parametrize("api", ["anthropic"])
+async def test_a_reply_may_come_whole_in_its_first_event(serve):
+    use = {"type": "tool_use", "id": "toolu_1", "name": "Bash", "input": {"command": "ls"}}
+    whole = {"type": "message_start", "message": {"content": [use], "stop_reason": "tool_use"}}
+    answer = await serve(sse(whole, {"type": "message_stop"})).ask()
+    assert (answer.stop_reason, answer.message.tool_uses[0].input) == ("tool_use", {"command": "ls"})
+
+
+@on_responses
+async def test_unknown_items_are_skipped_and_text_that_was_not_streamed_is_kept(serve):
+    search = {"type": "tool_search_call", "arguments": {"query": "files"}}
+    said = {"type": "message", "content": [{"type": "output_text", "text": "One, two"}]}
+    events = [
+        {"type": "response.output_item.done", "item": search},
+        {"type": "response.output_text.delta", "delta": "One"},
+        {"type": "response.output_item.done", "item": said},
+        {"type": "response.completed", "response": {"output": [search, said]}},
+    ]
+    assert (await serve(sse(*events)).ask()).message.text == "One, two"
