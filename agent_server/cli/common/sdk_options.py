@@ -1,15 +1,27 @@
-"""The Claude Agent SDK's options that need more than a flag. None may be ignored."""
+"""The flags that only the Claude Agent SDKs send, and their options that need more than a flag.
+
+An option is accepted without effect only if that allows nothing more and changes no answer's form.
+Any other is carried out, or refused by name.
+"""
 
 import argparse
 import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from agent_server.agent.options import SessionOptions
 from agent_server.errors import UsageError
 from agent_server.settings import is_absent
+from agent_server.storage.folders import SessionFolder
 from protocol.commands import Mode
 
 # Where the caller knows an option by another name than the flag's own.
@@ -18,8 +30,22 @@ _OPTION_NAMES = {
     "--plugin-dir": "plugins",
     "--session-mirror": "session_store",
     "--settings": "settings or sandbox; for a sandbox use permission_mode 'sandbox'",
-    "--thinking-display": "thinking.display",
 }
+_SWITCHES_WITHOUT_EFFECT = (
+    "--verbose",
+    "--debug",
+    "--debug-to-stderr",
+    "--include-hook-events",
+    "--await-initialize",
+    "--allow-dangerously-skip-permissions",  # It only permits the mode, which has a flag of its own.
+)
+_VALUES_WITHOUT_EFFECT = (
+    "--debug-file",
+    "--thinking-display",
+    "--workload",
+    "--fallback-model",  # Without it a request fails, with its cause, once the retries are spent.
+)
+_MILLION_TOKEN_BETA = "context-1m-2025-08-07"  # Current models have that window anyway.
 _GATING_HOOKS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
 
 
@@ -36,15 +62,53 @@ class _ClaudeSettings(Struct):
     hooks: dict[str, Any] = {}
 
 
+def add_sdk_options(parser: argparse.ArgumentParser) -> None:
+    add = partial(parser.add_argument, help=argparse.SUPPRESS)
+    add("--input-format", choices=("stream-json",))
+    add("--include-partial-messages", action="store_true")
+    add("--replay-user-messages", action="store_true")
+    add("--permission-prompt-tool")
+    add("--permission-prompts", choices=("host", "none"))
+    add("--setting-sources")
+    add("--no-session-persistence", action="store_true")
+    add("--betas")
+    for flag in _SWITCHES_WITHOUT_EFFECT:
+        add(flag, action="store_true")
+    for flag in _VALUES_WITHOUT_EFFECT:
+        add(flag)
+
+
+def frontend_answers_questions(arguments: argparse.Namespace) -> bool:
+    if arguments.permission_prompts == "none":
+        return False
+    return bool(arguments.stdio or arguments.permission_prompt_tool)
+
+
+@contextmanager
+def stored_as_asked(options: SessionOptions, arguments: argparse.Namespace) -> Iterator[SessionOptions]:
+    """Yield the options to run with. Under --no-session-persistence, delete the session afterwards."""
+    if not arguments.no_session_persistence:
+        yield options
+        return
+    folder = SessionFolder(options.session_id or str(uuid.uuid4()))
+    if os.path.exists(folder.path):
+        raise UsageError(f"session {folder.id} exists already, and --no-session-persistence would delete it")
+    try:
+        yield replace(options, session_id=folder.id, fork=bool(options.resume))
+    finally:
+        shutil.rmtree(folder.path, ignore_errors=True)
+
+
 def with_option_name(flag: str) -> str:
     return f"{flag} ({_OPTION_NAMES.get(flag) or flag.lstrip('-').replace('-', '_')})"
 
 
 def refuse_unsupported(arguments: argparse.Namespace) -> None:
-    """Those that arrive as the value of a flag that is supported."""
+    """Raise UsageError for an unsupported option that arrives as the value of a supported flag."""
     given = {
         "permission_mode 'auto'": arguments.permission_mode == "auto",
         "permission_prompt_tool_name": arguments.permission_prompt_tool not in (None, "stdio"),
+        "betas": getattr(arguments, "betas", None) not in (None, _MILLION_TOKEN_BETA),
     }
     if names := [name for name, is_given in given.items() if is_given]:
         raise UsageError(f"unsupported option: {', '.join(names)}")
