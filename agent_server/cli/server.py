@@ -1,4 +1,4 @@
-"""`agent-server --stdio`, `-p` and the Claude Agent SDK's own arguments."""
+"""`agent-server` on a terminal, `--stdio`, `-p` and the Claude Agent SDK's own arguments."""
 
 import argparse
 import os
@@ -11,17 +11,19 @@ from msgspec.structs import replace
 
 from agent_server import __version__
 from agent_server.agent.options import SessionOptions
+from agent_server.agent.runtime import Runtime
 from agent_server.cli.common.agent_options import add_agent_options, options_from, runtime_from
 from agent_server.cli.common.parser import Parser, valid_text
 from agent_server.cli.common.sdk_options import claude_deny_rules, refuse_unsupported, with_option_name
 from agent_server.errors import UsageError
-from agent_server.frontends import native, terminal
+from agent_server.frontends import native
 from agent_server.frontends.wire import serve_stdio
 from agent_server.storage.listing import sessions_by_recency
 from protocol.framing import MAX_LINE_BYTES, encode_frame
 from protocol.native.dialect import NativeDialect, failed_start
 
-_USAGE = """agent-server --stdio [OPTIONS]       serve line-delimited JSON to an IDE or TUI
+_USAGE = """agent-server [OPTIONS]               talk to the agent, on a terminal
+       agent-server --stdio [OPTIONS]       serve line-delimited JSON to an IDE or TUI
        agent-server acp [OPTIONS]           serve the Agent Client Protocol to an editor
        agent-server mcp [OPTIONS]           serve the Bash tool to another agent
        agent-server -p PROMPT [OPTIONS]     answer one prompt
@@ -49,6 +51,7 @@ def _parser() -> Parser:
         choices=("text", "json", "stream-json"),
         help="with -p, json prints the result frame; stream-json is for the SDK",
     )
+    parser.add_argument("--login", action="store_true", help="ask for an API key, store it, and exit")
     add_agent_options(parser)
     session = parser.add_argument_group("session").add_argument
     session("--resume", metavar="ID", help="go on with a stored session")
@@ -83,37 +86,70 @@ def main(words: list[str]) -> int:
 
 def _main(words: list[str]) -> int:
     parser = _parser()
-    arguments, unknown = parser.parse_known_args(words)
-    serving = arguments.stdio or arguments.input_format
-    if flags := [word.partition("=")[0] for word in unknown if word.startswith("-")]:
-        parser.error(f"unsupported option: {', '.join(map(with_option_name, flags) if serving else flags)}")
-    if len(unknown) == 1 and arguments.print == "-":  # As in `-p --model NAME PROMPT`.
-        arguments.print = valid_text(unknown[0])
-    elif unknown:
-        advice = "; put the prompt in quotes" if arguments.print else ""
-        parser.error(f"unknown {'argument' if advice else 'command'} {unknown[0]!r}{advice}")
-    if not serving and arguments.print is None:
+    arguments = _parse(parser, words)
+    if arguments.login:
+        from agent_server.frontends.acp.login import log_in
+
+        return log_in(runtime_from(arguments).endpoint)
+    is_conversation = not _is_serving(arguments) and arguments.print is None
+    if is_conversation and not (os.isatty(0) and os.isatty(1)):
         parser.print_usage(sys.stderr)
         return 2
-    if arguments.output_format == "stream-json" and not serving:
-        parser.error("--output-format stream-json needs --input-format stream-json")
-    if arguments.output_format in ("text", "json") and serving:
-        parser.error(f"--output-format {arguments.output_format} goes with -p PROMPT, not with serving")
-    if serving and arguments.print not in (None, "-"):
-        parser.error("when serving, prompts come on stdin and not with -p")
+    _check_combination(parser, arguments)
     refuse_unsupported(arguments)
     runtime = runtime_from(arguments)
     options = _with_session_options(options_from(arguments, runtime), arguments)
-    if not serving:
-        return terminal.answer(
-            runtime, options, _prompt(arguments.print), as_json=arguments.output_format == "json"
-        )
+    if _is_serving(arguments):
+        return _serve(runtime, options, arguments)
+    # The terminal's frontends are imported here, so that a server starts without them.
+    if is_conversation:
+        from agent_server.frontends.terminal.conversation import converse
+
+        return anyio.run(converse, runtime, options)
+    from agent_server.frontends.terminal.one_prompt import answer
+
+    return answer(runtime, options, _prompt(arguments.print), as_json=arguments.output_format == "json")
+
+
+def _is_serving(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.stdio or arguments.input_format)
+
+
+def _parse(parser: Parser, words: list[str]) -> argparse.Namespace:
+    """Parse the command line, and explain any word that is left over."""
+    arguments, unknown = parser.parse_known_args(words)
+    if flags := [word.partition("=")[0] for word in unknown if word.startswith("-")]:
+        if _is_serving(arguments):
+            flags = [with_option_name(flag) for flag in flags]
+        parser.error(f"unsupported option: {', '.join(flags)}")
+    if len(unknown) == 1 and arguments.print == "-":  # As in `-p --model NAME PROMPT`.
+        arguments.print = valid_text(unknown[0])
+    elif unknown and arguments.print:
+        parser.error(f"unknown argument {unknown[0]!r}; put the prompt in quotes")
+    elif unknown:
+        parser.error(f"unknown command {unknown[0]!r}")
+    return arguments
+
+
+def _check_combination(parser: Parser, arguments: argparse.Namespace) -> None:
+    output_format = arguments.output_format
+    if _is_serving(arguments):
+        if output_format in ("text", "json"):
+            parser.error(f"--output-format {output_format} goes with -p PROMPT, not with serving")
+        if arguments.print not in (None, "-"):
+            parser.error("when serving, prompts come on stdin and not with -p")
+    elif output_format == "stream-json":
+        parser.error("--output-format stream-json needs --input-format stream-json")
+    elif output_format == "json" and arguments.print is None:
+        parser.error("--output-format json goes with -p PROMPT")
+
+
+def _serve(runtime: Runtime, options: SessionOptions, arguments: argparse.Namespace) -> int:
     options = replace(options, can_ask=bool(arguments.stdio or arguments.permission_prompt_tool))
-    partial_messages = arguments.stdio or arguments.include_partial_messages
     dialect = NativeDialect(
         __version__,
         unprompted_init=arguments.stdio,
-        partial_messages=partial_messages,
+        partial_messages=arguments.stdio or arguments.include_partial_messages,
         echo_prompts=arguments.replay_user_messages,
     )
     return anyio.run(serve_stdio, partial(native.serve, runtime, options, dialect))
