@@ -14,7 +14,14 @@ from agent_server.agent.options import SessionOptions
 from agent_server.agent.runtime import Runtime
 from agent_server.cli.common.agent_options import add_agent_options, options_from, runtime_from
 from agent_server.cli.common.parser import Parser, valid_text
-from agent_server.cli.common.sdk_options import claude_deny_rules, refuse_unsupported, with_option_name
+from agent_server.cli.common.sdk_options import (
+    add_sdk_options,
+    claude_deny_rules,
+    frontend_answers_questions,
+    refuse_unsupported,
+    stored_as_asked,
+    with_option_name,
+)
 from agent_server.errors import UsageError
 from agent_server.frontends import native
 from agent_server.frontends.wire import serve_stdio
@@ -60,13 +67,7 @@ def _parser() -> Parser:
     )
     session("--fork-session", action="store_true", help="go on in a copy")
     session("--session-id", metavar="ID", help="the id for a new session")
-    sdk = partial(parser.add_argument, help=argparse.SUPPRESS)
-    sdk("--input-format", choices=("stream-json",))
-    sdk("--verbose", action="store_true")
-    sdk("--include-partial-messages", action="store_true")
-    sdk("--replay-user-messages", action="store_true")
-    sdk("--permission-prompt-tool")
-    sdk("--setting-sources")
+    add_sdk_options(parser)
     return parser
 
 
@@ -99,10 +100,15 @@ def _main(words: list[str]) -> int:
     refuse_unsupported(arguments)
     runtime = runtime_from(arguments)
     options = _with_session_options(options_from(arguments, runtime), arguments)
+    with stored_as_asked(options, arguments) as options:
+        return _run_frontend(runtime, options, arguments)
+
+
+def _run_frontend(runtime: Runtime, options: SessionOptions, arguments: argparse.Namespace) -> int:
     if _is_serving(arguments):
         return _serve(runtime, options, arguments)
     # The terminal's frontends are imported here, so that a server starts without them.
-    if is_conversation:
+    if arguments.print is None:
         from agent_server.frontends.terminal.conversation import converse
 
         return anyio.run(converse, runtime, options)
@@ -145,7 +151,7 @@ def _check_combination(parser: Parser, arguments: argparse.Namespace) -> None:
 
 
 def _serve(runtime: Runtime, options: SessionOptions, arguments: argparse.Namespace) -> int:
-    options = replace(options, can_ask=bool(arguments.stdio or arguments.permission_prompt_tool))
+    options = replace(options, can_ask=frontend_answers_questions(arguments))
     dialect = NativeDialect(
         __version__,
         unprompted_init=arguments.stdio,
