@@ -98,6 +98,11 @@ class Initialize(_Request, frozen=True):
     hooks: tuple[Hook, ...] = ()
     skills: tuple[str, ...] | None = None
     """The only skills that the model is told of; None for all."""
+    system_prompt: str = ""
+    """In place of the built-in one."""
+    appended_prompt: str = ""
+    mcp_servers: dict[str, Any] = {}
+    """Servers that live in the frontend, in the format of `--mcp-config`."""
 
 
 class Allow(Struct, frozen=True):

@@ -11,6 +11,7 @@ from typing import Any, assert_never
 import anyio
 import msgspec
 from anyio.abc import TaskStatus
+from msgspec.structs import replace
 
 from agent_server.agent.loop import Agent
 from agent_server.agent.services import SessionServices
@@ -178,9 +179,7 @@ class Session:
         services = self._services
         match request:
             case commands.Initialize():
-                services.hooks.register(request.hooks)
-                if request.skills is not None:
-                    services.instructions.limit_skills(request.skills)
+                self._initialize(request)
                 return self.info
             case commands.Eco():
                 return control_eco(services.engine.state, request.arg, services.runtime.price_of)
@@ -206,6 +205,18 @@ class Session:
                 return {"mcpServers": services.mcp.status}
             case _:
                 assert_never(request)
+
+    def _initialize(self, request: commands.Initialize) -> None:
+        services = self._services
+        services.hooks.register(request.hooks)
+        if request.skills is not None:
+            services.instructions.limit_skills(request.skills)
+        services.options = replace(
+            services.options,
+            system_prompt=request.system_prompt or services.options.system_prompt,
+            appended_prompt=request.appended_prompt or services.options.appended_prompt,
+        )
+        services.mcp.add(request.mcp_servers)
 
     def context_usage(self) -> ContextReport:
         services, request = self._services, self._agent.request(Turn(anyio.CancelScope()))

@@ -124,8 +124,9 @@ class Updates:
                 yield self._chunk("agent_message", Text(text))
             case BlockStart(_, Thinking(text)) | BlockDelta(_, ThinkingDelta(text)) if text:
                 yield self._chunk("agent_thought", Text(text))
-            case Retrying(attempt, max_retries, _, reason):
-                yield self.note(f"Starting the reply again ({attempt} of {max_retries}): {reason}")
+            case Retrying(attempt, max_retries, delay_seconds, reason):
+                wait = f" in {delay_seconds:.0f} s" if delay_seconds >= 1 else ""
+                yield self.note(f"Starting the reply again{wait} ({attempt} of {max_retries}): {reason}")
 
     def _announce(self, call: ToolUse, parent: str | None, cwd: str) -> Json:
         key = _key(call.id, parent)
