@@ -105,7 +105,17 @@ def expire_sessions(keep_days: int) -> None:
             idle_days = (now - folder.last_used()) / _DAY_SECONDS
             if idle_days > 1 and idle_days > _days_to_keep(folder.read_about(), keep_days):
                 with folder.locked():
-                    shutil.rmtree(folder.path)
+                    _remove_tree(folder.path)
+
+
+def _remove_tree(root: Path) -> None:
+    """Commands write in a session's tmp/, and some leave read-only folders, as Go's module cache does."""
+    for parent, names, _ in os.walk(root):
+        for name in names:
+            folder = os.path.join(parent, name)
+            if not os.path.islink(folder):
+                os.chmod(folder, 0o700)
+    shutil.rmtree(root)
 
 
 def _days_to_keep(about: About | None, own_days: int) -> int:
