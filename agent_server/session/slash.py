@@ -1,10 +1,21 @@
-"""Slash commands: those that run in the server, and the project's, which stand for a prompt."""
+"""Slash commands: those that run in the server, and the project's, which stand for a prompt.
+
+People also start sentences with a slash, so a prompt is a command only if it reads as one:
+
+    /clear                            the command
+    /clear returns 500, fix it        text, since /clear takes no such argument
+    /health returns 500               text, since there is no such command
+    /claer                            an error that suggests /clear
+    (space)/compact returns 500       text, as is all that starts with a space
+"""
 
 import difflib
 import os
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from agent_server.agent.loop import Agent
 from agent_server.agent.services import SessionServices
@@ -17,7 +28,9 @@ from protocol.commands import Prompt
 from protocol.events import SlashCommand
 from protocol.messages import Text
 
-_COMMAND = re.compile(r"\s*/([\w:.-]+)(?:\s+(.*))?", re.DOTALL)  # /eco on, but not /etc/hosts
+_COMMAND = re.compile(r"/([\w:.-]+)(?:\s+(.*))?", re.DOTALL)  # /eco on, but not /etc/hosts
+_ONE_WORD = r"\S+"
+_ANY_TEXT = r".+"
 
 
 @dataclass(frozen=True)
@@ -34,10 +47,15 @@ class SlashContext:
 class BuiltIn:
     listed: SlashCommand
     run: Callable[[str, SlashContext], Awaitable[str]]
+    arguments: str = ""
+    """A pattern for what may follow its name."""
     instant: bool = True
     """It never waits, so it cannot be interrupted, and requests sent after it see its effect."""
     starts_over: bool = False
     """It takes the conversation or the files back, so no prompt sent after it may overtake it."""
+
+    def takes(self, argument: str) -> bool:
+        return not argument or bool(re.fullmatch(self.arguments, argument, re.IGNORECASE | re.DOTALL))
 
 
 async def _eco(argument: str, context: SlashContext) -> str:
@@ -58,8 +76,6 @@ async def _clear(argument: str, context: SlashContext) -> str:
 
 
 async def _undo(argument: str, context: SlashContext) -> str:
-    if argument:
-        raise UsageError("Usage: /undo")
     return (await undo(context.services.checkpoints, context.agent)).text
 
 
@@ -68,8 +84,6 @@ async def _cost(argument: str, context: SlashContext) -> str:
 
 
 async def _model(argument: str, context: SlashContext) -> str:
-    if len(argument.split()) > 1:
-        raise UsageError("Usage: /model [NAME]")
     if argument:
         context.services.use_model(argument)
     return f"The model is {context.services.model}."
@@ -89,10 +103,12 @@ BUILT_IN = {
         BuiltIn(
             SlashCommand("eco", "Toggle compression of tool output, or show its savings", "on|off|status"),
             _eco,
+            arguments=_ONE_WORD,
         ),
         BuiltIn(
             SlashCommand("compact", "Replace the conversation with a summary", "what to keep"),
             _compact,
+            arguments=_ANY_TEXT,
             instant=False,
         ),
         BuiltIn(SlashCommand("clear", "Start the conversation afresh"), _clear, starts_over=True),
@@ -102,12 +118,15 @@ BUILT_IN = {
             starts_over=True,
         ),
         BuiltIn(SlashCommand("cost", "Show this session's tokens and their cost"), _cost),
-        BuiltIn(SlashCommand("model", "Show the model, or switch to another", "name"), _model),
+        BuiltIn(
+            SlashCommand("model", "Show the model, or switch to another", "name"), _model, arguments=_ONE_WORD
+        ),
         BuiltIn(
             SlashCommand(
                 "permissions", "List or remove what is always allowed here", "remove NUMBER|RULE|all"
             ),
             _permissions,
+            arguments=r"\S+|remove\s.+",
         ),
         BuiltIn(SlashCommand("help", "List the commands"), _help),
     )
@@ -120,28 +139,45 @@ def menu(services: SessionServices) -> tuple[SlashCommand, ...]:
 
 
 def slash_command(prompt: Prompt) -> tuple[BuiltIn, str] | None:
-    """The built-in command that this prompt is, and its argument."""
-    if len(prompt.content) == 1 and (typed := _typed(prompt)) and typed[0].lower() in BUILT_IN:
-        return BUILT_IN[typed[0].lower()], typed[1]
-    return None
+    """Returns the built-in command that this prompt is, with its argument."""
+    if len(prompt.content) != 1 or not (typed := _typed(prompt)):
+        return None
+    name, argument = typed
+    command = BUILT_IN.get(name.lower())
+    return (command, argument) if command and command.takes(argument) else None
 
 
 def expanded(prompt: Prompt, services: SessionServices) -> Prompt:
-    """With a project's command replaced by its text. Raises UsageError for a mistyped one."""
+    """Returns the prompt with a project's command replaced by its text. Raises UsageError for a typo."""
     if not (typed := _typed(prompt)):
         return prompt
     name, argument = typed
     if skill := _skills(services).get(name.lower()):
-        return Prompt((Text(skill.prompt(argument)), *prompt.content[1:]), prompt.id)
+        return replace(prompt, content=(Text(skill.prompt(argument)), *prompt.content[1:]))
     if name.lower() in BUILT_IN or os.path.lexists(f"/{name}"):
         return prompt
-    if nearest := difflib.get_close_matches(name.lower(), [c.name for c in menu(services)], n=1):
-        raise UsageError(
-            f"There is no command /{name[:80]}, so nothing was sent. Did you mean /{nearest[0]}?"
-        )
-    if not argument:
-        raise UsageError(f"There is no command /{name[:80]}, so nothing was sent. /help lists them.")
-    return prompt  # Such as "/signup gives a 500".
+    names = [command.name for command in menu(services)]
+    nearest = next(iter(difflib.get_close_matches(name.lower(), names, n=1)), "")
+    is_sentence = bool(argument) or len(prompt.content) > 1
+    if is_sentence and not _is_plainly_typo(name.lower(), argument, nearest):
+        return prompt
+    advice = f"Did you mean /{nearest}?" if nearest else "/help lists them."
+    raise UsageError(
+        f"There is no command /{name[:80]}, so nothing was sent. {advice} "
+        "To send it as text, start with a space."
+    )
+
+
+def _is_plainly_typo(name: str, argument: str, nearest: str) -> bool:
+    """Returns True for "/compcat the plan" and "/ecco off", but not for "/contact is down"."""
+    has_swapped_letters = sorted(name) == sorted(nearest)
+    command = BUILT_IN.get(nearest)
+    if not command:
+        return has_swapped_letters
+    if has_swapped_letters:
+        return command.takes(argument)
+    choices = command.listed.hint.split("|")
+    return len(choices) > 1 and argument.lower() in choices
 
 
 def _typed(prompt: Prompt) -> tuple[str, str] | None:
