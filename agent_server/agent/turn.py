@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -24,6 +26,10 @@ async def _admit_nothing() -> None:
     pass
 
 
+def _watch_nothing(use: ToolUse, access: Access | None, cwd: Path) -> AbstractAsyncContextManager[None]:
+    return nullcontext()
+
+
 @dataclass
 class Turn:
     scope: anyio.CancelScope
@@ -41,6 +47,8 @@ class Turn:
     """Adds the messages that wait to join this turn to the main agent's conversation, and to `steering`."""
     steering: list[Message] = field(default_factory=list)
     """What the user has said since the prompt, which a compaction keeps word for word as well."""
+    watching: Callable[[ToolUse, Access | None, Path], AbstractAsyncContextManager[None]] = _watch_nothing
+    """Wraps a call that runs in the given folder, so that what it does to files can be undone."""
     _has_acted: bool = False
     _unmet: list[Access | None] = field(default_factory=list)
 
