@@ -34,6 +34,7 @@ def initialized(version: str, client: ClientCapabilities, command: Sequence[str]
             "mcpCapabilities": {"http": True, "sse": False},
             "sessionCapabilities": {"list": {}, "resume": {}, "close": {}, "additionalDirectories": {}},
         },
+        "_meta": {"steering": {"supported": True}},
     }
 
 

@@ -130,6 +130,26 @@ class Prompt(_Params, frozen=True):
     def content(self) -> tuple[Text | Image, ...]:
         return tuple(map(_for_model, self.blocks))
 
+    @property
+    def typed(self) -> tuple[Text, ...]:
+        """What the user wrote, without the files that the editor attached."""
+        return tuple(
+            Text(block.text) for block in self.blocks if isinstance(block, _Text) and block.text.strip()
+        )
+
+
+class Steer(Prompt, frozen=True):
+    """ACP has no steering of its own yet. This is the extension that its Claude and Codex adapters share."""
+
+    meta: dict[str, object] | None = field(default=None, name="_meta")
+
+    @property
+    def may_start_turn(self) -> bool:
+        match self.meta:
+            case {"steering": {"idleBehavior": "promptRequired"}}:
+                return False
+        return True
+
 
 Params = Initialize | Authenticate | New | List | Close | SetMode | SetOption | Prompt
 METHODS: dict[str, type[Params]] = {
@@ -143,6 +163,7 @@ METHODS: dict[str, type[Params]] = {
     "session/set_mode": SetMode,
     "session/set_config_option": SetOption,
     "session/prompt": Prompt,
+    "_session/steering": Steer,
 }
 
 

@@ -106,6 +106,8 @@ class _Connection:
                 session.cancel()
                 session.end_input()
                 self._tasks.start_soon(self._confirm_closed, request_id, session)
+            case requests.Steer():
+                await self._session(params.session_id).steer(request_id, params)
             case requests.Prompt() | requests.SetMode() | requests.SetOption():
                 await self._session(params.session_id).submit(request_id, params)
             case _:

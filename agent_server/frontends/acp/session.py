@@ -23,6 +23,7 @@ from agent_server.session.slash import slash_command
 from protocol import commands, jsonrpc
 from protocol.acp import config, requests
 from protocol.acp.updates import Updates, failure, prompt_reply
+from protocol.commands import Priority
 from protocol.events import Done, Event, Failed, Outcome, Replied, TurnEnded
 from protocol.jsonrpc import Id, Json, Response
 from protocol.messages import Message, ToolUse
@@ -34,7 +35,7 @@ class _Pending:
     """A request that awaits its reply. It travels through the session as the command's id."""
 
     id: Id
-    wants_options: bool
+    params: requests.Prompt | requests.SetMode | requests.SetOption
     cancelled: bool = False
 
 
@@ -56,6 +57,8 @@ class EditorSession:
         self._on_change = on_change
         self._updates = Updates(session_id, describe, self._preview)
         self._pending: list[_Pending] = []
+        self._held_replies: list[Json] = []
+        """If steering comes too late to join a turn, that prompt stays open until it has been answered."""
         self._early: list[Event] | None = []
         """Events wait here until the editor has been told that the session exists."""
 
@@ -95,16 +98,26 @@ class EditorSession:
     ) -> None:
         if self._session.backpressure.full:  # The reader must never wait on one session.
             raise UsageError(f"in session {self.id}, {TOO_MUCH}")
-        pending = _Pending(request_id, isinstance(params, requests.SetOption))
+        pending = _Pending(request_id, params)
         command: commands.Command
         if isinstance(params, requests.Prompt):
-            command = self._prompt(commands.Prompt(params.content, pending))
+            command = self._prompt(params, pending)
         elif isinstance(params, requests.SetMode):
             command = commands.SetMode(params.mode_id, id=pending)
         else:
             command = config.command_for(params, pending)
         self._pending.append(pending)
         await self._session.submit(command)
+
+    async def steer(self, request_id: Id, params: requests.Steer) -> None:
+        """Replies at once, since the message has no turn of its own to wait for."""
+        is_busy = any(isinstance(pending.params, requests.Prompt) for pending in self._pending)
+        if is_busy or params.may_start_turn:
+            await self.submit(request_id, params)
+            result = {"outcome": "injected" if is_busy else "startedNewTurn"}
+        else:
+            result = {"outcome": "promptRequired", "reason": "noRunningTurn"}
+        self._wire.send(jsonrpc.result(request_id, result))
 
     async def offer(self, response: Response) -> None:
         self._buffers.offer(response)
@@ -137,14 +150,32 @@ class EditorSession:
             self._send_usage()
         if isinstance(event, TurnEnded | Done | Failed):
             self._on_change()
-            self._wire.send(self._reply(event.id, event))
-            self._pending.remove(event.id)
+            self._finish(event.id, event)
         return None
 
-    def _prompt(self, prompt: commands.Prompt) -> commands.Prompt:
+    def _finish(self, pending: _Pending, event: TurnEnded | Done | Failed) -> None:
+        self._pending.remove(pending)
+        if not isinstance(event, TurnEnded):
+            return self._wire.send(self._reply(pending, event))
+        for joined in event.joined_ids:
+            self._pending.remove(joined)
+        if not isinstance(pending.params, requests.Steer):
+            self._held_replies.append(self._reply(pending, event))
+        elif event.outcome not in (Outcome.COMPLETED, Outcome.INTERRUPTED):
+            self._wire.send(self._updates.note(event.text))
+        if not any(isinstance(other.params, requests.Steer) for other in self._pending):
+            for reply in self._held_replies:
+                self._wire.send(reply)
+            self._held_replies.clear()
+        return None
+
+    def _prompt(self, params: requests.Prompt, pending: _Pending) -> commands.Prompt:
         # An editor may attach the open file to whatever is typed.
-        if slash_command(bare := replace(prompt, content=prompt.content[:1])):
+        bare = commands.Prompt(params.typed, pending)
+        if params.content[:1] == params.typed and slash_command(bare):
             return bare
+        priority = Priority.NEXT if isinstance(params, requests.Steer) else Priority.LATER
+        prompt = commands.Prompt(params.content, pending, priority=priority)
         require_credentials(self._runtime)
         if not self._titled and (title := requests.title_from(Message("user", prompt.content).text)):
             self._titled = True
@@ -160,7 +191,8 @@ class EditorSession:
             )
         if isinstance(event, Failed):
             return failure(pending.id, event.error)
-        return jsonrpc.result(pending.id, self._options() if pending.wants_options else {})
+        wants_options = isinstance(pending.params, requests.SetOption)
+        return jsonrpc.result(pending.id, self._options() if wants_options else {})
 
     def _preview(self, use: ToolUse, path: str) -> tuple[str | None, str] | None:
         return proposed_change(use.name, use.input, path, self._buffers.last_read(path))
