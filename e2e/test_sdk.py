@@ -16,24 +16,25 @@ from e2e.scripted_model import call, reply, say, stall, think
 
 pytestmark = [pytest.mark.anyio, pytest.mark.filterwarnings("ignore:can_use_tool")]
 
-# Each field of the SDK's options is in one of these three.
-WORKS = {
-    *("tools", "allowed_tools", "disallowed_tools", "permission_mode", "add_dirs", "can_use_tool", "hooks"),
-    *("system_prompt", "model", "max_turns", "thinking", "max_thinking_tokens", "effort", "setting_sources"),
-    *("mcp_servers", "strict_mcp_config", "resume", "continue_conversation", "fork_session", "session_id"),
-    *("include_partial_messages", "forward_subagent_text", "verbatim_prompts", "extra_args"),
-    *("enable_file_checkpointing", "max_budget_usd", "skills", "wait_for_background_agents"),
-}
-NEVER_SENT = {
-    *("cli_path", "cwd", "env", "user", "stderr", "debug_stderr", "max_buffer_size", "client_app"),
-    *("session_store_flush", "load_timeout_ms"),
+# Each field of the SDK's options is in one of these four.
+WORKS = """
+    tools allowed_tools disallowed_tools permission_mode add_dirs can_use_tool hooks
+    system_prompt model max_turns thinking max_thinking_tokens effort setting_sources
+    mcp_servers strict_mcp_config resume continue_conversation fork_session session_id
+    include_partial_messages forward_subagent_text verbatim_prompts extra_args
+    enable_file_checkpointing max_budget_usd skills wait_for_background_agents
+""".split()  # noqa: SIM905
+NEVER_SENT = """
+    cli_path cwd env user stderr debug_stderr max_buffer_size client_app session_store_flush load_timeout_ms
+""".split()  # noqa: SIM905
+WITHOUT_EFFECT = {
+    "betas": ["context-1m-2025-08-07"],
+    "fallback_model": "other",
+    "include_hook_events": True,
 }
 REFUSED = {
     "agents": {"critic": sdk.AgentDefinition("Reviews.", "Review.")},
     "ask_when_auto_mode_cannot_check": True,
-    "betas": ["context-1m-2025-08-07"],
-    "fallback_model": "other",
-    "include_hook_events": True,
     "output_format": {"type": "json_schema", "schema": {"type": "object"}},
     "permission_prompt_tool_name": "mcp__a__b",
     "plugins": [{"type": "local", "path": "."}],
@@ -78,7 +79,13 @@ def hook(answer, **matcher):
 
 def test_every_option_is_accounted_for():
     fields = [field.name for field in dataclasses.fields(sdk.ClaudeAgentOptions)]
-    assert sorted([*WORKS, *NEVER_SENT, *REFUSED]) == sorted(fields)
+    assert sorted([*WORKS, *NEVER_SENT, *WITHOUT_EFFECT, *REFUSED]) == sorted(fields)
+
+
+async def test_harmless_options_are_taken(options, scripted):
+    thinking = {"type": "adaptive", "display": "summarized"}
+    messages = await query(options(scripted(["Done."]), thinking=thinking, **WITHOUT_EFFECT))
+    assert messages[-1].result == "Done."
 
 
 @pytest.mark.parametrize(
@@ -102,6 +109,7 @@ async def test_an_unsupported_option_is_refused_by_name(options, names):
     ("fields", "named"),
     [
         ({"permission_mode": "auto"}, "permission_mode"),
+        ({"betas": ["other"]}, "betas"),
         ({"hooks": {"PermissionRequest": [hook(dict)]}}, "PermissionRequest"),
         ({"mcp_servers": {"a": {"type": "sse", "url": "http://127.0.0.1:1"}}}, "sse"),
         ({"resume": "5e0c7a52-0000-4000-8000-000000000000"}, "no session 5e0c7a52"),

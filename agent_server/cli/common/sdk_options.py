@@ -108,7 +108,7 @@ def refuse_unsupported(arguments: argparse.Namespace) -> None:
     given = {
         "permission_mode 'auto'": arguments.permission_mode == "auto",
         "permission_prompt_tool_name": arguments.permission_prompt_tool not in (None, "stdio"),
-        "betas": getattr(arguments, "betas", None) not in (None, _MILLION_TOKEN_BETA),
+        "betas": arguments.betas not in (None, _MILLION_TOKEN_BETA),
     }
     if names := [name for name, is_given in given.items() if is_given]:
         raise UsageError(f"unsupported option: {', '.join(names)}")
