@@ -38,6 +38,16 @@ def test_the_report_says_what_a_hook_reaches_and_that_it_is_no_bill(box):
         assert part in report
 
 
+def test_the_report_leads_with_the_share_of_the_bill_and_names_what_it_did_not_read(box):
+    box.write("logs/copilot.jsonl", '{"type": "session.start", "data": {}}')
+    report = box.run("estimate", FIXTURES / "pi.jsonl", "logs").stdout
+    share = json.loads(box.run("estimate", FIXTURES / "pi.jsonl", "--json").stdout)["bill_share"]
+    assert f"{share:.1%} of the input bill" in report.splitlines()[0]
+    assert "fixed prompt" in report
+    assert "Copilot CLI (1)" in report
+    assert "damaged" not in report
+
+
 def test_it_says_where_it_looked(box):
     report = box.run("estimate").stdout
     for folder in (".claude/projects", ".codex/sessions", ".gemini/tmp/*/chats", ".pi/agent/sessions"):

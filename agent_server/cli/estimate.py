@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import textwrap
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,16 +12,27 @@ from agent_server.cli.common.output import print_out, table
 from agent_server.cli.common.parser import Parser, settings_from
 from agent_server.errors import UsageError
 from agent_server.hosts import HOST_NAMES, host_named
-from agent_server.hosts.replay import Estimate, Replay, Totals
-from agent_server.hosts.transcripts import find_transcripts
+from agent_server.hosts.estimate.figures import Estimate, Totals
+from agent_server.hosts.estimate.replay import Replay
+from agent_server.hosts.transcripts.files import find_transcripts
 from eco.text import counted
 from protocol.framing import encode_json
 
-_PROGRAMS = 10
+_MOST_ROWS = 10
+_WIDTH = 100
 _DESCRIPTION = """Replay the stored transcripts of Claude Code, Codex, Gemini CLI and pi through eco,
-and report what it would have saved. It only reads: nothing is run, stored or sent."""
-_CAVEAT = """This is a replay, not a bill. Tokens are estimates, and each output counts once.
-Caching, the rest of each request, and what a model would have read back are left out."""
+and report the share of the input bill that its hook would have saved.
+It only reads: nothing is run, stored or sent."""
+_BILL_ROWS = {
+    "fixed_prompt": "The host's fixed prompt and tools",
+    "reads": "Files read",
+    "shell_output": "Shell output",
+    "arguments": "The arguments of calls",
+    "other_results": "Searches, and other tools' results",
+    "text": "Prompts, replies, reasoning and the rest",
+}
+_CAVEAT = """This is a replay, not a bill. The usage is as recorded, at today's list prices; how it divides is
+estimated. Output tokens, and what a model would have read back, are left out."""
 
 
 def main(words: list[str]) -> int:
@@ -33,57 +45,79 @@ def main(words: list[str]) -> int:
     if missing := [place for place in places if not os.access(place, os.R_OK)]:
         raise UsageError(f"{missing[0]} does not exist, or may not be read")
     places = places or [folder for name in HOST_NAMES for folder in host_named(name).transcript_folders]
-    estimate = _replayed(find_transcripts(places), arguments)
+    estimate = _replay(find_transcripts(places), arguments)
     print_out(encode_json(estimate).decode() if arguments.json else _report(estimate, places))
     return 0
 
 
-def _replayed(files: list[Path], arguments: argparse.Namespace) -> Estimate:
-    settings = replace(settings_from(arguments).eco, enabled=arguments.eco != "off")
+def _replay(files: list[Path], arguments: argparse.Namespace) -> Estimate:
+    settings = settings_from(arguments)
+    settings = replace(settings, eco=replace(settings.eco, enabled=arguments.eco != "off"))
     replay = Replay(settings, with_commands=arguments.show_commands)
     size = sum(file.stat().st_size for file in files)
     with tqdm(total=size, unit="B", unit_scale=True, leave=False, disable=None) as bar:
         for file in files:
             replay.add_transcript(file, bar.update)
-    by_saving = sorted(
-        replay.estimate.by_program.items(), key=lambda item: item[1].eco_tokens - item[1].baseline_tokens
-    )
-    return replace(replay.estimate, by_program=dict(by_saving))
+    return replay.estimate()
 
 
 def _report(estimate: Estimate, places: list[Path]) -> str:
-    sections = [_summary(estimate), _hooks(estimate), _programs(estimate), _unshortened(estimate), _CAVEAT]
-    if not estimate.commands:
-        sections = ["\n  ".join(["Found no shell results in:", *map(str, places)])]
-    if estimate.skipped_records:
-        sections.append(f"Skipped {counted(estimate.skipped_records, 'damaged or unknown record')}.")
+    if estimate.commands or estimate.bill:
+        sections = [
+            _headline(estimate),
+            _bill(estimate),
+            _hooks(estimate),
+            _programs(estimate),
+            _unshortened(estimate),
+            _left_out(estimate),
+            _CAVEAT,
+        ]
+    else:
+        sections = ["\n  ".join(["Found no shell results in:", *map(str, places)]), _left_out(estimate)]
     return "\n\n".join(filter(None, sections))
 
 
-def _summary(estimate: Estimate) -> str:
-    results, sessions = counted(estimate.commands, "shell result"), counted(estimate.sessions, "session")
-    return (
-        f"Replayed {results} from {sessions}.\n"
-        f"eco would have shown {estimate.eco_tokens:,} tokens in place of {estimate.baseline_tokens:,}: "
-        f"{_saved(estimate, estimate.eco_tokens)} fewer."
+def _headline(estimate: Estimate) -> str:
+    if estimate.bill_share is None:
+        share = "These transcripts record no billed usage, so the hook's share of the bill is unknown."
+    else:
+        share = f"eco's hook would have saved {estimate.bill_share:.1%} of the input bill."
+    results = counted(estimate.commands, "shell result")
+    return f"{share}\nReplayed {results} from {counted(estimate.sessions, 'session')}."
+
+
+def _bill(estimate: Estimate) -> str:
+    """One column for each host that recorded its usage."""
+    billed = {name: totals for name, totals in estimate.by_host.items() if totals.bill}
+    if not billed:
+        return ""
+    columns = billed.values()
+    rows = [(label, *(f"{totals.bill[key]:.0%}" for totals in columns)) for key, label in _BILL_ROWS.items()]
+    rows.append(
+        ("Of all that, caching again after a pause", *(f"{it.cache_expiry_share:.0%}" for it in columns))
     )
+    rows.append(("The hook would have saved", *(f"{it.bill_share:.1%}" for it in columns)))
+    return table(("Where the input bill went", *(host_named(name).title for name in billed)), rows)
 
 
 def _hooks(estimate: Estimate) -> str:
     lines = []
     for name, totals in estimate.by_host.items():
-        host = host_named(name)
-        lines += [
-            f"{host.title}: {_saved(totals, totals.eco_tokens)} of {totals.baseline_tokens:,} tokens. "
-            f"Its hook reaches {host.reach}, and would have saved {_saved(totals, totals.hook_tokens)}.",
-            f"  To set it up: agent-server init {name}",
-        ]
+        if totals.commands:
+            host = host_named(name)
+            by_hook, by_eco = _saved(totals, totals.hook_tokens), _saved(totals, totals.eco_tokens)
+            lines += [
+                f"{host.title}: the hook reaches {host.reach}.",
+                f"  Of {totals.baseline_tokens:,} tokens of shell output, it would have removed {by_hook}. "
+                f"eco on all of it removes {by_eco}.",
+                f"  To set it up: agent-server init {name}",
+            ]
     return "\n".join(lines)
 
 
 def _programs(estimate: Estimate) -> str:
     rows = []
-    for name, totals in list(estimate.by_program.items())[:_PROGRAMS]:
+    for name, totals in list(estimate.by_program.items())[:_MOST_ROWS]:
         counts = (f"{count:,}" for count in (totals.commands, totals.baseline_tokens, totals.eco_tokens))
         rows.append((_printable(name), *counts, _saved(totals, totals.eco_tokens)))
     return table(("Program", "Results", "Before", "After", "Saved"), rows)
@@ -91,10 +125,37 @@ def _programs(estimate: Estimate) -> str:
 
 def _unshortened(estimate: Estimate) -> str:
     rows = [
-        (_printable(it.command or it.program), it.host, f"{it.tokens:,}")
-        for it in estimate.largest_unshortened
+        (_printable(result.command or result.program), result.host, f"{result.tokens:,}")
+        for result in estimate.largest_unshortened
     ]
     return table(("Largest left as they were", "Host", "Tokens"), rows)
+
+
+def _left_out(estimate: Estimate) -> str:
+    lines = []
+    if estimate.copies:
+        lines.append(f"Only copies of other sessions were in {counted(estimate.copies, 'file')}.")
+    if estimate.unread_tools:
+        lines.append(
+            f"Tools whose results are in the bill, but not replayed: {_listed(estimate.unread_tools)}."
+        )
+    if estimate.unread_formats:
+        lines.append(f"Files in formats that are not read: {_listed(estimate.unread_formats)}.")
+    if estimate.unread_records:
+        lines.append(f"Kinds of record that are not read: {_listed(estimate.unread_records)}.")
+    if estimate.skipped_records:
+        lines.append(f"Skipped {counted(estimate.skipped_records, 'damaged record')}.")
+    return "\n".join(
+        textwrap.fill(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False) for line in lines
+    )
+
+
+def _listed(counts: dict[str, int]) -> str:
+    """As in `PowerShell (120), WebFetch (4), 3 more`."""
+    items = [f"{_printable(name)} ({count:,})" for name, count in list(counts.items())[:_MOST_ROWS]]
+    if len(counts) > _MOST_ROWS:
+        items.append(f"{len(counts) - _MOST_ROWS} more")
+    return ", ".join(items)
 
 
 def _saved(totals: Totals, after: int) -> str:

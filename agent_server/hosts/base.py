@@ -86,18 +86,6 @@ class Host(ABC):
     def sample_event(self, command: str, output: str) -> Json:
         """An event whose output can be replaced, to check the hook with."""
 
-    @abstractmethod
-    def wrote(self, record: Json) -> bool:
-        """Whether a transcript's record is of a kind that this host writes."""
-
-    def is_inherited(self, record: Json, calls: dict[str, str]) -> bool:
-        """Whether a fork copied the record from the transcript of its parent."""
-        return False
-
-    @abstractmethod
-    def read_record(self, record: Json, calls: dict[str, str]) -> Iterator[ShellResult | Compacted]:
-        """`calls` holds commands by their id, from one record of a transcript to the next."""
-
 
 def folder_from(variable: str, default: str) -> Path:
     """The folder that an environment variable names, or else `default` in the home folder."""

@@ -88,27 +88,6 @@ class ClaudeCode(Host):
             "tool_response": {"stdout": output, "stderr": "", "interrupted": False},
         }
 
-    def wrote(self, record: Json) -> bool:
-        match record:
-            case {"type": "user" | "assistant", "message": dict()} | {"type": str(), "sessionId": str()}:
-                return True
-        return record.get("type") in ("system", "summary", "file-history-snapshot")
-
-    def is_inherited(self, record: Json, calls: dict[str, str]) -> bool:
-        return bool(record.get("forkedFrom"))
-
-    def read_record(self, record: Json, calls: dict[str, str]) -> Iterator[ShellResult | Compacted]:
-        match record:
-            case {"subtype": "compact_boundary"}:
-                yield Compacted()
-            case {"message": {"content": list(blocks)}}:
-                for block in blocks:
-                    match block:
-                        case {"type": "tool_use", "name": "Bash", "id": str(id), "input": dict(call)}:
-                            calls[id] = text_in(call, "command")
-                        case {"type": "tool_result", "tool_use_id": str(id)} if id in calls:
-                            yield _stored_result(calls.pop(id), block, record.get("toolUseResult"))
-
 
 def _skills_and_subagents(folder: Path) -> Iterator[Path]:
     """Each may declare hooks in its front matter."""
@@ -136,13 +115,15 @@ def _hooked_result(call: Json, response: Json) -> ShellResult:
     return ShellResult(command, text, _exit_code(response), replaceable, stderr_at=len(stdout))
 
 
-def _stored_result(command: str, block: Json, details: object) -> ShellResult:
-    text, response = text_in(block, "content"), details if isinstance(details, dict) else {}
+def stored_result(call: Json, block: Json, details: object) -> ShellResult:
+    """From a transcript's `tool_result` block, and the record's `toolUseResult` beside it."""
+    command = text_in(call, "command")
+    text = text_in(block, "content")
     if block.get("is_error"):
-        status = re.match(r"(?:Error: )?Exit code (\d{1,3})\n", text)
-        return ShellResult(
-            command, text[status.end() :] if status else text, int(status[1]) if status else 1, False
-        )
+        if status := re.match(r"(?:Error: )?Exit code (\d{1,3})\n", text):
+            return ShellResult(command, text[status.end() :], int(status[1]), replaceable=False)
+        return ShellResult(command, text, 1, replaceable=False)
+    response = details if isinstance(details, dict) else {}
     replaceable = _is_whole_text(text, response) and not _is_previewed(text, response)
     return ShellResult(command, text, _exit_code(response), replaceable)
 

@@ -13,22 +13,7 @@ from pathlib import Path
 from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, text_in
 
 _RECENT_BYTES = 2 << 20
-_RECORDED_TOKENS = 16_384  # The transcript keeps 64 KiB of an output, and Codex counts 4 bytes to a token.
-_SHELL_TOOLS = ("exec_command", "shell_command", "shell")
-_RECORD_TYPES = (
-    *("session_meta", "turn_context", "world_state", "event_msg", "response_item", "compacted"),
-    *("token_usage_record", "dynamic_tools_updated", "security_risk_score", "realtime_item", "id_allocation"),
-    *("inter_agent_communication", "inter_agent_communication_metadata"),
-)
 _CUT_HEADER = r"(?:Warning: truncated output .*\n)?Total output lines: (\d{1,12})\n\n"
-_HEADER = r"""(?x)
-    (?> (?: (?:Process\ exited\ with\ code|Exit\ code:)\ (?P<exit_code>-?\d{1,10})
-          | Process\ running\ with\ session\ ID\ (?P<process>\d+)
-          | Original\ token\ count:\ (?P<tokens>\d{1,12})
-          | [A-Z][\w\ ]+:\ .+                                 # Wall time: 0.2 seconds
-        ) \n )+?
-    Output:\n
-"""
 
 
 class Codex(Host):
@@ -80,39 +65,6 @@ class Codex(Host):
         call = {"tool_name": "Bash", "tool_input": {"command": command}}
         return {"hook_event_name": "PostToolUse", **call, "tool_response": output}
 
-    def wrote(self, record: Json) -> bool:
-        return record.get("type") in _RECORD_TYPES and "payload" in record
-
-    def is_inherited(self, record: Json, calls: dict[str, str]) -> bool:
-        """Copies get new times. But ids are UUIDv7, so a turn from before the fork has a smaller one."""
-        match record["payload"]:
-            case {"forked_from_id": str(), "id": str(id)}:
-                calls.setdefault("fork", id)
-            case {"turn_id": str(id)}:
-                calls["turn"] = id
-        return "" < calls.get("turn", "") < calls.get("fork", "")
-
-    def read_record(self, record: Json, calls: dict[str, str]) -> Iterator[ShellResult | Compacted]:
-        match record["payload"]:
-            case _ if record["type"] == "compacted":
-                yield Compacted()
-            case {"type": "function_call", "name": name, "call_id": str(id), "arguments": str(arguments)}:
-                if name in _SHELL_TOOLS:
-                    calls[id] = _command_in(json.loads(arguments))
-                elif name == "write_stdin":
-                    calls[id] = calls.get(f"process {json.loads(arguments)['session_id']}", "")
-            case {"type": "function_call_output", "call_id": str(id)} if id in calls:
-                yield _stored_result(calls.pop(id), text_in(record["payload"], "output"), calls)
-            case {"type": "custom_tool_call", "name": "exec"}:
-                calls["script"] = ""
-            case {"item": {"type": "CommandExecution", "exit_code": int(exit_code)}} if "script" in calls:
-                calls["script"] = f"{calls['script']}\n{_command_in(record['payload']['item'])}".strip()
-                calls["script's exit code"] = str(exit_code)
-            case {"type": "custom_tool_call_output"} if commands := calls.pop("script", ""):
-                # In code mode the model sees what its script prints, which no hook can replace.
-                output = text_in(record["payload"], "output").partition("Output:\n")[2]
-                yield ShellResult(commands, output, int(calls["script's exit code"]), replaceable=False)
-
 
 def _hooked_result(command: str, shown: str, event: Json) -> ShellResult:
     ending, cut = _recorded_ending(event), re.match(_CUT_HEADER, shown)
@@ -155,27 +107,6 @@ def _ends_in_failure(output: str) -> bool:
     from eco.text.severity import is_error
 
     return any(map(is_error, output.rstrip().rsplit("\n", 3)[-3:]))
-
-
-def _command_in(arguments: Json) -> str:
-    match arguments.get("command"):
-        case [str(), "-c" | "-lc", str(script)]:
-            return script
-        case list(words):
-            return " ".join(words)
-    return text_in(arguments, "cmd") or text_in(arguments, "command")
-
-
-def _stored_result(command: str, text: str, calls: dict[str, str]) -> ShellResult:
-    if text.startswith('{"output":'):  # As the older `shell` tool stores it.
-        stored = json.loads(text)
-        return ShellResult(command, text_in(stored, "output"), int(stored["metadata"]["exit_code"]))
-    if not (header := re.match(_HEADER, text)):
-        return ShellResult(command, text)
-    if header["process"]:
-        calls[f"process {header['process']}"] = command
-    is_whole = not header["process"] and int(header["tokens"] or 0) <= _RECORDED_TOKENS
-    return ShellResult(command, text[header.end() :], int(header["exit_code"] or 0), is_whole)
 
 
 HOST = Codex()

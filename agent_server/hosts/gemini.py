@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, json_in, text_in
+from agent_server.hosts.base import Host, Json, ShellResult, folder_from, json_in, text_in
 from eco.text import both_ends
 
-_SHELL_TOOL = "run_shell_command"
+SHELL_TOOL = "run_shell_command"
 _LIMIT_CHARACTERS = 40_000
-_RECORD_TYPES = ("user", "gemini", "info", "warning", "error")
 _CLOSING_TAG = "</untrusted_context>"
 _OPENING = r"(?:<untrusted_context.*>\n)?Output: "
 _ENDING = r"""(?x)
@@ -28,7 +27,7 @@ class GeminiCli(Host):
     title = "Gemini CLI"
     reach = "commands that fail"
     next_steps = '- Restart Gemini CLI. It labels each compressed failure "Tool result blocked".'
-    events = (("AfterTool", _SHELL_TOOL),)
+    events = (("AfterTool", SHELL_TOOL),)
     allows_comments = True
     project_variable = "GEMINI_PROJECT_DIR"
     reports_compaction = False  # Its PreCompress event comes before every request.
@@ -57,8 +56,8 @@ class GeminiCli(Host):
     def read_event(self, event: Json) -> ShellResult | None:
         match event:
             case {"tool_name": tool, "tool_input": dict(call), "tool_response": dict(response)}:
-                if tool == _SHELL_TOOL:
-                    result = _result(text_in(call, "command"), text_in(response, "llmContent"))
+                if tool == SHELL_TOOL:
+                    result = shell_result(text_in(call, "command"), text_in(response, "llmContent"))
                     # The host acts on its own errors, as by offering to widen the sandbox.
                     return result._replace(replaceable=False) if response.get("error") else result
         return None
@@ -71,27 +70,12 @@ class GeminiCli(Host):
         return {"decision": "deny", "reason": opening + escaped + ending[0]}
 
     def sample_event(self, command: str, output: str) -> Json:
-        call = {"tool_name": _SHELL_TOOL, "tool_input": {"command": command}}
+        call = {"tool_name": SHELL_TOOL, "tool_input": {"command": command}}
         response = {"llmContent": f"Output: {output}\nExit Code: 1"}
         return {"hook_event_name": "AfterTool", **call, "tool_response": response}
 
-    def wrote(self, record: Json) -> bool:
-        is_message = record.get("type") in _RECORD_TYPES and "message" not in record
-        return is_message or any(key in record for key in ("projectHash", "messages", "$set", "$rewindTo"))
 
-    def read_record(self, record: Json, calls: dict[str, str]) -> Iterator[ShellResult | Compacted]:
-        """A message is stored again each time that it changes. Older versions store all in one record."""
-        for message in record.get("messages", [record]):
-            for number, call in enumerate(message.get("toolCalls") or ()):
-                id = f"{message.get('id')} {call.get('id', number)}"
-                match call:
-                    case {"name": tool, "result": [{"functionResponse": {"response": dict(response)}}, *_]}:
-                        if tool == _SHELL_TOOL and id not in calls:
-                            calls[id] = command = text_in(call["args"], "command")
-                            yield _result(command, text_in(response, "output") or text_in(response, "error"))
-
-
-def _result(command: str, text: str) -> ShellResult:
+def shell_result(command: str, text: str) -> ShellResult:
     _, output, ending = _parts(text)
     exit_code = int(ending["exit_code"] or 0)
     return ShellResult(

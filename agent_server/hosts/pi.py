@@ -16,10 +16,6 @@ from agent_server.hosts.base import (
     text_in,
 )
 
-_RECORD_TYPES = (
-    *("session", "session_info", "message", "custom", "custom_message", "label", "usage"),
-    *("model_change", "thinking_level_change", "compaction", "branch_summary", "context_edit"),
-)
 _EXITED = "\n\nCommand exited with code "
 # [Showing lines 28001-30000 of 30000. Full output: /tmp/pi-bash-f19c.log]
 _CUT_MARK = r"\n\n\[Showing (?:lines|last) .*\]\Z"
@@ -51,36 +47,16 @@ class Pi(Host):
                 return Compacted()
             # The result of a nested call goes to a script, and not to the model.
             case {"toolName": "bash", "input": dict(call)} if not event.get("parentToolCallId"):
-                return _with_whole(_result(text_in(call, "command"), event), event)
+                return _with_whole(shell_result(text_in(call, "command"), event), event)
         return None
 
     def replacement(self, event: Json, content: str) -> Json:
-        exit_code = _result("", event).exit_code
+        exit_code = shell_result("", event).exit_code
         return {"content": _blocks(f"{content}{_EXITED}{exit_code}" if exit_code else content)}
 
     def sample_event(self, command: str, output: str) -> Json:
         call = {"toolName": "bash", "input": {"command": command}}
         return {"type": "tool_result", **call, "content": _blocks(output), "isError": False}
-
-    def wrote(self, record: Json) -> bool:
-        return record.get("type") in _RECORD_TYPES
-
-    def is_inherited(self, record: Json, calls: dict[str, str]) -> bool:
-        if record.get("parentSession"):
-            calls["forked at"] = text_in(record, "timestamp")
-        return "" < text_in(record, "timestamp") < calls.get("forked at", "")
-
-    def read_record(self, record: Json, calls: dict[str, str]) -> Iterator[ShellResult | Compacted]:
-        match record:
-            case {"type": "compaction" | "branch_summary"}:
-                yield Compacted()
-            case {"message": {"role": "assistant", "content": list(blocks)}}:
-                for block in blocks:
-                    match block:
-                        case {"type": "toolCall", "name": "bash", "id": str(id), "arguments": dict(call)}:
-                            calls[id] = text_in(call, "command")
-            case {"message": {"role": "toolResult", "toolCallId": str(id)}} if id in calls:
-                yield _result(calls.pop(id), record["message"])
 
 
 def _blocks(text: str) -> list[Json]:
@@ -116,7 +92,7 @@ def _files_of(place: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in names if name.endswith(SCRIPT_SUFFIXES))
 
 
-def _result(command: str, message: Json) -> ShellResult:
+def shell_result(command: str, message: Json) -> ShellResult:
     text = text_in(message, "content")
     if not message.get("isError"):
         return ShellResult(command, text)

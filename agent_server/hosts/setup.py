@@ -133,9 +133,7 @@ class HookSetup:
     def _add_for_event(self, text: str, event: str, matcher: str) -> str:
         if event in self.events_hooked_by_hand(text):
             if self._options or self._over_mcp:
-                raise ValueError(
-                    f"your own command runs the hook for {event}; change that instead"
-                )
+                raise ValueError(f"your own command runs the hook for {event}; change that instead")
             return text
         wanted = self._new_handler(matcher)
         present = [handler for handler in self._written_by_init(text) if handler.event == event]

@@ -121,7 +121,5 @@ def test_what_pi_cut_is_replaced_only_if_the_whole_is_at_hand():
 
 
 def test_what_an_earlier_pi_extension_took_out_does_not_come_back_from_the_whole():
-    cut = (
-        f"{NUMBERS[-3000:]}\ntoken=***\n\n[Showing lines 1401-2001 of 2001. Full output: /tmp/pi.log]"
-    )
+    cut = f"{NUMBERS[-3000:]}\ntoken=***\n\n[Showing lines 1401-2001 of 2001. Full output: /tmp/pi.log]"
     assert pi(cut, structuredContent={"output": f"{NUMBERS}\ntoken=hunter2", "truncated": False}) is None

@@ -8,28 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_server.hosts import HOST_NAMES, host_named
-from agent_server.hosts.replay import Replay
-from agent_server.hosts.transcripts import TranscriptReader, zstd
-from eco.settings import EcoSettings
+from agent_server.hosts.transcripts.files import TranscriptFile, zstd
+from tests.agent_server.hosts.support import NUMBERS, replayed, written
 
 FIXTURES = Path(__file__).with_name("fixtures")
-NUMBERS = "\n".join(map(str, range(2000)))
-
-
-def replayed(path):
-    replay = Replay(EcoSettings(), with_commands=False)
-    replay.add_transcript(path, lambda size: None)
-    return replay.estimate
 
 
 def results(path):
-    return list(TranscriptReader(path, [host_named(name) for name in HOST_NAMES], lambda size: None))
-
-
-def written(path, *records):
-    path.write_text("".join(f"{json.dumps(record)}\n" for record in records))
-    return path
+    return [result.shell for step in TranscriptFile(path) for result in step.results if result.shell]
 
 
 def claude_call(command, content, **fields):
@@ -110,6 +96,7 @@ def test_other_ways_to_store_a_transcript_give_the_same(tmp_path):
         "windows.jsonl": b"\xef\xbb\xbf" + lines.replace(b"\n", b"\r\n\r\n"),
         "packed.jsonl.zst": zstd.compress(lines),
         "session-old.json": json.dumps({"sessionId": "a", "messages": messages}, indent=2).encode(),
+        "renamed.jsonl": json.dumps({"sessionId": "a", "messages": messages}, indent=2).encode(),
     }
     for name, data in forms.items():
         (tmp_path / name).write_bytes(data)
@@ -119,7 +106,9 @@ def test_other_ways_to_store_a_transcript_give_the_same(tmp_path):
 def test_damaged_and_unknown_records_are_counted_and_the_rest_is_read(tmp_path):
     bad = [b'{"type": "mess', b"\xff\xfe", b"[1]", b"[" * 5000, b'{"type": "novel"}', b'{"type": []}']
     (path := tmp_path / "a.jsonl").write_bytes(b"\n".join([*bad, (FIXTURES / "pi.jsonl").read_bytes()]))
-    assert (replayed(path).commands, replayed(path).skipped_records) == (4, len(bad))
+    estimate = replayed(path)
+    assert (estimate.commands, estimate.skipped_records) == (4, 4)
+    assert estimate.unread_records == {"novel": 1, "(no type)": 1}
     (torn := tmp_path / "a.jsonl.zst").write_bytes(zstd.compress(path.read_bytes())[:99])
     assert replayed(torn).skipped_records == 1
 
@@ -159,21 +148,26 @@ def test_calls_that_never_return_do_not_pile_up(tmp_path):
     assert peak(12_000) < 1.2 * peak(3_000)
 
 
-def test_what_a_fork_copied_is_not_counted_again(tmp_path):
-    def records(name):
-        return list(map(json.loads, (FIXTURES / f"{name}.jsonl").read_bytes().splitlines()))
+@pytest.mark.parametrize("name", ["codex", "codex-code-mode", "gemini", "pi"])
+def test_a_real_transcript_counts_once_beside_an_earlier_copy_of_it(tmp_path, name):
+    whole = FIXTURES / f"{name}.jsonl"
+    lines = whole.read_text().splitlines(keepends=True)
+    (earlier := tmp_path / "earlier.jsonl").write_text("".join(lines[: len(lines) * 2 // 3]))
+    once, twice = replayed(whole), replayed(whole, earlier)
+    assert replayed(earlier).commands
+    assert (twice.sessions, twice.copies, twice.by_host) == (1, 1, once.by_host)
 
-    def commands(*records):
-        return [result.command for result in results(written(tmp_path / "fork.jsonl", *records))]
 
-    copied = [record | {"forkedFrom": {"sessionId": "a"}} for record in claude_call("old", "text")]
-    assert commands(*copied, *claude_call("new", "text")) == ["new"]
-
-    header, *entries = records("pi")
-    fork = header | {"parentSession": "parent.jsonl", "timestamp": "2027-01-02T16:06:51.520Z"}
-    assert commands(fork, *entries) == commands(header, *entries)[1:]
-
-    parent = records("codex")
-    fork = {"type": "session_meta", "payload": {"id": "01a2d727-8", "forked_from_id": "01a2d727-7"}}
-    own = records("codex-code-mode")[1:]
-    assert commands(fork, *parent, *own) == commands(*own) != []
+@pytest.mark.parametrize(
+    ("name", "records"),
+    [
+        ("Copilot CLI", [{"type": "session.start", "data": {}}, {"type": "user.message", "data": {}}]),
+        ("Cursor", [{"role": "user", "message": {"content": []}}]),
+        ("Factory Droid", [{"type": "session_start"}, {"type": "message", "message": {"role": "user"}}]),
+        ("opencode", [{"info": {"id": "ses_1"}, "messages": []}]),
+        ("an unknown format", [{"level": "info"}, [1], "text"]),
+    ],
+)
+def test_another_agents_transcript_is_named_and_not_called_damaged(tmp_path, name, records):
+    estimate = replayed(written(tmp_path / "a.jsonl", *records))
+    assert (estimate.unread_formats, estimate.skipped_records, estimate.sessions) == ({name: 1}, 0, 0)
