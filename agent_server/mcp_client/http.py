@@ -27,21 +27,8 @@ _ACCEPTED = "application/json, text/event-stream"
 
 async def run_http(config: McpServerConfig, connection: Connection) -> None:
     """Runs until it is cancelled. No message quotes the URL or a header, which may hold a token."""
-    try:
-        url = httpx2.URL(config.url)
-        if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 65536:
-            raise httpx2.InvalidURL("")
-    except (httpx2.InvalidURL, UnicodeError):
-        raise ServerFault("has a `url` that is not of the form http(s)://HOST[:PORT][/PATH]") from None
-    headers = {"user-agent": f"agent-server/{__version__}"}
-    for name, value in config.headers.items():
-        if not ((line := name + value.strip()).isascii() and line.isprintable()):
-            raise ServerFault(f"has a character that no header can hold in {name!r}")
-        headers[name.lower()] = value.strip()
-    try:
-        client = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS))
-    except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
-        raise ServerFault(f"needs valid proxy and certificate variables ({type(error).__name__})") from None
+    url = _checked_url(config.url)
+    client = _new_client(config.headers)
     tasks = anyio.create_task_group()
     exchange = _Exchange(client, url, connection, tasks)
     try:
@@ -54,7 +41,30 @@ async def run_http(config: McpServerConfig, connection: Connection) -> None:
                 await exchange.end_session()
 
 
+def _checked_url(text: str) -> httpx2.URL:
+    with suppress(httpx2.InvalidURL, UnicodeError):
+        url = httpx2.URL(text)
+        if url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 65536:
+            return url
+    raise ServerFault("has a `url` that is not of the form http(s)://HOST[:PORT][/PATH]")
+
+
+def _new_client(given_headers: dict[str, str]) -> httpx2.AsyncClient:
+    headers = {"user-agent": f"agent-server/{__version__}"}
+    for name, value in given_headers.items():
+        line = name + value.strip()
+        if not (line.isascii() and line.isprintable()):
+            raise ServerFault(f"has a character that no header can hold in {name!r}")
+        headers[name.lower()] = value.strip()
+    try:
+        return httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS))
+    except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
+        raise ServerFault(f"needs valid proxy and certificate variables ({type(error).__name__})") from None
+
+
 class _Exchange:
+    """One server's session: each request is a POST in a task of its own, and may be answered by a stream."""
+
     def __init__(
         self, client: httpx2.AsyncClient, url: httpx2.URL, connection: Connection, tasks: TaskGroup
     ) -> None:
@@ -93,7 +103,7 @@ class _Exchange:
                 pass
 
     async def _listen(self) -> None:
-        """For what the server says unasked, such as that its tools changed. It need not offer this."""
+        """Read what the server says unasked, such as that its tools changed, if it offers such a stream."""
         with suppress(httpx2.HTTPError, ServerFault):
             async with self._open("GET", self._headers.of({})) as response:
                 await self._read(response, {})
@@ -145,7 +155,7 @@ class _Exchange:
             return response.status_code in (400, 404)
 
     async def _read(self, response: httpx2.Response, request: Json) -> None:
-        """Until the answer to `request`. A stream that ends sooner is taken up after its last event."""
+        """Read until the answer to `request`. A stream that ends sooner is resumed after its last event."""
         last_event, retry_ms = await self._read_one(response, request)
         while last_event:
             await anyio.sleep(max(retry_ms, 100) / 1000)
@@ -175,7 +185,7 @@ class _Exchange:
         return last_event if last_event.isascii() else "", retry_ms
 
     def _take(self, text: str, request: Json) -> bool:
-        """Returns whether it held the answer to `request`."""
+        """Pass on the messages in a body or event, and return whether one was the answer to `request`."""
         try:
             messages = jsonrpc.from_batch(decode_json(text.encode()))
         except FrameError as error:

@@ -31,25 +31,33 @@ _PROPERTY_NAME = r"[a-zA-Z0-9_.-]{1,64}"
 
 
 def repaired(given: object) -> Json:
+    """Return a tool's schema as one object with properties, the only form that the APIs take at the top.
+
+    {"anyOf": [{"properties": {"id": {}}}, {"properties": {"name": {}}}]} becomes
+    {"type": "object", "properties": {"id": {}, "name": {}}}.
+    """
     root = _valid(given)
     schema = {key: value for key, value in root.items() if key not in _REFUSED_AT_THE_TOP}
-    parts = [_followed(part, root) for part in (root, *root.get("allOf", ()))]
-    choices = [_followed(part, root) for key in ("anyOf", "oneOf") for part in root.get(key, ())]
-    properties = _merged_properties(parts + choices)
+    always = [_resolve_ref(part, root) for part in [root, *root.get("allOf", [])]]
+    choices = [_resolve_ref(part, root) for part in root.get("anyOf", []) + root.get("oneOf", [])]
+    properties = _merged_properties(always + choices)
+
     # The Messages API refuses other names, so those are described instead of declared.
     odd = {name: field for name, field in properties.items() if not re.fullmatch(_PROPERTY_NAME, name)}
     if odd:
         note = f"Also takes these properties: {msgspec.json.encode(odd).decode()}"
         schema["description"] = f"{schema.get('description', '')} {note}".lstrip()
         schema.pop("additionalProperties", None)
-    required = dict.fromkeys(name for part in parts for name in part.get("required", ()))
-    declared = {name: field for name, field in properties.items() if name not in odd}
-    return (
-        schema | {"type": "object", "properties": declared} | ({"required": [*required]} if required else {})
-    )
+
+    schema["type"] = "object"
+    schema["properties"] = {name: field for name, field in properties.items() if name not in odd}
+    required = [name for part in always for name in part.get("required", [])]
+    if required:
+        schema["required"] = list(dict.fromkeys(required))
+    return schema
 
 
-def _followed(schema: Json, root: Json) -> Json:
+def _resolve_ref(schema: Json, root: Json) -> Json:
     match schema.get("$ref", "").split("/"):
         case ["#", "$defs" | "definitions" as place, name]:
             return {**root.get(place, {}).get(name, {}), **schema}
@@ -57,6 +65,7 @@ def _followed(schema: Json, root: Json) -> Json:
 
 
 def _merged_properties(parts: list[Json]) -> Json:
+    """Return the properties of all the parts. One that they declare differently may take either form."""
     forms: dict[str, dict[bytes, Json]] = {}
     for part in parts:
         for name, field in part.get("properties", {}).items():
@@ -66,7 +75,7 @@ def _merged_properties(parts: list[Json]) -> Json:
 
 
 def _valid(given: object) -> Json:
-    """Without the keywords that JSON Schema 2020-12 would refuse, such as the forms of older drafts."""
+    """Return a schema without the keywords that JSON Schema 2020-12 refuses, such as older drafts' forms."""
     if not isinstance(given, dict):
         return {}
     schema = {key: _keyword(key, value) for key, value in given.items() if _is_well_formed(key, value)}
@@ -80,7 +89,9 @@ def _is_well_formed(key: str, value: Any) -> bool:
         return value != [] and all(name in _TYPES for name in _listed(value))
     if key in _COUNTS:
         return type(value) is int and value >= 0
-    return type(value) in _KINDS.get(key, (type(value),)) and not (key in _SCHEMA_LISTS and not value)
+    if key in _SCHEMA_LISTS and not value:
+        return False
+    return key not in _KINDS or type(value) in _KINDS[key]
 
 
 def _keyword(key: str, value: Any) -> Any:

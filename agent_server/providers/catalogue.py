@@ -85,10 +85,14 @@ def listed_price(
     model: str, base_url: str = "", prompt_tokens: int = 0, *, override: PriceSettings | None = None
 ) -> Price | None:
     """The price now, for a prompt of this size. None if it is unknown."""
-    if not model or not (given := override or _library_price(model, base_url, prompt_tokens)):
+    if not model:
+        return None
+    given = override or _library_price(model, base_url, prompt_tokens)
+    if not given:
         return None
     # Where the cache has no price of its own, its tokens cost what other input does.
-    read, write = (given.input if rate is None else rate for rate in (given.cache_read, given.cache_write))
+    read = given.input if given.cache_read is None else given.cache_read
+    write = given.input if given.cache_write is None else given.cache_write
     return Price(given.input, given.output, read, write)
 
 
@@ -129,8 +133,9 @@ def _snapshot() -> "DataSnapshot":
 
 @lru_cache
 def _listing(model: str, base_url: str) -> "ModelInfo | None":
-    """The host's own entry. A gateway hides the host, so behind one the model's name decides."""
-    snapshot, model = _snapshot(), model.removeprefix("models/")  # As Gemini's API lists them.
+    """Return the library's entry for a model at this host. Behind a gateway the model's name decides."""
+    snapshot = _snapshot()
+    model = model.removeprefix("models/")  # As Gemini's API lists them.
     seller = next((each.id for each in snapshot.providers if re.match(each.api_pattern, base_url)), None)
     if not seller and "/" in model:
         seller = "openrouter"

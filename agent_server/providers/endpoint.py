@@ -54,7 +54,7 @@ class Endpoint(Struct, frozen=True):
     headers: str = ""
     """`Name: value` lines as the user wrote them. The first request checks them."""
     limits: dict[str, str] = {}
-    """The retry and stall variables, likewise."""
+    """The retry and stall variables as they are set. The first request checks them."""
 
     @property
     def vendor(self) -> Vendor:
@@ -70,7 +70,7 @@ class Endpoint(Struct, frozen=True):
 
     @property
     def lacks_credentials(self) -> bool:
-        """Any other server may need none."""
+        """Whether a key is needed and missing. Only the vendor's own server is known to need one."""
         return self.is_vendors_own and not self.has_credentials
 
     def full_name(self, model: str) -> str:
@@ -91,7 +91,10 @@ def resolve_endpoint(
     stored: ModelSettings | None = None,
     model: str | None = None,
 ) -> Endpoint:
-    """Options win over `stored`, and that over variables. The first request reports a bad key or URL."""
+    """Return the endpoint to use. Options win over the stored settings, and those over variables.
+
+    A bad key or URL is not an error here, since only a request to the model needs them.
+    """
     variables = {name: value.strip() for name, value in environ.items() if value.strip()}
     stored = stored or ModelSettings()
     model = model or stored.name or ""
@@ -99,59 +102,76 @@ def resolve_endpoint(
     vendor = VENDORS[provider]
     if stored.provider and VENDORS[stored.provider] != vendor:
         stored = ModelSettings()
-    if (
-        stored.base_url
-        and not base_url
-        and VENDORS[_implied_provider("", model, stored, variables)] != vendor
-    ):
+    uses_stored_url = stored.base_url and not base_url
+    if uses_stored_url and VENDORS[_implied_provider("", model, stored, variables)] != vendor:
         raise UsageError(
             f"model.base_url in the settings may not be meant for {provider}; "
             "set model.provider beside it, or give --base-url"
         )
+
     url = base_url or stored.base_url or variables.get(vendor.url_variable, vendor.base_url)
     url = url.strip().rstrip("/")
     if provider == "anthropic":
         url = _LAST_V1.sub("", url)  # This API's own path has it.
     elif _OPENAI_HOST.match(url) or url.endswith("/responses"):
-        provider, url = "openai-responses", url.removesuffix("/responses")
-    key, token = variables.get(vendor.key_variable, ""), variables.get(vendor.token_variable, "")
+        provider = "openai-responses"
+        url = url.removesuffix("/responses")
+
+    key = variables.get(vendor.key_variable, "")
+    token = variables.get(vendor.token_variable, "")
     if key and token:  # The key is the vendor's and the token a gateway's.
-        key, token = (key, "") if url == vendor.base_url else ("", token)
+        if url == vendor.base_url:
+            token = ""
+        else:
+            key = ""
     return Endpoint(
         provider,
         url,
-        stored.name or vendor.default_model,
-        stored.context_window,
-        key,
-        token,
-        variables.get(vendor.headers_variable, ""),
-        {name: variables[name] for name in _LIMIT_VARIABLES if name in variables},
+        default_model=stored.name or vendor.default_model,
+        context_window=stored.context_window,
+        api_key=key,
+        token=token,
+        headers=variables.get(vendor.headers_variable, ""),
+        limits={name: variables[name] for name in _LIMIT_VARIABLES if name in variables},
     )
 
 
 def _implied_provider(given_url: str, model: str, stored: ModelSettings, variables: Mapping[str, str]) -> str:
-    """The one whose key is set, unless that key would go to what looks like another vendor's server."""
+    """Return the provider to use when no option names one. docs/settings.md lists the rules.
+
+    Mostly it is the one whose key is set. The rules before that keep a key from another vendor's server.
+    """
     url = (given_url or stored.base_url or "").strip().rstrip("/")
-    owners = [name for name, vendor in VENDORS.items() if url and _is_url_of(vendor, url, variables)]
-    if stored.provider and (stored.provider in owners or not (given_url and owners)):
+    url_owners = [name for name, vendor in VENDORS.items() if url and _is_url_of(vendor, url, variables)]
+    option_names_another = given_url and url_owners and stored.provider not in url_owners
+    if stored.provider and not option_names_another:
         return stored.provider
-    if owners:
-        return owners[0]
-    with_key = [
-        name
-        for name, vendor in VENDORS.items()
-        if variables.keys() & {vendor.key_variable, vendor.token_variable}
-    ]
+    if url_owners:
+        return url_owners[0]
+
+    with_key = [name for name, vendor in VENDORS.items() if _has_key(vendor, variables)]
     is_versioned = _VERSIONED_PATH.search(url)
     is_for_claude = model.startswith(("claude", *_CLAUDE_ALIASES)) or url.endswith("/anthropic")
     is_remote = url and not _THIS_MACHINE.match(url)
     if not is_for_claude:
-        if is_versioned and (not given_url or (is_remote and model)):
+        if is_versioned and not given_url:
             return "openai"
-        if is_remote and (is_versioned or model) and {"anthropic", "openai"} <= set(with_key):
+        if is_versioned and is_remote and model:
+            return "openai"
+        has_both_keys = "anthropic" in with_key and "openai" in with_key
+        if has_both_keys and is_remote and (is_versioned or model):
             raise UsageError("both vendors' keys are set; say which is for the base URL with --provider")
-    with_url = [name for name, vendor in VENDORS.items() if vendor.url_variable in variables]
-    return [*with_key, *with_url, "openai" if is_versioned else "anthropic"][0]
+    if with_key:
+        return with_key[0]
+
+    for name, vendor in VENDORS.items():
+        if vendor.url_variable in variables:
+            return name
+    return "openai" if is_versioned else "anthropic"
+
+
+def _has_key(vendor: Vendor, variables: Mapping[str, str]) -> bool:
+    return vendor.key_variable in variables or vendor.token_variable in variables
 
 
 def _is_url_of(vendor: Vendor, url: str, variables: Mapping[str, str]) -> bool:

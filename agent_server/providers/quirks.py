@@ -81,7 +81,7 @@ class Quirks(Struct, frozen=True):
     is_mistral: bool = False
 
     def accepted(self, **fields: Any) -> dict[str, Any]:
-        """Those that have a value and that the model has not refused."""
+        """Return the given fields, less those that are None or that the model has refused."""
         return {
             name: value
             for name, value in fields.items()
@@ -93,7 +93,9 @@ class Quirks(Struct, frozen=True):
         if message.role == "user":
             return replace(message, content=tuple(map(self._amended_block, message.content)))
         is_refused = self.refused_content and _hash_of(message) in self.refused_content
-        return message if self.takes_thoughts and not is_refused else without_thoughts(message)
+        if is_refused or not self.takes_thoughts:
+            return without_thoughts(message)
+        return message
 
     def _amended_block(self, block: Block) -> Block:
         if isinstance(block, ToolResult) and not isinstance(block.content, str):
@@ -105,23 +107,36 @@ class Quirks(Struct, frozen=True):
 
 def known_quirks(model: str) -> Quirks:
     name = model.lower()
-    family, version = "", (0, 0)
-    if claude := _CLAUDE.search(name):
-        family, version = claude[1], (int(claude[2]), int(claude[3] or 0))
-    always_thinks = family == "fable" or (version >= (5, 5) and family != "haiku")
-    refusals = {
-        "enabled": version >= (4, 7),
-        "disabled": always_thinks,
-        "between_tools": always_thinks and (family, version) != ("sonnet", (5, 5)),
-    }
+    family, version = _claude_family_and_version(name)
     return Quirks(
-        refused_thinking=frozenset(kind for kind, is_refused in refusals.items() if is_refused),
+        refused_thinking=_refused_thinking(family, version),
         thinks_by_default=version >= (5, 0),
         needs_breakpoints="claude" in name or name.startswith("anthropic/"),
         needs_reasoning_content="deepseek" in name,
         needs_thought_signature=bool(re.search(r"gemini-[3-9]", name)),
         is_mistral=bool(re.search(r"(mi|mini|magi|code|dev)stral", name)),
     )
+
+
+def _claude_family_and_version(name: str) -> tuple[str, tuple[int, int]]:
+    """Return ("sonnet", (5, 6)) for claude-sonnet-5-6, and ("", (0, 0)) for another maker's model."""
+    found = _CLAUDE.search(name)
+    if not found:
+        return "", (0, 0)
+    return found[1], (int(found[2]), int(found[3] or 0))
+
+
+def _refused_thinking(family: str, version: tuple[int, int]) -> frozenset[str]:
+    """Return the values of `thinking.type` that a Claude model refuses, by Anthropic's migration guides."""
+    refused = set()
+    if version >= (4, 7):
+        refused.add("enabled")
+    always_thinks = family == "fable" or (version >= (5, 5) and family != "haiku")
+    if always_thinks:
+        refused.add("disabled")
+        if (family, version) != ("sonnet", (5, 5)):
+            refused.add("between_tools")
+    return frozenset(refused)
 
 
 def learn(quirks: Quirks, failure: RequestFailure, messages: Sequence[Message]) -> Quirks:
@@ -155,7 +170,11 @@ def learn(quirks: Quirks, failure: RequestFailure, messages: Sequence[Message]) 
 
 
 def _without_thoughts_of(messages: Sequence[Message], quirks: Quirks) -> Quirks:
-    """Old thinking is refused once what precedes it has changed. Fresh thinking, only if all will be."""
+    """Return quirks that leave out the thinking of these messages, after the API has refused some.
+
+    Usually the history before it has changed, and later thinking will be fine. If thinking is refused
+    again one reply later, it is the fresh thinking that the API refuses, so none is sent any more.
+    """
     replies = [_hash_of(message) for message in messages if _has_thoughts(message)]
     if len(replies) > 1 and replies[-2] in quirks.refused_content:
         return replace(quirks, takes_thoughts=False)

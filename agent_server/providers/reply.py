@@ -36,7 +36,7 @@ _NUL = re.compile(r"(\\\\)|\\u0000|\x00")
 
 
 def read_json(text: str) -> Any:
-    """NUL and lone surrogates become U+FFFD. Raises FrameError."""
+    """Decode JSON, turning NUL and lone surrogates into U+FFFD. Raises FrameError."""
     return decode_json(_NUL.sub(lambda found: found[1] or "\ufffd", text).encode())
 
 
@@ -89,7 +89,7 @@ class ReplyBuilder:
 
     def reply(self, provider_data: ProviderData) -> Reply:
         unreadable: dict[str, str] = {}
-        blocks = (self._whole(index, unreadable) for index in self._blocks)
+        blocks = (self._assemble(index, unreadable) for index in self._blocks)
         message = Message("assistant", tuple(block for block in blocks if block != Text("")), provider_data)
         stop_reason = self._stop_reason
         if stop_reason in ("end_turn", "tool_use"):
@@ -115,16 +115,19 @@ class ReplyBuilder:
                 self._start(BlockStart(index, msgspec.convert(block, Text | ToolUse)))
 
     def _hold(self, size: int) -> None:
+        """Count more bytes of the reply, and raise once it is over the limits."""
         self._bytes += size
         if self._bytes > MAX_REPLY_BYTES or len(self._blocks) > MAX_BLOCKS:
             raise oversized(f"{MAX_REPLY_BYTES >> 20} MiB or {MAX_BLOCKS} blocks")
 
     def _count(self, usage: Json) -> None:
-        """Counts are running totals, and one that is null or absent stands as it was."""
+        """Update the token counts. They are running totals, so one that is absent stays as it was."""
         given = {name: count for name, count in usage.items() if count is not None}
         self._usage = msgspec.convert(msgspec.structs.asdict(self._usage) | given, Usage)
 
-    def _whole(self, index: int, unreadable: dict[str, str]) -> Block:
+    def _assemble(self, index: int, unreadable: dict[str, str]) -> Block:
+        """Return a block with its pieces joined. Why a call's arguments are bad is put in `unreadable`."""
+
         def joined(kind: type) -> str:
             return "".join(self._pieces[index, kind])
 

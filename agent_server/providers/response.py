@@ -58,7 +58,7 @@ async def read_reply(
 def _translated(
     sent: httpx2.ServerSentEvent | None, translator: Translator, builder: ReplyBuilder, model: str
 ) -> Iterator[StreamEvent]:
-    """None is the end of the response."""
+    """Yield the stream events for one event of the server's, or for None, the end of the response."""
     try:
         if sent is None or sent.data.strip() == "[DONE]":
             yield from map(builder.add, translator.finish(said_done=sent is not None))

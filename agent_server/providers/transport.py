@@ -29,13 +29,16 @@ from protocol.stream import Retrying
 
 APIS: dict[str, Api] = {"anthropic": MessagesApi(), "openai": ChatApi(), "openai-responses": ResponsesApi()}
 
+# These are judgements. The backoff starts where the official SDKs' does, and stops doubling at 32 s.
 _CONNECT_SECONDS = 5
 _FIRST_DELAY_SECONDS = 0.5
 _MOST_DOUBLINGS = 6
 # Limits by the minute ask for far less. A longer wait means an hourly or daily one, and the user decides.
 _LONGEST_WAIT_SECONDS = 300
+# Each timeout has already cost the user a long wait.
 _MOST_TIMEOUTS = 3
-_MOST_LESSONS = 8
+# Enough for a server that names the fields that it refuses one at a time.
+_MOST_AMENDMENTS = 8
 _MAX_CAUSE_CHARACTERS = 600
 
 
@@ -56,7 +59,7 @@ class HttpProvider:
 
     async def complete(self, request: ModelRequest, on_stream: OnStream) -> Reply:
         try:
-            return await self._persist(request, on_stream, _limits(self._endpoint))
+            return await self._send_until_answered(request, on_stream, _limits(self._endpoint))
         except RequestFailure as failure:
             fix = failure.fix.format(**msgspec.structs.asdict(self._endpoint.vendor))
             raise ProviderError(failure.fault, f"{self._printable(failure.cause)}. {fix}") from None
@@ -65,34 +68,46 @@ class HttpProvider:
         if self._client:
             await self._client.aclose()
 
-    async def _persist(self, request: ModelRequest, on_stream: OnStream, limits: _Limits) -> Reply:
+    async def _send_until_answered(
+        self, request: ModelRequest, on_stream: OnStream, limits: _Limits
+    ) -> Reply:
+        """Send the request, and send it again after each failure that allows it.
+
+        If the failure shows what the model refuses, the request is amended and goes again at once.
+        Otherwise it goes unchanged after a wait, which counts against the limit on retries.
+        """
         url = request_url(self._api, self._endpoint)
         origin = f"{self._api.name} {url.host} {request.model}".lower()
-        quirks = known = self._quirks.get(request.model) or known_quirks(request.model)
+        first_quirks = self._quirks.get(request.model) or known_quirks(request.model)
+        quirks = first_quirks
         body = request_body(self._api, request, origin, quirks)
-        attempt = lessons = timeouts = 0
+        retries = amendments = timeouts = 0
         while True:
-            attempt += 1
             try:
                 async with self._post(url, body, limits.stall_seconds) as response:
                     reply = await read_reply(response, request, self._api.translator(), origin, on_stream)
-            except RequestFailure as failure:
-                if isinstance(failure, Timeout):
-                    timeouts += 1
-                learnt = learn(quirks, failure, request.messages)
-                amended = request_body(self._api, request, origin, learnt)
-                if amended != body and lessons < _MOST_LESSONS:
-                    quirks, body, delay, lessons = learnt, amended, 0.0, lessons + 1
-                elif attempt - lessons > limits.max_retries or timeouts == _MOST_TIMEOUTS:
-                    raise
-                else:
-                    delay = _delay(failure, attempt - lessons)
-                most = limits.max_retries + lessons
-                await on_stream(Retrying(attempt, most, delay, self._printable(failure.cause)))
+            except RequestFailure as error:
+                failure = error
             else:
-                if quirks != known:  # Only a lesson that helped is kept.
+                if quirks != first_quirks:  # Only an amendment that helped is kept.
                     self._quirks[request.model] = quirks
                 return reply
+
+            if isinstance(failure, Timeout):
+                timeouts += 1
+            learnt = learn(quirks, failure, request.messages)
+            amended_body = request_body(self._api, request, origin, learnt)
+            if amended_body != body and amendments < _MOST_AMENDMENTS:
+                quirks, body = learnt, amended_body
+                amendments += 1
+                delay = 0.0
+            elif failure.retry and retries < limits.max_retries and timeouts < _MOST_TIMEOUTS:
+                retries += 1
+                delay = _delay_before(retries, failure)
+            else:
+                raise failure
+            cause = self._printable(failure.cause)
+            await on_stream(Retrying(retries + amendments, limits.max_retries + amendments, delay, cause))
             await anyio.sleep(delay)
 
     @asynccontextmanager
@@ -121,7 +136,7 @@ class HttpProvider:
         return response
 
     def _printable(self, cause: str) -> str:
-        """An endpoint's words may echo the key, run to pages, or hold terminal escapes."""
+        """Return a cause that is safe to show: a server may echo the key, or send pages of escapes."""
         endpoint = self._endpoint
         header_values = " ".join(line.partition(":")[2] for line in endpoint.headers.split("\n"))
         for secret in (endpoint.api_key, endpoint.token, *header_values.split()):
@@ -132,12 +147,10 @@ class HttpProvider:
         return cause if len(cause) <= _MAX_CAUSE_CHARACTERS else f"{cause[:_MAX_CAUSE_CHARACTERS]} [...]"
 
 
-def _delay(failure: RequestFailure, attempt: int) -> float:
-    """Raises when waiting will not help."""
-    if not failure.retry:
-        raise failure
+def _delay_before(retry: int, failure: RequestFailure) -> float:
+    """Return the seconds to wait before the nth retry. Raises if the server asks for too long a wait."""
     if failure.retry_after is None:
-        longest = _FIRST_DELAY_SECONDS * 2.0 ** min(attempt - 1, _MOST_DOUBLINGS)
+        longest = _FIRST_DELAY_SECONDS * 2.0 ** min(retry - 1, _MOST_DOUBLINGS)
         return round(longest * random.uniform(0.75, 1), 2)
     if failure.retry_after > _LONGEST_WAIT_SECONDS:
         raise RequestFailure(failure.fault, failure.cause, f"Try again in {failure.retry_after:.0f} s.")

@@ -115,7 +115,10 @@ class _Call(Struct):
     extra_content: Json | None = None
 
     def precedes(self, call_id: str, name: str | None, arguments: str) -> bool:
-        """Some servers give every call the same index, or none, and the same id, or none."""
+        """Return whether a fragment with these fields starts another call, and does not continue this one.
+
+        Some servers give every call the same index, or none, and the same id, or none.
+        """
         if not (name and self.name):
             return False
         closed = bool(self.arguments) and self.arguments[-1].endswith("}")
@@ -160,7 +163,7 @@ class ChunkTranslator(Translator):
         yield from self._writer.end(_stop_reason(self._finish_reason), self._usage)
 
     def provider_data(self) -> Json:
-        self._data.reasoning_details = _joined(self._details)
+        self._data.reasoning_details = _join_details(self._details)
         self._data.extra_content = {
             position: call.extra_content for position, call in enumerate(self._calls) if call.extra_content
         }
@@ -177,10 +180,10 @@ class ChunkTranslator(Translator):
         yield from self._writer.think(delta.reasoning_content or delta.reasoning or "")
 
     def _content(self, content: str | list[_Part]) -> Iterator[StreamEvent]:
-        for part in [_Part(content)] if isinstance(content, str) else content:
-            if thinking := part.thinking:
+        for part in _as_parts(content):
+            if part.thinking:
                 self._data.reasoning_field = "content"
-                for thought in [_Part(thinking)] if isinstance(thinking, str) else thinking:
+                for thought in _as_parts(part.thinking):
                     yield from self._writer.think(thought.text or "")
             yield from self._writer.say(part.text or "")
 
@@ -199,6 +202,10 @@ class ChunkTranslator(Translator):
             call.arguments.append(arguments)
 
 
+def _as_parts(content: str | list[_Part]) -> list[_Part]:
+    return [_Part(content)] if isinstance(content, str) else content
+
+
 def _stop_reason(finish_reason: str) -> str:
     """Return the Messages API's name for a finish reason. One that it has no name for stays as it is."""
     if _FILTERED.match(finish_reason):
@@ -206,8 +213,12 @@ def _stop_reason(finish_reason: str) -> str:
     return _STOP_REASONS.get(finish_reason, finish_reason)
 
 
-def _joined(pieces: list[Json]) -> list[Json]:
-    """Whole reasoning details. Text and summaries stream in pieces, of which the last has the signature."""
+def _join_details(pieces: list[Json]) -> list[Json]:
+    """Join OpenRouter's streamed `reasoning_details` into the whole ones that it wants back.
+
+    Text and summaries come in pieces, of which the last has the signature: {"text": "Let "} and
+    {"text": "me", "signature": "x"} become {"text": "Let me", "signature": "x"}.
+    """
     details: list[Json] = []
     for (kind, _), group in groupby(pieces, lambda piece: (piece.get("type"), piece.get("index"))):
         if kind not in ("reasoning.text", "reasoning.summary"):
