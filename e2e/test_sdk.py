@@ -28,13 +28,13 @@ NEVER_SENT = """
     cli_path cwd env user stderr debug_stderr max_buffer_size client_app session_store_flush load_timeout_ms
 """.split()  # noqa: SIM905
 WITHOUT_EFFECT = {
+    "ask_when_auto_mode_cannot_check": True,
     "betas": ["context-1m-2025-08-07"],
     "fallback_model": "other",
     "include_hook_events": True,
 }
 REFUSED = {
     "agents": {"critic": sdk.AgentDefinition("Reviews.", "Review.")},
-    "ask_when_auto_mode_cannot_check": True,
     "output_format": {"type": "json_schema", "schema": {"type": "object"}},
     "permission_prompt_tool_name": "mcp__a__b",
     "plugins": [{"type": "local", "path": "."}],
@@ -91,14 +91,14 @@ async def test_harmless_options_are_taken(options, scripted):
 @pytest.mark.parametrize(
     "names",
     [
-        ["agents", "ask_when_auto_mode_cannot_check"],
+        ["agents"],
         ["permission_prompt_tool_name"],
         None,
     ],
     ids=["in initialize", "as values", "as flags"],
 )
 async def test_an_unsupported_option_is_refused_by_name(options, names):
-    not_flags = {"agents", "ask_when_auto_mode_cannot_check"}
+    not_flags = {"agents"}
     names = names or REFUSED.keys() - not_flags - {"permission_prompt_tool_name"}
     with pytest.raises(Exception, match="support") as refusal:
         await query(options(**{name: REFUSED[name] for name in names}))

@@ -24,7 +24,28 @@ _REQUESTS: dict[str, Any] = {
     "rewind_files": commands.RewindFiles,
     "mcp_status": commands.GetMcpStatus,
 }
-_INITIALIZE_FIELDS = {"subtype", "hooks", "skills", "forwardSubagentText"}
+# Fields of `initialize` that describe the frontend, or ask for extras that it can do without.
+_FIELDS_WITHOUT_EFFECT = {
+    "subtype",
+    "agentProgressSummaries",
+    "agentSdkVersion",
+    "askWhenAutoModeCannotCheck",
+    "excludeDynamicSections",
+    "forwardNestedSubagentToolCalls",
+    "keepsBypassHeld",
+    "offersBypassSwitchBack",
+    "perTaskStopAffordance",
+    "promptSuggestions",
+    "rapidFollowupPreempt",
+    "sdkMcpServerManifests",
+    "sdkMcpServerManifestsOrigin",
+    "supportedDialogKinds",
+    "systemPromptSnapshot",
+    "title",
+    "webSearchIsolationExemptMcpServers",
+}
+# The TypeScript SDK's mark between the parts of a system prompt that all users share and the rest.
+_PROMPT_BOUNDARY = "__SYSTEM_PROMPT_DYNAMIC_BOUNDARY__"
 # Allow rules meant for any of these are stored for this project, in the user's own state folder.
 _SETTINGS_FILES = {"localSettings", "projectSettings", "userSettings"}
 
@@ -39,8 +60,11 @@ class Peer:
     """About its last answer, and not yet sent."""
 
 
+_Content = str | tuple[Text | Image, ...]
+
+
 class _PromptMessage(Struct):
-    content: str | tuple[Text | Image, ...]
+    content: _Content
 
 
 class _PromptFrame(Struct):
@@ -48,6 +72,8 @@ class _PromptFrame(Struct):
     uuid: str | None = None
     client_composed: bool = False
     priority: Priority | None = None
+    pasted_content: tuple[_Content, ...] = ()
+    should_query: bool = msgspec.field(default=True, name="shouldQuery")
 
 
 class _Matcher(Struct, rename="camel"):
@@ -55,6 +81,18 @@ class _Matcher(Struct, rename="camel"):
     matcher: str | None = None
     timeout: float = 60
     on_failure: Literal["continue", "block"] = "continue"
+
+
+class _Initialize(Struct, rename="camel"):
+    """The TypeScript SDK sends its system prompt and in-process servers here. The Python one uses flags."""
+
+    hooks: dict[str, list[_Matcher]] = {}
+    skills: tuple[str, ...] | None = None
+    forward_subagent_text: bool = False
+    system_prompt: str | list[str] = ""
+    append_system_prompt: str = ""
+    sdk_mcp_servers: list[str] = []
+    sdk_mcp_server_configs: dict[str, dict[str, Any]] = {}
 
 
 class _Rule(Struct, rename="camel"):
@@ -121,9 +159,13 @@ def _prompt(frame: dict[str, Any]) -> Prompt:
         parsed = msgspec.convert(frame, _PromptFrame)
     except msgspec.ValidationError as error:
         return Prompt((), problem=f"Invalid user message: {error}")
-    content = parsed.message.content
+    if not parsed.should_query:
+        return Prompt((), parsed.uuid, problem="agent-server does not support shouldQuery: false")
+    blocks: list[Text | Image] = []
+    for content in (parsed.message.content, *parsed.pasted_content):
+        blocks += [Text(content)] if isinstance(content, str) else content
     return Prompt(
-        (Text(content),) if isinstance(content, str) else content,
+        tuple(blocks),
         parsed.uuid,
         verbatim=parsed.client_composed,
         priority=parsed.priority or Priority.LATER,
@@ -132,34 +174,58 @@ def _prompt(frame: dict[str, Any]) -> Prompt:
 
 def _request(request_id: str | int, request: Any, peer: Peer) -> Command | Failed:
     subtype = request.get("subtype") if isinstance(request, dict) else None
+    known = ["initialize", *_REQUESTS]
+    if subtype not in known:
+        problem = f"unsupported control request {str(subtype)[:80]!r}; these are: {', '.join(known)}"
+        return Failed(request_id, problem)
+    fields = {name: value for name, value in request.items() if value is not None}
+    if subtype == "rewind_files" and fields.get("dry_run"):  # Ignoring it would change the user's files.
+        return Failed(request_id, "agent-server does not support dry_run")
     try:
         if subtype == "initialize":
-            peer.wants_subagent_text |= bool(request.get("forwardSubagentText"))
-            return _initialize(request_id, request)
-        if not isinstance(subtype, str) or subtype not in _REQUESTS:
-            known = ", ".join(["initialize", *_REQUESTS])
-            return Failed(
-                request_id, f"unsupported control request {str(subtype)[:80]!r}; these are: {known}"
-            )
-        fields = {name: value for name, value in request.items() if value is not None}
+            return _initialize(request_id, fields, peer)
         command: Command = msgspec.convert(fields | {"id": request_id}, _REQUESTS[subtype])
     except msgspec.ValidationError as error:
         return Failed(request_id, f"invalid {subtype} request: {error}")
     return command
 
 
-def _initialize(request_id: str | int, request: dict[str, Any]) -> commands.Initialize | Failed:
-    if unsupported := [name for name, value in request.items() if value and name not in _INITIALIZE_FIELDS]:
-        names = (re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower() for name in unsupported)
-        return Failed(request_id, f"agent-server does not support the option {', '.join(names)}")
+def _initialize(request_id: str | int, fields: dict[str, Any], peer: Peer) -> commands.Initialize | Failed:
+    accepted = {each.encode_name for each in msgspec.structs.fields(_Initialize)} | _FIELDS_WITHOUT_EFFECT
+    unsupported = [_snake_case(name) for name, value in fields.items() if value and name not in accepted]
+    if unsupported:
+        return Failed(request_id, f"agent-server does not support the option {', '.join(unsupported)}")
+
+    request = msgspec.convert(fields, _Initialize)
+    peer.wants_subagent_text |= request.forward_subagent_text
     hooks = [
         Hook(event, matcher.matcher or "", callback_id, matcher.timeout, matcher.on_failure == "block")
-        for event, matchers in msgspec.convert(request.get("hooks") or {}, dict[str, list[_Matcher]]).items()
+        for event, matchers in request.hooks.items()
         for matcher in matchers
         for callback_id in matcher.hook_callback_ids
     ]
-    skills = msgspec.convert(request.get("skills"), tuple[str, ...] | None)
-    return commands.Initialize(tuple(hooks), skills, id=request_id)
+    servers = {
+        name: request.sdk_mcp_server_configs.get(name, {}) | {"type": "sdk"}
+        for name in request.sdk_mcp_servers
+    }
+    return commands.Initialize(
+        tuple(hooks),
+        request.skills,
+        system_prompt=_joined_prompt(request.system_prompt),
+        appended_prompt=request.append_system_prompt,
+        mcp_servers=servers,
+        id=request_id,
+    )
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def _joined_prompt(parts: str | list[str]) -> str:
+    if isinstance(parts, str):
+        return parts
+    return "\n\n".join(part for part in parts if part and part != _PROMPT_BOUNDARY)
 
 
 def _answer(question_id: str, question: Question, reply: dict[str, Any], peer: Peer) -> Answer:

@@ -50,7 +50,7 @@ def test_requests():
     [
         ({"subtype": "stop_task"}, "stop_task"),
         ({"subtype": "call_tool"}, "name"),
-        ({"subtype": "initialize", "excludeDynamicSections": True}, "exclude_dynamic_sections"),
+        ({"subtype": "initialize", "planModeInstructions": True}, "plan_mode_instructions"),
         ({"subtype": "initialize", "hooks": {"Stop": [{}]}}, "hookCallbackIds"),
     ],
 )
