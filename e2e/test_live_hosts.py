@@ -89,7 +89,31 @@ def test_the_estimate_foretells_what_the_hook_saves(box, name):
     run(box, commands)
     estimate = json.loads(box.run("estimate", "--json").stdout)
     assert (estimate["sessions"], estimate["commands"], estimate["skipped_records"]) == (1, 3, 0)
+    assert name == "gemini" or estimate["bill_share"] > 0  # Its scripted model reports no usage.
     init(box, name)
     run(box, commands)
     saving = json.loads(box.run("stats", "--json").stdout)["total"]["saved_tokens"]
     assert saving == pytest.approx(estimate["baseline_tokens"] - estimate["hook_tokens"], rel=0.1)
+
+
+PI_SCRUBBER = """export default (pi) => pi.on("tool_result", ({ content }) => (
+  { content: [{ type: "text", text: content[0].text.replaceAll("hunter2", "***") }] }));"""
+
+
+@pytest.mark.parametrize("name", ["pi", "codex", "gemini"])
+def test_what_another_hook_redacts_stays_out(box, name):
+    init(box, name)
+    scrub = {"type": "command", "command": "cat > /dev/null; echo withheld >&2; exit 2"}
+    if name == "pi":
+        (box.home / ".pi/agent/extensions/scrub.js").write_text(PI_SCRUBBER)
+    elif name == "gemini":
+        box.write(".gemini/settings.json", json.dumps({"hooks": {"AfterTool": [{"hooks": [scrub]}]}}))
+    else:
+        path = box.home / ".codex/hooks.json"
+        settings = json.loads(path.read_text())
+        settings["hooks"]["PostToolUse"].append({"hooks": [scrub]})
+        path.write_text(json.dumps(settings))
+    box.write("secret.txt", "error: the token is hunter2\n")
+    (result,) = getattr(hosts, name)(box, ["sh -c 'seq 300; cat secret.txt; exit 3'"])
+    assert "hunter2" not in str(result)
+    assert "full output" not in str(result)
