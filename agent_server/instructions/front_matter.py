@@ -19,10 +19,11 @@ _FENCE = re.compile(r"^-{3,}[ \t]*$", re.MULTILINE)
 _ENTRY = re.compile(
     r"""
     ^ (?P<key> [\w-]+ ) : (?= \s | $ )
-    (?P<value> .* (?: \n (?: [ \t] .* )? $ )* )   # with the indented or empty lines below
+    (?P<value> .* (?: \n (?! ["']? [\w.-]+ ["']? \ * : (?:\s|$) ) .* )* )   # up to the line of the next key
     """,
     re.MULTILINE | re.VERBOSE,
 )
+_COMMENT_LINE = re.compile(r"^#.*", re.MULTILINE)
 _QUOTED_OR_BLOCK = re.compile(r"""["']|[|>][-+\d]{0,2}(\s*\n|\s+\#|$)""")
 _NOT_FREE_TEXT = {"name", "arguments", "disable-model-invocation", "user-invocable"}
 
@@ -61,7 +62,8 @@ def split_front_matter(text: str) -> tuple[FrontMatter, str]:
 
 
 def _quote_free_text(entry: re.Match[str]) -> str:
-    key, value = entry["key"], entry["value"].strip()
+    key = entry["key"]
+    value = _COMMENT_LINE.sub("", entry["value"]).strip()
     if not value or key.lower() in _NOT_FREE_TEXT:
         return entry[0]
     if _QUOTED_OR_BLOCK.match(value):

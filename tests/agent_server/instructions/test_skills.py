@@ -19,6 +19,7 @@ def front_matter(head):
         '"Ship it" means this',
         "'Tis for releases",
         "[beta] Publish",
+        "#12 and its like",
         "*Always* use this & that",
         "@maintainers only, {really}:",
         "> 5 files need this",
@@ -42,6 +43,7 @@ def test_any_unquoted_line_is_taken_as_typed(rest):
         ">-\n  Use when:\n  asked",
         "|\n  Use when: asked",
         "Use when:\n  asked",
+        "Use when:\nasked",
         "\n  Use when: asked\n",
     ],
 )
@@ -55,9 +57,11 @@ def test_other_keys_cannot_spoil_the_file():
     head = """\
 name: release # Short
 when_to_use: Use when: asked
-allowed-tools:
+allowed-tools: # Only these
 - Bash(git log:*)
 metadata:
+  team: docs
+# A comment
   tags: [a, b
 arguments: [issue, branch]
 user-invocable: False # For now"""
