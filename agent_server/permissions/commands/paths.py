@@ -1,32 +1,59 @@
-"""The files that a command names, reads and changes, as far as its text shows."""
+"""The files that a command names, reads and changes, as far as its text shows.
+
+There are two kinds of answer. `readings` and `redirections` are certain or say that they are not, so they may
+allow a command. `named` and `changed` are guesses that err on the side of more, so they only ask or deny.
+"""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from agent_server.permissions.commands.parts import BUILTINS, allowable_words, argument_words, directories
-from agent_server.permissions.commands.plain_reads import Reading, SearchedFiles, reading_of
+from agent_server.permissions.commands.expansion import WILDCARD, WordExpander, could_be_path
+from agent_server.permissions.commands.folders import directories
+from agent_server.permissions.commands.parts import allowable_words, argument_words
+from agent_server.permissions.commands.plain_reads import Reading, reading_of
+from agent_server.permissions.commands.searches import SearchedFiles, list_searches
 from agent_server.permissions.files.disk import is_system_program
 from eco.command.parse import Command, Part, Word
 from eco.command.programs import Role, role_of, usual_name
-from eco.tee import VARIABLE
 
-_MAX_MATCHES = 10_000
-_MAX_PATH_CHARACTERS = 4096
+_BUILTINS = {"cd", "echo", "pwd", "true"}
 _STREAMS = {"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
-_KNOWN_START = re.compile(r'(?:~|"?\$(?:(\w+)|\{(\w+)\})"?)(?=/|\Z)')  # `~`, `$HOME` or `"${ECO}"`
-_BARE_NAME = re.compile(r"(?<![$\w])(?<!\$\{)[A-Z]+\b")  # `HOME` in `HOME=/`, but not in `$HOME`
-_GLOB = re.compile(r"[*?\[]")
-# What brackets match depends on the locale, and `../*/../x` lists a folder that its matches do not show.
-_UNCERTAIN_GLOB = re.compile(r"\[|[*?][^*?]*\.\.")
+_UNCERTAIN_GLOB = re.compile(
+    r"""
+      \[                  # What brackets match depends on the locale.
+    | [*?] [^*?]* \.\.    # `../*/../x` lists a folder that its matches do not show.
+    """,
+    re.VERBOSE,
+)
 _QUOTED_NAME = re.compile(r"""['"]([\w./~-]+)['"]""")  # open('.env')
-_CHANGES_OPERANDS = {"chmod", "chown", "mkdir", "mv", "patch", "rm", "rmdir", "shred", "tee", "touch"}
-_CHANGES_OPERANDS |= {"truncate", "unlink"}
+_RECURSIVE_OPTION = re.compile(r"-\w*[rR]\w*|--.*recurs\w+")  # -rn, --dereference-recursive
+_CHANGES_OPERANDS = {
+    "chmod",
+    "chown",
+    "mkdir",
+    "mv",
+    "patch",
+    "rm",
+    "rmdir",
+    "shred",
+    "tee",
+    "touch",
+    "truncate",
+    "unlink",
+}
 _COPIES = {"cp", "install", "ln", "mv", "rsync"}
-_IN_PLACE = re.compile(r"-[a-zA-Z0-9]*i|--in-place")  # sed -i.bak, perl -pi
+_IN_PLACE_OPTION = re.compile(r"-[a-zA-Z0-9]*i|--in-place")  # sed -i.bak, perl -pi
 _OUTPUT_OPTION = re.compile(r"(?:^| )(?:-o |--output[= ]|of=)(\S+)")  # curl -o FILE, dd of=FILE
+
+
+class RedirectedFile(NamedTuple):
+    target: Word
+    paths: list[Path] | None
+    """Where it may lead, or None if that cannot be told."""
+    writing: bool
 
 
 class CommandPaths:
@@ -37,184 +64,203 @@ class CommandPaths:
         self._certain_folders = directories(command, cwd)
         self._folders = self._certain_folders or [cwd]
         self._working_folders = working_folders
-        # A variable whose name stands in the command may be given another value.
-        values = {"HOME": os.path.expanduser("~"), VARIABLE: str(saved)}
-        bare_names = _BARE_NAME.findall(command.text)
-        self._values = {name: value for name, value in values.items() if name not in bare_names}
-        words = [word for part in command.parts for word in part.words]
-        self._expands_only_words = command.text.count("$") == sum(word.source.count("$") for word in words)
+        self._expander = WordExpander(command.text, saved)
+        self._expands_only_words = _has_dollars_only_in_words(command)
         interpreters = (part for part in command.parts if role_of(part.program) is Role.INTERPRETER)
         self._first_interpreter = next(interpreters, None)
         self._readings: dict[Part, list[Reading] | None] = {}
         self._searches: dict[Part, list[SearchedFiles]] = {}
 
-    def redirections(self) -> Iterator[tuple[Word, list[Path] | None, bool]]:
-        """Each target, where it may lead (None if that cannot be told), and whether it may be written."""
+    def redirections(self) -> Iterator[RedirectedFile]:
+        """Yield each file that the command redirects to or from. Streams such as /dev/null are left out."""
         redirects = dict.fromkeys(redirect for part in self.command.parts for redirect in part.redirects)
         # `<f >/dev/stdin` opens f again, for writing.
-        reopens = any(r.writes and r.target.text.startswith("/dev/std") for r in redirects)
+        written = [redirect.target.text for redirect in redirects if redirect.writes]
+        reopens_streams = any(target.startswith("/dev/std") for target in written)
         for redirect in redirects:
             if redirect.target.text not in _STREAMS:
-                yield redirect.target, self._paths_of(redirect.target), redirect.writes or reopens
+                paths = self._certain_paths(redirect.target)
+                yield RedirectedFile(redirect.target, paths, redirect.writes or reopens_streams)
 
     def named(self, part: Part) -> set[Path]:
-        """Whatever its words may name, also as `--file=NAME`, `@NAME`, `HEAD:NAME`, or in inline code."""
-        if part.program != "echo" and (readings := self.readings(part)):
+        """Return every path that a part's words may stand for."""
+        readings = self.readings(part)
+        if readings and part.program != "echo":  # What echo prints may become another program's operand.
             paths = {path for reading in readings for path in reading.paths}
-            # `ls *` is a look at the folder, like `ls`.
-            listed = set() if readings[0].shows_content else self.expansions(part)
+            if readings[0].shows_content:
+                return paths
+            # `ls *` is a look at the folder, like `ls`, and not at each file in it.
+            listed = self.glob_matches(part)
             return {path.parent if path in listed else path for path in paths}
-        texts = [*(word.text for word in part.words[1:]), *part.assignments]
-        inner = {re.split(r"[=@:]", text)[-1].strip("\"'") for text in texts}
-        if part is self._first_interpreter:
-            inner.update(_QUOTED_NAME.findall(self.command.text))
-        found = {
-            folder / os.path.expanduser(text) for text in filter(_is_name, inner) for folder in self._folders
-        }
-        likely = {path for path in found if os.path.isfile(path) or ".git" in path.parent.parts}
-        # A sentence, such as a commit's message, may end in what looks like a path.
-        return likely | {p for p in self._guessed(part.words[1:]) if " " not in str(p) or os.path.lexists(p)}
 
-    def expansions(self, part: Part) -> set[Path]:
-        """What its globs match. The names may be printed, whatever they were given as."""
-        return self._guessed([word for word in part.words if not word.literal and _GLOB.search(word.text)])
+        paths = self._named_inside_words(part)
+        for path in self._guess_paths(part.words[1:]):
+            # A sentence, such as a commit's message, may end in what looks like a path.
+            if " " not in str(path) or os.path.lexists(path):
+                paths.add(path)
+        return paths
+
+    def _named_inside_words(self, part: Part) -> set[Path]:
+        """Return the files named as in `--file=NAME`, `@NAME` and `HEAD:NAME`, or quoted in inline code."""
+        texts = [word.text for word in part.words[1:]] + list(part.assignments)
+        names = {re.split(r"[=@:]", text)[-1].strip("\"'") for text in texts}
+        if part is self._first_interpreter:  # Its code may be in a heredoc, so the whole text is searched.
+            names.update(_QUOTED_NAME.findall(self.command.text))
+
+        paths = set()
+        for name in filter(could_be_path, names):
+            for folder in self._folders:
+                path = folder / os.path.expanduser(name)
+                # A hook counts before it exists.
+                if os.path.isfile(path) or ".git" in path.parent.parts:
+                    paths.add(path)
+        return paths
+
+    def glob_matches(self, part: Part) -> set[Path]:
+        """Return the paths that a part's globs match. Even `echo ../*` would show those names."""
+        globs = [word for word in part.words if not word.literal and WILDCARD.search(word.text)]
+        return self._guess_paths(globs)
 
     def changed(self, part: Part) -> set[Path]:
-        """What a well-known program, or a well-known option, would write or remove."""
+        """Return what a well-known program such as `rm`, or an option such as `-o`, would write or remove."""
         if self.readings(part):
             return set()
-        program, arguments = usual_name(part.program), argument_words(part)
+        program = usual_name(part.program)
+        arguments = argument_words(part)
         operands = [word for word in arguments if not word.text.startswith("-")]
+
         outputs = _OUTPUT_OPTION.findall(" ".join(part.argv))
-        changed = self._guessed([Word(os.path.expanduser(output)) for output in outputs])
+        changed = self._guess_paths([Word(os.path.expanduser(output)) for output in outputs])
+
         if program in _COPIES and operands:
             has_target_option = any(word.text.startswith(("-t", "--target")) for word in arguments)
             destination = operands.pop(0 if has_target_option else -1)
-            names = {source.name for source in self._guessed(operands)}
-            for place in self._guessed([destination]):
-                changed |= {place / name for name in names} if os.path.isdir(place) else {place}
-        in_place = program in ("sed", "perl") and any(map(_IN_PLACE.match, part.argv))
-        return changed | self._guessed(operands) if in_place or program in _CHANGES_OPERANDS else changed
+            changed |= self._copies_made(operands, destination)
+
+        edits_in_place = program in ("sed", "perl") and any(map(_IN_PLACE_OPTION.match, part.argv))
+        if edits_in_place or program in _CHANGES_OPERANDS:
+            changed |= self._guess_paths(operands)
+        return changed
+
+    def _copies_made(self, sources: Sequence[Word], destination: Word) -> set[Path]:
+        """Return the paths that `cp SOURCES DESTINATION` writes: `cp a.py src` writes `src/a.py`."""
+        names = {source.name for source in self._guess_paths(sources)}
+        copies: set[Path] = set()
+        for place in self._guess_paths([destination]):
+            if os.path.isdir(place):
+                copies.update(place / name for name in names)
+            else:
+                copies.add(place)
+        return copies
 
     def readings(self, part: Part) -> list[Reading] | None:
-        """For a program that only reads, what it reads in each folder that it may run in."""
+        """Return what a part reads in each folder that it may run in, or None if it may do more than read."""
         if part not in self._readings:
-            found = [self._reading(part, folder) for folder in self._folders] if part.argv else [None]
-            self._readings[part] = [reading for reading in found if reading] if all(found) else None
+            self._readings[part] = self._find_readings(part)
         return self._readings[part]
 
+    def _find_readings(self, part: Part) -> list[Reading] | None:
+        if not part.argv:
+            return None
+        # With a `<` anywhere, its input may be a file or a heredoc instead.
+        reads_pipe = part.fed and "<" not in self.command.text
+        readings = []
+        for folder in self._folders:
+            argv = self._expand_argv(part, folder)
+            reading = reading_of(argv, folder, fed=reads_pipe) if argv else None
+            if reading is None:
+                return None
+            readings.append(reading)
+        return readings
+
+    def _expand_argv(self, part: Part, folder: Path) -> list[str] | None:
+        """Return the arguments that the program would get, or None if that cannot be told."""
+        argv = [part.program]
+        for word in argument_words(part):
+            texts = self._expander.expand(word, folder)
+            if texts is None:
+                return None
+            argv += texts
+        return argv
+
     def searched(self, part: Part) -> list[str]:
-        """The files inside folders whose content it searches."""
+        """Return the files inside folders whose content a part searches, as `grep -r` does."""
         return [file for search in self._searches_of(part) for file in search.files]
 
     def searches_too_much(self) -> bool:
-        """Whether a search covers more files than can be checked."""
+        """Say whether any search in the command covers more files than can be checked."""
         return any(search.is_too_large for part in self.command.parts for search in self._searches_of(part))
-
-    def is_plain(self, part: Part) -> bool:
-        """Whether it is certain to do nothing but what `readings` and `searched` say."""
-        if not (self.readings(part) and self._certain_folders and self._expands_only_words):
-            return False
-        is_bare = len(part.words) == len(part.argv) and part.words[0].text == usual_name(part.program)
-        return (
-            is_bare
-            and allowable_words(part) == [word.text for word in part.words]
-            and not (part.looped or part.substituted)
-            and all(redirect.target.text in _STREAMS for redirect in part.redirects if redirect.writes)
-            and all(word.literal or not _UNCERTAIN_GLOB.search(word.text) for word in part.words)
-            and not any(_is_per_process(path) for r in self.readings(part) or () for path in r.paths)
-            and (part.program in BUILTINS or is_system_program(part.program, self._working_folders))
-            and all(search.is_whole for search in self._searches_of(part))
-        )
 
     def _searches_of(self, part: Part) -> list[SearchedFiles]:
         if part not in self._searches:
-            readings = self.readings(part) or self._any_search(part)
-            self._searches[part] = [search for reading in readings for search in reading.searches()]
+            readings = self.readings(part) or self._guess_search(part)
+            self._searches[part] = [search for reading in readings for search in list_searches(reading)]
         return self._searches[part]
 
-    def _reading(self, part: Part, folder: Path) -> Reading | None:
-        argv = [part.program]
-        for word in argument_words(part):
-            if (texts := self._expanded(word, folder)) is None:
-                return None
-            argv += texts
-        return reading_of(argv, folder, fed=part.fed and "<" not in self.command.text)
-
-    def _any_search(self, part: Part) -> list[Reading]:
-        """A search whose words are not all understood may cover any folder that it names."""
-        descends = any(re.fullmatch(r"-\w*[rR]\w*|--.*recurs\w+", word) for word in part.argv)
-        if role_of(part.program) is not Role.GREP or (usual_name(part.program) == "grep" and not descends):
+    def _guess_search(self, part: Part) -> list[Reading]:
+        """Take a search whose words are not all understood for a `grep -r` of every place that it names."""
+        if role_of(part.program) is not Role.GREP:
+            return []
+        if usual_name(part.program) == "grep" and not any(map(_RECURSIVE_OPTION.fullmatch, part.argv)):
             return []
         places = [str(path) for path in self.named(part) if os.path.exists(path)]
-        implied = [] if part.fed else list(map(str, self._folders))
-        return [Reading("grep", Path("/"), places or implied, [("-r", "")])]
+        if not places and not part.fed:
+            places = [str(folder) for folder in self._folders]
+        return [Reading("grep", Path("/"), places, [("-r", "")])]
 
-    def _paths_of(self, word: Word) -> list[Path] | None:
+    def is_plain(self, part: Part) -> bool:
+        """Say whether a part is certain to do nothing but read what `readings` and `searched` list."""
+        readings = self.readings(part)
+        if not readings or not self._certain_folders or not self._expands_only_words:
+            return False
+        if part.looped or part.substituted or not self.runs_system_program(part):
+            return False
+        if any(redirect.writes and redirect.target.text not in _STREAMS for redirect in part.redirects):
+            return False
+        if any(not word.literal and _UNCERTAIN_GLOB.search(word.text) for word in part.words):
+            return False
+        if any(_is_per_process(path) for reading in readings for path in reading.paths):
+            return False
+        return all(search.is_whole for search in self._searches_of(part))
+
+    def runs_system_program(self, part: Part) -> bool:
+        """Say whether a part runs the system's own program: `cat`, not `./cat`, `env cat` or `PATH=. cat`."""
+        is_wrapped = len(part.words) != len(part.argv)
+        if is_wrapped or part.words[0].text != usual_name(part.program):
+            return False
+        has_assignments = len(allowable_words(part)) != len(part.words)
+        if has_assignments:
+            return False
+        return part.program in _BUILTINS or is_system_program(part.program, self._working_folders)
+
+    def _certain_paths(self, word: Word) -> list[Path] | None:
+        """Return every path that a word may lead to, or None if that cannot be told."""
         paths = []
         for folder in self._folders:
-            texts = self._expanded(word, folder)
-            if texts is None or not (self._certain_folders or all(map(os.path.isabs, texts))):
+            texts = self._expander.expand(word, folder)
+            if texts is None:
+                return None
+            if not self._certain_folders and not all(map(os.path.isabs, texts)):
                 return None
             paths += [folder / text for text in texts]
         return None if any(map(_is_per_process, paths)) else paths
 
-    def _guessed(self, words: Sequence[Word]) -> set[Path]:
-        """Where the words lead, leaving out what cannot be told."""
-        each = ((folder, self._expanded(word, folder)) for word in set(words) for folder in self._folders)
-        return {folder / text for folder, texts in each for text in texts or () if text}
-
-    def _expanded(self, word: Word, folder: Path) -> list[str] | None:
-        """The words that bash makes of it, or None if that cannot be told."""
-        if not _is_name(word.text):
-            return None
-        if word.literal:
-            return [word.text]
-        start, source = "", word.source
-        if known := _KNOWN_START.match(source):
-            if not (start := self._values.get(known[1] or known[2] or "HOME", "")):
-                return None
-            source = ('"' if known[0].count('"') == 1 else "") + source[known.end() :]
-        quoted = "".join(source.split('"')[1::2])
-        if re.search(r"[$`'\\~()]", source) or re.search(r"[*?\[{},]", quoted):
-            return None
-        return _globbed(start, source.replace('"', ""), folder)
+    def _guess_paths(self, words: Sequence[Word]) -> set[Path]:
+        """Return the paths that the words may lead to, leaving out what cannot be told."""
+        paths: set[Path] = set()
+        for word in set(words):
+            for folder in self._folders:
+                texts = self._expander.expand(word, folder) or []
+                paths.update(folder / text for text in texts if text)
+        return paths
 
 
-def _globbed(start: str, pattern: str, folder: Path) -> list[str] | None:
-    if not re.search(r"[*?\[{]", pattern):
-        return [start + pattern]
-    import bracex  # These are slow to load.
-    from wcmatch import fnmatch
-
-    words: list[str] = []
-    with suppress(bracex.ExpansionLimitException):
-        for alternative in filter(None, bracex.expand(pattern, limit=100)):
-            found = [start]
-            for name in re.findall(r"[^/]+|/", alternative):
-                if _GLOB.search(name):
-                    matcher = fnmatch.compile(name, flags=fnmatch.CASE)
-                    found = [at + match for at in found for match in matcher.filter(_listed(folder / at))]
-                else:
-                    found = [at + name for at in found]
-                if len(found) + len(words) > _MAX_MATCHES:
-                    return None
-            words += sorted(at for at in found if os.path.lexists(folder / at)) or [start + alternative]
-        return words
-    return None
-
-
-def _listed(folder: Path) -> list[str]:
-    """Before bash 5.2, `.*` matches `..` too."""
-    with suppress(OSError):
-        return [".", "..", *os.listdir(folder)]
-    return []
-
-
-def _is_name(text: str) -> bool:
-    return len(text) <= _MAX_PATH_CHARACTERS and "\0" not in text
+def _has_dollars_only_in_words(command: Command) -> bool:
+    """Say whether each `$` is in an argument. One elsewhere may show a variable: `cat <<< $TOKEN`."""
+    in_words = sum(word.source.count("$") for part in command.parts for word in part.words)
+    return command.text.count("$") == in_words
 
 
 def _is_per_process(path: Path) -> bool:
-    """These lead elsewhere for the shell than for the server."""
+    """Say whether a path leads elsewhere for the shell than for the server, as /proc/self/cwd does."""
     return os.path.normpath(path).lstrip("/").startswith(("proc/", "dev/fd/"))

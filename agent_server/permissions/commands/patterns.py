@@ -1,4 +1,10 @@
-"""The commands that a rule such as `Bash(git log:*)` covers."""
+"""The commands that a rule such as `Bash(git log:*)` covers.
+
+npm test              exactly these words
+git log:*             these words, then any arguments; `git log *` is the same
+pytest -q:operands    these words, then any arguments that are not options
+git * --dry-run       a glob over all the words
+"""
 
 import os
 import re
@@ -7,29 +13,32 @@ from collections.abc import Container, Sequence
 from posixpath import basename
 
 OPERANDS = ":operands"
-"""Ends a pattern that takes further arguments, but no further options."""
 
 _ENDING = re.compile(rf"(?::\*| \*|(?<!\\){OPERANDS})\Z")
 _HOME = re.compile(r"(?<!\S)(?:~|\$HOME|\$\{HOME\})(?![^/\s])")  # The start of `~/bin` or `$HOME/bin`.
-_GLOB_BEYOND_STAR = re.compile(r"[?\[\]{}()]|\\(?!\*)")
+_GLOB_SYNTAX = re.compile(r"[*?\[{(\\]")
+_GLOB_SYNTAX_BUT_STAR = re.compile(r"[?\[\]{}()]|\\(?!\*)")
+_START_OF_EXPANSION = re.compile(r"[$`{~(]")
 
 
 def exact_command_rule(command: str) -> str:
-    return "Bash({})".format(command.strip().replace("*", r"\*").replace(OPERANDS, rf"\{OPERANDS}"))
+    """Build the rule that covers just this text, with whatever would be a pattern in it escaped."""
+    escaped = command.strip().replace("*", r"\*").replace(OPERANDS, rf"\{OPERANDS}")
+    return f"Bash({escaped})"
 
 
-def matches(text: str, pattern: str) -> bool:
-    """Whether a glob, in which `/` is not special, matches all of the text."""
-    if not re.search(r"[*?\[{(\\]", pattern):
-        return text == pattern
-    from wcmatch import fnmatch  # Slow to load, and most rules need none of it.
+def matches(text: str, glob: str) -> bool:
+    """Say whether a glob, in which `/` is not special, matches all of the text."""
+    if not _GLOB_SYNTAX.search(glob):
+        return text == glob
+    from wcmatch import fnmatch  # It is slow to load, and most rules need none of it.
 
     flags = fnmatch.CASE | fnmatch.DOTMATCH | fnmatch.BRACE | fnmatch.EXTMATCH
-    return fnmatch.fnmatch(text, pattern, flags=flags)
+    return fnmatch.fnmatch(text, glob, flags=flags)
 
 
 class CommandPattern:
-    """Raises ValueError for a pattern that cannot be used."""
+    """The text between a rule's parentheses. Raises ValueError for one that cannot be used."""
 
     def __init__(self, text: str, *, denies: bool) -> None:
         if denies and re.search(r":\*[,|\s]", text):
@@ -37,71 +46,96 @@ class CommandPattern:
         self._text = text
         start = _ENDING.sub("", text)
         self._ending = text.removeprefix(start)
-        self._words = _words_of(_with_home(start) if denies else start)
+        """What may follow the words: `:*`, ` *`, `:operands` or nothing."""
+        self._words = _split_words(_expand_home(start) if denies else start)
         self._has_star = "*" in start.replace(r"\*", "")
-        globs = [_GLOB_BEYOND_STAR.sub(r"\\\g<0>", start)] if self._has_star else []
-        if denies and (self._has_star or _GLOB_BEYOND_STAR.search(start)):
-            globs.append(_with_home(start))
-        self._globs = [*globs, *(f"{glob} *" for glob in globs if self._ending)]
+
+        self._globs = []
+        if self._has_star:  # Only `*` is a wildcard.
+            self._globs.append(_GLOB_SYNTAX_BUT_STAR.sub(r"\\\g<0>", start))
+        if denies and (self._has_star or _GLOB_SYNTAX_BUT_STAR.search(start)):  # Its writer may mean more.
+            self._globs.append(_expand_home(start))
+        if self._ending:
+            self._globs += [f"{glob} *" for glob in self._globs]
 
     def is_exactly(self, command: str) -> bool:
+        """Say whether the pattern is the whole text of the command."""
         return exact_command_rule(command) == f"Bash({self._text})"
 
     def allows(self, words: Sequence[str], unexpanded: Container[str]) -> bool:
-        """`unexpanded` holds the words that bash may turn into anything."""
+        """Say whether an allow rule covers a part. Bash may turn the `unexpanded` words into anything."""
         # Even git's reading commands write a file when given this option.
-        writes = words[0] == "git" and any(word.startswith("--output") for word in words)
-        if writes and self._words[1:] and "--output" not in self._text:
+        writes_file = words[0] == "git" and any(word.startswith("--output") for word in words)
+        names_subcommand = len(self._words) > 1
+        if writes_file and names_subcommand and "--output" not in self._text:
             return False
-        further = words[len(self._words) :]
-        if self._ending == OPERANDS and any(word[:1] in "-@" or word in unexpanded for word in further):
-            return False
+
+        if self._ending == OPERANDS:
+            for word in words[len(self._words) :]:
+                # `@FILE` takes further options from that file.
+                if not word or word.startswith(("-", "@")) or word in unexpanded:
+                    return False
+
         # `rm '$x'` is not `rm $x`, and `$x` may have changed. For these, only `is_exactly` will do.
-        if not (self._ending or self._has_star) and any(word in unexpanded for word in words):
+        has_wildcard = self._ending or self._has_star
+        if not has_wildcard and any(word in unexpanded for word in words):
             return False
         return self._covers(words)
 
     def denies(self, words: Sequence[str]) -> bool:
-        if not (words and self._words):
+        """Say whether a deny rule covers one way of reading a part."""
+        if not words or not self._words:
             return False
-        words = list(map(_with_home, words))
-        if words[0] == basename(self._words[0]):  # `/bin/rm` is `rm`, however it is reached.
+        words = [_expand_home(word) for word in words]
+        if words[0] == basename(self._words[0]):  # A rule against `/bin/rm` covers `rm`.
             words[0] = self._words[0]
         # `npm run test:*` may also mean `npm run test:unit`.
-        is_longer_name = self._ending == ":*" and " ".join(words).startswith(self._text.removesuffix("*"))
-        return is_longer_name or self._covers(words)
+        if self._ending == ":*" and " ".join(words).startswith(self._text.removesuffix("*")):
+            return True
+        return self._covers(words)
 
     def denies_line(self, command: str) -> bool:
-        """A pattern with an operator in it, such as `curl * | sh`, is about more than one part."""
-        has_operator = not {"|", ";", "&", ">"}.isdisjoint(self._text)
-        return self.is_exactly(command) or (has_operator and self.denies(command.split()))
+        """Say whether a deny rule covers a whole command, as `curl * | sh` does, which spans two parts."""
+        if self.is_exactly(command):
+            return True
+        has_operator = any(operator in self._text for operator in "|;&>")
+        return has_operator and self.denies(command.split())
 
     def may_deny(self, words: Sequence[str], unexpanded: Container[str]) -> bool:
-        """Whether it could, once bash has expanded them: `git $verb` may be `git push`."""
+        """Say whether a deny rule could cover the words once bash has expanded them.
+
+        Under a rule against `git push`, that holds for `git $verb` and `git p*`, but not for `git log-$x`.
+        """
         for expected, word in zip(self._words, words, strict=False):
             if word in unexpanded:
-                lead, *variable = re.split(r"[$`{~(]", word, maxsplit=1)
-                return matches(expected, f"{lead}*" if variable else lead)
+                expansion = _START_OF_EXPANSION.search(word)
+                glob = f"{word[: expansion.start()]}*" if expansion else word
+                return matches(expected, glob)
             if word != expected:
-                break
+                return False
         return False
 
-    def is_named_in(self, command: str) -> bool:
-        """Whether each of its words stands somewhere in the text."""
+    def is_named_in(self, text: str) -> bool:
+        """Say whether each of the pattern's plain words stands somewhere in the text."""
         words = [word for word in self._words if "*" not in word]
-        return bool(words) and all(re.search(rf"(?<![\w-]){re.escape(w)}(?![\w-])", command) for w in words)
+        if not words:
+            return False
+        return all(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text) for word in words)
 
     def _covers(self, words: Sequence[str]) -> bool:
+        """Compare word by word, and failing that as a glob."""
         compared = words[: len(self._words)] if self._ending else words
-        is_same = bool(self._words) and not self._has_star and self._words == list(compared)
-        return is_same or any(matches(" ".join(words), glob) for glob in self._globs)
+        if self._words and not self._has_star and self._words == list(compared):
+            return True
+        return any(matches(" ".join(words), glob) for glob in self._globs)
 
 
-def _with_home(text: str) -> str:
+def _expand_home(text: str) -> str:
     return _HOME.sub(lambda _: os.path.expanduser("~"), text)
 
 
-def _words_of(pattern: str) -> list[str]:
+def _split_words(pattern: str) -> list[str]:
+    """Split as a shell would, or at spaces if a quote is left open."""
     try:
         return shlex.split(pattern)
     except ValueError:

@@ -1,12 +1,19 @@
-"""The verdict on one shell command."""
+"""The verdict on one shell command.
 
-import os
+A command is denied if a deny rule covers any of its parts or files. It runs unasked if it touches no secret
+or protected file, and each part is a plain read or is covered by an allow rule. Anything else is a question.
+
+    git status && cat a.py | head     `git status` needs a rule; `cat` and `head` are plain reads
+"""
+
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 from agent_server.permissions.commands import parts
+from agent_server.permissions.commands.always import rules_for_always
+from agent_server.permissions.commands.files import CommandFiles
 from agent_server.permissions.commands.paths import CommandPaths
 from agent_server.permissions.commands.patterns import CommandPattern, exact_command_rule
 from agent_server.permissions.files.policy import FilePolicy
@@ -15,24 +22,26 @@ from agent_server.permissions.verdict import PLANNING, Allowed, Denied, MustAsk,
 from eco.command.parse import Command, Part, parse_command
 from protocol.commands import Mode
 from tools.files import READ
-from tools.paths import is_within, resolved
+from tools.paths import resolved
 from tools.search import GREP
 
 _BASH_SOCKET = re.compile(r"/dev/(?:tcp|udp)/")
-_TOO_MUCH = "it would search too many files to check for denied and secret ones"
-_WAY_OUT = "use the Grep tool, which leaves those out, or narrow the search"
+_QUOTING = re.compile(r"""\\\n|[\\'"]""")
 
 
 class CommandCheck:
-    """Parses the command, and looks at the disk, only as far as a verdict needs."""
+    """Parses the command, and looks at the disk, only as far as a verdict needs.
+
+    Callers ask `denial` first. The `judge` methods apply everything but the deny rules.
+    """
 
     def __init__(self, text: str, cwd: Path, files: FilePolicy, deny: Sequence[Rule], mode: Mode) -> None:
         self._text = text
         self._cwd = cwd
         self._files = files
         self._deny = [(rule.text, rule.command) for rule in deny if rule.command]
-        self._may_open_files = not any(rule.covers_tool(READ.name) for rule in deny)
-        self._may_search = not any(rule.covers_tool(GREP.name) for rule in deny)
+        self._is_read_denied = any(rule.covers_tool(READ.name) for rule in deny)
+        self._is_grep_denied = any(rule.covers_tool(GREP.name) for rule in deny)
         self._mode = mode
 
     @cached_property
@@ -48,184 +57,151 @@ class CommandCheck:
     def _paths(self) -> CommandPaths:
         return CommandPaths(self._command, self._cwd, self._files.saved_outputs, self._files.folders)
 
+    @cached_property
+    def _its_files(self) -> CommandFiles:
+        return CommandFiles(self._paths, self._files)
+
     def denial(self, *, confined: bool = False) -> Denied | None:
-        """A search that is `confined` to the sandbox cannot see denied files, so it need not be refused."""
-        each_part = self._command.parts if self._deny else ()
-        forms = [form for part in each_part for form in parts.deniable_forms(part)]
-        for rule, pattern in self._deny:
-            if pattern.denies_line(self._text) or any(map(pattern.denies, forms)):
-                return denied_by(rule)
-        if not (self._files.unreadable.rules or self._files.unwritable.rules):
+        """Return the refusal if a deny rule covers a part of the command, or a file that it would touch."""
+        if self._deny:
+            forms = [form for part in self._command.parts for form in parts.deniable_forms(part)]
+            for rule, pattern in self._deny:
+                if pattern.denies_line(self._text) or any(map(pattern.denies, forms)):
+                    return denied_by(rule)
+
+        if not self._files.unreadable.rules and not self._files.unwritable.rules:
             return None
-        denials = (self._files.denial(path, writing=writing) for path, writing in self._touched())
-        return next(filter(None, denials), None) or (None if confined else self._denial_inside_folders())
+        if denial := self._its_files.check_deny_rules():
+            return denial
+        if confined:  # The sandbox keeps a search from denied files, so it need not be refused.
+            return None
+        return self._its_files.check_inside_folders()
 
     def denial_by_name(self) -> Denied | None:
-        """A command that hides what it runs may not hold the words of a deny rule."""
-        texts = self._text + " " + re.sub(r"""\\\n|[\\'"]""", "", self._text)  # Also without its quoting.
-        named = next((rule for rule, pattern in self._deny if pattern.is_named_in(texts)), None)
-        return denied_by(named) if named and self._is_hidden else None
+        """Refuse a command that hides what it runs and holds a deny rule's words, as `eval "rm a"` does."""
+        with_and_without_quoting = f"{self._text} {_QUOTING.sub('', self._text)}"
+        for rule, pattern in self._deny:
+            if pattern.is_named_in(with_and_without_quoting) and self._is_hidden:
+                return denied_by(rule)
+        return None
 
     def judge(self, allow: Sequence[Rule], *, whole_tool: bool) -> Verdict:
-        """Deny rules aside. `whole_tool` says that a rule allows every command."""
+        """Decide whether the command needs a question. `whole_tool` says that a rule allows all of Bash."""
         if self._mode is Mode.PLAN:
             return Allowed() if self._reads_unasked() else PLANNING
-        unguarded = self._mode in (Mode.BYPASS, Mode.SANDBOX)  # The sandbox guards files itself.
-        if not unguarded and (question := self._protection() or self._secret()):
+
+        if self._mode in (Mode.BYPASS, Mode.SANDBOX):  # The sandbox guards files itself.
+            whole_tool = True
+        elif question := self._its_files.check_protected() or self._its_files.check_secrets():
             return question
-        unrestricted = unguarded or whole_tool
+
         patterns = [rule.command for rule in allow if rule.command]
-        if (unrestricted and not self._deny) or any(pattern.is_exactly(self._text) for pattern in patterns):
-            return Allowed()
-        exact = (exact_command_rule(self._text),)
-        if self._is_hidden:
-            return MustAsk("the rules cannot be checked, as the command hides what it runs", exact)
-        if unrestricted:
-            return Allowed()
-        if reason := self._redirect_to_ask():
-            return MustAsk(reason, exact)
+        if verdict := self._judge_as_a_whole(patterns, whole_tool=whole_tool):
+            return verdict
+        if reason := self._its_files.check_redirections(self._mode):
+            return self._ask_about_whole_text(reason)
         return self._judge_parts(patterns)
 
     def judge_network(self, allow: Sequence[Rule], *, whole_tool: bool) -> Verdict:
-        """Judge a command that is to run in the sandbox with the host's network.
+        """Decide whether the command may run in the sandbox with the host's network.
 
         Its parts need rules as in the default mode. Files raise no question, since the sandbox guards them.
         """
         patterns = [rule.command for rule in allow if rule.command]
-        if (whole_tool and not self._deny) or any(pattern.is_exactly(self._text) for pattern in patterns):
-            return Allowed()
-        exact = (exact_command_rule(self._text),)
-        if self._is_hidden:
-            return MustAsk("the rules cannot be checked, as the command hides what it runs", exact)
-        if whole_tool:
-            return Allowed()
+        if verdict := self._judge_as_a_whole(patterns, whole_tool=whole_tool):
+            return verdict
         for target, paths, _ in self._paths.redirections():
-            if paths is None or any(map(_BASH_SOCKET.match, map(str, paths))):
-                return MustAsk(f"{target.text[:200]} may be a network connection", exact)
+            if paths is None or any(_BASH_SOCKET.match(str(path)) for path in paths):
+                return self._ask_about_whole_text(f"{target.text[:200]} may be a network connection")
         return self._judge_parts(patterns)
+
+    def only_reads(self) -> bool:
+        """Say whether the command changes nothing, wherever it reads. Such calls may run side by side."""
+        if any(redirection.writing for redirection in self._paths.redirections()):
+            return False
+        return not self._is_hidden and all(map(self._paths.readings, self._command.parts))
 
     def secrets_opened(self) -> set[Path]:
         """Return the secret files that the command names or redirects from. Searches do not count."""
-        opened = [
-            path for _, paths, writing in self._paths.redirections() if not writing for path in paths or ()
-        ]
-        for part in dict.fromkeys(self._command.parts):
-            readings = self._paths.readings(part)
-            opened += [path for reading in readings or () if reading.shows_content for path in reading.paths]
-            opened += () if readings else self._paths.named(part)
-        return self._files.secrets_among(opened)
+        return self._its_files.secrets_opened()
 
     def written(self) -> list[Path]:
         """Return the paths that the command would write or remove, as far as its text shows."""
-        return [path for path, writing in self._touched() if writing]
+        return self._its_files.written()
+
+    def _judge_as_a_whole(self, patterns: Sequence[CommandPattern], *, whole_tool: bool) -> Verdict | None:
+        """Return a verdict that needs no look at each part, or None if there is none."""
+        if whole_tool and not self._deny:
+            return Allowed()
+        if any(pattern.is_exactly(self._text) for pattern in patterns):
+            return Allowed()
+        if self._is_hidden:
+            return self._ask_about_whole_text(
+                "the rules cannot be checked, as the command hides what it runs"
+            )
+        return Allowed() if whole_tool else None
 
     def _judge_parts(self, patterns: Sequence[CommandPattern]) -> Verdict:
-        unallowed = [
-            part
-            for part in self._command.parts
-            if (words := parts.allowable_words(part))
-            and not any(pattern.allows(words, parts.unexpanded(part)) for pattern in patterns)
-            and not self._is_plain_read(part)
-        ]
+        """Allow the command if every part is allowed. Otherwise ask, and offer rules for the other parts."""
+        unallowed = [part for part in self._command.parts if not self._is_allowed(part, patterns)]
         if not unallowed:
             return Allowed()
         first = " ".join(parts.allowable_words(unallowed[0]))
         # In another folder, `rm *` would remove other files than those that were approved.
-        depends_on_folder = self._cwd != self._files.folders[0] and any(map(parts.unexpanded, unallowed))
-        always = () if depends_on_folder else parts.rules_for_always(self._command, unallowed)
+        depends_on_folder = self._cwd != self._files.folders[0] and any(
+            map(parts.unexpanded_words, unallowed)
+        )
+        always = () if depends_on_folder else rules_for_always(self._command, unallowed)
         return MustAsk(f"no rule allows `{first[:200]}`", always)
 
-    def only_reads(self) -> bool:
-        writes = any(writing for _, _, writing in self._paths.redirections())
-        return not writes and not self._is_hidden and all(map(self._paths.readings, self._command.parts))
+    def _is_allowed(self, part: Part, patterns: Sequence[CommandPattern]) -> bool:
+        """Say whether a part needs no rule, or has one."""
+        words = parts.allowable_words(part)
+        if not words:
+            return True
+        unexpanded = parts.unexpanded_words(part)
+        if any(pattern.allows(words, unexpanded) for pattern in patterns):
+            return True
+        return self._is_plain_read(part)
+
+    def _ask_about_whole_text(self, reason: str) -> MustAsk:
+        return MustAsk(reason, (exact_command_rule(self._text),))
 
     def _reads_unasked(self) -> bool:
-        """Whether all that it does is read what Read and Grep would open unasked."""
-        is_plain = not self._is_hidden and all(map(self._is_plain_read, self._command.parts))
-        return is_plain and not (self._redirect_to_ask() or self._secret())
-
-    @cached_property
-    def _is_hidden(self) -> bool:
-        return parts.hides_what_it_runs(self._command) or any(map(self._may_be_denied, self._command.parts))
-
-    def _may_be_denied(self, part: Part) -> bool:
-        unexpanded = parts.unexpanded(part)
-        forms = parts.deniable_forms(part) if unexpanded else ()
-        return any(pattern.may_deny(form, unexpanded) for form in forms for _, pattern in self._deny)
+        """Say whether all that the command does is read what Read and Grep would open unasked."""
+        if self._is_hidden or not all(map(self._is_plain_read, self._command.parts)):
+            return False
+        return not self._its_files.check_redirections(self._mode) and not self._its_files.check_secrets()
 
     def _is_plain_read(self, part: Part) -> bool:
+        """Say whether a part only reads, and only where the Read and Grep tools would not ask."""
         if not self._paths.is_plain(part):
             return False
         for reading in self._paths.readings(part) or ():
-            targets = list(map(resolved, {*reading.paths, *self._paths.expansions(part)}))
+            targets = [resolved(path) for path in {*reading.paths, *self._paths.glob_matches(part)}]
             if all(target.is_relative_to(self._files.saved_outputs) for target in targets):
-                continue
-            if not self._may_open_files or (reading.program in ("grep", "rg") and not self._may_search):
+                continue  # Saved output can be read whatever is denied.
+            if self._is_read_denied:
                 return False
-            if not all(self._files.is_readable(target) for target in targets):
+            if self._is_grep_denied and reading.program in ("grep", "rg"):
                 return False
-            if any(self._files.denial(target, writing=False) for target in targets):
-                return False
-            lists_all = reading.descends and not reading.shows_content
-            hidden_folders = filter(os.path.isdir, self._files.unreadable.existing() if lists_all else ())
-            if any(is_within(folder, targets) for folder in hidden_folders):
+            if not self._its_files.may_read_unasked(reading, targets):
                 return False
         return True
 
-    def _redirect_to_ask(self) -> str | None:
-        for target, paths, writing in self._paths.redirections():
-            if paths is None:
-                return f"it cannot be told where {target.text[:200]} leads"
-            for path in paths:
-                verdict = (self._files.judge_write if writing else self._files.judge_read)(path, self._mode)
-                if not isinstance(verdict, Allowed):
-                    return verdict.reason
-        return None
+    @cached_property
+    def _is_hidden(self) -> bool:
+        """Whether the text leaves open what would run, or whether a deny rule would cover it."""
+        if parts.hides_what_it_runs(self._command):
+            return True
+        return any(map(self._may_become_denied, self._command.parts))
 
-    def _touched(self) -> Iterator[tuple[Path, bool]]:
-        """Each path that it may read or write, and whether it would write."""
-        for part in dict.fromkeys(self._command.parts):
-            yield from ((path, False) for path in self._paths.named(part))
-            yield from ((path, True) for path in self._paths.changed(part))
-        for _, paths, writing in self._paths.redirections():
-            yield from ((path, writing) for path in paths or ())
-
-    def _denial_inside_folders(self) -> Denied | None:
-        unreadable, unwritable = self._files.unreadable, self._files.unwritable
-        if unreadable.rules and self._paths.searches_too_much():
-            return Denied(f"{_TOO_MUCH}; {_WAY_OUT}")
-        for part in self._command.parts:
-            for file in self._paths.searched(part) if unreadable.rules else ():
-                if rule := unreadable.rule_for_resolved(file):
-                    return Denied(
-                        f"it would search {file}, which the deny rule {rule.text} hides; {_WAY_OUT}"
-                    )
-            changed = self._paths.changed(part) if part.program in ("rm", "mv") else ()
-            folders = [resolved(path) for path in changed if os.path.isdir(path) and not os.path.islink(path)]
-            for path in unwritable.existing() if folders else ():
-                if is_within(path, folders):
-                    return self._files.denial(path, writing=True)
-        return None
-
-    def _protection(self) -> MustAsk | None:
-        if any(map(parts.sets_git_config, self._command.parts)):
-            return MustAsk("git's config can start programs")
-        suspects = self.written()
-        for part in self._command.parts:
-            if not self._paths.readings(part):  # Any program that is given a file of git's may change it.
-                inside_git = (path for path in self._paths.named(part) if ".git" in path.parent.parts)
-                suspects += (path for path in inside_git if "*" not in str(path))
-        return next(filter(None, map(self._files.protection, dict.fromkeys(suspects))), None)
-
-    def _secret(self) -> MustAsk | None:
-        searched = []
-        for part in dict.fromkeys(self._command.parts):
-            files = self._paths.searched(part)
-            searched += [Path(file) for file in files if self._files.secrets.is_suspect(file)]
-        if secrets := self.secrets_opened():
-            return MustAsk(f"{min(secrets)} may hold secrets")
-        if secrets := self._files.secrets_among(searched):
-            return MustAsk(
-                f"it would search {min(secrets)}, which may hold secrets (the Grep tool would not)"
-            )
-        return MustAsk(_TOO_MUCH) if self._paths.searches_too_much() else None
+    def _may_become_denied(self, part: Part) -> bool:
+        """Say whether a deny rule could cover a part once expanded, as `git $verb` may be `git push`."""
+        unexpanded = parts.unexpanded_words(part)
+        if not unexpanded:
+            return False
+        for form in parts.deniable_forms(part):
+            if any(pattern.may_deny(form, unexpanded) for _, pattern in self._deny):
+                return True
+        return False

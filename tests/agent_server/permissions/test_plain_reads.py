@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from agent_server.permissions.commands import plain_reads
+from agent_server.permissions.commands import searches
 from protocol.commands import Mode
 from tests.agent_server.permissions.judge import ALLOW, ASK, DENY, Judge, put
 from tests.agent_server.permissions.test_against_bash import NOISE
@@ -71,7 +71,7 @@ def test_they_open_no_more_than_read_and_grep_would(project):
 
 
 def test_a_search_too_large_to_check_does_not_pass(project, monkeypatch):
-    monkeypatch.setattr(plain_reads, "_MAX_SEARCHED", 1)
+    monkeypatch.setattr(searches, "MAX_SEARCHED_ENTRIES", 1)
     assert type(Judge(project, allow="Bash").bash("grep -r a src")) is ASK
     assert type(Judge(project, deny="Read(*.pem)", mode=Mode.BYPASS).bash("grep -r a src")) is DENY
 
