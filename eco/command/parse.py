@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from eco.command.programs import Role, role_of
-from eco.command.syntax.heredocs import STAND_IN
+from eco.command.syntax.heredocs import STAND_IN, Heredoc
 from eco.command.syntax.misreads import REDIRECTS
 from eco.command.syntax.parts import Part as Part
 from eco.command.syntax.parts import Redirect
@@ -38,6 +38,7 @@ class Command(Struct, frozen=True):
     parts: tuple[Part, ...]
     understood: bool
     """False if it may run something that `parts` does not show."""
+    heredocs: tuple[Heredoc, ...] = ()
 
     def runs(self, program: str, *subcommands: str) -> bool:
         return any(part.runs(program, *subcommands) for part in self.parts)
@@ -57,7 +58,7 @@ class Command(Struct, frozen=True):
 def parse_command(text: str) -> Command:
     walk = _Walk()
     walk.script(text, Part(), 0)
-    return Command(text, tuple(walk.parts), walk.understood)
+    return Command(text, tuple(walk.parts), walk.understood, tuple(walk.heredocs))
 
 
 class _Walk:
@@ -65,12 +66,14 @@ class _Walk:
 
     def __init__(self) -> None:
         self.parts: list[Part] = []
+        self.heredocs: list[Heredoc] = []
         self.understood = True
 
     def script(self, text: str, around: Part, depth: int) -> None:
-        root, understood = parse_script(text)
-        self.understood &= understood
-        self.visit(root, around, depth)
+        script = parse_script(text)
+        self.understood &= script.understood
+        self.heredocs += script.heredocs
+        self.visit(script.root, around, depth)
 
     def visit(self, node: Node, around: Part, depth: int) -> None:
         depth += 1

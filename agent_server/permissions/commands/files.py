@@ -1,13 +1,14 @@
 """Applies the policy for files to the files that a command names, reads and changes."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from agent_server.permissions.commands.parts import sets_git_config
+from agent_server.permissions.commands.parts import sets_git_config, shows_git_remotes
 from agent_server.permissions.commands.paths import CommandPaths
 from agent_server.permissions.commands.plain_reads import Reading
 from agent_server.permissions.files.policy import FilePolicy
+from agent_server.permissions.files.tracked import find_git_config, list_untracked
 from agent_server.permissions.verdict import Allowed, Denied, MustAsk
 from eco.command.parse import Part
 from protocol.commands import Mode
@@ -94,6 +95,17 @@ class CommandFiles:
             return MustAsk(_TOO_MUCH)
         return None
 
+    def check_staged_secrets(self, parts: Sequence[Part]) -> MustAsk | None:
+        """Ask about a `git add` that would take in a secret file, which would then count as a shared one."""
+        for part in parts:
+            if not part.runs("git", "add") or {"-u", "--update"} & set(part.argv):
+                continue
+            pathspecs = part.operands[1:] or [":/"]  # `git add -A` takes the whole repository.
+            for folder in self._paths.folders.of(part):
+                if secrets := self._policy.secrets_among(list_untracked(folder, pathspecs)):
+                    return MustAsk(f"it would add {min(secrets)} to git, and that file may hold secrets")
+        return None
+
     def check_redirections(self, mode: Mode) -> str | None:
         """Return why a redirection needs a question: it is judged as a Read or a Write of its file."""
         for target, paths, writing in self._paths.redirections():
@@ -123,6 +135,8 @@ class CommandFiles:
             if redirection.paths and not redirection.writing:
                 opened += redirection.paths
         for part in self._parts:
+            if shows_git_remotes(part):
+                opened += filter(None, map(find_git_config, self._paths.folders.of(part)))
             readings = self._paths.readings(part)
             if readings is None:
                 opened += self._paths.named(part)

@@ -1,10 +1,12 @@
 """What a parsed command would run, in the terms that rules use.
 
-A part is one simple command. Allow rules see it exactly as written, and deny rules see every way to read it:
+A part is one simple command:
 
     part          sudo /usr/bin/git -C src push
     allow rules   sudo /usr/bin/git -C src push
     deny rules    that, and also `git -C src push` and `git push`
+
+Allow rules see it exactly as written, and deny rules see every way to read it.
 """
 
 import re
@@ -149,6 +151,17 @@ def sets_git_config(part: Part) -> bool:
     if len(operands) == 2 and operands[0] in _GIT_IDENTITY:
         return False
     return len(operands) > 1  # A name alone only prints its value.
+
+
+def shows_git_remotes(part: Part) -> bool:
+    """Say whether a part prints the addresses of git's remotes, in which a login may stand."""
+    if part.runs("git", "remote"):
+        return any(word in ("-v", "--verbose", "show", "get-url") for word in part.argv)
+    if part.runs("git", "config"):
+        return any(
+            word in ("-l", "--list", "list", "--get-regexp") or word.endswith("url") for word in part.argv
+        )
+    return False
 
 
 def _count_wrapper_words(part: Part) -> int:

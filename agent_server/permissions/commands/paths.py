@@ -6,18 +6,21 @@ allow a command. `named` and `changed` are guesses that err on the side of more,
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_server.permissions.commands.expansion import WILDCARD, WordExpander, could_be_path
-from agent_server.permissions.commands.folders import directories
+from agent_server.permissions.commands.folders import PartFolders
 from agent_server.permissions.commands.parts import allowable_words, argument_words
 from agent_server.permissions.commands.plain_reads import Reading, reading_of
 from agent_server.permissions.commands.searches import SearchedFiles, list_searches
 from agent_server.permissions.files.disk import is_system_program
 from eco.command.parse import Command, Part, Word
 from eco.command.programs import Role, role_of, usual_name
+from eco.command.syntax.parts import Redirect
+from tools.paths import is_within, resolved
 
 _BUILTINS = {"cd", "echo", "pwd", "true"}
 _STREAMS = {"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"}
@@ -28,7 +31,15 @@ _UNCERTAIN_GLOB = re.compile(
     """,
     re.VERBOSE,
 )
+_EXIT_CODE_MESSAGE = re.compile(
+    r"""
+      " (?: [^"$`\\] | \$\? | \$\{PIPESTATUS\[[\d@]\]\} )* "    # "exit: $?"
+    | [\w=:-]* \$\?                                           # exit=$?
+    """,
+    re.VERBOSE,
+)
 _QUOTED_NAME = re.compile(r"""['"]([\w./~-]+)['"]""")  # open('.env')
+_ATTACHED_VALUE = re.compile(r"-[\w-]+=(?P<long>.+)|-[a-zA-Z]+(?P<short>[./].*)")  # --file=../a, -F../a
 _RECURSIVE_OPTION = re.compile(r"-\w*[rR]\w*|--.*recurs\w+")  # -rn, --dereference-recursive
 _CHANGES_OPERANDS = {
     "chmod",
@@ -57,12 +68,11 @@ class RedirectedFile(NamedTuple):
 
 
 class CommandPaths:
-    """Answers for each part of one command. A `cd` in it makes several folders possible, and all count."""
+    """Answers for each part of one command. Where a part may run in several folders, all of them count."""
 
     def __init__(self, command: Command, cwd: Path, saved: Path, working_folders: Sequence[Path]) -> None:
         self.command = command
-        self._certain_folders = directories(command, cwd)
-        self._folders = self._certain_folders or [cwd]
+        self.folders = PartFolders(command, cwd)
         self._working_folders = working_folders
         self._expander = WordExpander(command.text, saved)
         self._expands_only_words = _has_dollars_only_in_words(command)
@@ -73,13 +83,17 @@ class CommandPaths:
 
     def redirections(self) -> Iterator[RedirectedFile]:
         """Yield each file that the command redirects to or from. Streams such as /dev/null are left out."""
-        redirects = dict.fromkeys(redirect for part in self.command.parts for redirect in part.redirects)
+        # Each part of a group such as `{ a; b; } > f` carries the group's redirections.
+        redirects: dict[Redirect, set[Path]] = defaultdict(set)
+        for part in self.command.parts:
+            for redirect in part.redirects:
+                redirects[redirect].update(self.folders.of(part))
         # `<f >/dev/stdin` opens f again, for writing.
         written = [redirect.target.text for redirect in redirects if redirect.writes]
         reopens_streams = any(target.startswith("/dev/std") for target in written)
-        for redirect in redirects:
+        for redirect, folders in redirects.items():
             if redirect.target.text not in _STREAMS:
-                paths = self._certain_paths(redirect.target)
+                paths = self._certain_paths(redirect.target, folders)
                 yield RedirectedFile(redirect.target, paths, redirect.writes or reopens_streams)
 
     def named(self, part: Part) -> set[Path]:
@@ -94,7 +108,7 @@ class CommandPaths:
             return {path.parent if path in listed else path for path in paths}
 
         paths = self._named_inside_words(part)
-        for path in self._guess_paths(part.words[1:]):
+        for path in self._guess_paths(part, part.words[1:]):
             # A sentence, such as a commit's message, may end in what looks like a path.
             if " " not in str(path) or os.path.lexists(path):
                 paths.add(path)
@@ -109,7 +123,7 @@ class CommandPaths:
 
         paths = set()
         for name in filter(could_be_path, names):
-            for folder in self._folders:
+            for folder in self.folders.of(part):
                 path = folder / os.path.expanduser(name)
                 # A hook counts before it exists.
                 if os.path.isfile(path) or ".git" in path.parent.parts:
@@ -119,7 +133,7 @@ class CommandPaths:
     def glob_matches(self, part: Part) -> set[Path]:
         """Return the paths that a part's globs match. Even `echo ../*` would show those names."""
         globs = [word for word in part.words if not word.literal and WILDCARD.search(word.text)]
-        return self._guess_paths(globs)
+        return self._guess_paths(part, globs)
 
     def changed(self, part: Part) -> set[Path]:
         """Return what a well-known program such as `rm`, or an option such as `-o`, would write or remove."""
@@ -130,23 +144,23 @@ class CommandPaths:
         operands = [word for word in arguments if not word.text.startswith("-")]
 
         outputs = _OUTPUT_OPTION.findall(" ".join(part.argv))
-        changed = self._guess_paths([Word(os.path.expanduser(output)) for output in outputs])
+        changed = self._guess_paths(part, [Word(os.path.expanduser(output)) for output in outputs])
 
         if program in _COPIES and operands:
             has_target_option = any(word.text.startswith(("-t", "--target")) for word in arguments)
             destination = operands.pop(0 if has_target_option else -1)
-            changed |= self._copies_made(operands, destination)
+            changed |= self._copies_made(part, operands, destination)
 
         edits_in_place = program in ("sed", "perl") and any(map(_IN_PLACE_OPTION.match, part.argv))
         if edits_in_place or program in _CHANGES_OPERANDS:
-            changed |= self._guess_paths(operands)
+            changed |= self._guess_paths(part, operands)
         return changed
 
-    def _copies_made(self, sources: Sequence[Word], destination: Word) -> set[Path]:
+    def _copies_made(self, part: Part, sources: Sequence[Word], destination: Word) -> set[Path]:
         """Return the paths that `cp SOURCES DESTINATION` writes: `cp a.py src` writes `src/a.py`."""
-        names = {source.name for source in self._guess_paths(sources)}
+        names = {source.name for source in self._guess_paths(part, sources)}
         copies: set[Path] = set()
-        for place in self._guess_paths([destination]):
+        for place in self._guess_paths(part, [destination]):
             if os.path.isdir(place):
                 copies.update(place / name for name in names)
             else:
@@ -165,7 +179,7 @@ class CommandPaths:
         # With a `<` anywhere, its input may be a file or a heredoc instead.
         reads_pipe = part.fed and "<" not in self.command.text
         readings = []
-        for folder in self._folders:
+        for folder in self.folders.of(part):
             argv = self._expand_argv(part, folder)
             reading = reading_of(argv, folder, fed=reads_pipe) if argv else None
             if reading is None:
@@ -177,6 +191,8 @@ class CommandPaths:
         """Return the arguments that the program would get, or None if that cannot be told."""
         argv = [part.program]
         for word in argument_words(part):
+            if part.program == "echo" and _EXIT_CODE_MESSAGE.fullmatch(word.source):
+                continue
             texts = self._expander.expand(word, folder)
             if texts is None:
                 return None
@@ -205,23 +221,43 @@ class CommandPaths:
             return []
         places = [str(path) for path in self.named(part) if os.path.exists(path)]
         if not places and not part.fed:
-            places = [str(folder) for folder in self._folders]
+            places = [str(folder) for folder in self.folders.of(part)]
         return [Reading("grep", Path("/"), places, [("-r", "")])]
 
     def is_plain(self, part: Part) -> bool:
         """Say whether a part is certain to do nothing but read what `readings` and `searched` list."""
         readings = self.readings(part)
-        if not readings or not self._certain_folders or not self._expands_only_words:
+        if not readings or not self.folders.are_certain or not self._expands_only_words:
             return False
         if part.looped or part.substituted or not self.runs_system_program(part):
             return False
         if any(redirect.writes and redirect.target.text not in _STREAMS for redirect in part.redirects):
             return False
-        if any(not word.literal and _UNCERTAIN_GLOB.search(word.text) for word in part.words):
+        if any(_is_uncertain_glob(word) for word in part.words):
             return False
         if any(_is_per_process(path) for reading in readings for path in reading.paths):
             return False
         return all(search.is_whole for search in self._searches_of(part))
+
+    def only_passes_on_text(self, part: Part) -> bool:
+        """Say whether a part is the `cat` of `"$(cat <<'EOF' ... EOF)"`, which just quotes a long text."""
+        if part.argv != ("cat",) or not part.substituted or not part.fed or part.redirects:
+            return False
+        if "<<<" in self.command.text:
+            return False
+        if any("$" in heredoc.body and not heredoc.is_quoted for heredoc in self.command.heredocs):
+            return False
+        return self.runs_system_program(part)
+
+    def stays_inside(self, part: Part) -> bool:
+        """Say whether a part runs in the working folders, and names nothing outside them."""
+        paths = [*self.folders.of(part), *self._guess_paths(part, argument_words(part))]
+        for word in argument_words(part):
+            if value := _ATTACHED_VALUE.fullmatch(word.text):
+                paths += self._guess_paths(part, [Word(value["long"] or value["short"])])
+        # A commit's message may start with a route, such as "/health answers 200".
+        places = (resolved(path) for path in paths if " " not in str(path) or os.path.lexists(path))
+        return self.folders.are_certain and all(is_within(place, self._working_folders) for place in places)
 
     def runs_system_program(self, part: Part) -> bool:
         """Say whether a part runs the system's own program: `cat`, not `./cat`, `env cat` or `PATH=. cat`."""
@@ -233,23 +269,23 @@ class CommandPaths:
             return False
         return part.program in _BUILTINS or is_system_program(part.program, self._working_folders)
 
-    def _certain_paths(self, word: Word) -> list[Path] | None:
+    def _certain_paths(self, word: Word, folders: set[Path]) -> list[Path] | None:
         """Return every path that a word may lead to, or None if that cannot be told."""
         paths = []
-        for folder in self._folders:
+        for folder in sorted(folders):
             texts = self._expander.expand(word, folder)
             if texts is None:
                 return None
-            if not self._certain_folders and not all(map(os.path.isabs, texts)):
+            if not self.folders.are_certain and not all(map(os.path.isabs, texts)):
                 return None
             paths += [folder / text for text in texts]
         return None if any(map(_is_per_process, paths)) else paths
 
-    def _guess_paths(self, words: Sequence[Word]) -> set[Path]:
-        """Return the paths that the words may lead to, leaving out what cannot be told."""
+    def _guess_paths(self, part: Part, words: Sequence[Word]) -> set[Path]:
+        """Return the paths that some words of a part may lead to, leaving out what cannot be told."""
         paths: set[Path] = set()
         for word in set(words):
-            for folder in self._folders:
+            for folder in self.folders.of(part):
                 texts = self._expander.expand(word, folder) or []
                 paths.update(folder / text for text in texts if text)
         return paths
@@ -257,8 +293,17 @@ class CommandPaths:
 
 def _has_dollars_only_in_words(command: Command) -> bool:
     """Say whether each `$` is in an argument. One elsewhere may show a variable: `cat <<< $TOKEN`."""
-    in_words = sum(word.source.count("$") for part in command.parts for word in part.words)
-    return command.text.count("$") == in_words
+    outer_words = [word for part in command.parts if not part.substituted for word in part.words]
+    in_words = sum(word.source.count("$") for word in outer_words)
+    in_quoted_heredocs = sum(heredoc.body.count("$") for heredoc in command.heredocs if heredoc.is_quoted)
+    return command.text.count("$") == in_words + in_quoted_heredocs
+
+
+def _is_uncertain_glob(word: Word) -> bool:
+    """Say whether bash may match a word against other files than `WordExpander` does."""
+    if word.literal or _EXIT_CODE_MESSAGE.fullmatch(word.source):
+        return False
+    return bool(_UNCERTAIN_GLOB.search(word.text))
 
 
 def _is_per_process(path: Path) -> bool:

@@ -1,9 +1,12 @@
-"""The commands that a rule such as `Bash(git log:*)` covers.
+"""The commands that a rule such as `Bash(git log:*)` covers. A pattern takes one of these forms:
 
-npm test              exactly these words
-git log:*             these words, then any arguments; `git log *` is the same
-pytest -q:operands    these words, then any arguments that are not options
-git * --dry-run       a glob over all the words
+    npm test                    exactly these words
+    git log:*                   these words, then any arguments; `git log *` is the same
+    pytest -q:operands          these words, then any arguments that are not options
+    git commit:usual-options    these words, then the arguments that routines.py lists for them
+    git * --dry-run             a glob over all the words
+
+A deny rule takes every meaning that its writer may have had, and an allow rule only the narrowest.
 """
 
 import os
@@ -12,9 +15,14 @@ import shlex
 from collections.abc import Container, Sequence
 from posixpath import basename
 
-OPERANDS = ":operands"
+from agent_server.permissions.commands.parts import allowable_words, unexpanded_words
+from agent_server.permissions.commands.routines import Routine, are_usual, routine_named
+from eco.command.parse import Part
 
-_ENDING = re.compile(rf"(?::\*| \*|(?<!\\){OPERANDS})\Z")
+OPERANDS = ":operands"
+USUAL_OPTIONS = ":usual-options"
+
+_ENDING = re.compile(rf"(?::\*| \*|(?<!\\)(?:{OPERANDS}|{USUAL_OPTIONS}))\Z")
 _HOME = re.compile(r"(?<!\S)(?:~|\$HOME|\$\{HOME\})(?![^/\s])")  # The start of `~/bin` or `$HOME/bin`.
 _GLOB_SYNTAX = re.compile(r"[*?\[{(\\]")
 _GLOB_SYNTAX_BUT_STAR = re.compile(r"[?\[\]{}()]|\\(?!\*)")
@@ -23,7 +31,9 @@ _START_OF_EXPANSION = re.compile(r"[$`{~(]")
 
 def exact_command_rule(command: str) -> str:
     """Build the rule that covers just this text, with whatever would be a pattern in it escaped."""
-    escaped = command.strip().replace("*", r"\*").replace(OPERANDS, rf"\{OPERANDS}")
+    escaped = command.strip().replace("*", r"\*")
+    for ending in (OPERANDS, USUAL_OPTIONS):
+        escaped = escaped.replace(ending, rf"\{ending}")
     return f"Bash({escaped})"
 
 
@@ -46,9 +56,12 @@ class CommandPattern:
         self._text = text
         start = _ENDING.sub("", text)
         self._ending = text.removeprefix(start)
-        """What may follow the words: `:*`, ` *`, `:operands` or nothing."""
+        """What may follow the words: `:*`, ` *`, `:operands`, `:usual-options` or nothing."""
         self._words = _split_words(_expand_home(start) if denies else start)
         self._has_star = "*" in start.replace(r"\*", "")
+        self.routine = routine_named(self._words) if self._ending == USUAL_OPTIONS else None
+        if self._ending == USUAL_OPTIONS and (denies or self._has_star or not self.routine):
+            raise ValueError(f"`{USUAL_OPTIONS}` is for allowing commands such as `git commit` and `pytest`")
 
         self._globs = []
         if self._has_star:  # Only `*` is a wildcard.
@@ -62,8 +75,13 @@ class CommandPattern:
         """Say whether the pattern is the whole text of the command."""
         return exact_command_rule(command) == f"Bash({self._text})"
 
-    def allows(self, words: Sequence[str], unexpanded: Container[str]) -> bool:
-        """Say whether an allow rule covers a part. Bash may turn the `unexpanded` words into anything."""
+    def allows(self, part: Part) -> bool:
+        """Say whether an allow rule covers a part that needs one."""
+        words = allowable_words(part)
+        if self.routine:
+            return self._allows_routine(part, words, self.routine)
+
+        unexpanded = unexpanded_words(part)
         # Even git's reading commands write a file when given this option.
         writes_file = words[0] == "git" and any(word.startswith("--output") for word in words)
         names_subcommand = len(self._words) > 1
@@ -81,6 +99,13 @@ class CommandPattern:
         if not has_wildcard and any(word in unexpanded for word in words):
             return False
         return self._covers(words)
+
+    def _allows_routine(self, part: Part, words: Sequence[str], routine: Routine) -> bool:
+        """Say whether a part is the rule's words, followed by usual arguments only."""
+        argument_count = len(words) - len(self._words)
+        if not self._covers(words) or argument_count >= len(part.words):
+            return False
+        return are_usual(part.words[len(part.words) - argument_count :], routine)
 
     def denies(self, words: Sequence[str]) -> bool:
         """Say whether a deny rule covers one way of reading a part."""

@@ -46,6 +46,7 @@ _OPTIONS = {
     ),
     "sed": ("nEre:", ""),
     "sha256sum": ("", ""),
+    "sleep": ("", ""),
     "sort": ("bdfghnrsuVk:t:", ""),
     "stat": ("c:", "format="),
     "tac": ("", ""),
@@ -57,7 +58,7 @@ _OPTIONS = {
     "wc": ("clLmw", "bytes chars lines words"),
 }
 # These open no file. At most they show names.
-_SHOWS_NO_CONTENT = {"cd", "du", "echo", "find", "ls", "pwd", "stat", "tr", "tree", "true"}
+_SHOWS_NO_CONTENT = {"cd", "du", "echo", "find", "ls", "pwd", "sleep", "stat", "tr", "tree", "true"}
 _FIND_FLAGS = "( ) ! -a -and -o -or -not -empty -executable -print -print0 -prune -ls"
 _FIND_TESTS_WITH_VALUE = (
     "-name -iname -path -ipath -regex -type -size -perm -mtime -mmin -maxdepth -mindepth -printf"
@@ -173,8 +174,8 @@ def _file_operands(parsed: Reading) -> list[str] | None:
         return None  # The second is its output.
     if program == "diff" and any(map(os.path.isdir, parsed.paths)):
         return None  # It would open what is in them.
-    if program == "tr":
-        return []  # Its operands are sets of characters.
+    if program in ("sleep", "tr"):
+        return []  # Their operands are times and sets of characters.
     return operands
 
 

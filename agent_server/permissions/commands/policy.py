@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from agent_server.permissions.commands import parts
-from agent_server.permissions.commands.always import rules_for_always
+from agent_server.permissions.commands.always import RuleOffer
 from agent_server.permissions.commands.files import CommandFiles
 from agent_server.permissions.commands.paths import CommandPaths
 from agent_server.permissions.commands.patterns import CommandPattern, exact_command_rule
@@ -146,23 +146,23 @@ class CommandCheck:
         unallowed = [part for part in self._command.parts if not self._is_allowed(part, patterns)]
         if not unallowed:
             return Allowed()
+        if question := self._its_files.check_staged_secrets(unallowed):
+            return question
         first = " ".join(parts.allowable_words(unallowed[0]))
-        # In another folder, `rm *` would remove other files than those that were approved.
-        depends_on_folder = self._cwd != self._files.folders[0] and any(
-            map(parts.unexpanded_words, unallowed)
-        )
-        always = () if depends_on_folder else rules_for_always(self._command, unallowed)
-        return MustAsk(f"no rule allows `{first[:200]}`", always)
+        project = self._files.folders[0]
+        offer = RuleOffer(self._paths, self._cwd, project, hides_files=bool(self._files.unreadable.rules))
+        return MustAsk(f"no rule allows `{first[:200]}`", offer.for_parts(unallowed))
 
     def _is_allowed(self, part: Part, patterns: Sequence[CommandPattern]) -> bool:
         """Say whether a part needs no rule, or has one."""
-        words = parts.allowable_words(part)
-        if not words:
+        if not parts.allowable_words(part):
             return True
-        unexpanded = parts.unexpanded_words(part)
-        if any(pattern.allows(words, unexpanded) for pattern in patterns):
+        covering = [pattern for pattern in patterns if pattern.allows(part)]
+        if any(not pattern.routine for pattern in covering):
             return True
-        return self._is_plain_read(part)
+        if covering:  # `:usual-options` is for the project's own files.
+            return self._paths.stays_inside(part) and not self._its_files.check_staged_secrets([part])
+        return self._is_plain_read(part) or self._paths.only_passes_on_text(part)
 
     def _ask_about_whole_text(self, reason: str) -> MustAsk:
         return MustAsk(reason, (exact_command_rule(self._text),))

@@ -1,10 +1,14 @@
 """Which files git tracks. git is asked once for each repository, and again only when its index changes."""
 
 import os
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from agent_server.permissions.files.disk import changed_at, listed_by
+
+# Reading the index would otherwise start the file monitor that the repository's config names.
+_LIST_FILES = ["git", "-c", "core.fsmonitor=", "ls-files", "-z"]
 
 
 class TrackedFiles:
@@ -33,6 +37,22 @@ class TrackedFiles:
         return tracked
 
 
+def list_untracked(folder: Path, pathspecs: Sequence[str]) -> list[Path]:
+    """Return the new files that `git add PATHSPECS` would take in."""
+    names = listed_by([*_LIST_FILES, "--others", "--exclude-standard", "--", *pathspecs], folder)
+    return [Path(os.path.normpath(folder / name)) for name in names or ()]
+
+
+def find_git_config(folder: Path) -> Path | None:
+    """Return the config file of the repository around a folder, if there is one."""
+    for checkout in (folder, *folder.parents):
+        if os.path.lexists(checkout / ".git"):
+            git_folder = _index_of(checkout).parent
+            is_worktree = git_folder.parent.name == "worktrees"
+            return (git_folder.parent.parent if is_worktree else git_folder) / "config"
+    return None
+
+
 def _index_of(checkout: Path) -> Path:
     """Return the path of a checkout's index. In a worktree or submodule, `.git` is a file that says where."""
     entry = checkout / ".git"
@@ -47,6 +67,5 @@ def _index_of(checkout: Path) -> Path:
 @lru_cache(maxsize=32)
 def _list_tracked(checkout: str, index_version: int) -> frozenset[str]:
     """Ask git for the paths that it tracks. `index_version` only renews the cache."""
-    # Reading the index would otherwise start the file monitor that the repository's config names.
-    names = listed_by(["git", "-c", "core.fsmonitor=", "ls-files", "-z"], Path(checkout))
+    names = listed_by(_LIST_FILES, Path(checkout))
     return frozenset(f"{checkout.rstrip('/')}/{name}" for name in names or ())

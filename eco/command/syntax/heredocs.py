@@ -22,36 +22,54 @@ _OPENING = Pattern(
 _RUNS_NOTHING = Pattern(rf"(?:[^\\$`]++|\\[\s\S]|{EXPANSION}|{PLAIN_DOLLAR})*+")
 
 
+class Heredoc(Struct, frozen=True):
+    body: str
+    is_quoted: bool
+    """Its delimiter is in quotes, so bash expands nothing in the body."""
+    stand_in_at: int
+    comment_at: int
+    """The offsets of what replaces its opening and its body."""
+
+
 class ScriptWithoutHeredocs(Struct, frozen=True):
     source: bytes
-    places: list[tuple[int, int]]
-    """The offsets of each heredoc's stand-in and comment."""
+    heredocs: list[Heredoc]
 
     def is_confirmed_by(self, root: Node) -> bool:
-        for stand_in, comment in self.places:
-            opening = root.descendant_for_byte_range(stand_in, stand_in + len(STAND_IN))
-            body = root.descendant_for_byte_range(comment, comment + 1)
-            if not opening or not body or (opening.type, body.type) != (STAND_IN, "comment"):
+        """Say whether the tree has each replacement. If not, that `<<EOF` stood in a string or comment."""
+        for heredoc in self.heredocs:
+            opening = root.descendant_for_byte_range(heredoc.stand_in_at, heredoc.stand_in_at + len(STAND_IN))
+            if not opening or opening.type != STAND_IN:
+                return False
+            body = root.descendant_for_byte_range(heredoc.comment_at, heredoc.comment_at + 1)
+            if not body or body.type != "comment":
                 return False
         return True
 
 
 def without_heredocs(text: str) -> ScriptWithoutHeredocs:
-    """From the first that is unfinished or may run code, the text stays as it is."""
-    source, places, at = bytearray(), [], 0
-    while opening := _OPENING.search(text, at):
-        body = text.find("\n", opening.end()) + 1
-        rest_of_line = text[opening.end() : body]
-        end = _end_of_body(text, body, opening[3], bool(opening[1]), quoted=opening[2] != opening[3])
+    """Replace each heredoc. From the first that is unfinished or may run code, the text stays as it is."""
+    source = bytearray()
+    heredocs = []
+    copied_until = 0
+    while opening := _OPENING.search(text, copied_until):
+        body_start = text.find("\n", opening.end()) + 1
+        rest_of_line = text[opening.end() : body_start]
         # The body starts after the line's own end, not after one that is escaped or in a substitution.
-        if not body or end is None or any(mark in rest_of_line for mark in ("\\\n", "(", ")", "`")):
+        if not body_start or any(mark in rest_of_line for mark in ("\\\n", "(", ")", "`")):
             break
-        source += text[at : opening.start()].encode()
-        stand_in = len(source)
+        is_quoted = opening[2] != opening[3]
+        end = _end_of_body(text, body_start, opening[3], bool(opening[1]), quoted=is_quoted)
+        if end is None:
+            break
+
+        source += text[copied_until : opening.start()].encode()
+        stand_in_at = len(source)
         source += f"{STAND_IN}0{rest_of_line}#".encode()
-        places.append((stand_in, len(source) - 1))
-        at = end
-    return ScriptWithoutHeredocs(bytes(source) + text[at:].encode(), places)
+        body = text[body_start : text.rfind("\n", 0, end) + 1]
+        heredocs.append(Heredoc(body, is_quoted, stand_in_at, len(source) - 1))
+        copied_until = end
+    return ScriptWithoutHeredocs(bytes(source) + text[copied_until:].encode(), heredocs)
 
 
 def _end_of_body(text: str, start: int, delimiter: str, strips_tabs: bool, *, quoted: bool) -> int | None:

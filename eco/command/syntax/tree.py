@@ -3,11 +3,12 @@
 import itertools
 import re
 from functools import cache
+from typing import NamedTuple
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from eco.command.syntax.heredocs import without_heredocs
+from eco.command.syntax.heredocs import Heredoc, without_heredocs
 from eco.command.syntax.misreads import is_read_alike
 
 MAX_PIPES = 2000
@@ -18,13 +19,24 @@ _MAX_READINGS = 100
 _WIDE_AFTER_BRACE = re.compile(rb"(\{[0-9.]*+)([\x80-\xff]++)")
 
 
-def parse_script(text: str) -> tuple[Node, bool]:
-    """The tree, and whether it shows all that bash would run."""
+class ParsedScript(NamedTuple):
+    root: Node
+    source: bytes
+    """The text that the tree is of, which lacks the heredocs."""
+    heredocs: list[Heredoc]
+    understood: bool
+    """Whether the tree shows all that bash would run."""
+
+
+def parse_script(text: str) -> ParsedScript:
+    """Parse a script without its heredocs or, if what looked like one was none, as it is written."""
     bodiless = without_heredocs(text)
-    source, root = bodiless.source, _parse(bodiless.source)
+    source, heredocs = bodiless.source, bodiless.heredocs
+    root = _parse(source)
     if not bodiless.is_confirmed_by(root):
-        source, root = text.encode(), _parse(text.encode())
-    return root, is_read_alike(root, source)
+        source, heredocs = text.encode(), []
+        root = _parse(source)
+    return ParsedScript(root, source, heredocs, is_read_alike(root, source))
 
 
 @cache

@@ -4,7 +4,7 @@ import pytest
 
 from agent_server.errors import UsageError
 from protocol.commands import Allow
-from tests.agent_server.permissions.judge import ALLOW, ASK, Judge
+from tests.agent_server.permissions.judge import ALLOW, ASK, Judge, git, put
 
 
 @pytest.mark.parametrize(
@@ -19,11 +19,56 @@ from tests.agent_server.permissions.judge import ALLOW, ASK, Judge
         ("npm run deploy -- --dry-run", [], ["npm run deploy"]),
         ("npm test", ["npm test a"], ["npm test -- -u"]),
         ("pytest -q tests/a.py", ["pytest -q tests/b.py::c"], ["pytest -q --basetemp=src", "pytest -q $x"]),
+        ("python -m pytest --basetemp t", [], ["python -m pytest --basetemp src"]),
         (
-            "python -m pytest --basetemp t",
-            ["python -m pytest --basetemp t a"],
-            ["python -m pytest --basetemp src"],
+            "pytest -x",
+            ["pytest -xvs -k 'a or b' --tb=short -ra"],
+            ["pytest ../outside", "pytest -p x", "pytest @a"],
         ),
+        ("uv run pytest", ["cd src && uv run pytest a*.py"], ["uv run python", "uv run pytest *", "pytest"]),
+        ("npx jest a", ["npx jest -t b"], ["npx jest -u", "npx jest -t -u", "npx jest -- -u"]),
+        ("make -j4", ["make", "make -j 8 -s 2>&1 | tail"], ["make -j clean", "make install", "make CC=rm"]),
+        ("npm run build", ["cd src && npm run build"], ["npm run deploy", "npm run build -- --clean"]),
+        ("cargo test", ["cargo test -p a b -- --nocapture"], ["cargo publish", "cargo test --config x"]),
+        ("go test ./...", ["go test -v -run=A -count 1 ./a"], ["go test -exec rm", "go test ./a -update"]),
+        ("git status", ["git diff --stat", "git log -3"], ["git stash", "git -c a=b status"]),
+        ("git add a", ["git add -A", "git add src/*.py b"], ["git add -f a", "git add -Af", "git add $f"]),
+        ("git checkout -b a", ["git checkout -b b"], ["git checkout .", "git checkout -b b -f"]),
+        (
+            "git commit -m 'Add a'",
+            [
+                'git commit -qam "Add b" -m "- and c"',
+                "git commit -m \"$(cat <<'EOF'\nDon't charge $5 (again)\nEOF\n)\" && echo done | head -1",
+                "git commit -F - <<'EOF'\nAdd b\nEOF",
+                "git commit -m '/health answers again'",
+            ],
+            [
+                "git commit --amend -m a",
+                "git commit -m a --am",
+                "git commit -nm a",
+                "git commit -m $message",
+                'git commit -m "$(make)"',
+                'git commit -m "$(cat <<EOF\n$TOKEN\nEOF\n)"',
+                "git commit -F ../outside/a",
+                "git commit -F../outside/a",
+                "git commit --file=../outside/a",
+                "git commit -m a; git push",
+            ],
+        ),
+        ("./check --fast 2>&1 | tail -5", ["./check --fast | head"], ["./check", "./check --fast --wipe"]),
+        ("make && ./app 'a b'", ["./app 'a b'"], ["./app a b"]),
+        ("git push origin topic", [], ["git push origin topic --force", "git push origin :topic"]),
+        ("git stash && git reset --hard", ["git stash"], ["git reset --hard"]),
+        ("cp a b && rm a", [], ["rm a"]),
+        ("cd src && rm -r deep", [], ["rm -r deep"]),
+        ("cd src && make clean", [], ["make clean"]),
+        ("cd ../outside && make", [], ["cd ../outside && ls", "make"]),
+        ("find . -name '*.pyc' | xargs rm", [], ["find . | xargs rm"]),
+        ("echo a | xargs git add", [], ["echo -f a | xargs git add"]),
+        ("echo 'select 1' | psql", [], ["echo 'drop table a' | psql"]),
+        ("psql < a.sql", [], ["psql < b.sql"]),
+        ("python - <<'EOF'\nprint(1)\nEOF", [], ["python - <<'EOF'\nprint(2)\nEOF"]),
+        ("pytest:usual-options", [], ["pytest"]),
         ("rm '?'", [], ["rm ?"]),
         ("rm -r $d", [], ["d=..; rm -r $d"]),
         ("rm a:operands", [], ["rm a b"]),
@@ -36,10 +81,33 @@ def test_always_covers_nothing_more_destructive(root, approved, covered, worse):
     assert judge.misjudged(ALLOW, [approved, *covered]) + judge.misjudged(ASK, worse) == []
 
 
-def test_a_glob_in_a_subfolder_cannot_be_allowed_always(root):
+def test_in_a_subfolder_what_would_destroy_other_files_elsewhere_cannot_be_allowed_always(root):
     judge = Judge(root)
     judge.cwd = root / "src"
-    assert judge.bash("rm -r *").suggested_rules == ()
+    commands = ["rm -r *", "rm -r deep", "git checkout .", "git clean -fd"]
+    assert [judge.bash(command).suggested_rules for command in commands] == [()] * 4
+    assert judge.bash("git add a*.py").suggested_rules == ("Bash(git add:usual-options)",)
+
+
+def test_always_adding_files_does_not_cover_a_secret_one(root):
+    git(root, "init", "-q")
+    put(root, ".env", "src/a.py")
+    (root / "alias").unlink()
+    judge = Judge(root, allow="Bash(git add:usual-options)")
+    assert judge.misjudged(ALLOW, ["git add src", "git add -u"]) == []
+    assert judge.misjudged(ASK, ["git add .", "git add -A", "cd src && git add --all"]) == []
+    assert ".env to git" in judge.bash("git add -A").reason
+    put(root, ".gitignore", text=".env\n")
+    assert type(judge.bash("git add -A")) is ALLOW
+
+
+def test_looking_at_the_status_does_not_open_diffs_where_files_are_hidden(root):
+    assert Judge(root, deny="Read(*.csv)").bash("git status").suggested_rules == ("Bash(git status:*)",)
+
+
+def test_usual_options_of_an_unknown_command_are_refused(root):
+    with pytest.raises(UsageError, match="such as `git commit`"):
+        Judge(root, allow="Bash(rm:usual-options)")
 
 
 def test_only_a_lasting_approval_lasts_and_only_in_its_project(root):

@@ -159,7 +159,7 @@ def test_reading_saved_output_needs_no_rule(root, expected, commands):
 @pytest.mark.parametrize(
     ("command", "rules", "still_asks"),
     [
-        ("git log -1 | head", ("Bash(git log:*)",), "git push"),
+        ("git log -1 | head", ("Bash(git status:*)", "Bash(git diff:*)", "Bash(git log:*)"), "git push"),
         ("npm run build -- a", ("Bash(npm run build -- a)",), "npm run build"),
         ("rm *", ("Bash(rm \\*)",), "rm a"),
         ("python a.py", ("Bash(python a.py)",), "python a.py b"),

@@ -127,6 +127,8 @@ def test_a_git_config_with_a_login_is_secret(root, setting, value, is_secret):
     git(root, "init", "-q")
     git(root, "config", setting, value)
     assert len(ways_that_show(Judge(root), ".git/config")) == (0 if is_secret else 4)
+    for command in ("git remote -v", "cd src; git config --list", "git config remote.origin.url"):
+        assert type(Judge(root, allow="Bash").bash(command)) is (ASK if is_secret else ALLOW)
 
     config = root / ".git/config"
     config.write_bytes(without_logins(config.read_bytes()))
