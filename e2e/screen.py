@@ -8,7 +8,7 @@ import pyte
 from e2e.harness import PATIENCE_SECONDS, PROGRAM
 
 UP, ALT_ENTER, SHIFT_TAB = "\x1b[A", "\x1b\r", "\x1b[Z"
-CTRL_C, CTRL_D, CTRL_O, CTRL_R, CTRL_U = "\x03", "\x04", "\x0f", "\x12", "\x15"
+CTRL_C, CTRL_D, CTRL_O, CTRL_R, CTRL_U, CTRL_Y = "\x03", "\x04", "\x0f", "\x12", "\x15", "\x19"
 
 
 def pasted(text):
@@ -38,7 +38,8 @@ class Screen:
         self.raw = b""
         """All that the program has written."""
         self._stream = pyte.ByteStream(self.emulator)
-        self.child = pexpect.spawn(command[0], command[1:], cwd=cwd, env=env, dimensions=(rows, columns))
+        program, *arguments = command
+        self.child = pexpect.spawn(program, arguments, cwd=cwd, env=env, dimensions=(rows, columns))
         self.child.delaybeforesend = None
 
     def __enter__(self):

@@ -1,10 +1,10 @@
 """A conversation's state between the keyboard and the session: what was sent, and what is being asked."""
 
-import time
+import math
 import uuid
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from anyio.abc import TaskGroup
@@ -44,8 +44,10 @@ _SHOWN_WAITING = 3
 class OpenQuestion:
     id: str
     question: PermissionQuestion
-    shown_at: float = field(default=0, init=False)
-    """By `time.monotonic`. Zero while it waits behind another."""
+    is_in_view: bool = False
+    """False while it waits behind another."""
+    drawn_at: float = math.inf
+    """When it reached the screen, by `time.monotonic`."""
 
 
 class Chat:
@@ -54,6 +56,8 @@ class Chat:
         self.on_change: Callable[[], None] = lambda: None
         """Called when there is something new to draw."""
         self.has_left = False
+        self.typing_stays_on_screen = False
+        """Set where the terminal itself echoes, so that a message is not shown twice."""
         self._runtime = runtime
         self._session = session
         self._tasks = tasks
@@ -108,7 +112,7 @@ class Chat:
         if self.is_busy:
             self._waiting[prompt_id] = text
         else:
-            self.view.add_message(text)
+            self._echo(text)
             if not slash_command(prompt) and self._warn_if_keyless():
                 return
         self._unfinished.add(prompt_id)
@@ -151,7 +155,10 @@ class Chat:
                 self._submit(Answer(question_id, error=questions.NEEDS_SDK))
             case events.Withdrawn(question_id):
                 self._questions = [asked for asked in self._questions if asked.id != question_id]
-        self.view.show(event)
+        try:
+            self.view.show(event)
+        except Exception as error:  # A fault in showing the work must not end it.
+            self.view.add_text(f"Internal error while showing {type(event).__name__}: {error!r}", Ink.RED)
         if isinstance(event, events.TurnEnded):
             self._end_prompts(event)
         if isinstance(event, events.Replied | events.TurnEnded | events.Done | events.Compacted):
@@ -174,6 +181,10 @@ class Chat:
     def _submit(self, command: Command) -> None:
         self._tasks.start_soon(self._session.submit, command)
 
+    def _echo(self, text: str) -> None:
+        if not self.typing_stays_on_screen:
+            self.view.add_message(text)
+
     def _run_own_command(self, text: str) -> bool:
         """Run the commands that only a terminal has. Returns whether the text was one."""
         if not text.startswith("/"):
@@ -183,14 +194,14 @@ class Chat:
             case ["/exit" | "/quit"]:
                 self.leave()
             case ["/mode", name] if name in modes:
-                self.view.add_message(text)
+                self._echo(text)
                 self._submit(SetMode(modes[name]))
             case ["/mode"] | ["/mode", _]:
-                self.view.add_message(text)
+                self._echo(text)
                 self.view.add_text(f"The mode is {self._info.mode}. The modes are {', '.join(Mode)}.")
                 self.view.add_gap()
             case ["/help"]:
-                self.view.add_message(text)
+                self._echo(text)
                 self._show_help()
             case _:
                 return False
@@ -257,7 +268,7 @@ class Chat:
         self.on_change()
 
     def _show_next_question(self) -> None:
-        if (asked := self.open_question) and not asked.shown_at:
+        if (asked := self.open_question) and not asked.is_in_view:
             lines = questions.paint_question(asked.question, self._session.cwd)
             self.view.add_question(asked.question.call, lines)
-            asked.shown_at = time.monotonic()
+            asked.is_in_view = True

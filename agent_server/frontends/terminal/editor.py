@@ -176,6 +176,8 @@ class LineEditor:
     def _end_frame(self, app: Application[None]) -> None:
         app.output.write_raw(_END_FRAME)
         app.output.flush()
+        if asked := self._chat.open_question:
+            asked.drawn_at = min(asked.drawn_at, time.monotonic())
 
     # Keys
 
@@ -212,7 +214,7 @@ class LineEditor:
 
     def _is_begun_for(self, asked: OpenQuestion) -> bool:
         """Whether the user had seen the question when they began the draft."""
-        return self._draft_begun_at is not None and self._draft_begun_at > asked.shown_at + REACTION_SECONDS
+        return self._draft_begun_at is not None and self._draft_begun_at > asked.drawn_at + REACTION_SECONDS
 
     def _take_draft(self) -> str:
         text = self._draft.text
@@ -228,7 +230,7 @@ class LineEditor:
             draft.delete_before_cursor()
             draft.insert_text("\n")
         elif asked and questions.decision_for(draft.text, asked.question) is not None:
-            if time.monotonic() > asked.shown_at + REACTION_SECONDS:
+            if time.monotonic() > asked.drawn_at + REACTION_SECONDS:
                 self._chat.reply_to_question(self._take_draft())
         elif draft.text.strip():
             is_reply = asked is not None and self._is_begun_for(asked)
@@ -268,7 +270,9 @@ class LineEditor:
         if self._chat.is_busy:
             self._chat.interrupt()
         elif self._draft.text:
+            event.app.clipboard.set_text(self._draft.text)
             self._take_draft()
+            self._hint = "Ctrl-Y brings the message back."
         else:
             self._hint = "Ctrl-D leaves."
 

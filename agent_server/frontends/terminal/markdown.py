@@ -178,9 +178,12 @@ def _paint_code(lines: list[str], language: str) -> list[str]:
         lexer = get_lexer_by_name(language)
     except ClassNotFound:
         return [paint(line) for line in lines]
-    pieces = []
     code = paint("\n".join(lines)) + "\n"
-    for _, kind, text in lexer.get_tokens_unprocessed(code):
+    tokens = list(lexer.get_tokens_unprocessed(code))
+    if "".join(text for _, _, text in tokens) != code:  # A few lexers rewrite their input.
+        return [paint(line) for line in lines]
+    pieces = []
+    for _, kind, text in tokens:
         ink = next((ink for prefix, ink in _CODE_INKS.items() if str(kind).startswith(prefix)), Ink.PLAIN)
         pieces.append("\n".join(paint(part, ink) for part in text.split("\n")))
     return "".join(pieces).removesuffix("\n").split("\n")

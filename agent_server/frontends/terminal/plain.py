@@ -24,6 +24,7 @@ class PlainPrompt:
     async def run(self) -> None:
         """Return when the user leaves or the terminal is gone."""
         self._chat.on_change = self._print
+        self._chat.typing_stays_on_screen = True
         with self._reading, suppress(OSError):
             self._print()
             while typed := await _read_lines():

@@ -1,4 +1,4 @@
-"""The status line: `default · context 12% · $0.04 · eco saved 3.1k · claude-sonnet-5-6`."""
+"""The status line: `default mode · context 24.3k/200k · $0.04 · eco saved 3.1k tokens · MODEL`."""
 
 import wcwidth
 
@@ -17,10 +17,11 @@ _MODE_INKS = {
 
 def paint_status(info: SessionInfo, usage: ContextReport, saved_tokens: int, width: int) -> str:
     """Return the line. On a narrow terminal its last parts are left off."""
+    context = f"context {_abbreviate(usage.tokens)}/{_abbreviate(usage.window)}"
     cost = "cost unknown" if usage.total_cost_usd is None else f"${usage.total_cost_usd:.2f}"
     eco = f"eco saved {_abbreviate(saved_tokens)} tokens" if info.eco_enabled else "eco off"
     line = paint(f"{info.mode} mode", _MODE_INKS.get(info.mode, Ink.DIM))
-    for part in (f"context {usage.tokens / usage.window:.0%}", cost, eco, one_line(info.model)):
+    for part in (context, cost, eco, one_line(info.model)):
         longer = line + paint(f" · {part}", Ink.DIM)
         if wcwidth.width(longer) > width:
             break
@@ -29,4 +30,9 @@ def paint_status(info: SessionInfo, usage: ContextReport, saved_tokens: int, wid
 
 
 def _abbreviate(count: int) -> str:
-    return str(count) if count < 1000 else f"{count / 1000:,.1f}k"
+    """Return three digits and a unit, as in 950, 24.3k and 1M."""
+    rounded = float(f"{count:.3g}")
+    for unit, size in (("M", 1_000_000), ("k", 1_000)):
+        if rounded >= size:
+            return f"{rounded / size:g}{unit}"
+    return str(count)

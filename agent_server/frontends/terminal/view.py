@@ -17,6 +17,7 @@ from agent_server.frontends.terminal import calls
 from agent_server.frontends.terminal.markdown import MarkdownStream, wrap
 from agent_server.frontends.terminal.style import Ink, paint, without_colour
 from eco.text import counted
+from eco.text.normalise import normalise
 from protocol import events
 from protocol.describe import one_line, saving_of
 from protocol.events import Event, Outcome, ToolFinished, TurnEnded
@@ -26,6 +27,7 @@ from protocol.stream import BlockDelta, BlockStart, BlockStop, Retrying, TextDel
 # Judgements of how much can be taken in at a glance. Ctrl-O shows a result whole.
 _MESSAGE_LINES = 12
 _DIFF_LINES = 40
+_ROWS_OF_A_DIFF_LINE = 4
 _FAILURE_LINES = 4
 _RUNNING_CALLS = 4
 _SHORTEST_TITLE = 30
@@ -116,8 +118,9 @@ class ChatView:
     def add_question(self, call: ToolUse, lines: list[str]) -> None:
         if known := self._calls.get(call.id):
             known.was_previewed = True
+        heading, *details = lines
         self.add_gap()
-        self.add(lines)
+        self.add([*wrap(heading, self.size.columns), *details])
         self.add_gap()
         self._asked_about = calls.title_of(call, self._project)
         self._is_question_in_sight = len(lines) < self.size.lines // 2
@@ -252,7 +255,8 @@ class ChatView:
             self.add(self.fit(paint(f"  {line}", Ink.DIM)) for line in _end_of_output(finished))
         elif not call.was_previewed:
             patch = calls.patch_of(finished)
-            self.add(map(self.fit, calls.paint_diff(patch[:_DIFF_LINES])))
+            longest = self.size.columns * _ROWS_OF_A_DIFF_LINE
+            self.add(self.fit(line, longest) for line in calls.paint_diff(patch[:_DIFF_LINES]))
             if len(patch) > _DIFF_LINES:
                 rest = counted(len(patch) - _DIFF_LINES, "more line")
                 self.add([paint(f"  … {rest}; Ctrl-O shows them", Ink.DIM)])
@@ -295,5 +299,5 @@ def _end_of_output(finished: ToolFinished) -> list[str]:
 
 def _last_lines(output: str, count: int) -> list[str]:
     """Return a command's last lines that are not blank, without its colours and overwritten progress."""
-    lines = [line for line in without_colour(output).splitlines() if line.strip()]
-    return lines[-count:]
+    lines, _ = normalise(output)
+    return [line for line in lines if line.strip()][-count:]

@@ -76,6 +76,12 @@ def test_code_is_coloured_and_otherwise_exact():
     assert painted("\n".join(lines))[2].startswith("\x1b[35mdef")
 
 
+@pytest.mark.parametrize("language", ["", "nonsense", "raw", "console", "diff", "json"])
+def test_no_language_changes_the_code(language):
+    lines = [f"```{language}", "$ a", "Token.Text\t'b'", "+{", "```"]
+    assert shown("\n".join(lines)) == lines
+
+
 def test_a_table_is_aligned_by_the_width_of_its_characters():
     assert shown(TABLE) == ["File  Why", "────  ──────────", "a.py  漢字 a | b", "b     c"]
 
