@@ -6,7 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench.speed import features, hosts, large, processes, scaling, sessions
+from bench.speed import features, hosts, large, processes, scaling, sessions, terminal
 from e2e.harness import BIN, Sandbox
 
 GROUPS = {
@@ -14,6 +14,7 @@ GROUPS = {
     "sandbox": processes.sandbox,
     "log": large.generated,
     "spawn": processes.spawn,
+    "terminal": terminal.terminal,
     "one-shot": processes.one_shot,
     "hooks": hosts.hooks,
     "estimate": hosts.estimate,
