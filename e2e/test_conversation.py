@@ -18,6 +18,7 @@ from e2e.screen import (
     CTRL_O,
     CTRL_R,
     CTRL_U,
+    CTRL_Y,
     SHIFT_TAB,
     UP,
     pasted,
@@ -25,7 +26,7 @@ from e2e.screen import (
 )
 from e2e.scripted_model import call, cut, http_error, reply, say, stall
 
-WAIT_FOR_GO = "echo $$ > pid; echo started; until [ -e go ]; do sleep 0.05; done"
+WAIT_FOR_GO = "echo $$ > pid; printf '\\033[32mstarted\\033[K\\n'; until [ -e go ]; do sleep 0.05; done"
 HOSTILE = "a\x1b]0;title\x07b\x1b[2Jc\x9b2Jd\x01\x1b[5m\x02e\u202ef\rg"
 
 
@@ -68,7 +69,7 @@ def test_a_turn_shows_calls_savings_diffs_and_the_status(box, scripted, talk):
     screen.type("Go.\r")
     screen.wait_for("It is done.")
     screen.wait_until(
-        lambda: re.search(r"bypassPermissions mode · context [1-9]\d%? · \$0\.[1-9]", screen.text)
+        lambda: re.search(r"bypassPermissions mode · context 100k/\w+ · \$0\.[1-9]", screen.text)
     )
     leave(screen)
     assert re.search(r"^● Bash seq 1000 · \d+ lines · eco saved about [\d,]+ tokens", screen.text, re.M)
@@ -160,6 +161,8 @@ def test_ctrl_c_at_a_question_withdraws_it(scripted, talk):
     screen.type(f"a draft{CTRL_C}{CTRL_C}")
     screen.wait_until(lambda: screen.text.endswith(">\nCtrl-D leaves."))
     assert "Allow?" not in screen.text
+    screen.type(CTRL_Y)
+    screen.wait_for("> a draft")
 
 
 def test_new_lines_and_pastes_arrive_as_typed(scripted, talk):
@@ -201,6 +204,10 @@ def test_history_is_private_and_recalled_in_the_next_session(box, scripted, talk
     for message, answer in (("The walnut.", "One."), ("The pecan.", "Two.")):
         screen.type(f"{message}\r")
         screen.wait_for(answer)
+    screen.watch(0.3)
+    screen.type(f"{UP}{UP} Again")
+    screen.wait_for("> The walnut. Again")
+    screen.type(CTRL_U)
     leave(screen)
     [typed] = box.sessions.glob("*/typed.jsonl")
     assert stat.S_IMODE(typed.stat().st_mode) == 0o600
@@ -318,6 +325,7 @@ def test_a_dumb_terminal_gets_no_escape_codes(box, scripted, talk):
     screen.wait_for("Interrupted.")
     leave(screen)
     assert b"\x1b" not in screen.raw
+    assert screen.text.count("Go.") == 1
 
 
 def test_text_is_wrapped_to_the_width_of_the_moment(scripted, talk):
