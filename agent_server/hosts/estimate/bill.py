@@ -86,8 +86,7 @@ class HistoryAccount:
         self._tokenizer_ratio = 1.0
 
     def use_tokenizer_of(self, model: str) -> None:
-        ratios = (ratio for family, ratio in _TOKENIZER_RATIOS if re.search(family, model))
-        self._tokenizer_ratio = next(ratios, 1.0)
+        self._tokenizer_ratio = tokenizer_ratio(model)
 
     def add(self, what: Spent, estimated_tokens: float) -> None:
         self._added[what] += estimated_tokens * self._tokenizer_ratio
@@ -143,6 +142,11 @@ class HistoryAccount:
             self._older[Spent.TEXT] = max(self._older[Spent.TEXT] - (new_tokens - growth), 0)
             _resize(self._older, total - fixed - new_tokens)
         return fixed, new
+
+
+def tokenizer_ratio(model: str) -> float:
+    """How many tokens the model counts for each one that eco estimates."""
+    return next((ratio for family, ratio in _TOKENIZER_RATIOS if re.search(family, model)), 1.0)
 
 
 def _full_price(usage: RecordedUsage, price: Price) -> float:

@@ -1,0 +1,1 @@
+"""The input bill of stored sessions when our own agent holds the history."""
