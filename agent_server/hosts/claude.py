@@ -49,6 +49,8 @@ class ClaudeCode(Host):
             yield from _skills_and_subagents(folder)
         for plugin in _installed_plugins(home / "plugins"):
             yield plugin / "hooks/hooks.json"
+            for mod in json_in(plugin / "hooks/hooks.json").get("modules", ()):
+                yield plugin / "hooks" / mod
             yield plugin / ".claude-plugin/plugin.json"
             yield from _skills_and_subagents(plugin)
 

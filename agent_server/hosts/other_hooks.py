@@ -34,8 +34,8 @@ _NOTIFIERS = {
 }
 _PRINTERS = {"echo", "printf"}
 _COPIERS = {"cat", "jq", "tee"}
-# pi.on("tool_result", ...)
-_LISTENS_FOR_RESULTS = re.compile(r"""\bon\s*\(\s*["'`]tool_result\b""")
+# In an extension of pi, `pi.on("tool_result", ...)`. In a mod of Claude Code, `on("tool.call", ...)`.
+_LISTENS_FOR_RESULTS = re.compile(r"""\bon\s*\(\s*["'`](tool_result|tool\.call)\b""")
 
 
 def files_with_rivals(host: Host, cwd: Path) -> list[Path]:

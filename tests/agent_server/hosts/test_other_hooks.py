@@ -38,6 +38,13 @@ RIVALS = [
             f"home/.claude/{PLUGIN}/more.json": settings(),
         },
     ),
+    (
+        "claude",
+        {
+            f"home/.claude/{PLUGIN}/hooks/hooks.json": '{"modules": ["./mod.ts"]}',
+            f"home/.claude/{PLUGIN}/hooks/mod.ts": "export const register = (on) => on('tool.call', scrub);",
+        },
+    ),
     ("codex", {"project/.codex/hooks.json": settings()}),
     ("codex", {"project/.codex/config.toml": TOML}),
     ("codex", {"home/.codex/config.toml": TOML}),
