@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.eco.layers import ECO_LAYERS
+
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {"agent_server": {"tools", "eco", "protocol"}, "tools": {"eco"}, "eco": set(), "protocol": set()}
 # From the top down. A part imports only from its own layer and those below it.
@@ -29,18 +31,7 @@ LAYERS = {
         "process",
         "user_files paths __init__",
     ],
-    "eco": [
-        "engine",
-        "candidates raw_output",
-        "context state",
-        "compound",
-        "rendering",
-        "filters",
-        "shapes selection pipeline audit",
-        "recogniser settings line_rule",
-        "command",
-        "text guard tee budget marks __init__",
-    ],
+    "eco": ECO_LAYERS,
     "protocol": [
         "native acp mcp",
         "events",
