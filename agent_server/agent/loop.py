@@ -138,7 +138,10 @@ class Agent:
             self.request(turn), facts, focus, ask, fits=trigger != "overflow"
         )
         place = encodable(notes.working_directory(self.context.cwd))
-        self.conversation.add(Replaced(compaction.new_history([summary, facts, place], keep)))
+        history = compaction.new_history([summary, facts, place], keep)
+        if keep and not self._depth:
+            history += tuple(turn.steering)
+        self.conversation.add(Replaced(history))
         self._services.frontend.emit(
             Compacted("manual" if trigger == "manual" else "auto", before, self._parent)
         )
@@ -219,6 +222,8 @@ class Agent:
                 await self.compact(turn, "auto", keep=prompt)
             except compaction.NoSummary as error:  # There is still room to go on without one.
                 services.frontend.notice(str(error))
+        if not self._depth:
+            await turn.admit_steering()
         try:
             return await complete(services, self.request(turn), turn, self._parent)
         except ProviderError as error:
