@@ -11,9 +11,9 @@ _SHORT_LIVED = ("compress", "hook")
 
 
 def dispatch(arguments: list[str]) -> int:
-    name, rest = (
-        (arguments[0], arguments[1:]) if arguments and arguments[0] in _SUBCOMMANDS else ("server", arguments)
-    )
+    name, rest = "server", arguments
+    if arguments and arguments[0] in _SUBCOMMANDS:
+        name, *rest = arguments
     # Collecting garbage while importing, and again on exit, would be a quarter of a short run.
     gc.disable()
     command = import_module(f"agent_server.cli.{name}")

@@ -5,6 +5,7 @@ import os
 import select
 import sys
 from functools import partial
+from pathlib import Path
 
 import anyio
 from msgspec.structs import replace
@@ -43,7 +44,7 @@ _USAGE = """agent-server [OPTIONS]               talk to the agent, on a termina
        agent-server stats [--json]          savings across sessions"""
 _DESCRIPTION = """A coding-agent server that compresses tool output before the model sees it.
 Models are reached with ANTHROPIC_API_KEY or OPENAI_API_KEY. Each command has its own --help."""
-_INPUT_WAIT_SECONDS = 3
+_INPUT_WAIT_SECONDS = 3  # A judgement: longer than a pipe or an SDK takes to write its first bytes.
 
 
 def _parser() -> Parser:
@@ -100,6 +101,7 @@ def _main(words: list[str]) -> int:
     refuse_unsupported(arguments)
     runtime = runtime_from(arguments)
     options = _with_session_options(options_from(arguments, runtime), arguments)
+    options = _with_setting_sources(options, arguments)
     with stored_as_asked(options, arguments) as options:
         return _run_frontend(runtime, options, arguments)
 
@@ -114,7 +116,7 @@ def _run_frontend(runtime: Runtime, options: SessionOptions, arguments: argparse
         return anyio.run(converse, runtime, options)
     from agent_server.frontends.terminal.one_prompt import answer
 
-    return answer(runtime, options, _prompt(arguments.print), as_json=arguments.output_format == "json")
+    return answer(runtime, options, _whole_prompt(arguments.print), as_json=arguments.output_format == "json")
 
 
 def _is_serving(arguments: argparse.Namespace) -> bool:
@@ -162,55 +164,61 @@ def _serve(runtime: Runtime, options: SessionOptions, arguments: argparse.Namesp
 
 
 def _input_arrives() -> bool:
+    """Wait a little for stdin, and return whether there is something to read."""
     return bool(select.select([0], [], [], _INPUT_WAIT_SECONDS)[0])
 
 
-def _prompt(given: str) -> str:
-    """What is piped in follows the prompt, as in `git diff | agent-server -p 'Review this'`."""
+def _whole_prompt(given: str) -> str:
+    """Return -p's prompt. What is piped in follows it, as in `git diff | agent-server -p 'Review this'`."""
     if given == "-":
         return _read_input()
     if not sys.stdin or sys.stdin.isatty():
         return given
-    return "\n\n".join(filter(None, (given, _read_input())))
+    return "\n\n".join(part for part in (given, _read_input()) if part)
 
 
 def _read_input() -> str:
-    data, has_said = bytearray(), os.isatty(0)
+    data = bytearray()
+    explains_wait = not os.isatty(0)
     while len(data) <= MAX_LINE_BYTES:
-        if not has_said and not _input_arrives():
+        if explains_wait and not _input_arrives():
             print("Waiting for stdin to end. If nothing is to be piped in, add </dev/null.", file=sys.stderr)
-            has_said = True
-        if not (chunk := os.read(0, 1 << 20)):
-            break
+            explains_wait = False
+        chunk = os.read(0, 1 << 20)
+        if not chunk:
+            return data.decode("utf-8-sig", errors="replace")
         data += chunk
-    else:
-        raise UsageError(f"the prompt is over {MAX_LINE_BYTES >> 20} MiB")
-    return data.decode("utf-8-sig", errors="replace")
+    raise UsageError(f"the prompt is over {MAX_LINE_BYTES >> 20} MiB")
 
 
 def _with_session_options(options: SessionOptions, arguments: argparse.Namespace) -> SessionOptions:
-    resume = arguments.resume
-    if resume == "":
-        raise UsageError("--resume needs a session id")
-    if arguments.latest and not resume:
-        resume = next(
-            (stored.folder.id for stored in sessions_by_recency(options.cwd) if stored.has_history), None
-        )
-        if not resume:
-            raise UsageError(f"there is no session to continue in {options.cwd}")
+    resume = _session_to_resume(arguments, options.cwd)
     if resume and arguments.session_id not in (None, resume) and not arguments.fork_session:
         raise UsageError(
             "--session-id names a new session; with --resume or --continue it needs --fork-session"
         )
-    sources = None if arguments.setting_sources is None else arguments.setting_sources.split(",")
-    denied = claude_deny_rules(
-        sources if arguments.input_format else sources or [], arguments.permission_mode
-    )
-    return replace(
-        options,
-        permissions=replace(options.permissions, deny_rules=(*options.permissions.deny_rules, *denied)),
-        resume=resume,
-        fork=arguments.fork_session,
-        session_id=arguments.session_id,
-        instruction_authors=options.instruction_authors if sources is None else tuple(sources),
-    )
+    return replace(options, resume=resume, fork=arguments.fork_session, session_id=arguments.session_id)
+
+
+def _session_to_resume(arguments: argparse.Namespace, project: Path) -> str | None:
+    named: str | None = arguments.resume
+    if named == "":
+        raise UsageError("--resume needs a session id")
+    if named or not arguments.latest:
+        return named
+    for stored in sessions_by_recency(project):
+        if stored.has_history:
+            return stored.folder.id
+    raise UsageError(f"there is no session to continue in {project}")
+
+
+def _with_setting_sources(options: SessionOptions, arguments: argparse.Namespace) -> SessionOptions:
+    """Apply the SDK's --setting-sources: whose instructions are loaded, and which of Claude's files deny."""
+    sources: list[str] | None = []
+    if arguments.setting_sources is not None:
+        sources = arguments.setting_sources.split(",")
+        options = replace(options, instruction_authors=tuple(arguments.setting_sources.split(",")))
+    elif arguments.input_format:
+        sources = None  # An SDK that names no sources expects all of them.
+    deny_rules = (*options.permissions.deny_rules, *claude_deny_rules(sources, arguments.permission_mode))
+    return replace(options, permissions=replace(options.permissions, deny_rules=deny_rules))

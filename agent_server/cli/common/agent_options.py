@@ -105,13 +105,15 @@ def _thinking_budget(tokens: int | None, runtime: Runtime) -> str | int | None:
 
 
 def _tools(listed: str | None) -> tuple[str, ...] | None:
+    """Return the built-in tools that --tools names, or None for all of them."""
     if listed is None or listed == "default":
         return None
     known = [tool.name for tool in DECLARATIONS]
-    return tuple(
-        tool.name if (tool := declaration_of(name)) else spelled_as(name, known, "--tools: there is no tool")
-        for name in split_rules(listed)
-    )
+    names = []
+    for name in split_rules(listed):
+        tool = declaration_of(name)
+        names.append(tool.name if tool else spelled_as(name, known, "--tools: there is no tool"))
+    return tuple(names)
 
 
 def _mcp_servers(arguments: argparse.Namespace, runtime: Runtime) -> dict[str, McpServerConfig]:
