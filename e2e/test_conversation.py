@@ -113,7 +113,7 @@ def test_always_settles_the_questions_behind_it(box, scripted, talk):
     assert [result.is_error for result in model.requests[1].tool_results] == [False] * 3
 
 
-@pytest.mark.parametrize(("before", "after"), [("Tr", "y"), ("y", "")])
+@pytest.mark.parametrize(("before", "after"), [("Tr", "y"), ("y", ""), ("Do not do th", "at\r")])
 def test_a_message_begun_before_a_question_does_not_answer_it(box, scripted, talk, before, after):
     release = threading.Event()
     model = scripted([held(call("Bash", command="touch made"), release), "Done."])
@@ -129,6 +129,34 @@ def test_a_message_begun_before_a_question_does_not_answer_it(box, scripted, tal
     screen.type(f"{CTRL_U}y")
     screen.wait_for("Done.")
     assert (box.project / "made").exists()
+
+
+def test_a_message_at_a_question_declines_and_is_passed_on(box, scripted, talk):
+    model = scripted([call("Bash", command="touch made"), "Done."])
+    screen = talk(model)
+    screen.type("Go.\r")
+    see_question(screen)
+    screen.type("actually, use make")
+    screen.watch(NEXT_KEY_SECONDS * 2)
+    screen.type("\r")
+    screen.wait_for("Done.")
+    assert not (box.project / "made").exists()
+    assert "actually, use make" in user_texts(model.requests[1])[-1]
+
+
+def test_typing_during_a_turn_steers_it(box, scripted, talk):
+    model = scripted([call("Bash", command=WAIT_FOR_GO), "Understood."])
+    screen = talk(model, *BYPASS)
+    screen.type("Fix the router.\r")
+    screen.wait_for("\n  started")
+    screen.type("Leave route.go alone.\r/cost\r")
+    screen.wait_for("waiting: Leave route.go alone.", "waiting: /cost")
+    (box.project / "go").touch()
+    screen.wait_for("Cost: about")
+    leave(screen)
+    assert "Leave route.go alone." in user_texts(model.requests[1])[-1]
+    assert re.search(r"● Bash .*\n\n> Leave route.go alone.\n\nUnderstood.\n\n> /cost\n\nCost", screen.text)
+    assert "waiting" not in screen.text
 
 
 @pytest.mark.parametrize(("ending", "code"), [(CTRL_D, 0), ("/exit\r", 0), (signal.SIGTERM, 143)])
@@ -212,6 +240,8 @@ def test_history_is_private_and_recalled_in_the_next_session(box, scripted, talk
     [typed] = box.sessions.glob("*/typed.jsonl")
     assert stat.S_IMODE(typed.stat().st_mode) == 0o600
     assert json.loads(typed.read_text().splitlines()[0]) == {"version": 1, "text": "The walnut."}
+    with typed.open("ab") as file:
+        file.write(b'{"version": 2, "text": "Of a later release."}\n{"version": 1, "text": "Torn \xe6')
 
     screen = talk(model)
     screen.wait_until(lambda: "> The pecan." in screen.text or screen.type(UP * ("> T" not in screen.text)))
@@ -244,7 +274,7 @@ def test_the_mode_is_changed_by_key_or_by_command(box, scripted, talk):
         screen.type(SHIFT_TAB)
         screen.wait_for(f"{mode} mode")
     screen.type("/mode nonsense\r/MODE acceptedits\r")
-    screen.wait_for("The modes are default,", "acceptEdits mode")
+    screen.wait_for("The modes are default,", "The mode is acceptEdits.", "acceptEdits mode")
     screen.type("Go.\r")
     screen.wait_for("+hi", "Done.")
 
@@ -267,6 +297,13 @@ def test_retries_and_failures_are_told_and_the_conversation_goes_on(scripted, ta
     screen.wait_for("ANTHROPIC_API_KEY")
     screen.type("Again.\r")
     screen.wait_for("Back.")
+
+
+def test_a_reply_that_is_cut_short_is_shown_once_with_the_reason(scripted, talk):
+    screen = talk(scripted([reply(say("Part\nof it"), stop_reason="unheard_of")]))
+    screen.type("Go.\r")
+    screen.wait_for("cut short: unheard_of")
+    assert screen.text.count("of it") == 1
 
 
 def test_without_a_key_it_says_how_to_give_one(box, talk):

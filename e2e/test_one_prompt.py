@@ -132,3 +132,13 @@ def test_an_edit_is_shown_as_a_diff_before_the_question(box, scripted, terminal)
     screen.answer("y\n")
     assert screen.exit_code() == 0
     assert "   one\n\x1b[31m  -two\x1b[0m\n\x1b[32m  +three\x1b[0m\nAllow?" in screen.shown
+
+
+@pytest.mark.parametrize("output_format", ["text", "json"])
+def test_no_text_can_send_escape_codes(scripted, terminal, output_format):
+    hostile = "a\x1b]0;title\x07\x9b2J\u202e"
+    script = [reply(say(hostile), call("Bash", command=f"false # {hostile}"), call(hostile)), hostile]
+    screen = terminal(scripted(script), *BYPASS, "--output-format", output_format)
+    assert screen.exit_code() == 0
+    assert "title" in screen.shown
+    assert [code for code in ("\x1b]", "\x07", "\x9b", "\u202e") if code in screen.shown] == []

@@ -34,6 +34,7 @@ _KEYS = """
 Enter sends, and during a turn it steers. Alt-Enter, or \\ and Enter, starts a new line. Tab completes \
 `/commands` and `@paths`. Up and Ctrl-R recall earlier messages. Shift-Tab changes the mode. Ctrl-O shows \
 the last call's whole result. Ctrl-C interrupts, and Ctrl-D leaves."""
+_MODE_COMMAND = "/mode"
 _CYCLED_MODES = (Mode.DEFAULT, Mode.ACCEPT_EDITS, Mode.PLAN)
 # Judgements: enough of a resumed session to recall where it stood, and of the waiting messages to see them.
 _RESUMED_MESSAGES = 30
@@ -153,6 +154,9 @@ class Chat:
                 self._questions.append(OpenQuestion(question_id, question))
             case events.Asked(question_id):
                 self._submit(Answer(question_id, error=questions.NEEDS_SDK))
+            case events.Done(request_id) if request_id == _MODE_COMMAND:
+                self.view.add_text(f"The mode is {self._session.info.mode}.")
+                self.view.add_gap()
             case events.Withdrawn(question_id):
                 self._questions = [asked for asked in self._questions if asked.id != question_id]
         try:
@@ -195,7 +199,7 @@ class Chat:
                 self.leave()
             case ["/mode", name] if name in modes:
                 self._echo(text)
-                self._submit(SetMode(modes[name]))
+                self._submit(SetMode(modes[name], id=_MODE_COMMAND))
             case ["/mode"] | ["/mode", _]:
                 self._echo(text)
                 self.view.add_text(f"The mode is {self._info.mode}. The modes are {', '.join(Mode)}.")

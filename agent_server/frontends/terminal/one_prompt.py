@@ -1,5 +1,6 @@
 """`agent-server -p`: one prompt, with progress on stderr and the answer on stdout."""
 
+import json
 import os
 import signal
 import sys
@@ -115,7 +116,10 @@ class _Progress:
 
     def finish(self, turn: TurnEnded, session_id: str, saved_tokens: int) -> None:
         if self._as_json:
-            print(encode_json(result_frame(turn, session_id)).decode(), flush=True)
+            frame = encode_json(result_frame(turn, session_id)).decode()
+            if sys.stdout.isatty():  # JSON leaves some control characters as they are, unless it is ASCII.
+                frame = json.dumps(json.loads(frame))
+            print(frame, flush=True)
         was_streamed = self._live and not turn.local and turn.text.endswith(self._last_reply)
         if turn.outcome is not Outcome.COMPLETED:
             self._print(paint(turn.text, Ink.RED))

@@ -59,7 +59,6 @@ class ChatView:
         self._is_mid_reply = False
         self._calls: dict[str, _Call] = {}
         self._last_finished: tuple[ToolUse, ToolFinished] | None = None
-        self._last_reply = ""
         self._turn_started: float | None = None
         self._activity = ""
 
@@ -157,7 +156,6 @@ class ChatView:
             case events.TurnStarted():
                 self._turn_started = time.monotonic()
                 self._activity = "Working"
-                self._last_reply = ""
             case events.Streamed(BlockDelta(delta=TextDelta(text)), None):
                 self._add_to_reply(text)
             case events.Streamed(BlockDelta(delta=ThinkingDelta()), None):
@@ -232,7 +230,6 @@ class ChatView:
         if parent:
             return
         self._close_reply()
-        self._last_reply = message.text
         if message.tool_uses and not message.text:
             self.add(map(self.fit, calls.paint_thinking(message)))
 
@@ -282,8 +279,10 @@ class ChatView:
         self._calls.clear()
         if turn.outcome is not Outcome.COMPLETED:
             self.add_gap()
-            unseen = turn.text.removeprefix(self._last_reply.strip()).strip()  # A cut reply is quoted first.
-            self.add_text(unseen, Ink.YELLOW if turn.outcome is Outcome.INTERRUPTED else Ink.RED)
+            reason = turn.text
+            if turn.outcome is Outcome.CUT_SHORT:  # The reason follows the reply, which has been shown.
+                reason = reason.rpartition("\n")[2]
+            self.add_text(reason, Ink.YELLOW if turn.outcome is Outcome.INTERRUPTED else Ink.RED)
         elif turn.local:
             self.add_markdown(turn.text)
         self.add_gap()
