@@ -380,3 +380,10 @@ def test_off_a_terminal_it_prints_the_usage(box):
     done = box.run()
     assert (done.returncode, done.stdout) == (2, "")
     assert "usage:" in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [["--stdio"], ["-p", "/cost"], ["acp"]], ids=" ".join)
+def test_other_commands_do_not_load_its_libraries(box, arguments):
+    imported = box.run(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "agent_server.session" in imported
+    assert not re.search("prompt_toolkit|wcwidth|pygments", imported)
