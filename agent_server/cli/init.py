@@ -86,7 +86,7 @@ def _edit_file(path: Path, edit: Callable[[str], str], *, dry_run: bool) -> tupl
 
 
 def _read(path: Path) -> tuple[str, str]:
-    """Its byte-order mark, if it has one, and the rest."""
+    """Returns the file's byte-order mark, if it has one, and the rest of its text."""
     try:
         size = path.stat().st_size
     except FileNotFoundError:
@@ -94,11 +94,12 @@ def _read(path: Path) -> tuple[str, str]:
     if size > _MAX_FILE_BYTES or not path.is_file():
         raise ValueError("it is not a regular file of at most 1 MiB")
     text = path.read_bytes().decode()
-    return _BOM if text.startswith(_BOM) else "", text.removeprefix(_BOM)
+    bom = _BOM if text.startswith(_BOM) else ""
+    return bom, text.removeprefix(bom)
 
 
 def _write(path: Path, text: str, stamp: tuple[int, ...]) -> None:
-    """All at once, and behind any symlink, as into a repository of dotfiles. Empty text removes the file."""
+    """Replaces the file atomically, following a symlink into someone's dotfiles. Empty text removes it."""
     if not text:
         path.unlink()
         return
@@ -110,6 +111,6 @@ def _write(path: Path, text: str, stamp: tuple[int, ...]) -> None:
 
 
 def _difference(old: str, new: str) -> str:
-    """With no lines of context, which may hold the user's keys."""
+    """A unified diff with no lines of context, since those may hold the user's keys."""
     lines = difflib.unified_diff(old.splitlines(), new.splitlines(), n=0, lineterm="")
     return "\n".join(list(lines)[2:])

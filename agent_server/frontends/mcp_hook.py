@@ -26,8 +26,13 @@ def hook_replies(host: Host, open_session: Callable[[str], HostSession]) -> Iter
         return message.frame if isinstance(message, mcp.Reply) else None
 
     for line in _input_lines():
-        read = dialect.read(line)
-        if reply := list(filter(None, map(reply_to, read))) if isinstance(read, list) else reply_to(read):
+        received = dialect.read(line)
+        reply: Json | list[Json] | None
+        if isinstance(received, list):  # A batch, in which notifications get no reply.
+            reply = [frame for frame in map(reply_to, received) if frame]
+        else:
+            reply = reply_to(received)
+        if reply:
             yield encode_json(reply).decode()
 
 

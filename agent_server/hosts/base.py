@@ -30,7 +30,7 @@ class ShellResult(NamedTuple):
 
 
 class Compacted:
-    """The model no longer has what it was shown."""
+    """The host has replaced its history, so the model no longer has what it was shown."""
 
 
 class Host(ABC):
@@ -51,7 +51,7 @@ class Host(ABC):
     mcp_fields: tuple[str, ...] = ()
     """For a host whose hooks can call an MCP tool: its own fields of an event to pass."""
     adds_mcp_server = ""
-    """Its command that registers one."""
+    """The host's command that registers an MCP server."""
 
     room: int | None = None
     """The most bytes of a replacement that it passes on whole."""
@@ -73,9 +73,10 @@ class Host(ABC):
 
     @abstractmethod
     def read_event(self, event: Json) -> ShellResult | Compacted | None:
-        """None for an event that is not ours."""
+        """Says what a hook event reports. None if it is neither a shell result nor a compaction."""
 
     def event_from_mcp(self, arguments: Json) -> Json:
+        """The event that the arguments of a call to `mcp --hook` stand for."""
         return arguments
 
     @abstractmethod

@@ -140,7 +140,7 @@ def _is_whole_text(text: str, response: Json) -> bool:
 
 
 def _exit_code(response: Json) -> int:
-    """None is given. The host lets only 0 through, or a 1 that it explains, as for grep and diff."""
+    """Infers the code, which is not given: a success is 0, or a 1 that the host explains, as for grep."""
     return 1 if response.get("returnCodeInterpretation") else 0
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from agent_server.hosts.base import Compacted, Host, Json, ShellResult, folder_from, text_in
 
-_RECENT_BYTES = 2 << 20
+_RECENT_BYTES = 2 << 20  # How much of the transcript's end is searched for the call: a judgement.
 _CUT_HEADER = r"(?:Warning: truncated output .*\n)?Total output lines: (\d{1,12})\n\n"
 
 
@@ -57,7 +57,7 @@ class Codex(Host):
         return None
 
     def replacement(self, event: Json, content: str) -> Json:
-        """`continue: false` ends only the tool's own result: the turn goes on."""
+        """Restores the exit code's line. `continue: false` replaces the result, and the turn goes on."""
         exit_code = (_recorded_ending(event) or {}).get("exit_code", "unknown")
         return {"continue": False, "stopReason": f"Exit code: {exit_code}\nOutput:\n{content}"}
 
@@ -67,17 +67,19 @@ class Codex(Host):
 
 
 def _hooked_result(command: str, shown: str, event: Json) -> ShellResult:
-    ending, cut = _recorded_ending(event), re.match(_CUT_HEADER, shown)
+    ending = _recorded_ending(event)
+    cut_header = re.match(_CUT_HEADER, shown)
     if ending is None:
         return ShellResult(command, shown, replaceable=False)
     if "exit_code" not in ending:
-        return ShellResult(command, shown, 1, replaceable=not cut and _ends_in_failure(shown))
-    if not cut:
+        return ShellResult(command, shown, 1, replaceable=not cut_header and _ends_in_failure(shown))
+    if not cut_header:
         return ShellResult(command, shown, ending["exit_code"])
     # The transcript has more than the model gets, but it too may be cut.
     whole = text_in(ending, "aggregated_output")
-    is_whole = whole.removesuffix("\n").count("\n") + 1 == int(cut[1]) and " truncated" not in whole
-    return ShellResult(command, shown, ending["exit_code"], is_whole, whole)
+    lines = whole.removesuffix("\n").count("\n") + 1
+    is_whole = lines == int(cut_header[1]) and " truncated" not in whole
+    return ShellResult(command, shown, ending["exit_code"], replaceable=is_whole, whole=whole)
 
 
 def _recorded_ending(event: Json) -> Json | None:
@@ -103,7 +105,7 @@ def _recorded_ending(event: Json) -> Json | None:
 
 
 def _ends_in_failure(output: str) -> bool:
-    """Only then does a failure still read as one without its exit code."""
+    """Whether one of the last three lines is an error, so that a failure shows without its exit code."""
     from eco.text.severity import is_error
 
     return any(map(is_error, output.rstrip().rsplit("\n", 3)[-3:]))

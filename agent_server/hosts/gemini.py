@@ -9,7 +9,7 @@ from agent_server.hosts.base import Host, Json, ShellResult, folder_from, json_i
 from eco.text import both_ends
 
 SHELL_TOOL = "run_shell_command"
-_LIMIT_CHARACTERS = 40_000
+_LIMIT_CHARACTERS = 40_000  # The host cuts a longer output.
 _CLOSING_TAG = "</untrusted_context>"
 _OPENING = r"(?:<untrusted_context.*>\n)?Output: "
 _ENDING = r"""(?x)
@@ -38,7 +38,7 @@ class GeminiCli(Host):
 
     @property
     def transcript_folders(self) -> list[Path]:
-        """With none, the pattern itself, so that a report can say where it looked."""
+        """One for each project. If there are none, the pattern, so that a report can say where it looked."""
         home, pattern = self.hook_file.parent, "tmp/*/chats"
         return sorted(home.glob(pattern)) or [home / pattern]
 
@@ -64,7 +64,7 @@ class GeminiCli(Host):
 
     def replacement(self, event: Json, content: str) -> Json:
         """The host's frame stays: it holds the exit code, and marks the output as untrusted."""
-        opening, _, ending = _parts(text_in(event["tool_response"], "llmContent"))
+        opening, _, ending = _split_frame(text_in(event["tool_response"], "llmContent"))
         # Removing colour codes could join a tag that the host did not see.
         escaped = content.replace(_CLOSING_TAG, "&lt;/untrusted_context&gt;")
         return {"decision": "deny", "reason": opening + escaped + ending[0]}
@@ -76,16 +76,17 @@ class GeminiCli(Host):
 
 
 def shell_result(command: str, text: str) -> ShellResult:
-    _, output, ending = _parts(text)
+    """Reads the text that the host gives its model, in an event or in a transcript."""
+    _, output, ending = _split_frame(text)
     exit_code = int(ending["exit_code"] or 0)
-    return ShellResult(
-        command, both_ends(output, "...", _LIMIT_CHARACTERS), exit_code, exit_code != 0, output
-    )
+    shown = both_ends(output, "...", _LIMIT_CHARACTERS)
+    return ShellResult(command, shown, exit_code, replaceable=exit_code != 0, whole=output)
 
 
-def _parts(text: str) -> tuple[str, str, re.Match[str]]:
-    """The host's opening, the command's output, and the host's last lines."""
-    start = opening.end() if (opening := re.match(_OPENING, text)) else 0
+def _split_frame(text: str) -> tuple[str, str, re.Match[str]]:
+    """Returns the host's opening, the command's output, and the host's last lines."""
+    opening = re.match(_OPENING, text)
+    start = opening.end() if opening else 0
     ending = re.compile(_ENDING).search(text, max(start, len(text) - _ENDING_CHARACTERS))
     assert ending, "it matches the empty end of any text"
     return text[:start], text[start : ending.start()], ending

@@ -36,6 +36,7 @@ def external_context(state: EcoState, folder: SessionFolder, cwd: Path) -> ToolC
 
 
 def compress_in(session: HostSession, ran: FinishedCommand) -> BashResult:
+    """Puts a command's output through eco, as the next result of that session's conversation."""
     with session.conversation(ran.cwd) as (engine, memory):
         result = finished(ran.command, ran.exit_code, ran.printed, ToolContext(ran.cwd, engine, memory))
         if memory and result.receipt:

@@ -22,12 +22,12 @@ from eco.tee import OutputStore
 
 
 def anonymous_folder() -> SessionFolder:
-    """Its name is short, because every hint pays for it."""
+    """A folder for a conversation without an id. Its name is short, because every hint holds it."""
     return SessionFolder(os.urandom(5).hex())
 
 
 def external_engine(state: EcoState, folder: SessionFolder) -> Engine:
-    """One that cites saved output by its real path."""
+    """An engine that cites saved output by its real path, as another program's shell has no `$ECO`."""
     store = OutputStore(folder.outputs, short_paths=False)
     return Engine(state, store, partial(log_fault, "eco passed the output through"))
 
@@ -48,7 +48,7 @@ class HostSession:
 
     @contextmanager
     def conversation(self, cwd: Path, agent: str = "") -> Iterator[tuple[Engine, Memory | None]]:
-        """What the caller adds to the memory is stored."""
+        """Gives the engine and one agent's memory, which is stored again on leaving."""
         with self._folder.locked(wait=True) if self._id else nullcontext():
             engine = external_engine(self.state, self._folder)
             with self._memory(engine, cwd, agent) if self._id else nullcontext() as memory:
@@ -57,7 +57,7 @@ class HostSession:
         expire_sessions(self._keep_days)
 
     def forget(self) -> None:
-        """What its agents were shown is gone. Saved output stays, as a summary may cite it."""
+        """Empties every agent's memory after a compaction. Saved output stays, as a summary may cite it."""
         with self._folder.locked(wait=True):
             calls = take_every_backlog(self._folder.path)
             _record(calls, external_engine(self.state, self._folder), self._folder.path)
@@ -67,7 +67,9 @@ class HostSession:
     @contextmanager
     def _memory(self, engine: Engine, cwd: Path, agent: str) -> Iterator[Memory]:
         path = self._folder.context.with_stem(f"context-{opaque_name(agent)}" if agent else "context")
-        memory, calls = _loaded_memory(path), Backlog(self._id, agent).take()
+        memory = _load_memory(path)
+        # The hook's quick path only queues small results. They count towards the conversation's size here.
+        calls = Backlog(self._id, agent).take()
         _record(calls, engine, cwd)
         for _, tokens in calls:
             memory.remember(Receipt("Bash"), "")
@@ -89,7 +91,9 @@ def waiting_entries(settings: Settings) -> Iterator[tuple[str, LedgerEntry]]:
 
 
 def _entries(calls: list[tuple[str, int]], engine: Engine, cwd: Path) -> Iterator[LedgerEntry]:
-    for command, tokens in calls if engine.state.enabled else ():
+    if not engine.state.enabled:
+        return
+    for command, tokens in calls:
         yield engine.entry_for(Receipt("Bash", command, action=Action.RUN), cwd, tokens)
 
 
@@ -98,7 +102,7 @@ def _record(calls: list[tuple[str, int]], engine: Engine, cwd: Path) -> None:
         engine.state.record(entry)
 
 
-def _loaded_memory(path: Path) -> Memory:
+def _load_memory(path: Path) -> Memory:
     memory = Memory(owned=False)
     if stored := load_context(path):
         memory.used_tokens = stored.used_tokens
