@@ -13,6 +13,8 @@ class SessionOptions(Struct, frozen=True):
     model: str
     permissions: Allow
     """The mode, rules and folders to start with."""
+    mode_is_given: bool = False
+    """If not, a resumed session that was sandboxed stays so."""
     can_ask: bool = True
     """Whether the frontend answers permission questions."""
     tools: tuple[str, ...] | None = None

@@ -25,7 +25,7 @@ from agent_server.errors import UsageError
 from agent_server.instructions.loaded import load_instructions
 from agent_server.logs import log_fault
 from agent_server.mcp_client.servers import McpServers
-from agent_server.permissions.confinement import Confinement
+from agent_server.permissions.confinement import resumed_permissions, sandbox_for
 from agent_server.permissions.policy import Policy
 from agent_server.session.session import Session
 from agent_server.storage.context_file import VERSION, StoredContext, load_context, save_context
@@ -35,11 +35,10 @@ from agent_server.storage.transcript import Record, Replaced, Retracted, Said, T
 from agent_server.storage.waiting import WaitingPrompts
 from eco.engine import Engine
 from eco.tee import VARIABLE, OutputStore
-from protocol.commands import Mode
 from protocol.events import McpQuestion
+from tools.bash.job_record import take_lost_jobs_note
 from tools.bash.shell import Shell
 from tools.builtin import builtin_tools
-from tools.process.sandbox import Sandbox
 from tools.user_files.checkpoints import Checkpoints
 from tools.user_files.store import Editor, UserFiles
 
@@ -54,7 +53,10 @@ async def open_session(
     folder = (
         resumed if resumed and not options.fork else SessionFolder(options.session_id or str(uuid.uuid4()))
     )
-    policy = Policy(options.cwd, folder.outputs, runtime.settings_file, options.permissions)
+    permissions = options.permissions
+    if resumed and not options.mode_is_given:
+        permissions = resumed_permissions(permissions, resumed.path)
+    policy = Policy(options.cwd, folder.outputs, runtime.settings_file, permissions)
     with ExitStack() as held:
         _claim(folder, resumed, held)
         transcript = Transcript(
@@ -89,6 +91,8 @@ async def open_session(
             agent = Agent(services, conversation)
             if records.ends_mid_turn:
                 agent.tell(notes.WITHDRAWN)
+            if lost_jobs := take_lost_jobs_note(folder.path):
+                agent.tell(lost_jobs)
             if earlier_project and earlier_project != options.cwd:
                 agent.move_to(options.cwd)
                 agent.tell(notes.moved(earlier_project, options.cwd))
@@ -124,10 +128,20 @@ def _claim(folder: SessionFolder, resumed: SessionFolder | None, held: ExitStack
     held.enter_context(folder.in_use())
     if resumed and folder is not resumed:
         try:
-            queued = shutil.ignore_patterns("waiting-*")  # They are done once, in the original.
-            shutil.copytree(resumed.path, folder.path, ignore=queued, dirs_exist_ok=True)
+            # Following a link in the sandbox's /tmp would copy in what the sandbox hides.
+            shutil.copytree(resumed.path, folder.path, symlinks=True, ignore=_not_forked, dirs_exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot copy session {resumed.id}: {error}") from None
+
+
+def _not_forked(folder: str, names: list[str]) -> list[str]:
+    """Waiting prompts are done once, in the original. Sockets and pipes cannot be copied."""
+    paths = [Path(folder, name) for name in names]
+    return [
+        path.name
+        for path in paths
+        if path.name.startswith("waiting-") or not (path.is_symlink() or path.is_file() or path.is_dir())
+    ]
 
 
 def _services_for(
@@ -165,10 +179,9 @@ def _services_for(
     mcp.start(tasks)
     store = OutputStore(folder.outputs, short_paths=True)
     engine = Engine(runtime.eco, store, partial(log_fault, "eco passed the output through"))
-    confinement = Confinement(policy.files, runtime.settings.sandbox)
-    sandbox = Sandbox(tasks, lambda: policy.mode is Mode.SANDBOX, confinement.plan, confinement.review)
+    sandbox = sandbox_for(tasks, policy, runtime.settings.sandbox, frontend, can_ask=options.can_ask)
     shell = Shell(tasks, reaper, environment | {VARIABLE: str(store.folder)}, runtime.limits, sandbox)
-    tools = builtin_tools(shell, tasks)
+    tools = builtin_tools(shell, tasks, folder.path)
     instructions = load_instructions(
         options.cwd,
         runtime.settings_file.parent,
