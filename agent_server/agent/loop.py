@@ -102,6 +102,11 @@ class Agent:
         """Adds a note from the server, which the model gets with its next request."""
         self.conversation.add(Said(Message("user", (Text(encodable(note)),)), is_note=True))
 
+    def _tell_once(self, note: str) -> None:
+        """Adds a note, unless the history still holds it."""
+        if Message("user", (Text(encodable(note)),)) not in self.conversation.messages:
+            self.tell(note)
+
     def move_to(self, cwd: Path) -> None:
         if cwd != self.context.cwd:
             self.context.cwd = cwd
@@ -114,12 +119,14 @@ class Agent:
         conversation, prompt = self.conversation, Message("user", tuple(content))
         if self._services.options.system_prompt and not (conversation.messages or self._depth):
             self.tell(notes.working_directory(self.context.cwd))  # Only the built-in prompt names it.
+        if briefing := await self._services.sandbox.briefing():
+            self._tell_once(briefing)
         conversation.add(Said(prompt))
         on_recorded()
         try:
             return await self._work_on(prompt, turn)
         except BaseException as error:
-            if isinstance(error, TurnStopped) and error.outcome is Outcome.REFUSED:
+            if _is_refusal(error):
                 self._retract(prompt)
             else:
                 self.tell(notes.WITHDRAWN)
@@ -163,7 +170,12 @@ class Agent:
                     self.tell(notes.WITHDRAWN)
                     return turn.stopped_because
             elif reply.stop_reason in compaction.WHOLE and not reply.message.tool_uses:
-                return _joined_text([*unfinished, reply])
+                unfinished.append(reply)
+                if (text := _joined_text(unfinished)).strip():
+                    return text
+                if len(unfinished) > MAX_CONTINUATIONS:
+                    raise TurnStopped(Outcome.FAILED, "The model's replies were empty.")
+                self.tell(notes.EMPTY)
             else:
                 unfinished.append(reply)
                 await self._follow_up(unfinished, prompt, turn)
@@ -177,6 +189,7 @@ class Agent:
             reason = " ".join(filter(None, (reply.stop_details, reply.message.text)))
             raise TurnStopped(Outcome.REFUSED, f"The model refused the request. {reason}".strip())
         self.conversation.memory.window = self._services.window  # Not sooner: it may load the price list.
+        self._services.warn_of_guessed_window()
         self.conversation.add(Said(reply.message, reply.usage))
         self._services.frontend.emit(Replied(reply, self._parent))
 
@@ -271,9 +284,7 @@ class Agent:
     def _give_instructions(self, touched: list[Path]) -> None:
         """A subfolder's come at the end of the history, so that the cached prefix holds."""
         for path, text in self._services.instructions.for_paths(touched).items():
-            note = Message("user", (Text(instructions_heading(path) + text),))
-            if note not in self.conversation.messages:
-                self.tell(note.text)
+            self._tell_once(instructions_heading(path) + text)
 
     def _finish(self, use: ToolUse, result: ToolResult) -> None:
         result = recordable(result)
@@ -281,6 +292,13 @@ class Agent:
         self.conversation.add(Said(Message("user", (block,)), receipt=receipt_for(use, result)))
         self._services.engine.note_level(self.conversation.memory)
         self._services.frontend.emit(ToolFinished(block, result.output, self._parent))
+
+
+def _is_refusal(error: BaseException) -> bool:
+    """Whether the model, or the service's content filter, declined what the history holds."""
+    if isinstance(error, ProviderError):
+        return error.fault is Fault.DECLINED
+    return isinstance(error, TurnStopped) and error.outcome is Outcome.REFUSED
 
 
 def _not_run(reason: str) -> ToolResult:

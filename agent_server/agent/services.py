@@ -45,10 +45,18 @@ class SessionServices:
         default_factory=lambda: [anyio.Semaphore(MAX_SUBAGENTS_AT_A_DEPTH) for _ in range(MAX_SUBAGENT_DEPTH)]
     )
     """One limit for each depth, so that parents never hold the places that their children wait for."""
+    _warnings_given: set[str] = field(default_factory=set)
 
     @property
     def window(self) -> int:
         return self.runtime.context_window(self.model)
+
+    def warn_of_guessed_window(self) -> None:
+        """Tells the user, once for each model, if its context window is not known."""
+        warning = self.runtime.window_warning(self.model)
+        if warning and warning not in self._warnings_given:
+            self._warnings_given.add(warning)
+            self.frontend.notice(warning)
 
     def use_model(self, model: str) -> None:
         self.runtime.require_price(model, self.options.max_budget_usd)

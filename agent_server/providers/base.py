@@ -38,6 +38,8 @@ class Fault(StrEnum):
     UNKNOWN_MODEL = "unknown_model"
     OVERFLOW = "context_overflow"
     INVALID_REQUEST = "invalid_request"
+    DECLINED = "declined"
+    """A content filter refused something in the history."""
     RATE_LIMIT = "rate_limit"
     SERVER = "server_error"
 
