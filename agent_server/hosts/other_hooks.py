@@ -118,7 +118,8 @@ def _is_rival_group(group: Json, tool: str) -> bool:
 def _matches(matcher: str, tool: str) -> bool:
     """A matcher is a regular expression, or a list such as `Edit, Bash`."""
     try:
-        return bool(re.search(re.sub(r"\s*[,|]\s*", "|", matcher.strip()), tool))
+        pattern = re.sub(r"\s*[,|]\s*", "|", matcher.strip())
+        return bool(re.search(pattern, tool, re.IGNORECASE))
     except re.error:  # Such as `*`, which means every tool.
         return True
 

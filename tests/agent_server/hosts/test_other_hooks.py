@@ -25,7 +25,7 @@ EXTENSION = "export default (pi) => pi.on(\n  'tool_result', scrub);"
 PLUGIN = "plugins/cache/market/scrub/1.0"
 RIVALS = [
     ("claude", {"project/.claude/settings.json": settings()}),
-    ("claude", {"project/.claude/settings.local.json": "\ufeff" + settings(matcher="Edit, Bash")}),
+    ("claude", {"project/.claude/settings.local.json": "\ufeff" + settings(matcher="Edit, bash")}),
     ("claude", {"project/.claude/settings.json": settings()[:-1] + ",}"}),
     ("claude", {"project/.claude/skills/deploy/SKILL.md": SKILL.replace("\n", "\r\n")}),
     ("claude", {"project/.claude/agents/ops.md": SKILL}),
