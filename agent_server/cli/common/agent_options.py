@@ -65,6 +65,7 @@ def options_from(arguments: argparse.Namespace, runtime: Runtime) -> SessionOpti
             cwd=Path.cwd(),
             model=model,
             permissions=permissions_from(arguments, runtime),
+            mode_is_given=bool(arguments.permission_mode),
             tools=_tools(arguments.tools),
             mcp_servers=_mcp_servers(arguments, runtime),
             system_prompt=prompt_file.read_text("utf-8-sig") if prompt_file else arguments.system_prompt,
