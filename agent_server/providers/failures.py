@@ -36,6 +36,17 @@ _DAILY_QUOTA = re.compile(r"quotaId\W+\w*PerDay")
 # OpenAI, with status 429: one request is larger than a whole minute's allowance, so no wait would help.
 _OVER_ALLOWANCE = "Request too large for"
 _THROTTLED = re.compile(r"throttling|too many tokens, please wait", re.I)  # Bedrock, through a gateway
+_FILTERED = re.compile(
+    r"""
+      content[ _](filter|policy|management\ policy)     # Azure, Kimi, Anthropic
+    | was\ flagged                                      # OpenAI, OpenRouter
+    | content\ exists\ risk                             # DeepSeek
+    | data_?inspection_?failed | inappropriate\ content # DashScope
+    | considered\ high\ risk                            # Kimi
+    | unsafe\ or\ sensitive\ content                    # z.ai
+    """,
+    re.I | re.X,
+)
 _BAD_KEY = re.compile(r"pass a valid API key|Incorrect API key", re.I)  # Gemini and xAI, with status 400
 _BAD_CALL = "tool_use_failed"  # Groq, with status 400, when the model writes a call that it cannot parse
 _NO_MODEL = re.compile(
@@ -151,6 +162,12 @@ def _sorted_refusal(status: int, said: str, clues: str, model: str) -> RequestFa
     if status == 413 or _OVERFLOW.search(clues):
         fix = "Use /compact or /clear, or a model with a larger window."
         return RequestFailure(Fault.OVERFLOW, f"The conversation is too long for the model ({said})", fix)
+    # A refused image can be left out by itself, which loses less than taking back the whole prompt.
+    if status < 500 and _FILTERED.search(clues) and "image" not in clues.lower():
+        fix = "Put it another way, or use another model."
+        return RequestFailure(
+            Fault.DECLINED, f"The service's content filter refused the request ({said})", fix
+        )
     if status >= 500 or status in (408, 409) or _BAD_CALL in clues:
         return RequestFailure(Fault.SERVER, f"The model server failed ({said})", TRY_LATER, retry=True)
     if _NO_MODEL.search(clues) or (status == 404 and re.search(r"\bmodel\b", clues, re.I)):
@@ -170,7 +187,7 @@ def _implied_status(error: dict[str, Any]) -> int:
     code = error.get("code")
     if isinstance(code, int) and 400 <= code < 600:
         return code
-    if _BAD_REQUEST_CODE.search(str(code)):
+    if _BAD_REQUEST_CODE.search(str(code)) or _FILTERED.search(f"{code} {error['message']}"):
         return 400
     return _STATUS_OF_TYPE.get(str(error.get("type"))) or _STATUS_OF_TYPE.get(str(code), 500)
 

@@ -3,6 +3,7 @@
 import pytest
 
 from agent_server.providers.base import Fault, ProviderError
+from agent_server.providers.failures import refusal
 from agent_server.providers.waits import wait_in_body, wait_in_headers
 from e2e.scripted_model import call, http_error, reply, say, sse, stream_error
 from protocol.messages import Image, ImageSource, Message, Text, ToolResult, Usage
@@ -181,3 +182,21 @@ async def test_unknown_items_are_skipped_and_text_that_was_not_streamed_is_kept(
         {"type": "response.completed", "response": {"output": [search, said]}},
     ]
     assert (await serve(sse(*events)).ask()).message.text == "One, two"
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "fault"),
+    [
+        (400, {"message": "The response was filtered", "code": "content_filter"}, Fault.DECLINED),
+        (400, {"message": "The request was rejected because it was considered high risk"}, Fault.DECLINED),
+        (None, {"message": "This content was flagged for possible cybersecurity risk."}, Fault.DECLINED),
+        (
+            400,
+            {"message": "Your input image is not allowed", "code": "content_policy"},
+            Fault.INVALID_REQUEST,
+        ),
+        (503, {"message": "The content filter is unavailable"}, Fault.SERVER),
+    ],
+)
+def test_a_content_filter_is_told_from_other_refusals(status, error, fault):
+    assert refusal(status, {"error": error}, "m").fault is fault
