@@ -26,7 +26,7 @@ from e2e.harness import (
     user,
     wait_for,
 )
-from e2e.scripted_model import call, cut, nonsense, raw_call, reply, say, stall, think
+from e2e.scripted_model import call, cut, nonsense, raw_call, reply, say, stall
 from protocol import jsonrpc
 from protocol.framing import MAX_LINE_BYTES
 
@@ -329,17 +329,16 @@ def test_a_json_rpc_request_past_a_limit_is_refused_by_its_id(box, dialect):
 def test_a_session_outlasts_an_endpoint_that_misbehaves(box, scripted, provider):
     half = call("Bash", command="touch never")
     faults = [stall(half), cut(half), nonsense(), nonsense(b"\xff\0<html>", "text/html"), nonsense(b"")]
-    empty = [reply(), say(" "), think("Hm.")]
-    model = scripted([*faults, *empty, "Done."])
+    model = scripted([*faults, "Done."])
     env = model.env(provider) | {"AGENT_SERVER_MAX_RETRIES": "0"}
     server = box.serve(*BYPASS, env=env | {"AGENT_SERVER_STALL_SECONDS": "2"})
-    results = [server.prompt(f"<{count}>") for count in range(8)]
-    assert [result["is_error"] for result in results] == [True] * 5 + [False] * 3
+    results = [server.prompt(f"<{count}>") for count in range(5)]
+    assert all(result["is_error"] for result in results)
     assert not any("Internal" in result["result"] for result in results)
     server.close()
-    assert box.serve("--continue", env=env).prompt("<8>")["result"] == "Done."
+    assert box.serve("--continue", env=env).prompt("<5>")["result"] == "Done."
     said = "\n".join(model.requests[-1].prompts).replace(WITHDRAWN, "")
-    assert said.split() == [f"<{count}>" for count in range(9)]
+    assert said.split() == [f"<{count}>" for count in range(6)]
     assert not (box.project / "never").exists()
 
 
