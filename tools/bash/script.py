@@ -15,6 +15,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from tools.bash.old_bash import choose_bash
+
 MAX_REPORT_BYTES = 1 << 16
 _REPORTS = 253  # A high descriptor, out of the way of scripts.
 _OBSERVED_COMMANDS = 2_000  # Past this many the trap is removed, or it would slow a long loop.
@@ -132,7 +134,7 @@ def bash_arguments(reports: int, stdin: int | None) -> list[str]:
     take_stdin = "</dev/null" if stdin is None else f"<&{stdin} {stdin}<&-"
     take_reports = "" if reports == _REPORTS else f"{_REPORTS}>&{reports} {reports}>&-"
     run = f'eval "$__setup"; exec {take_stdin} {take_reports}; eval "unset __text; $__text";'
-    return ["bash", "-c", _one_line(run, _LEAVE)]
+    return [choose_bash(), "-c", _one_line(run, _LEAVE), "bash"]
 
 
 def _one_line(*steps: str) -> str:

@@ -14,6 +14,13 @@ def bash(request):
 
 
 @pytest.fixture
+def reports_only_the_last_pipeline(bash):
+    """Before bash 4.4, a command with a pipeline gets no trap."""
+    version = subprocess.check_output([bash, "-c", "echo ${BASH_VERSINFO[0]} ${BASH_VERSINFO[1]}"])
+    return tuple(map(int, version.split())) < (4, 4)
+
+
+@pytest.fixture
 def environment(tmp_path):
     return {
         "PATH": os.environ["PATH"],
@@ -55,7 +62,7 @@ def run(bash, environment, tmp_path):
         ("cat <<END | false | cat\nEND", "0 | 1 | 0", 0),
         ("(cd / && false | tail -n 1)", "1 | 0", 0),
         ("(false | cat; exit 4) || exit 5", "1 | 0", 5),
-        ("trap : EXIT; (set -eu; (exit 2) |& cat)", "2 | 0", 0),
+        ("trap : EXIT; (set -eu; (exit 2) 2>&1 | cat)", "2 | 0", 0),
         ("f() { false | cat; }; f", "1 | 0", 0),
         ("f() { false | cat; :; }; f | (exit 3) | cat", "1 | 0, 0 | 3 | 0", 0),
         ("n=$(false | wc -l)", "1 | 0", 0),
@@ -66,12 +73,21 @@ def run(bash, environment, tmp_path):
         ("false || true", "", 0),
     ],
 )
-def test_a_failure_inside_a_pipeline_is_reported(run, command, codes, exit_code):
+def test_a_failure_inside_a_pipeline_is_reported(
+    run, reports_only_the_last_pipeline, command, codes, exit_code
+):
     done, report = run(command)
-    assert (report.pipelines.removeprefix("Pipeline exit codes: "), done.returncode) == (codes, exit_code)
+    reported = report.pipelines.removeprefix("Pipeline exit codes: ")
+    assert done.returncode == exit_code
+    if reports_only_the_last_pipeline:
+        assert reported in ("", codes.split(", ")[-1])
+    else:
+        assert reported == codes
 
 
-def test_reports_from_subshells_that_run_at_once_stay_apart(run, tmp_path):
+def test_reports_from_subshells_that_run_at_once_stay_apart(run, reports_only_the_last_pipeline, tmp_path):
+    if reports_only_the_last_pipeline:
+        pytest.skip("its subshells do not report")
     (tmp_path / "a").mkdir()
     busy = "(for n in {1..150}; do false | true; done) &"
     _, report = run(f"{busy} {busy} {busy} for n in {{1..400}}; do cd a; cd ..; done; cd a; wait")
