@@ -19,7 +19,7 @@ from eco.tee import OutputStore
 from eco.text import MAX_SHOWN_CHARACTERS, SMALL_CHARACTERS
 
 if TYPE_CHECKING:
-    from eco.pipeline import Step
+    from eco.claims.apply import Step
 
 
 class Compressed(Struct, frozen=True):
@@ -77,7 +77,8 @@ class Engine:
             self.state.record(unchanged)
             return None
 
-        from eco.candidates import REPEAT, best_candidate, with_hint  # It loads every filter, which is slow.
+        from eco.stages import best_candidate, with_hint  # It loads every filter, which is slow.
+        from eco.stages.refer import REPEAT
 
         if not (best := best_candidate(call, command, memory, level, self.state.settings)):
             self.state.record(unchanged)

@@ -4,8 +4,6 @@ import string
 from collections import Counter
 from functools import lru_cache
 
-import stringzilla
-
 _MARGIN = 0.1
 _LEAST_SAVING = 4
 _SURE_SAVING = 200
@@ -35,7 +33,7 @@ _WEIGHTS = {
 @lru_cache(maxsize=8)  # One call measures the same few texts several times.
 def estimate_tokens(text: str) -> int:
     classes = text.encode().translate(_CLASS_OF_BYTE)
-    counts = (weight * stringzilla.count(classes, feature) for feature, weight in _WEIGHTS.items())
+    counts = (weight * classes.count(feature) for feature, weight in _WEIGHTS.items())
     return round(float(sum(counts)))
 
 

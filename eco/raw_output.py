@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from eco.context.receipt import Receipt
-from eco.tee import Slot
+from eco.tee import Slot, full_output_hint
 from eco.text import readable
 
 
@@ -43,6 +43,10 @@ class RawOutput(Struct, frozen=True):
     @property
     def text(self) -> str:
         return readable(b"".join(self.streams))
+
+    @property
+    def baseline_without_hint(self) -> str:
+        return self.baseline.removesuffix(f"\n{full_output_hint(self.slot.path)}")
 
     def fits(self, characters: int) -> bool:
         most_bytes = 4 * characters

@@ -1,4 +1,4 @@
-"""The contract between a filter and the pipeline. A filter never saves, guards or counts."""
+"""The contract between a filter and the rest of eco. A filter never saves, guards or counts."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
@@ -8,6 +8,7 @@ from msgspec import Struct
 from eco.budget import Budget
 from eco.command.intent import Intent
 from eco.command.parse import Command
+from eco.marks import Gap, Text
 
 MAX_PARSED_LINES = 20_000
 MAX_PARSED_CHARACTERS = 80 * MAX_PARSED_LINES
@@ -22,15 +23,25 @@ class Output(Struct, frozen=True):
     budget: Budget = Budget()
     claimed_by: tuple[str, ...] = ()
     """The filters that took the other lines."""
+    has_gaps: bool = False
+    """The output was very long, and some of `lines` are marks that stand for stretches of it."""
 
 
 class Rendering(Struct, frozen=True):
     """Text for the model. It is also the simplest Shape."""
 
-    lines: Sequence[str] = ()
+    lines: Sequence[Text] = ()
     omitted: Sequence[str] = ()
     """What was left out beyond ceremony, such as "41 passing tests". Any entry makes eco save and cite
     the full output."""
+    origins: Sequence[Sequence[int]] = ()
+    """For each of `lines`, indices into `Output.lines` among which its sources are. Without this they are
+    looked for in the whole claim, which is too slow for a filter that takes megabytes."""
+
+    @staticmethod
+    def of_gap(gap: Gap) -> "Rendering":
+        """Return the rendering that is only this mark."""
+        return Rendering([gap], [gap.summary])
 
     def render(self, budget: Budget) -> "Rendering":
         return self

@@ -1,6 +1,6 @@
 """Replaces text that the model still has with a mark that says where it has it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -8,14 +8,16 @@ from eco.context.index import LineIndex
 from eco.context.lines import split_lines
 from eco.context.receipt import Shown
 from eco.guard import estimate_tokens
+from eco.lines import Line, Omitted, sources_of, texts_of
+from eco.marks import Note, written
 
 _LEAST_SAVED_TOKENS = 12
 _QUOTE_CHARACTERS = 60
 
 
 class Reference(Struct, frozen=True):
-    text: str
-    refers_to: tuple[str, ...]
+    mark: Note
+    label: str
 
 
 def refer_to_repeat(original: Shown, others: Iterable[Shown]) -> Reference | None:
@@ -33,28 +35,30 @@ def refer_to_repeat(original: Shown, others: Iterable[Shown]) -> Reference | Non
         if not (own := [quote for quote in _quotes(original.text) if quote not in taken]):
             return None
         mark += f', the one with "{own[-1]}"'
-    return Reference(f"[{mark}]", (original.label,))
+    return Reference(Note(mark), original.label)
 
 
-def refer_to_runs(text: str, index: LineIndex) -> Reference | None:
-    """The first line of each run stays, and a mark stands for the rest."""
+def refer_to_runs(lines: Sequence[Line], index: LineIndex) -> tuple[Sequence[Line], tuple[str, ...]]:
+    """Return the lines with references in them, and the labels of the results that those point at.
+
+    The first line of each run stays, and a mark stands for the rest.
+    """
     if not index.sources:
-        return None
-    text = text.removesuffix("\n")  # It ends the last line, and must not count as one more.
-    texts = text.split("\n")
-    pieces: list[str] = []
+        return lines, ()
+    texts = texts_of(lines)
+    shown: list[Line] = []
     labels: dict[str, None] = {}
     done = 0
-    for run in index.runs(split_lines(text)):
-        source, hidden = run.source, texts[run.start + 1 : run.end]
-        mark = (
-            f"[eco: {len(hidden)} lines as in {source.short_name if source.label in labels else source.name}]"
-        )
-        if estimate_tokens("\n".join(hidden)) >= estimate_tokens(mark) + _LEAST_SAVED_TOKENS:
-            pieces += [*texts[done : run.start + 1], mark]
+    for run in index.runs(split_lines("\n".join(texts).rstrip())):
+        source, hidden = run.source, slice(run.start + 1, run.end)
+        name = source.short_name if source.label in labels else source.name
+        mark = Note(f"eco: {len(texts[hidden])} lines as in {name}")
+        saving = estimate_tokens("\n".join(texts[hidden])) - estimate_tokens(written(mark))
+        if saving >= _LEAST_SAVED_TOKENS:
+            shown += [*lines[done : run.start + 1], Omitted(mark, sources_of(lines[hidden]))]
             labels[source.label] = None
             done = run.end
-    return Reference("\n".join([*pieces, *texts[done:]]), tuple(labels)) if labels else None
+    return [*shown, *lines[done:]], tuple(labels)
 
 
 def _quotes(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from eco.command.intent import Intent
+from eco.marks import written
 from eco.recogniser import Claim, Output, Recogniser
 from eco.shapes.log import find_repeats
 
@@ -18,7 +19,7 @@ def _recognise(output: Output) -> Iterator[Claim]:
         return
     for repeat in find_repeats(lines):
         copies = len(repeat.indices) // len(repeat.block) - 1
-        if copies * len("\n".join(repeat.block) + "\n") >= _LEAST_FOLDED_CHARACTERS:
+        if copies * sum(len(written(line)) + 1 for line in repeat.block) >= _LEAST_FOLDED_CHARACTERS:
             yield Claim(repeat.indices, repeat)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import takewhile
 
+from eco.marks import Text, written
 from eco.selection.survey import Survey
 from eco.shapes.blobs import fold_line
 from eco.text.alike import FEW, is_heading, words_of
@@ -165,7 +166,7 @@ class Choice:
         return [heading for heading in above if at - heading < _HEADING_REACH]
 
     def _cost(self, at: int) -> float:
-        text = as_shown(self._lines[at])
+        text = written(as_shown(self._lines[at]))
         return (
             len(" ".join(text.split()).encode()) / _CHARACTERS_PER_TOKEN
             + 1
@@ -212,7 +213,7 @@ def _nearness_to_trouble(survey: Survey, length: int, has_verdict: Callable[[int
     return nearness
 
 
-def as_shown(line: str) -> str:
+def as_shown(line: str) -> Text:
     return line if len(line) <= _WHOLE_CHARACTERS else fold_line(line, ("error", "exception"))
 
 

@@ -5,17 +5,21 @@ from collections.abc import Collection, Mapping, Sequence
 from math import inf
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from eco.budget import Budget
 from eco.command.intent import Intent
 from eco.guard import estimate_tokens
+from eco.lines import Line, Omitted, Rewritten, Sources, sources_of, texts_of
+from eco.marks import Gap, Text, lone_gap, written
 from eco.recogniser import Output, Rendering
 from eco.selection.choice import Choice, as_shown
-from eco.selection.survey import Survey, survey
+from eco.selection.narrowing import worth_reading
+from eco.selection.survey import Survey, TooVaried, survey
 from eco.shapes.variety import is_list_of_names
 from eco.text import MAX_SHOWN_CHARACTERS, counted
 from eco.text.alike import sampled
-from eco.text.pattern import Match, Pattern
+from eco.text.long_text import LongText
 
 _HEAD_CAP_TOKENS = 3000
 _HEAD_CAP_TAIL = 5
@@ -33,50 +37,46 @@ _MOST_REPORT_TOKENS = 1800
 _REPORT_SHARE = 0.8
 
 _NOT_WORTH_A_MARK = 60
-_MARK = Pattern(
-    r"""(?x) \ ?\[\+ (?<count>\d{1,9}) \ (?:
-        lines? (?: ,\ (?<errors>\d{1,9})\ with\ errors | \ as\ above )?    # [+12 lines, 3 with errors]
-      | repeats\ of\ the\ (?<each>\d\d?)\ lines\ above
-      | \w++\ (?:line|frame|result)s?                                      # [+40 library frames]
-    ) \]"""
-)
 
 
 class Excerpt(Struct, frozen=True):
     filter: str
-    rendering: Rendering
-    first_gap: int
-    """The position of the first line that is left out."""
+    lines: Sequence[Line]
+    omitted: Sequence[str]
+    first_gap: int | None
+    """The first source that is left out."""
 
 
-def excerpt_of(output: Output, rendered: Mapping[int, str]) -> Excerpt | None:
-    """None if the lines can be shown whole. `rendered` names the filter of each line that one wrote."""
-    lines, budget = output.lines, output.budget
-    is_over_cap = sum(map(len, lines[:MAX_SHOWN_CHARACTERS])) + len(lines) > MAX_SHOWN_CHARACTERS
+def excerpt_of(lines: Sequence[Line], output: Output) -> Excerpt | None:
+    """Return None if the lines can be shown whole. Raises TooVaried."""
+    texts, budget = texts_of(lines), output.budget
+    output = replace(output, lines=texts)
+    rendered = {at: line.by for at, line in enumerate(lines) if line.by}
+    is_over_cap = output.has_gaps or sum(map(len, texts)) + len(texts) > MAX_SHOWN_CHARACTERS
+    read = [at for at, line in enumerate(lines) if line.by or not isinstance(line, Omitted)]
     if output.exit_code and output.intent is Intent.OTHER:
         reports = [at for at, name in rendered.items() if name in _REPORTS]
         if not is_over_cap and not _needs_summary(output, reports):
             return None
         tests = [at for at in reports if rendered[at] == _REPORTS[0]]
-        return _summary(output, reports if _if_few(lines, reports) or not tests else tests, survey(lines))
-    if not is_over_cap and (len(lines) - len(rendered) <= budget.most_lines or _is_document(lines, budget)):
+        found = survey(texts, read)
+        name, chosen = _summary(output, reports if _if_few(texts, reports) or not tests else tests, found)
+    elif not is_over_cap and (len(lines) - len(rendered) <= budget.most_lines or _is_document(texts, budget)):
         return None
-    return _head_cap(output, rendered, survey(lines))
+    else:
+        found = survey(texts, read)
+        if output.intent is not Intent.OTHER:  # In a search, an error is one more hit.
+            found = Survey(
+                {at: line for at, line in found.lines.items() if not line.severity}, (), found.is_uniform
+            )
+        name, chosen = _head_cap(output, rendered, found)
+    return _excerpt(name, lines, chosen, found)
 
 
-def excerpt_of_long_text(output: Output) -> Excerpt | None:
-    found = survey(output.lines)
-    return _summary(output, (), found) if output.exit_code else _head_cap(output, (), found)
-
-
-def _head_cap(output: Output, rendered: Collection[int], found: Survey) -> Excerpt | None:
+def _head_cap(output: Output, rendered: Collection[int], found: Survey) -> tuple[str, set[int]]:
     lines, budget = output.lines, output.budget
     is_long = len(lines) - len(rendered) > _summary_threshold(budget)
-    if output.intent is not Intent.OTHER:  # In a search, an error is one more hit.
-        found = Survey(
-            {at: line for at, line in found.lines.items() if not line.severity}, (), found.is_uniform
-        )
-    elif is_long and len({lines[at] for at in found.errors}) > _HEAD_CAP_ERRORS:
+    if (is_long or output.has_gaps) and len({lines[at] for at in found.errors}) > _HEAD_CAP_ERRORS:
         return _summary(output, rendered, found)
     tokens = budget.limit(_HEAD_CAP_TOKENS, floor=1000) + _tokens(lines, rendered)
     choice = Choice(lines, found)
@@ -84,18 +84,37 @@ def _head_cap(output: Output, rendered: Collection[int], found: Survey) -> Excer
     choice.take(range(min(budget.limit(60, floor=20), len(lines))), tokens * 2 / 3)
     choice.take(_if_few(lines, rendered), inf)
     choice.fill(tokens, most_lines=inf, end_weight=0 if found.is_uniform else 0.5)
-    return _excerpt("head-cap", lines, choice.chosen, found)
+    return "head-cap", choice.chosen
 
 
-def selected(lines: Sequence[str], tokens: int) -> Rendering:
-    """The lines, or those that tell the most in about this many tokens."""
-    if estimate_tokens("\n".join(lines)) <= tokens * _SLACK:
-        return Rendering(lines)
-    choice = Choice(lines, found := survey(lines))
-    choice.take([len(lines) - 1, 0], tokens / 2)
+def selected(rows: Sequence[Text], tokens: int) -> Rendering:
+    """The rows, or those that tell the most in about this many tokens."""
+    texts = list(map(written, rows))
+    if estimate_tokens("\n".join(texts)) <= tokens * _SLACK:
+        return Rendering(rows)
+    lines = _as_lines(rows)
+    try:
+        found = survey(texts, range(len(texts)))
+    except TooVaried:
+        found = survey(texts, worth_reading(LongText("\n".join([*texts, ""]).encode())))
+    choice = Choice(texts, found)
+    choice.take([len(texts) - 1, 0], tokens / 2)
     choice.fill(tokens, most_lines=inf, end_weight=1)
-    excerpt = _excerpt("", lines, choice.chosen, found)
-    return excerpt.rendering if excerpt else Rendering(lines)
+    if excerpt := _excerpt("", lines, choice.chosen, found):
+        return Rendering([line.text for line in excerpt.lines], excerpt.omitted)
+    return Rendering(rows)
+
+
+def _as_lines(rows: Sequence[Text]) -> list[Line]:
+    """Number the rows of a filter, each gap among them as the lines that it counts."""
+    lines: list[Line] = []
+    source = 0
+    for row in rows:
+        gap = lone_gap(row)
+        span = range(source, source + (gap.count if gap and _is_plain(gap) else 1))
+        lines.append(Omitted(row, Sources((span,))) if gap else Rewritten(row, Sources((span,))))
+        source = span.stop
+    return lines
 
 
 def _needs_summary(output: Output, rendered: Collection[int]) -> bool:
@@ -109,7 +128,7 @@ def _needs_summary(output: Output, rendered: Collection[int]) -> bool:
     return not is_report and tokens > _summary_tokens(output, rendered) * _SLACK * scale
 
 
-def _summary(output: Output, rendered: Collection[int], found: Survey) -> Excerpt | None:
+def _summary(output: Output, rendered: Collection[int], found: Survey) -> tuple[str, set[int]]:
     lines, tokens = output.lines, _summary_tokens(output, rendered)
     choice = Choice(lines, found)
     choice.take([len(lines) - 1], inf)
@@ -118,7 +137,7 @@ def _summary(output: Output, rendered: Collection[int], found: Survey) -> Excerp
     choice.take(_if_few(lines, rendered), inf)
     choice.fill(tokens, most_lines=_SUMMARY_LINES - len(set(tail) - choice.chosen), end_weight=1)
     choice.take(tail, tokens)
-    return _excerpt("summary", lines, choice.chosen, found)
+    return "summary", choice.chosen
 
 
 def _summary_threshold(budget: Budget) -> int:
@@ -144,36 +163,59 @@ def _is_document(lines: Sequence[str], budget: Budget) -> bool:
     if is_list_of_names(lines, budget):
         return True
     depths = [len(line) - len(line.lstrip()) for line in sampled(lines) if line.strip()]
-    return len(set(depths)) >= 3 and depths.count(0) <= len(depths) * 0.6 and not survey(lines).is_uniform
+    return (
+        len(set(depths)) >= 3
+        and depths.count(0) <= len(depths) * 0.6
+        and not survey(lines, range(len(lines))).is_uniform
+    )
 
 
-def _excerpt(name: str, lines: Sequence[str], chosen: set[int], found: Survey) -> Excerpt | None:
-    shown: list[str] = []
-    gaps: list[range] = []
+def _excerpt(name: str, lines: Sequence[Line], chosen: set[int], found: Survey) -> Excerpt | None:
+    shown: list[Line] = []
+    gaps: list[Omitted] = []
     done = 0
-    marks = {at: mark for at in found.lines if "[+" in lines[at][:3] and (mark := _MARK.fullmatch(lines[at]))}
+    marks = {at: mark for at, line in enumerate(lines) if (mark := lone_gap(line.text)) and _is_plain(mark)}
     # A filter's own mark joins the gap beside it.
     text = chosen.difference(marks) | {-1, len(lines)}
     for at in [*sorted(at for at in chosen if at in text or {at - 1, at + 1} <= text), len(lines)]:
         gap = range(done, at)
-        if not gap or (len(gap) == 1 and len(lines[done]) <= _NOT_WORTH_A_MARK):
+        is_short = len(gap) == 1 and len(written(lines[done].text)) <= _NOT_WORTH_A_MARK
+        if is_short or not sources_of(lines[done:at]):
             shown += lines[done:at]
         else:
-            gaps.append(gap)
-            shown.append(_mark(gap, found.errors, marks, is_exact=len(found.lines) == len(lines)))
-        shown += [as_shown(line) for line in lines[at : at + 1]]
+            gaps.append(_mark(name, lines, gap, found, marks))
+            shown.append(gaps[-1])
+        shown += map(_folded, lines[at : at + 1])
         done = at + 1
     if not gaps and shown == list(lines):
         return None
-    omitted = counted(sum(map(len, gaps)), "line") if gaps else "part of a long line"
-    return Excerpt(name, Rendering(shown, [omitted]), gaps[0].start if gaps else 0)
+    omitted = counted(len(sources_of(gaps)), "line") if gaps else "part of a long line"
+    first_gap = next((line.sources.spans[0].start for line in gaps), None)
+    return Excerpt(name, shown, [omitted], first_gap)
 
 
-def _mark(gap: range, errors: Sequence[int], marks: Mapping[int, Match], *, is_exact: bool) -> str:
+def _is_plain(gap: Gap) -> bool:
+    if gap.naming:
+        return False
+    if gap.noun == "repeat":
+        return True
+    words = gap.noun.split()
+    return gap.detail in ("", " as above") and words[-1] in (
+        ("line", "frame", "result") if words[1:] else ("line",)
+    )
+
+
+def _folded(line: Line) -> Line:
+    text = written(line.text)
+    folded = as_shown(text)
+    return line if folded == text else Rewritten(folded, line.sources, line.by or "fold")
+
+
+def _mark(name: str, lines: Sequence[Line], gap: range, found: Survey, marks: Mapping[int, Gap]) -> Omitted:
     """It counts the errors in the gap, so that those shown are not taken for all."""
-    inner = [mark for at, mark in marks.items() if at in gap]
-    size = len(gap) + sum(int(mark["count"]) * int(mark["each"] or 1) - 1 for mark in inner)
-    hidden = bisect_left(errors, gap.stop) - bisect_left(errors, gap.start)
-    hidden += sum(int(mark["errors"]) - 1 for mark in inner if mark["errors"])
-    note = f", {'' if is_exact else 'at least '}{hidden} with errors" if hidden else ""
-    return f"[+{counted(size, 'line')}{note}]"
+    errors = found.errors[bisect_left(found.errors, gap.start) : bisect_left(found.errors, gap.stop)]
+    hidden = sum(at not in marks for at in errors) + sum(marks[at].errors for at in gap if at in marks)
+    sources = sources_of(lines[gap.start : gap.stop])
+    return Omitted.counting(
+        sources, errors=hidden, may_hold_more_errors=len(found.lines) < len(lines), by=name
+    )

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import TypeVar
 
-import stringzilla
-
 from eco.text import readable
 from eco.text.alike import FEW, by_outline, by_punctuation, odd_rows, sampled
 from eco.text.long_text import LongText, batches
@@ -18,7 +16,7 @@ _BEFORE, _AFTER = 2, 4
 _STEMS = (b"error", b"fail", b"fatal", b"panic", b"exception")
 
 
-def narrowed(lines: LongText) -> list[int]:
+def worth_reading(lines: LongText) -> list[int]:
     """The positions of both ends, of rare lines, and of likely errors with what is around them."""
     spread = sampled(range(len(lines)))
     sample = lines.part(spread)
@@ -52,14 +50,14 @@ def _likely_errors(data: bytes) -> Iterator[int]:
     start = 0
     for batch in map(bytes.lower, batches(data)):
         for stem in _STEMS:
-            if stringzilla.contains(batch, stem):
+            if stem in batch:
                 holding[stem].append((start, batch))
-        start += stringzilla.count(batch, b"\n") + 1
+        start += batch.count(b"\n") + 1
     for stem, chosen in holding.items():
         found = [
             at
             for start, batch in _at_both_ends(chosen, _MOST_OF_A_STEM)
             for at, line in enumerate(batch.split(b"\n"), start)
-            if stringzilla.contains(line, stem)
+            if stem in line
         ]
         yield from _at_both_ends(found, _MOST_OF_A_STEM)

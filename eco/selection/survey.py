@@ -4,16 +4,13 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from eco.recogniser import MAX_PARSED_CHARACTERS, MAX_PARSED_LINES
-from eco.selection.narrowing import narrowed
 from eco.text.alike import by_outline, extreme_rows, merged, odd_rows, shapes_of
-from eco.text.long_text import LongText
 from eco.text.severity import Severity, severities_of
 
 _LEAST_ALIKE = 20
 
 
-class Line(Struct, frozen=True):
+class Surveyed(Struct, frozen=True):
     shape: str
     alike: int
     """How many lines have that shape. One with an odd value counts as alone."""
@@ -21,39 +18,34 @@ class Line(Struct, frozen=True):
 
 
 class Survey(Struct, frozen=True):
-    lines: dict[int, Line]
+    lines: dict[int, Surveyed]
     """By position, in order. Of a very long text, only those that could be shown."""
     errors: Sequence[int]
     """The positions of the errors that were seen."""
     is_uniform: bool
 
 
-def survey(lines: Sequence[str]) -> Survey:
-    if isinstance(lines, LongText):
-        return _survey_of(lines, narrowed(lines))
-    is_short = len(lines) <= MAX_PARSED_LINES and sum(map(len, lines)) <= MAX_PARSED_CHARACTERS
-    if is_short and (found := _survey_of(lines, range(len(lines)))).lines:
-        return found
-    return _survey_of(lines, narrowed(LongText("\n".join([*lines, ""]).encode())))
+class TooVaried(Exception):
+    """The lines have too many different shapes to sort in good time."""
 
 
-def _survey_of(lines: Sequence[str], positions: Sequence[int]) -> Survey:
-    """Empty if the lines at `positions` are too varied to sort."""
+def survey(lines: Sequence[str], positions: Sequence[int]) -> Survey:
+    """Survey the lines at `positions`. Raises TooVaried."""
     texts = [lines[at] for at in positions]
     if not (outlines := by_outline(texts)):
-        return Survey({}, (), is_uniform=False)
+        raise TooVaried
     firsts = [texts[group[0]] for group in outlines]
     kinds = list(zip(shapes_of(firsts), severities_of(firsts), strict=True))
     groups = merged(outlines, kinds)
-    found: dict[int, Line] = {}
+    found: dict[int, Surveyed] = {}
     for (shape, severity), group in zip(dict.fromkeys(kinds), groups, strict=True):
-        found |= dict.fromkeys(group, Line(shape, len(group), severity))
+        found |= dict.fromkeys(group, Surveyed(shape, len(group), severity))
         rows = [texts[at] for at in group]
         odd = set(odd_rows(rows) if len(rows) >= _LEAST_ALIKE else ())
         if len(rows) >= max(_LEAST_ALIKE, len(lines) / 3):
             odd |= extreme_rows(rows)
         if len(odd) * 10 <= len(group):
-            found |= {group[at]: Line(f"{shape} {at}", 1, severity) for at in odd}
+            found |= {group[at]: Surveyed(f"{shape} {at}", 1, severity) for at in odd}
     placed = {position: found[at] for at, position in enumerate(positions)}
     errors = [at for at, line in placed.items() if line.severity is Severity.ERROR]
     return Survey(placed, errors, sum(sorted(map(len, groups))[-3:]) >= 0.8 * len(texts))

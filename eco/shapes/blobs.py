@@ -2,25 +2,37 @@
 
 from collections.abc import Sequence
 
+from eco.marks import Gap, Text, concatenated
+
 LONG_LINE = 1000
 
 _START, _END, _AROUND = 160, 60, 120
 _MOST_PLACES = 4
+_WORTH_A_MARK = 50
 
 
-def fold_line(line: str, words: Sequence[str] = ()) -> str:
+def fold_line(line: str, words: Sequence[str] = ()) -> Text:
     """A long line's two ends, and the text around the first places where it holds one of `words`."""
     if len(line) <= LONG_LINE:
         return line
     spans = [(max(at - _AROUND, 0), at + _AROUND) for at in _places(line.lower(), words)]
-    pieces, done = [line[:_START]], _START
+    pieces: list[Text] = [line[:_START]]
+    done = _START
     for start, end in [*spans, (len(line) - _END, len(line))]:
         if start - done > _END:
-            pieces.append(f"[+{start - done} characters]")
+            pieces.append(Gap(start - done, "character"))
             done = start
         pieces.append(line[done:end])
         done = max(done, end)
-    return "".join(pieces)
+    return concatenated(pieces)
+
+
+def clipped(text: Text, limit: int) -> Text:
+    """Return a long line's two ends, in about `limit` characters. A line with a mark in it stays whole."""
+    if not isinstance(text, str) or len(text) <= limit + _WORTH_A_MARK:
+        return text
+    head = limit * 2 // 3
+    return text[:head], Gap(len(text) - limit, "character"), text[head - limit :]
 
 
 def _places(text: str, words: Sequence[str]) -> list[int]:

@@ -7,9 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.budget import Budget
+from eco.marks import Gap, Text, concatenated
 from eco.recogniser import Rendering
+from eco.shapes.blobs import clipped
 from eco.shapes.paths import Paths
-from eco.shapes.test_report import clipped
 from eco.shapes.variety import occurrences, without_values
 from eco.text import counted
 from eco.text.pattern import Pattern
@@ -56,9 +57,11 @@ class Diagnostics(Struct, frozen=True):
         groups, rest = _within_budget(_grouped(_without_needless_columns(self.problems, omitted)), budget)
         files = {problem.path for group in groups for problem in group}
         writer = _Writer(Paths(files, files), budget, omitted, is_short=len(groups) <= _FEW_MESSAGES)
-        lines = [*writer.paths.heading, *(line for block in _blocks(groups) for line in writer.block(block))]
+        lines: list[Text] = [*writer.paths.heading]
+        for block in _blocks(groups):
+            lines += writer.block(block)
         if rest:
-            lines.append(f"[+{counted(len(rest), 'more problem')}: {_tally(rest)}]")
+            lines.append(Gap(len(rest), "more problem", naming=_tally(rest)))
             omitted.append(counted(len(rest), "problem"))
         return Rendering(lines, list(dict.fromkeys(omitted)))
 
@@ -116,28 +119,29 @@ class _Writer:
         self._most_details = budget.limit(24, floor=10)
         self._excerpts_left = budget.limit(6, floor=2)
 
-    def block(self, groups: list[Group]) -> Iterator[str]:
+    def block(self, groups: list[Group]) -> Iterator[Text]:
         path = self.paths.relative(groups[0][0].path)
         headed = len(f"{path}::") * (len(groups) - 1) > _HEADING_PAYS_CHARACTERS
         if headed:
             yield f"{path}:"
         for group in groups:
-            yield f"{self._places(group, headed)} {group[0].message}"
-            yield from (f" {line}" for line in (*self._excerpt(group), *self._details(group[0].details)))
+            yield concatenated([self._places(group, headed), group[0].message], " ")
+            for line in (*self._excerpt(group), *self._details(group[0].details)):
+                yield concatenated([" ", line])
 
-    def _places(self, group: Group, headed: bool) -> str:
+    def _places(self, group: Group, headed: bool) -> Text:
         shown, rest = group[: self._most_places], group[self._most_places :]
         files: dict[str, list[str]] = {}
         for problem in shown:
             files.setdefault(problem.path, []).append(_joined(problem.line, problem.column))
-        text = " ".join(
+        text: Text = " ".join(
             _joined("" if headed else self.paths.relative(path), ",".join(places))
             for path, places in files.items()
         )
         if rest:
             self._omitted.append(counted(len(rest), "place"))
-            text += f" [+{counted(len(rest), 'more place')}: {_tally(rest)}]"
-        return text if headed else f"{text}:"
+            text = (text, " ", Gap(len(rest), "more place", naming=_tally(rest)))
+        return text if headed else concatenated([text, ":"])
 
     def _excerpt(self, group: Group) -> list[str]:
         """The code at the group's first place, with its line if the code at the others differs."""
@@ -154,16 +158,17 @@ class _Writer:
         self._excerpts_left -= 1
         return [f"{first.line} | {first.excerpt}" if differs else f"| {first.excerpt}"]
 
-    def _details(self, details: tuple[str, ...]) -> Sequence[str]:
+    def _details(self, lines: tuple[str, ...]) -> Sequence[Text]:
         """A long explanation ends in its cause or its fix, so both ends stay."""
-        if sum(map(len, details)) > _DETAILS_CHARACTERS:
+        details: Sequence[Text] = lines
+        if sum(map(len, lines)) > _DETAILS_CHARACTERS:
             self._omitted.append("the middle of long lines")
             details = tuple(clipped(line, _EXCERPT_CHARACTERS) for line in details)
         if (extra := len(details) - self._most_details) <= 1:
             return details
         self._omitted.append("lines of long messages")
         half = self._most_details // 2
-        return [*details[:half], f"[+{extra} more lines]", *details[half + extra :]]
+        return [*details[:half], Gap(extra, "more line"), *details[half + extra :]]
 
 
 def _joined(*parts: str) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from eco.budget import Budget, Level
+from eco.marks import Gap
 from eco.recogniser import Rendering
-from eco.text import counted
 
 LONG_DIFF_LINES = 1000
 NAMED_PACKAGES = 12
@@ -27,8 +27,8 @@ class FileDiff(Struct, frozen=True):
         for number, hunk in enumerate(self.hunks):
             if len(hunk) > room:
                 rest = self.hunks[number:]
-                note = f"{counted(len(rest), 'hunk')}, {sum(map(len, rest))} lines"
-                return Rendering([*lines, f"[+{note}]"], [note])
+                gap = Gap(len(rest), "hunk", f", {sum(map(len, rest))} lines")
+                return Rendering([*lines, gap], [gap.summary])
             lines += hunk
             room -= len(hunk)
         return Rendering(lines)
@@ -43,8 +43,8 @@ class FoldedDiff(Struct, frozen=True):
     packages: Sequence[str] = ()
 
     def render(self, budget: Budget) -> Rendering:
-        note = f"{self.line_count} lines of {self.kind} diff"
         named = list(self.packages[: budget.limit(NAMED_PACKAGES, floor=4)])
         if more := len(self.packages) - len(named):
             named.append(f"and {more} more")
-        return Rendering([*self.header, f"[+{note}: {', '.join(named)}]" if named else f"[+{note}]"], [note])
+        gap = Gap(self.line_count, "line", f" of {self.kind} diff", naming=", ".join(named))
+        return Rendering([*self.header, gap], [gap.summary])

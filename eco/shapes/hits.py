@@ -6,6 +6,7 @@ from itertools import groupby
 from msgspec import Struct
 
 from eco.budget import Budget
+from eco.marks import Gap, Text, concatenated, times
 from eco.recogniser import Rendering
 from eco.shapes.blobs import LONG_LINE, fold_line
 from eco.shapes.listing import counts_by_folder, most_results, shared_root
@@ -43,27 +44,31 @@ class Hits(Struct, frozen=True):
         shown = [self.hits[at] for at in sorted(kept)]
         rest = [self.hits[at].path for at in later if at not in kept]
         files = [list(group) for _, group in groupby(shown, lambda hit: hit.path)]
-        root, lines = shared_root([file[0].path for file in files])
-        lines += [line for file in files for line in self._file(file, root)]
+        root, heading = shared_root([file[0].path for file in files])
+        lines = [*heading, *(line for file in files for line in self._file(file, root))]
         omitted = ["parts of long lines"] if any(len(hit.text) > LONG_LINE for hit in shown) else []
         if rest:
             omitted.append(f"{len(rest)} hits")
-            lines += counts_by_folder(rest, "hits", budget) if rest[0] else [f"[+{len(rest)} more lines]"]
+            lines += counts_by_folder(rest, "hit", budget) if rest[0] else [Gap(len(rest), "more line")]
         return Rendering(lines, omitted)
 
-    def _file(self, hits: list[Hit], root: str) -> Iterator[str]:
+    def _file(self, hits: list[Hit], root: str) -> Iterator[Text]:
         path = f" {hits[0].path.removeprefix(root)}" if root else hits[0].path
         if not path or len(hits) == 1:
             for hit in hits:
-                yield ":".join(filter(None, (path, hit.number, fold_line(hit.text, self.words))))
+                yield concatenated(filter(None, (path, hit.number, fold_line(hit.text, self.words))), ":")
             return
         yield f"{path}:"
         in_context = not all(hit.matched for hit in hits)
         for hit, same in groupby(hits):
             mark = ":" if in_context and hit.matched and hit.number else ""
-            line = f"{hit.number}{mark}\t{fold_line(hit.text, self.words)}" if hit.text else hit.number + mark
+            line: Text = hit.number + mark
+            if len(hit.text) > LONG_LINE:
+                line = (line, "\t", fold_line(hit.text, self.words))
+            elif hit.text:
+                line = f"{hit.number}{mark}\t{hit.text}"
             count = len(list(same))
-            yield from [f"{line} [×{count}]"] if count > 1 and not in_context else [line] * count
+            yield from [(line, " ", times(count))] if count > 1 and not in_context else [line] * count
 
 
 def _unusual(texts: list[str], budget: Budget) -> set[int]:

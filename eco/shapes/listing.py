@@ -9,6 +9,7 @@ from os.path import commonprefix, splitext
 from msgspec import Struct
 
 from eco.budget import Budget
+from eco.marks import Gap, Text
 from eco.recogniser import Rendering
 from eco.shapes.variety import is_list_of_names, unusual
 
@@ -46,9 +47,9 @@ class Listing(Struct, frozen=True):
         rest = [
             entry.folder + entry.name.partition(" -> ")[0] for at, entry in middle.items() if at not in odd
         ]
-        lines = [
+        lines: list[Text] = [
             *self._grouped([*self.entries[:head], *(middle[at] for at in sorted(odd) if at in middle)]),
-            *counts_by_folder(rest, "entries", budget),
+            *counts_by_folder(rest, "entry", budget),
             *self._grouped(self.entries[-_LAST:]),
         ]
         return Rendering(lines, [f"{len(rest)} entries"])
@@ -75,7 +76,7 @@ def shared_root(paths: Sequence[str]) -> tuple[str, list[str]]:
     return (root, [f"under {root}"]) if worthwhile else ("", [])
 
 
-def counts_by_folder(paths: Sequence[str], noun: str, budget: Budget) -> Iterator[str]:
+def counts_by_folder(paths: Sequence[str], noun: str, budget: Budget) -> Iterator[Gap]:
     """Marks that account for each of `paths` once, opening folders from the top while there is room."""
     most = budget.limit(60, floor=20)
     top = _Folder.of(paths)
@@ -93,7 +94,7 @@ def counts_by_folder(paths: Sequence[str], noun: str, budget: Budget) -> Iterato
         if closed:
             shown = ", ".join(folder.labels(closed, most // 2 if folder is top else _NAMED_FILES, most))
             place = f" in {folder.path}" if folder.path else ""
-            yield f"[+{sum(map(len, closed.values()))} more {noun}{place}: {shown}".removesuffix(": ") + "]"
+            yield Gap(sum(map(len, closed.values())), f"more {noun}", place, naming=shown)
 
 
 class _Folder(Struct, frozen=True):

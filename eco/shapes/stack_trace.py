@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.budget import Budget
+from eco.marks import Gap, Text
 from eco.recogniser import Rendering
 from eco.shapes.paths import Paths
-from eco.text import counted
 
 _LONGEST_CYCLE = 12
 _OUTER_FRAMES = 3
@@ -38,22 +38,13 @@ class Stack(Struct, frozen=True):
     innermost_last: bool = False
 
 
-class Gap(Struct, frozen=True):
-    count: int
-    noun: str
-
-    @property
-    def note(self) -> str:
-        return counted(self.count, self.noun)
-
-
-Row = str | Frame | Gap
+Row = str | tuple[Text, ...] | Frame | Gap
 
 
 class StackTrace(Struct, frozen=True):
     """Stacks that belong together, and the text around them."""
 
-    parts: Sequence[str | Stack]
+    parts: Sequence[str | tuple[Text, ...] | Stack]
     omitted: Sequence[str] = ()
     spare: int = 0
     """The first stack keeps all its frames if they take no more than this many characters."""
@@ -66,9 +57,9 @@ class StackTrace(Struct, frozen=True):
         frames = [row for row in rows if isinstance(row, Frame)]
         paths = Paths((f.path for f in frames), (f.path for f in frames if f.origin is Origin.OWN))
         lines = [_line(row, paths) for row in rows]
-        first = next((at for at, row in enumerate(rows) if not isinstance(row, str)), 0)
+        first = next((at for at, row in enumerate(rows) if isinstance(row, Frame | Gap)), 0)
         lines[first:first] = paths.heading
-        omitted += [row.note for row in rows if isinstance(row, Gap)]
+        omitted += [row.summary for row in rows if isinstance(row, Gap)]
         return Rendering(lines, list(dict.fromkeys(omitted)))
 
     def _rows(self, budget: Budget, omitted: list[str]) -> list[Row]:
@@ -87,7 +78,7 @@ class StackTrace(Struct, frozen=True):
         rows: list[Row] = []
         seen = set(self.repeated)
         for part in self.parts:
-            if isinstance(part, str):
+            if not isinstance(part, Stack):
                 rows.append(part)
             elif part in seen and len(folded[part]) > 2:
                 rows += _as_above(part, folded[part])
@@ -135,7 +126,7 @@ def _without_libraries(rows: list[Row], raisers: int, omitted: list[str]) -> lis
         if keeps or not frames or (is_short and not plumbing):
             result += run
         elif places[-1] == len(rows) - 1 or (plumbing and places[0] == 0):
-            omitted.append(gap.note)  # Nobody is misled by not seeing what called `main`.
+            omitted.append(gap.summary)  # Nobody is misled by not seeing what called `main`.
         else:
             result.append(gap)
     return result
@@ -185,10 +176,10 @@ def _size(row: Row) -> int:
     return row.count if isinstance(row, Gap) else 1
 
 
-def _line(row: Row, paths: Paths) -> str:
-    if isinstance(row, str):
-        return row
+def _line(row: Row, paths: Paths) -> Text:
     if isinstance(row, Gap):
-        return f" [+{row.note}]"
+        return " ", row
+    if not isinstance(row, Frame):
+        return row
     text = row.text.replace(row.path, paths.shorten(row.path), 1)
     return f"{text}: {row.source}" if row.source else text

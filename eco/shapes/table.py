@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from eco.budget import Budget
+from eco.marks import Gap, Note, Text, concatenated, written
 from eco.recogniser import Rendering
 from eco.text.severity import is_error
 
@@ -17,16 +18,18 @@ _RARE = 10
 
 class Table(Struct, frozen=True):
     header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[Text]]
     """As many cells each as the header has."""
 
     def render(self, budget: Budget) -> Rendering:
         same = self._constant_columns()
         varied = [at for at in range(len(self.header)) if at not in same]
         cells = [[row[at] for at in varied] for row in (self.header, *self.rows)]
-        header, *rows = map(_separator(cells).join, cells)
+        separator = _separator([list(map(written, row)) for row in cells])
+        header, *rows = (concatenated(row, separator) for row in cells)
         if same:
-            header += f" [in every row: {', '.join(f'{self.header[at]}={self.rows[0][at]}' for at in same)}]"
+            values = ", ".join(f"{self.header[at]}={written(self.rows[0][at])}" for at in same)
+            header = (header, " ", Note(f"in every row: {values}"))
         if len(rows) <= budget.most_lines:
             return Rendering([header, *rows])
         return Rendering([header, *_capped(rows, self._odd_rows(), budget)], ["rows of a long table"])
@@ -55,12 +58,15 @@ def _separator(rows: Sequence[Sequence[str]]) -> str:
     return "\t" if "|" in text else "|"
 
 
-def _capped(rows: list[str], odd: set[int], budget: Budget) -> list[str]:
+def _capped(rows: list[Text], odd: set[int], budget: Budget) -> list[Text]:
     """The first rows, the first that report an error or are odd, and the last."""
     head = budget.limit(40, floor=10)
-    errors = [at for at in range(head, len(rows)) if is_error(rows[at])][:head]
-    lines, done = [], 0
+    errors = [at for at in range(head, len(rows)) if is_error(written(rows[at]))][:head]
+    lines: list[Text] = []
+    done = 0
     for at in sorted({*range(head), *errors, *sorted(odd)[:head], *range(len(rows) - _LAST, len(rows))}):
-        lines += [f"[+{at - done} more rows]"] * (at > done) + [rows[at]]
+        if at > done:
+            lines.append(Gap(at - done, "more row"))
+        lines.append(rows[at])
         done = at + 1
     return lines

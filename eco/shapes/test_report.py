@@ -7,11 +7,12 @@ from itertools import groupby
 from msgspec import Struct
 
 from eco.budget import Budget
+from eco.marks import Gap, Text, concatenated, written
 from eco.recogniser import Rendering
 from eco.selection.excerpt import selected
+from eco.shapes.blobs import clipped
 from eco.shapes.log import fold_repeats
 from eco.shapes.variety import occurrences, without_numbers, without_values
-from eco.text import counted
 from eco.text.pattern import Pattern
 
 _LINE_CHARACTERS = 600
@@ -30,14 +31,14 @@ _CHANGE = Pattern(r"E? *+[-+] (?!(?:Expected|Received|Snapshot)(?:  |$)|expected
 class FailedTest(Struct, frozen=True, dict=True):
     name: str
     heading: str
-    lines: Sequence[str] = ()
+    lines: Sequence[Text] = ()
     message: tuple[str, ...] = ()
     """Those of `lines` that say what went wrong, rather than where."""
     statement: str = ""
     """The line of source that failed, if the runner quotes it."""
     places: tuple[str, ...] = ()
     """Each `file:line` of the project's own, innermost first."""
-    captured: Sequence[str] = ()
+    captured: Sequence[Text] = ()
     omitted: Sequence[str] = ()
 
     @property
@@ -105,7 +106,7 @@ def _by_cause(failures: Sequence[FailedTest]) -> list[list[FailedTest]]:
 class Notes(Struct, frozen=True):
     """Lines of lesser interest, such as what passing tests logged."""
 
-    lines: Sequence[str]
+    lines: Sequence[Text]
 
     def render(self, budget: Budget) -> Rendering:
         return _excerpt(self.lines, budget.limit(300, floor=80), budget)
@@ -116,12 +117,12 @@ def joined(parts: Sequence[Rendering]) -> Rendering:
     return Rendering([line for part in parts for line in part.lines], list(notes))
 
 
-def _in_detail(failure: FailedTest, budget: Budget, shown: frozenset[str] = frozenset()) -> Rendering:
+def _in_detail(failure: FailedTest, budget: Budget, shown: frozenset[Text] = frozenset()) -> Rendering:
     lines = _without(failure.lines, shown.difference(failure.message))
     captured = _without(failure.captured, shown) if shown.issuperset(failure.captured) else failure.captured
     return joined(
         [
-            Rendering([clipped(failure.heading)], failure.omitted),
+            Rendering([clipped(failure.heading, _LINE_CHARACTERS)], failure.omitted),
             Rendering((), ["lines shared with an earlier failure"] if shown else ()),
             _excerpt(lines, budget.limit(800, floor=300), budget),
             _excerpt(captured, budget.limit(400, floor=120), budget),
@@ -129,11 +130,11 @@ def _in_detail(failure: FailedTest, budget: Budget, shown: frozenset[str] = froz
     )
 
 
-def _without(lines: Sequence[str], shown: frozenset[str]) -> list[str]:
-    result = []
+def _without(lines: Sequence[Text], shown: frozenset[Text]) -> list[Text]:
+    result: list[Text] = []
     for is_shown, group in groupby(lines, shown.__contains__):
         run = list(group)
-        mark = f"[+{counted(len(run), 'line')} as above]"
+        mark = Gap(len(run), "line", " as above")
         result += [mark] if is_shown and len(run) > 1 else run
     return result
 
@@ -143,17 +144,19 @@ def _in_brief(failure: FailedTest, budget: Budget, said: Sequence[str] = ()) -> 
     if not failure.lines:
         return Rendering([failure.heading])
     changes = [line for line in failure.message[1:] if _CHANGE.match(line)]
-    message = [*failure.message[:1], *(changes or failure.message[1:])]
+    message: list[Text] = [*failure.message[:1], *(changes or failure.message[1:])]
     limit = budget.limit(6, floor=2)
     if len(message) > limit + 1:
-        message[limit:] = [f"[+{len(message) - limit} lines]"]
+        message[limit:] = [Gap(len(message) - limit, "line")]
     # A message with no values, such as `assert False`, says little without its statement.
     if failure.statement and without_values(failure.error) == failure.error:
         message.insert(0, failure.statement)
     message = [clipped(line, _BRIEF_CHARACTERS) for line in message]
     ends = dict.fromkeys([*failure.places[:1], *failure.places[-1:]])
-    places = [place for place in ends if place not in said and not any(place in line for line in message)]
-    return Rendering([" ".join([clipped(failure.heading), *places]), *message], ["details of failures"])
+    text = written(concatenated(message, "\n"))
+    places = [place for place in ends if place not in said and place not in text]
+    heading = concatenated([clipped(failure.heading, _LINE_CHARACTERS), *places], " ")
+    return Rendering([heading, *message], ["details of failures"])
 
 
 def _alike(
@@ -163,7 +166,7 @@ def _alike(
 
     def variant(failure: FailedTest) -> object:
         if in_detail or len(others) < _FEW_ALIKE:
-            return failure.message, failure.places, without_numbers("\n".join(failure.captured))
+            return failure.message, failure.places, without_numbers("\n".join(map(written, failure.captured)))
         return without_numbers(failure.error)
 
     repeats = occurrences(map(variant, [first, *others]))[1:]
@@ -199,19 +202,12 @@ def _named(failures: list[FailedTest], sharing: str = "") -> Rendering:
         parameters = [name.removeprefix(test) or name for name in others]
         if len(parameters) > _NAMED_PARAMETERS:
             parameters[_NAMED_PARAMETERS - 1 :] = ["..."]
-        names += map(clipped, [first, *parameters])
-    count = counted(len(failures), "more failure")
-    return Rendering([f"[+{count}{sharing}: {', '.join(names)}]"], [count])
+        names += [written(clipped(name, _LINE_CHARACTERS)) for name in (first, *parameters)]
+    return Rendering.of_gap(Gap(len(failures), "more failure", sharing, naming=", ".join(names)))
 
 
-def _excerpt(lines: Sequence[str], tokens: int, budget: Budget) -> Rendering:
+def _excerpt(lines: Sequence[Text], tokens: int, budget: Budget) -> Rendering:
     whole = fold_repeats(lines, budget).lines
-    lines = [clipped(line) for line in whole]
+    lines = [clipped(line, _LINE_CHARACTERS) for line in whole]
     cut = Rendering((), ["the middle of long lines"] if lines != list(whole) else [])
     return joined([cut, selected(lines, tokens)])
-
-
-def clipped(line: str, limit: int = _LINE_CHARACTERS) -> str:
-    if len(line) <= limit + 50:
-        return line
-    return f"{line[: limit * 2 // 3]}[+{len(line) - limit} characters]{line[limit * 2 // 3 - limit :]}"

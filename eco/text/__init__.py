@@ -37,4 +37,9 @@ def both_ends(text: str, mark: str, limit: int = MAX_SHOWN_CHARACTERS) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" + ("" if count == 1 else "s")
+    """Return "1 entry" or "2 entries"."""
+    if count == 1:
+        return f"1 {noun}"
+    if noun.endswith("y") and noun[-2:-1] not in "aeiou":
+        return f"{count} {noun[:-1]}ies"
+    return f"{count} {noun}s"

@@ -1,18 +1,18 @@
 """Megabytes of output, worked on as bytes. Only the lines that are asked for become text."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import overload
-
-import stringzilla
 
 from eco.text import readable
 from eco.text.normalise import normalise
 
-_BATCH_BYTES = 20_000
+_BATCH_BYTES = 8_000  # Small enough to stay in the processor's cache, and to split for the sake of one line.
 
 
 def batches(data: bytes) -> Iterator[bytes]:
-    """Whole lines, without the last one's line end. So few stay in the processor's cache."""
+    """Yield the data a few whole lines at a time, each time without the last line's end."""
     start = 0
     while (end := data.find(b"\n", start + _BATCH_BYTES)) >= 0:
         yield data[start:end]
@@ -26,12 +26,14 @@ class LongText(Sequence[str]):
 
     def __init__(self, data: bytes) -> None:
         self.data = data
-        self._raw = stringzilla.Str(data).split("\n")
-        self._length = len(self._raw) if self._raw[-1] else len(self._raw) - 1
+        self.batches = list(batches(data))
+        self.starts = list(accumulate((batch.count(b"\n") + 1 for batch in self.batches), initial=0))
+        """The position of each batch's first line, and then the number of lines."""
+        self._split_batches: dict[int, list[bytes]] = {}
         self._read: dict[int, str] = {}
 
     def __len__(self) -> int:
-        return self._length
+        return self.starts[-1]
 
     @overload
     def __getitem__(self, at: int) -> str: ...
@@ -39,12 +41,18 @@ class LongText(Sequence[str]):
     def __getitem__(self, at: slice) -> list[str]: ...
     def __getitem__(self, at: int | slice) -> str | list[str]:
         if isinstance(at, slice):
-            return [self[each] for each in range(self._length)[at]]
+            return [self[each] for each in range(len(self))[at]]
         if at not in self._read:
-            line = readable(self.part([range(self._length)[at]]))
+            line = readable(self.part([range(len(self))[at]]))
             self._read[at] = " ".join(normalise(line)[0])
         return self._read[at]
 
     def part(self, positions: Iterable[int]) -> bytes:
-        """These lines as they were printed."""
-        return b"".join([bytes(self._raw[at]) + b"\n" for at in positions])
+        """Return these lines as they were printed."""
+        return b"".join([self._raw_line(at) + b"\n" for at in positions])
+
+    def _raw_line(self, at: int) -> bytes:
+        batch = bisect_right(self.starts, at) - 1
+        if batch not in self._split_batches:
+            self._split_batches[batch] = self.batches[batch].split(b"\n")
+        return self._split_batches[batch][at - self.starts[batch]]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from eco.marks import Note
 from eco.text.alike import sampled
 from eco.text.pattern import Pattern
 
@@ -40,10 +41,10 @@ class Section(Struct):
     lost_times: bool = False
 
     @property
-    def heading(self) -> list[str]:
+    def heading(self) -> Note | None:
         if self.name is None:
-            return ["[lines with no prefix]"]
-        return [f"[lines from {self.name.removesuffix(':').strip('[]')}]"] if self.name else []
+            return Note("lines with no prefix")
+        return Note(f"lines from {self.name.removesuffix(':').strip('[]')}") if self.name else None
 
 
 def sections_of(lines: Sequence[str]) -> list[Section]:

@@ -5,8 +5,6 @@ from enum import IntEnum
 from itertools import compress, count, repeat
 from operator import contains
 
-import stringzilla
-
 from eco.text.pattern import Pattern
 
 _READ_CHARACTERS = 400
@@ -96,7 +94,7 @@ def suspects(lines: Sequence[str]) -> list[int]:
     found: set[int] = set()
     lowered: list[str] = []
     for stem in STEMS:
-        if len(found) < len(lines) and stringzilla.contains(text, stem):
+        if len(found) < len(lines) and stem in text:
             lowered = lowered or text.split("\n")
             found.update(compress(count(), map(contains, lowered, repeat(stem))))
     return sorted(found)

@@ -1,14 +1,14 @@
 """eco's parts, from the top down. A part imports only from its own layer and those below it."""
 
 ECO_LAYERS = [
+    "__init__",
     "engine",
-    "candidates raw_output",
+    "stages raw_output",
     "context state",
     "compound",
-    "rendering",
     "filters",
-    "shapes selection pipeline audit",
+    "shapes selection claims audit",
     "recogniser settings line_rule",
     "command",
-    "text guard tee budget marks __init__",
+    "text lines marks guard tee budget",
 ]

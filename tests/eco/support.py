@@ -1,14 +1,28 @@
 """A conversation with the Bash tool's own path, without a shell or a server."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
+from eco.claims.apply import apply_filters
 from eco.context.memory import Memory
 from eco.engine import Engine
+from eco.lines import texts_of
 from eco.settings import EcoSettings
 from eco.state import EcoState
 from eco.tee import OutputStore
 from tools.bash.result import Printed, _bash_map_result_to_api, finished
 from tools.context import ToolContext
+
+
+def condense(output, recognisers):
+    """What these filters make of an output, with its lines written out."""
+    filtered = apply_filters(output, recognisers)
+    return SimpleNamespace(
+        lines=list(texts_of(filtered.lines)),
+        steps=filtered.steps,
+        refused=filtered.refused,
+        omitted=[note for step in filtered.steps for note in step.omitted],
+    )
 
 
 class Talk:

@@ -54,7 +54,7 @@ def test_never_worse_always_recoverable_and_the_same_twice(some, used_tokens):
         assert text.endswith("Exit code 1") or not code
         if raw.eco:
             assert tokens(raw.eco.content) <= tokens(raw.body)
-            assert f"$ECO/{number}]" in text or not any(step.rendering.omitted for step in raw.eco.steps)
+            assert f"$ECO/{number}]" in text or not any(step.omitted for step in raw.eco.steps)
         if f"$ECO/{number}]" in text:
             cited[number] = output.encode()
     assert saved == cited
@@ -83,7 +83,7 @@ def greedy(output):
 
 @pytest.mark.parametrize("recognise", [broken, greedy])
 def test_a_faulty_filter_passes_through_and_is_reported(tmp_path, monkeypatch, recognise):
-    monkeypatch.setattr("eco.candidates.recognisers", lambda rules: [Recogniser("faulty", recognise)])
+    monkeypatch.setattr("eco.stages.recognisers", lambda rules: [Recogniser("faulty", recognise)])
     talk = Talk(tmp_path)
     assert talk.bash("./script", NUMBERS) == NUMBERS.strip()
     assert (len(talk.faults), talk.saved, talk.state.savings.total.commands) == (1, {}, 0)

@@ -8,10 +8,10 @@ from agent_server.cli.common.parser import Parser
 from agent_server.savings.external import FinishedCommand, compress_in
 from agent_server.savings.host_session import HostSession
 from agent_server.settings import Settings
+from eco.claims.apply import Step
 from eco.command.intent import Intent, intent_of
 from eco.command.parse import parse_command
 from eco.guard import estimate_tokens
-from eco.pipeline import Step
 from eco.state import EcoState
 from eco.text import SMALL_CHARACTERS, counted
 from tools.bash.result import BashResult, _bash_map_result_to_api
@@ -49,14 +49,14 @@ def _explanation(result: BashResult, state: EcoState, command: str) -> str:
     title = f"filter: {eco.filter}; about {before:,} -> {before - eco.saved_tokens:,} tokens"
     by_filter: dict[str, list[Step]] = {}
     for step in eco.steps:
-        if step.saved_characters or step.rendering.omitted:
+        if step.saved_characters or step.omitted:
             by_filter.setdefault(step.filter, []).append(step)
     return "\n".join([title, *(f"  {name}: {_effect(steps)}" for name, steps in by_filter.items())])
 
 
 def _effect(steps: list[Step]) -> str:
-    claimed, shown = sum(s.claimed_lines for s in steps), sum(len(s.rendering.lines) for s in steps)
-    left_out = "; ".join(dict.fromkeys(kind for step in steps for kind in step.rendering.omitted))
+    claimed, shown = sum(s.claimed_lines for s in steps), sum(s.shown_lines for s in steps)
+    left_out = "; ".join(dict.fromkeys(kind for step in steps for kind in step.omitted))
     return f"{counted(claimed, 'line')} -> {shown}, leaving out {left_out or 'only ceremony'}"
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from eco.command.programs import usual_name
+from eco.marks import Gap
 from eco.recogniser import Claim, Output, Rendering
-from eco.text import counted
 from eco.text.pattern import Pattern
 
 CUES = (" -c ", ".o ", ": Entering directory ")
@@ -53,14 +53,13 @@ def _commands(output: Output) -> Iterator[Claim]:
             if " -c " in line:
                 compiles.append(index)
             elif objects := _OBJECTS.search(line):
-                note = counted(len(objects[0].split()), "object file")
-                folded = f"{line[: objects.start()]} [+{note}]{line[objects.end() :]}"
-                yield Claim([index], Rendering([folded], [note]))
+                gap = Gap(len(objects[0].split()), "object file")
+                folded = (line[: objects.start()], " ", gap, line[objects.end() :])
+                yield Claim([index], Rendering([folded], [gap.summary]))
     if any(option in output.command.text for option in _VERBOSE):
         del compiles[:1]
     if len(compiles) > 1:
-        note = f"{len(compiles)} compile commands"
-        yield Claim(compiles, Rendering([f"[+{note}]"], [note]))
+        yield Claim(compiles, Rendering.of_gap(Gap(len(compiles), "compile command")))
 
 
 def _directories(output: Output) -> Claim:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from eco.filters.listings.search import is_searched
+from eco.marks import Gap, Text
 from eco.recogniser import Claim, Output, Rendering
-from eco.text import counted
 from eco.text.pattern import Match, Pattern
 from eco.text.severity import is_error
 
@@ -58,9 +58,9 @@ def recognise_installed(output: Output) -> Iterator[Claim]:
     found = {at: found[at] for at, end in spans if not any(map(is_error, lines[at + 1 : end]))}
     wanted = _wanted([match["name"] for match in found.values()], output)
     kept = [match for match in found.values() if match["name"] in wanted]
-    notes = [counted(len(found) - len(kept), "more package")] if len(kept) < len(found) else []
-    if notes or any(match["apt"] for match in kept):
-        yield Claim(list(found), Rendering([*_listed(kept), *(f"[+{note}]" for note in notes)], notes))
+    gaps = [Gap(len(found) - len(kept), "more package")] if len(kept) < len(found) else []
+    if gaps or any(match["apt"] for match in kept):
+        yield Claim(list(found), Rendering([*_listed(kept), *gaps], [gap.summary for gap in gaps]))
 
 
 def _listed(packages: Sequence[Match]) -> list[str]:
@@ -89,8 +89,9 @@ def recognise_pip_installed(output: Output) -> Iterator[Claim]:
         wanted = _wanted(list(packages), output)
         kept = [word for name, word in packages.items() if name in wanted]
         if len(packages) > _FEW_PACKAGES and len(kept) < len(packages):
-            note = counted(len(packages) - len(kept), "more package")
-            yield Claim([at], Rendering([_PIP_INSTALLED + " ".join([*kept, f"[+{note}]"])], [note]))
+            gap = Gap(len(packages) - len(kept), "more package")
+            line = (_PIP_INSTALLED + "".join(f"{word} " for word in kept), gap)
+            yield Claim([at], Rendering([line], [gap.summary]))
 
 
 def recognise_apt_plan(output: Output) -> Iterator[Claim]:
@@ -105,8 +106,8 @@ def recognise_apt_plan(output: Output) -> Iterator[Claim]:
         if title in _APT_ADVICE or (title == _APT_NEW and done.issuperset(names)):
             yield Claim(range(start, end), Rendering())
         elif len(names) > (_FEW_PACKAGES if title == _APT_NEW else _FEW_DEPENDENCIES):
-            note = counted(len(names), "package")
-            yield Claim(range(start, end), Rendering([f"{title} [+{note}]"], [note]))
+            gap = Gap(len(names), "package")
+            yield Claim(range(start, end), Rendering([(title, " ", gap)], [gap.summary]))
 
 
 def recognise_satisfied(output: Output) -> Iterator[Claim]:
@@ -119,9 +120,11 @@ def recognise_satisfied(output: Output) -> Iterator[Claim]:
     folders = defaultdict(list)
     for match in shown:
         folders[match["folder"]].append(f"{match['name']} {match['version']}")
-    lines = [f"Requirement already satisfied in {at}: {', '.join(names)}" for at, names in folders.items()]
+    lines: list[Text] = [
+        f"Requirement already satisfied in {at}: {', '.join(names)}" for at, names in folders.items()
+    ]
     if more := len(found) - len(shown):
-        lines[-1] += f" [+{more} more]"
+        lines[-1] = (lines[-1], " ", Gap(more, "", "more"))
     yield Claim(list(found), Rendering(lines, ["what required each package"]))
 
 
@@ -133,9 +136,9 @@ def recognise_offered(output: Output) -> Iterator[Claim]:
             older, latest = versions[:-_LATEST_VERSIONS], versions[-_LATEST_VERSIONS:]
             near = [version for version in older if f"{version}.".startswith(f"{found['series']}.")]
             if (more := len(older) - len(near)) > _LATEST_VERSIONS:
-                note = f"{more} more versions"
+                gap = Gap(more, "more version")
                 shown = ", ".join([oldest, *near, *latest])
-                yield Claim([index], Rendering([f"{found['opening']}{shown} [+{note}])"], [note]))
+                yield Claim([index], Rendering([(found["opening"], shown, " ", gap, ")")], [gap.summary]))
 
 
 def recognise_script_banner(output: Output) -> Iterator[Claim]:

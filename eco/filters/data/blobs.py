@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from eco.marks import Gap
 from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.blobs import LONG_LINE, fold_line
 from eco.text import MAX_SHOWN_CHARACTERS
@@ -26,8 +27,8 @@ def recognise(output: Output) -> Iterator[Claim]:
     for width, group in groupby(output.lines, len):
         lines = list(group)
         if width in _WRAPPED_WIDTHS and len(lines) >= _FEWEST_WRAPPED and all(map(_BASE64.fullmatch, lines)):
-            note = f"{len(lines) - 1} lines of base64"
-            yield Claim(range(at, at + len(lines)), Rendering([lines[0], f"[+{note}]"], [note]))
+            gap = Gap(len(lines) - 1, "line", " of base64")
+            yield Claim(range(at, at + len(lines)), Rendering([lines[0], gap], [gap.summary]))
         at += len(lines)
 
 

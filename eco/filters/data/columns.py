@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from eco.marks import Note
 from eco.recogniser import Claim, Output, Rendering
 from eco.text.pattern import Pattern
 
@@ -30,7 +31,7 @@ def blame(output: Output) -> Iterator[Claim]:
         stated.add(first["commit"])
         numbers = first["number"] if first is last else f"{first['number']}-{last['number']}"
         yield Claim(
-            indices, Rendering([f"[lines {numbers}: {commit}]", *(match["text"] for match in matches)])
+            indices, Rendering([Note(f"lines {numbers}: ", commit), *(match["text"] for match in matches)])
         )
 
 
@@ -46,7 +47,7 @@ def constant(output: Output) -> Iterator[Claim]:
             continue
         form = [column[0] if len(set(column)) == 1 else "" for column in zip(*rows, strict=True)]
         if not all(form) and len("".join(form)) >= _LEAST_SHARE * len(output.lines[start]):
-            heading = f"[each of {len(rows)} lines is: {' '.join(word or '*' for word in form)}]"
+            heading = Note(f"each of {len(rows)} lines is: ", " ".join(word or "*" for word in form))
             blanks = [
                 " ".join(word for word, same in zip(row, form, strict=True) if not same) for row in rows
             ]

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from eco.budget import Budget
 from eco.command.parse import Command
+from eco.marks import Note, Text, concatenated
 from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.blobs import LONG_LINE, fold_line
 from eco.shapes.table import Table
@@ -107,8 +108,8 @@ class _Documents(Struct, frozen=True):
 
     def render(self, budget: Budget) -> Rendering:
         writer = _Writer(budget)
-        text = writer.table(self.values) or "\n".join(map(writer.write, self.values))
-        return Rendering(text.split("\n"), list(dict.fromkeys(writer.omitted)))
+        text = writer.table(self.values) or concatenated(map(writer.write, self.values), "\n")
+        return Rendering([text], list(dict.fromkeys(writer.omitted)))
 
 
 class _Writer:
@@ -116,7 +117,7 @@ class _Writer:
         self.budget = budget
         self.omitted: list[str] = []
 
-    def write(self, value: _Value, *, tables: bool = True) -> str:
+    def write(self, value: _Value, *, tables: bool = True) -> Text:
         if isinstance(value, str):
             if len(value) <= LONG_LINE + 2 or not _ENCODED.fullmatch(value):
                 return value
@@ -124,12 +125,14 @@ class _Writer:
             return fold_line(value)
         if isinstance(value, _Object):
             pairs = zip(value.keys, value.values, strict=True)
-            return "{" + ",".join(f"{key}:{self.write(item, tables=tables)}" for key, item in pairs) + "}"
+            members = [concatenated([key, self.write(item, tables=tables)], ":") for key, item in pairs]
+            return concatenated(["{", concatenated(members, ","), "}"])
         if tables and (table := self.table(value)):
-            return f"[{table}\n]"
-        return "[" + ",".join(self.write(item, tables=tables) for item in value) + "]"
+            return "[", table, "\n]"
+        items = [self.write(item, tables=tables) for item in value]
+        return concatenated(["[", concatenated(items, ","), "]"])
 
-    def table(self, values: list[_Value]) -> str:
+    def table(self, values: list[_Value]) -> Text:
         """Empty unless all are objects with much the same keys. A key that one lacks is an empty cell."""
         rows = [value for value in values if isinstance(value, _Object) and value.keys]
         if len(rows) < max(len(values), _FEWEST_ROWS) or not (keys := _columns(rows)):
@@ -138,11 +141,12 @@ class _Writer:
             self.budget
         )
         self.omitted += rendering.omitted
-        return f"[{len(rows)} objects] " + "\n".join(rendering.lines)
+        return Note(f"{len(rows)} objects"), " ", concatenated(rendering.lines, "\n")
 
-    def _cells(self, row: _Object, keys: list[str]) -> list[str]:
+    def _cells(self, row: _Object, keys: list[str]) -> list[Text]:
         values = dict(zip(row.keys, row.values, strict=True))
-        return [_unquoted(self.write(values[key], tables=False)) if key in values else "" for key in keys]
+        cells = [self.write(values[key], tables=False) if key in values else "" for key in keys]
+        return [_unquoted(cell) if cell and isinstance(cell, str) else cell for cell in cells]
 
 
 def _columns(rows: list[_Object]) -> list[str]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from eco.command.intent import Intent
+from eco.marks import Gap, Text
 from eco.recogniser import Claim, Output, Rendering
-from eco.text import counted
 from eco.text.pattern import Pattern
 
 MOST_COMMITS = 100
@@ -43,9 +43,9 @@ def recognise_log(output: Output) -> Iterator[Claim]:
     most = output.budget.limit(MOST_COMMITS, floor=30)
     # With one `git log`, all that stands between two commits belongs to the first.
     if len(commits) > most + 2 and len(logs) == 1 and output.intent is not Intent.DIFF:
-        note = f"{len(commits) - most - 1} more commits"
+        gap = Gap(len(commits) - most - 1, "more commit")
         middle = range(commits[most].indices.start, commits[-1].indices.start)
-        yield Claim(middle, Rendering([f"[+{note}]"], [note]))
+        yield Claim(middle, Rendering.of_gap(gap))
         del commits[most:-1]
     for commit in commits:
         yield Claim(
@@ -75,10 +75,11 @@ def _rendering(commit: _Commit, *, with_body: bool, with_time: bool) -> Renderin
         line += f" (Merge: {fields['parents']})"
     body = [text for text in commit.body if with_body or any(word in text for word in _NOTABLE)]
     omitted = ["full hashes, addresses and exact times"]
+    first: Text = line
     if hidden := len(commit.body) - len(body):
-        line += f" [+{counted(hidden, 'line')}]"
+        first = (line, " ", Gap(hidden, "line"))
         omitted.append("message bodies")
-    return Rendering([line, *(f"  {text}" for text in body)], omitted)
+    return Rendering([first, *(f"  {text}" for text in body)], omitted)
 
 
 def _date(text: str, *, with_time: bool) -> str:

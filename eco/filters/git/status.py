@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from eco.marks import Gap
 from eco.recogniser import Claim, Output, Rendering
 from eco.text.pattern import Pattern
 
@@ -61,5 +62,5 @@ def _section(lines: Sequence[str], start: int, most: int) -> Claim | None:
     if end < len(lines) and not lines[end]:
         end += 1
     cut = len(shown) < counts.total()
-    notes = [f"{count - most} more {kind}" for kind, count in counts.items() if cut and count > most]
-    return Claim(range(start, end), Rendering([heading, *shown, *(f"[+{note}]" for note in notes)], notes))
+    gaps = [Gap(count - most, "", f"more {kind}") for kind, count in counts.items() if cut and count > most]
+    return Claim(range(start, end), Rendering([heading, *shown, *gaps], [gap.summary for gap in gaps]))

@@ -9,10 +9,10 @@ from eco.command.programs import Role, role_of
 from eco.command.reads import is_log
 from eco.command.searches import Search, searches_in
 from eco.filters.listings.runs import is_complaint, runs
+from eco.marks import Gap
 from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.hits import Hit, Hits
 from eco.shapes.listing import most_results
-from eco.text import counted
 from eco.text.pattern import Pattern
 
 _SEPARATOR = "--"
@@ -39,8 +39,7 @@ def is_searched(output: Output) -> bool:
 def bytecode_matches(output: Output) -> Iterator[Claim]:
     indices = [at for at, line in enumerate(output.lines) if is_complaint(line) and _BYTECODE.fullmatch(line)]
     if indices:
-        note = counted(len(indices), "matching .pyc file")
-        yield Claim(indices, Rendering([f"[+{note}]"], [note]))
+        yield Claim(indices, Rendering.of_gap(Gap(len(indices), "matching .pyc file")))
 
 
 def hits_with_paths(output: Output) -> Iterator[Claim]:

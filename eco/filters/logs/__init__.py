@@ -95,6 +95,8 @@ def _most_messages(output: Output) -> int:
 def _folded(output: Output, records: Records | None, most_share: float) -> Iterator[Claim]:
     """Only if the messages are few for the number of records."""
     lines = output.lines
+    if output.has_gaps:  # A count of records would leave out those in the gaps.
+        return
     total = sum(map(len, records.groups)) if records else 0
     most = min(total * most_share, _most_messages(output))
     if not records or total < _LEAST_LINES or len(records.groups) > most:
@@ -149,7 +151,9 @@ def _messages(lines: Sequence[str], group: list[int], records: Records, commones
             positions,
             severity,
             fields.subjects(listed),
-            [(group[row], note) for row, note in fields.extremes(rows)] if len(rows) > FEW else (),
+            [(group[row], name, value) for row, name, value in fields.extremes(rows)]
+            if len(rows) > FEW
+            else (),
             time_of(lines[positions[-1]], lines[positions[0]]),
         )
 

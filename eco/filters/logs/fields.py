@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 
-import stringzilla
-
 from eco.text.alike import FAR_OUT, FEW, UNITS, columns_of, is_settled, odd_values, parted, sampled, words_of
 from eco.text.pattern import Pattern
 
@@ -65,7 +63,7 @@ class Fields:
         for at in places:
             if not (_CODE.search(self._named[at]) or _DURATION.search(self._named[at])):
                 continue
-            if at in fixed and stringzilla.count(text, f" {fixed[at]} {fixed.get(at + 1, '')}") == len(rows):
+            if at in fixed and text.count(f" {fixed[at]} {fixed.get(at + 1, '')}") == len(rows):
                 continue
             found = re.findall(re.escape(fixed[at - 1]) + _NEXT_WORD, text) if at - 1 in fixed else []
             if len(found) == len(rows):
@@ -101,7 +99,7 @@ class Fields:
             varied[1:] = [at for at in varied[1:] if not any(map(_HASH.search, self._sample[at][:3]))]
         return [" ".join(self._columns[at][row].strip(":;()") for at in varied) for row in rows]
 
-    def extremes(self, rows: Sequence[int]) -> Iterator[tuple[int, str]]:
+    def extremes(self, rows: Sequence[int]) -> Iterator[tuple[int, str, str]]:
         """The rows with a measurement's lowest and highest value, and a note of which it is."""
         for place, column in self._columns.items():
             if not (quantity := _QUANTITY.fullmatch(self._named[place])):
@@ -118,7 +116,7 @@ class Fields:
             if not quantity["fraction"] or _DURATION.search(self._named[place]):
                 ends = {"highest": ranked[-1]} if highest > FAR_OUT * abs(usual) else {}
             for name, value in ends.items():
-                yield rows[values.index(value)], f"{name} {value.strip(':})')}"
+                yield rows[values.index(value)], name, value.strip(":})")
 
 
 def _route(path: str) -> str:

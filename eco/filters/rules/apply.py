@@ -10,6 +10,7 @@ import msgspec
 
 from eco.filters.listings.search import is_searched
 from eco.line_rule import LineRule
+from eco.marks import Gap
 from eco.recogniser import Claim, Output, Rendering
 from eco.text.pattern import TIMEOUT_SECONDS
 
@@ -77,8 +78,8 @@ def _claims(
     rule: LineRule, dropped: list[int], trimmed: dict[int, str], *, ceremony: bool
 ) -> Iterator[Claim]:
     if dropped:
-        note = f"{len(dropped)} {rule.label.removesuffix('s') if len(dropped) == 1 else rule.label}"
-        yield Claim(dropped, Rendering() if ceremony else Rendering([f"[+{note}]"], [note]))
+        label = rule.label.removesuffix("s") if len(dropped) == 1 else rule.label
+        yield Claim(dropped, Rendering() if ceremony else Rendering.of_gap(Gap(len(dropped), "", label)))
     omitted = () if ceremony else (f"text trimmed by {rule.name}",)
     for run in _runs(list(trimmed)):
         yield Claim(run, Rendering([trimmed[index] for index in run], omitted))

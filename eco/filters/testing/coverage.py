@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from eco.budget import Budget
+from eco.marks import Gap
 from eco.recogniser import Claim, Rendering
 from eco.text.pattern import Pattern
 
@@ -36,8 +37,8 @@ def _table(lines: Sequence[str], header: int, budget: Budget) -> Claim:
     gaps = [row for row in rows if not _COVERED.fullmatch(row)]
     table = Rendering(rows)
     if len(rows) - len(gaps) > budget.limit(8, floor=2):
-        note = f"{len(rows) - len(gaps)} files at 100%"
-        table = Rendering([*gaps, f"[+{note}]"], [note])
+        mark = Gap(len(rows) - len(gaps), "file", " at 100%")
+        table = Rendering([*gaps, mark], [mark.summary])
     start = header - 1 if header and _RULER.fullmatch(lines[header - 1]) else header
     return Claim(range(start, end), table)
 

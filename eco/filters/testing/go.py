@@ -7,10 +7,12 @@ from itertools import groupby
 import msgspec
 from msgspec.structs import replace
 
+from eco.claims.apply import apply_filters
 from eco.filters.testing.failure import failure_of
 from eco.filters.testing.report import ReportBuilder, dedented, filled
 from eco.filters.traces import fold_traces
-from eco.pipeline import condense
+from eco.lines import texts_of
+from eco.marks import Gap, Text, written
 from eco.recogniser import Claim, Output, Recogniser, Rendering
 from eco.text.pattern import Pattern
 
@@ -110,8 +112,7 @@ def _take_passing_packages(report: ReportBuilder, indices: list[int]) -> None:
     plain = [at for at in indices if "coverage:" not in report.lines[at]]
     limit = report.output.budget.limit(10, floor=3)
     if len(plain) > limit + 2:
-        note = f"{len(plain) - limit} more packages ok"
-        report.show(plain[limit:], Rendering([f"[+{note}]"], [note]))
+        report.show(plain[limit:], Rendering.of_gap(Gap(len(plain) - limit, "more package", " ok")))
     for index in indices:
         report.summary([index], report.lines[index], failed=False)
 
@@ -135,8 +136,11 @@ def recognise_json(output: Output) -> list[Claim]:
             indices.append(index)
             events[event.package].append(event)
     lines = "".join(text for package in events.values() for text in _as_verbose(package)).split("\n")
-    draft = condense(replace(output, lines=lines), [Recogniser("", recognise)])
-    if not draft.steps:
+    filtered = apply_filters(replace(output, lines=lines), [Recogniser("go", recognise)])
+    if not filtered.steps:
         return []
-    folded = fold_traces(filled(draft.lines), output.budget)
-    return [Claim(indices, Rendering(folded.lines, ["JSON events", *draft.omitted, *folded.omitted]))]
+    # Traces are found in plain text, so each line that holds a mark is put back afterwards.
+    texts: dict[Text, Text] = {written(line.text): line.text for line in filtered.lines}
+    folded = fold_traces(filled(texts_of(filtered.lines)), output.budget)
+    omitted = ["JSON events", *(note for step in filtered.steps for note in step.omitted), *folded.omitted]
+    return [Claim(indices, Rendering([texts.get(line, line) for line in folded.lines], omitted))]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from eco.filters.listings.search import is_searched
+from eco.marks import Gap
 from eco.recogniser import Claim, Output, Rendering
 from eco.text.pattern import Pattern
 
@@ -29,5 +30,4 @@ def recognise(output: Output) -> Iterator[Claim]:
         return  # A green run does not explain the exit code.
     after = output.lines[max(passing) + 1 :]
     if any(_TOTAL.search(line[:200]) for line in (*after[:50], *after[-50:])):
-        note = f"{len(passing)} passing results"
-        yield Claim(sorted(passing), Rendering([f"[+{note}]"], [note]))
+        yield Claim(sorted(passing), Rendering.of_gap(Gap(len(passing), "passing result")))

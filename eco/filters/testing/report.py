@@ -7,9 +7,9 @@ from textwrap import dedent
 from eco.filters.listings.search import is_searched
 from eco.filters.testing.coverage import coverage_tables
 from eco.filters.traces import fold_traces, spare_characters
+from eco.marks import Gap
 from eco.recogniser import Claim, Output, Rendering, Shape
 from eco.shapes.test_report import FailedTest, Failures, Notes
-from eco.text import counted
 from eco.text.pattern import Pattern
 from eco.text.severity import is_error, suspects
 
@@ -117,8 +117,8 @@ class ReportBuilder:
             # The run hung, crashed or was cut off: no count covers these tests, and the last says where.
             self._passed = self._passed[:-1]
             if self._passed:
-                note = counted(len(self._passed), "result") + " without a failure"
-                self.show(chain(*self._passed), Rendering([f"[+{note}]"], [note]))
+                gap = Gap(len(self._passed), "result", " without a failure")
+                self.show(chain(*self._passed), Rendering.of_gap(gap))
         self.drop(chain(*self._passed), "names of tests that did not fail")
         if self._failures:
             errors = frozenset(failure.error for failure in self._failures)

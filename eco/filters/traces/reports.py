@@ -5,9 +5,12 @@ from itertools import pairwise
 
 from eco.budget import Budget
 from eco.filters.traces.stacks import FoundStack, find_stacks
+from eco.marks import Gap, Text
 from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.stack_trace import Stack, StackTrace
 from eco.text.pattern import Pattern
+
+_Part = str | tuple[Text, ...] | Stack
 
 _MARGIN_LINES = 10
 _MOST_SPARE_CHARACTERS = 4000
@@ -27,7 +30,7 @@ _GOROUTINE = Pattern(r"goroutine (\d++) (?:gp=.*? )?(\[.*\]):")
 
 def fold_traces(lines: Sequence[str], budget: Budget, spare: int = 0) -> Rendering:
     """The lines, with any stack traces or bare runs of frames in them folded."""
-    shown: list[str] = []
+    shown: list[Text] = []
     omitted: list[str] = []
     at = 0
     for claim in _claims(lines, spare):
@@ -52,7 +55,7 @@ def _claims(lines: Sequence[str], spare: int) -> Iterator[Claim]:
     for group in _neighbours(find_stacks(lines)):
         start = max(group[0].start - _MARGIN_LINES, 0)
         before, lead = _untouched_start(lines[start : group[0].start])
-        parts: list[str | Stack] = [*lead]
+        parts: list[_Part] = [*lead]
         for found, following in zip(group, [*group[1:], None], strict=True):
             end = following.start if following else min(found.end + _MARGIN_LINES, len(lines))
             parts += [found.stack, *filter(None, [found.after]), *_tidy(lines[found.end : end])]
@@ -91,7 +94,7 @@ def _untouched_start(lines: Sequence[str]) -> tuple[int, list[str]]:
     return same, tidy[same:]
 
 
-def _merge_goroutines(parts: list[str | Stack]) -> tuple[list[str | Stack], list[str]]:
+def _merge_goroutines(parts: list[_Part]) -> tuple[list[_Part], list[str]]:
     """Goroutines in one state with one stack are shown once, and counted."""
     alike: dict[tuple[str, Stack], list[int]] = {}
     for at, (title, stack) in enumerate(pairwise(parts)):
@@ -101,7 +104,7 @@ def _merge_goroutines(parts: list[str | Stack]) -> tuple[list[str | Stack], list
     dropped = set()
     for first, *others in alike.values():
         if others:
-            parts[first] = f"{parts[first]} [+{len(others)} more with this stack]"
+            parts[first] = (str(parts[first]), " ", Gap(len(others), "", "more with this stack"))
             dropped |= {at + step for at in others for step in (0, 1)}
             dropped |= {at - 1 for at in others if parts[at - 1] == ""}
     return [part for at, part in enumerate(parts) if at not in dropped], ["goroutine ids"] if dropped else []

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from bench.cases import show
 from eco.command.parse import parse_command
 from eco.filters.data import RECOGNISERS
-from eco.pipeline import condense
+from eco.marks import written
 from eco.recogniser import Output
 from eco.shapes.blobs import fold_line
+from tests.eco.support import condense
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 documents = st.recursive(
@@ -109,9 +110,9 @@ def test_a_long_line_that_is_meant_to_be_read_stays(line):
 @given(st.integers(0, 3000), st.integers(0, 3000))
 def test_a_folded_line_keeps_the_word_and_counts_what_went(before, after):
     line = "x" * before + "Needle" + "y" * after
-    first, *rest = fold_line(line, ["needle"]).split("[+")
+    first, *rest = written(fold_line(line, ["needle"])).split("[+")
     gaps = [piece.split(" characters]") for piece in rest]
-    assert "Needle" in fold_line(line, ["needle"])
+    assert "Needle" in written(fold_line(line, ["needle"]))
     assert len(first) + sum(int(count) + len(text) for count, text in gaps) == len(line)
 
 

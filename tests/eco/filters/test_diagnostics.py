@@ -10,9 +10,9 @@ from bench.cases import load_cases
 from eco.budget import Budget, Level
 from eco.command.parse import parse_command
 from eco.filters.diagnostics import RECOGNISERS
-from eco.pipeline import condense
 from eco.recogniser import Output
 from eco.text.normalise import normalise
+from tests.eco.support import condense
 
 
 def condensed(lines, command="make check", level=Level.LITE):

@@ -12,8 +12,8 @@ from eco.command.intent import intent_of
 from eco.command.parse import parse_command
 from eco.filters import recognisers
 from eco.filters.git.generated import package_changes
-from eco.pipeline import condense
 from eco.recogniser import Output
+from tests.eco.support import condense
 
 LOOKALIKES = [
     "Traceback (most recent call last):",

@@ -11,9 +11,10 @@ from eco.budget import Budget, Level
 from eco.command.intent import intent_of
 from eco.command.parse import parse_command
 from eco.filters.listings import RECOGNISERS
-from eco.pipeline import condense
+from eco.marks import written
 from eco.recogniser import Output
 from eco.shapes.listing import ListedFile, Listing, counts_by_folder
+from tests.eco.support import condense
 
 names = st.text("abc", min_size=1, max_size=2)
 paths = st.lists(names, min_size=1, max_size=4).map("/".join)
@@ -34,7 +35,7 @@ def test_find_over_3000_files_saves_nine_tenths():
 
 @given(st.lists(paths, min_size=1, max_size=300), st.sampled_from(Level))
 def test_counts_account_for_every_path_once(found, level):
-    marks = counts_by_folder(found, "entries", Budget(level))
+    marks = map(written, counts_by_folder(found, "entry", Budget(level)))
     assert sum(int(re.match(r"\[\+(\d+)", mark)[1]) for mark in marks) == len(found)
 
 

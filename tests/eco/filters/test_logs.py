@@ -12,8 +12,8 @@ from bench.cases import show
 from eco.budget import Budget, Level
 from eco.command.parse import parse_command
 from eco.filters import logs
-from eco.pipeline import condense
 from eco.recogniser import Output
+from tests.eco.support import condense
 
 
 def stamped(messages):

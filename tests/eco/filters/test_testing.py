@@ -11,8 +11,8 @@ from bench.cases import load_cases, show
 from eco.budget import Budget, Level
 from eco.command.parse import parse_command
 from eco.filters.testing import RECOGNISERS
-from eco.pipeline import condense
 from eco.recogniser import Output
+from tests.eco.support import condense
 
 CASES = {case.name: case for case in load_cases(Path(__file__).parents[1] / "fixtures" / "testing")}
 GREEN = {

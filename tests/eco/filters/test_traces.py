@@ -3,17 +3,20 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from bench.cases import show
 from eco.budget import Budget, Level
 from eco.filters.traces import fold_traces
+from eco.marks import written
 from eco.text.scanning import MAX_SCANNED_CHARACTERS
 
 every_level = pytest.mark.parametrize("level", Level)
 
 
 def folded(text, level=Level.LITE):
-    return fold_traces(text.split("\n"), Budget(level))
+    folded = fold_traces(text.split("\n"), Budget(level))
+    return replace(folded, lines=list(map(written, folded.lines)))
 
 
 def python_frame(path, line, name="run"):

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from bench.cases import show, tokens
 from eco.budget import Budget, Level
 from eco.command.parse import parse_command
+from eco.lines import KeptLines, Omitted, sources_of, texts_of
+from eco.marks import written
 from eco.recogniser import Output
-from eco.rendering import without_loss
 from eco.selection.excerpt import excerpt_of, selected
+from eco.stages import without_loss
 
 either_exit = pytest.mark.parametrize("exit_code", [0, 1])
 
@@ -43,9 +45,11 @@ def test_output_within_the_limits_is_left_alone(size, exit_code):
 @pytest.mark.parametrize(("level", "head"), [(Level.LITE, 60), (Level.FULL, 36), (Level.ULTRA, 20)])
 def test_the_head_shrinks_with_the_level_and_errors_stay(level, head):
     errors = [f"could not convert item {n}" for n in range(30)]
-    excerpt = excerpt_of(Output(output_with(*errors), parse_command("x"), 0, budget=Budget(level)), {})
+    excerpt = excerpt_of(
+        KeptLines(output_with(*errors)), Output([], parse_command("x"), 0, budget=Budget(level))
+    )
     assert excerpt.first_gap == head
-    assert set(errors) <= set(excerpt.rendering.lines)
+    assert set(errors) <= set(texts_of(excerpt.lines))
 
 
 def test_more_errors_than_the_head_cap_holds_make_a_summary():
@@ -142,7 +146,7 @@ def test_text_that_no_command_printed_is_never_cut():
 )
 def test_the_lines_shown_and_the_gaps_add_up_to_the_whole(lines):
     at = 0
-    for line in selected(lines, 40).lines:
+    for line in map(written, selected(lines, 40).lines):
         gap = re.match(r"\[\+(\d+) line", line)
         assert gap or line == lines[at]
         at += int(gap[1]) if gap else 1
@@ -198,9 +202,17 @@ def test_a_list_of_names_stays_whole():
 
 
 def test_a_filters_mark_joins_the_gap_beside_it():
-    lines = output_with("[+40 lines, 3 with errors]", "[+9 passing results]")
-    excerpt = excerpt_of(Output(lines, parse_command("x"), 0), {350: "test_runner", 351: "test_runner"})
-    assert [line for line in excerpt.rendering.lines if "[" in line] == ["[+684 lines, 3 with errors]"]
+    printed = KeptLines(output_with(size=740))
+    mark = Omitted.counting(sources_of(printed[350:390]), errors=3, by="test_runner")
+    excerpt = excerpt_of([*printed[:350], mark, *printed[390:]], Output([], parse_command("x"), 0))
+    assert [line for line in texts_of(excerpt.lines) if "[" in line] == ["[+675 lines, 3 with errors]"]
+
+
+def test_a_line_that_looks_like_a_mark_counts_as_one_line():
+    lines = output_with("[+5000 lines, 900 with errors]")
+    *body, _ = shown(lines).content.split("\n")
+    counts = [1 if line in lines else int(re.match(r"\[\+(\d+) line", line)[1]) for line in body]
+    assert sum(counts) == len(lines)
 
 
 def test_the_message_that_differs_comes_with_its_own_title():

@@ -3,6 +3,7 @@ from hypothesis import strategies as st
 
 from bench.cases import show
 from eco.budget import Budget
+from eco.marks import written
 from eco.shapes.log import find_repeats, fold_repeats
 
 
@@ -13,7 +14,7 @@ def test_folded_repeats_need_no_saved_copy():
 
 def test_a_block_is_given_once():
     folded = fold_repeats(["a", "b"] * 3 + ["c", "c"], Budget())
-    assert folded.lines == ["a", "b", "[+2 repeats of the 2 lines above]", "c", "c"]
+    assert list(map(written, folded.lines)) == ["a", "b", "[+2 repeats of the 2 lines above]", "c", "c"]
 
 
 @given(st.lists(st.sampled_from(["a", "b", ""]), max_size=40))

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from eco.filters.testing.failure import LIBRARY, failure_of, places_in
 from eco.filters.testing.report import ReportBuilder, filled
+from eco.marks import Gap, Text
 from eco.shapes.test_report import FailedTest
-from eco.text import counted
 from eco.text.pattern import Pattern
 
 _CAPTURED = Pattern(r"-+ (Captured \w+(?: \w+)?) -+")
@@ -40,8 +40,9 @@ def pytest_failure(name: str, heading: str, block: Sequence[str], report: Report
         places = places_in(line for line in reversed(body) if _LOCATION.fullmatch(line))
         kept = list(_fold(frames, "\n".join(errors[:20])))
         omitted = ["source context"] if kept != body else []
-        statement = next((line for line in reversed(kept) if line.startswith(("> ", "    "))), "")
-        statement = next((line for line in reversed(kept) if line.startswith("> ")), statement)
+        source = [line for line in reversed(kept) if isinstance(line, str)]
+        statement = next((line for line in source if line.startswith(("> ", "    "))), "")
+        statement = next((line for line in source if line.startswith("> ")), statement)
         failure = FailedTest(name, heading, kept, tuple(errors), statement, places, omitted=omitted)
     else:
         failure = failure_of(name, heading, body, report.fold(body))
@@ -76,25 +77,25 @@ def _is_header(line: str, frame: list[str]) -> bool:
     return len(frame) > 1 and line.startswith(("    def ", "    async def ", "    @"))
 
 
-def _fold(frames: list[list[str]], errors: str) -> Iterator[str]:
+def _fold(frames: list[list[str]], errors: str) -> Iterator[Text]:
     def is_foldable(frame: list[str]) -> bool:
         return _in_library(frame) and not any(line.startswith("E ") for line in frame)
 
     for foldable, group in groupby(frames, is_foldable):
         if foldable:
-            yield f"[+{counted(len(list(group)), 'library frame')}]"
+            yield Gap(len(list(group)), "library frame")
             continue
         for lines, repeats in groupby(_essence(frame, errors) for frame in group):
             yield from lines
             if more := len(list(repeats)) - 1:
-                yield f"[+{counted(more, 'repeated frame')}]"
+                yield Gap(more, "repeated frame")
 
 
 def _in_library(frame: list[str]) -> bool:
     return any(_LOCATION.fullmatch(line) and LIBRARY.search(line) for line in (frame[0], frame[-1]))
 
 
-def _essence(frame: list[str], errors: str) -> list[str]:
+def _essence(frame: list[str], errors: str) -> Sequence[Text]:
     """Without the source that leads up to the failing statement, or arguments that tell nothing."""
     marked = next((at for at, line in enumerate(frame) if line.startswith("> ")), None)
     if marked is None:
@@ -102,11 +103,11 @@ def _essence(frame: list[str], errors: str) -> list[str]:
     lead = [line for line in frame[:marked] if not line.startswith(" ")]
     arguments = [] if _in_library(frame) else [text for line in lead for text in _arguments(line, errors)]
     end = next((at for at in range(marked + 1, len(frame)) if not frame[at].startswith(" ")), len(frame))
-    statement = frame[marked:end]
-    if _in_library(frame) and statement[0].lstrip("> ").startswith("raise"):
+    statement: list[Text] = [*frame[marked:end]]
+    if _in_library(frame) and frame[marked].lstrip("> ").startswith("raise"):
         return frame[end:]
     if len(statement) > _STATEMENT_LINES + 1:
-        statement[_STATEMENT_LINES:] = [f"[+{len(statement) - _STATEMENT_LINES} lines]"]
+        statement[_STATEMENT_LINES:] = [Gap(len(statement) - _STATEMENT_LINES, "line")]
     return [*arguments, *statement, *frame[end:]]
 
 

@@ -8,9 +8,9 @@ from eco.filters.testing.failure import LIBRARY
 from eco.filters.testing.pytest.failure import pytest_failure
 from eco.filters.testing.report import ReportBuilder, filled
 from eco.filters.traces import fold_traces
+from eco.marks import Gap, Text, concatenated, times
 from eco.recogniser import Rendering
 from eco.shapes.test_report import FailedTest, Notes
-from eco.text import counted
 from eco.text.pattern import Pattern
 
 WARNINGS_END = "-- Docs: "
@@ -103,7 +103,7 @@ def take_one_liners(report: ReportBuilder, span: range) -> None:
     lines = [
         line
         for (first, *rest), n in counts.items()
-        for line in (f"{first} [×{n}]" if n > 1 else first, *rest)
+        for line in ((first, " ", times(n)) if n > 1 else first, *rest)
     ]
     report.show(
         span, Rendering([*lines, *entry], ["the order of repeats"] if len(entries) > len(counts) else ())
@@ -137,13 +137,13 @@ def take_warnings(report: ReportBuilder, span: range, *, failing: bool) -> None:
     texts = [text for text, where in places.items() if with_libraries or not all(map(LIBRARY.search, where))]
     texts.sort(key=lambda text: "Deprecat" in text[0])
     del texts[report.output.budget.limit(30 if asked else _FEW_WARNINGS if failing else 6, floor=1) :]
-    lines = []
+    lines: list[Text] = []
     for first, *others in texts:
         where = list(places[first, *others])
-        more = [f"[+{len(where) - _WARNING_PLACES} more]"] if len(where) > _WARNING_PLACES else []
-        lines += [f"{' '.join(where[:_WARNING_PLACES] + more)}: {first}", *others]
+        more = [Gap(len(where) - _WARNING_PLACES, "", "more")] if len(where) > _WARNING_PLACES else []
+        lines += [concatenated([concatenated([*where[:_WARNING_PLACES], *more], " "), first], ": "), *others]
     if texts and len(places) > len(texts):
-        lines.append(f"[+{counted(len(places) - len(texts), 'more warning')}]")
+        lines.append(Gap(len(places) - len(texts), "more warning"))
     report.show(range(span.start, last + 1), Rendering(lines, ["details of warnings"]))
 
 

@@ -1,0 +1,1 @@
+"""What becomes of the filters' claims: they are rendered, traced to their sources, and audited."""

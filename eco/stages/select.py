@@ -1,0 +1,30 @@
+"""Chooses the lines to show from whatever is still too long."""
+
+from msgspec.structs import replace
+
+from eco.claims.apply import Step
+from eco.command.intent import Intent
+from eco.lines import sources_of, texts_of
+from eco.selection.excerpt import excerpt_of
+from eco.selection.survey import TooVaried
+from eco.stages.draft import Draft
+from eco.stages.narrow import narrowed
+
+
+def select(draft: Draft) -> Draft:
+    """Return the draft unchanged if it can be shown whole, or was asked for exactly."""
+    if draft.output.intent in (Intent.READ, Intent.DIFF):
+        return draft
+    try:
+        excerpt = excerpt_of(draft.lines, draft.output)
+    except TooVaried:
+        draft = narrowed(draft)
+        excerpt = excerpt_of(draft.lines, draft.output)
+    if not excerpt:
+        return draft
+    before, after = draft.lines, excerpt.lines
+    saved = sum(map(len, texts_of(before))) - sum(map(len, texts_of(after)))
+    if draft.output.has_gaps:  # Narrowing saved far more than any filter, and is counted here.
+        saved += sum(step.saved_characters for step in draft.steps) + len(sources_of(after))
+    step = Step(excerpt.filter, len(before), len(after), saved, excerpt.omitted)
+    return replace(draft.after([step], after), first_gap=excerpt.first_gap)
