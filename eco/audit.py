@@ -9,8 +9,8 @@ A filter that fails the audit is skipped. If the finished result fails, the outp
 """
 
 from collections import Counter
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise
 from operator import eq
 
@@ -39,13 +39,14 @@ class Audit:
     def __init__(self, printed: KeptLines) -> None:
         self._printed = printed
 
-    def check_wording(self, lines: Sequence[Line]) -> None:
-        """Raise Untrue unless each line says only what its own sources say."""
+    def check_wording(self, lines: Sequence[Line], among: Sequence[str] = ()) -> None:
+        """Raise Untrue unless each line says only what its own sources say. A filter made them of `among`."""
+        word_uses = cache(lambda: Counter(words_in("\n".join(among))))
         for line in lines:
             if isinstance(line, Kept) and line.text != self._printed.text_of(line.source):
                 raise Untrue(f"shows {line.text!r} as printed, which it was not")
             if isinstance(line, Rewritten):
-                self._check_rewritten(line)
+                self._check_rewritten(line, word_uses)
 
     def check_accounts(self, lines: Sequence[Line], dropped: Sources) -> None:
         """Raise Untrue unless every printed line is shown, is behind a mark, or was dropped by a filter."""
@@ -55,7 +56,7 @@ class Audit:
         if made_up := accounted_for - printed:
             raise Untrue(f"counts {len(made_up)} lines that were never printed")
 
-    def _check_rewritten(self, line: Rewritten) -> None:
+    def _check_rewritten(self, line: Rewritten, word_uses: Callable[[], Counter[str]]) -> None:
         quoted = quoted_in(line.text)
         sources = [self._printed.text_of(source) for source in line.sources]
         if sources and is_stretch_of(quoted, sources[0]):
@@ -63,39 +64,34 @@ class Audit:
         words = set(words_in(_MONTH_AND_DAY.sub("", quoted) if "-" in quoted else quoted))
         rows = [words_in(source) for source in sources]
         for word in sorted(words.difference(OWN_WORDS, *rows)):
-            if not self._is_part_of_a_word(word, line.text):
+            may_be_a_part = len(word) >= _SHORT_HASH_DIGITS or _is_clipped(line.text)
+            if not may_be_a_part or not any(word in source.lower() for source in sources):
                 raise Untrue(f"invents {word!r} in {written(line.text)!r}")
-        if any(self._takes_columns_from_both(words, one, other) for one, other in pairwise(rows)):
-            raise Untrue(f"pairs values that never shared a line in {written(line.text)!r}")
-
-    def _is_part_of_a_word(self, word: str, text: Text) -> bool:
-        """A hash may be abbreviated, and a line that was clipped may have been cut inside a word."""
-        is_clipped = any(isinstance(piece, Gap) and piece.noun == "character" for piece in pieces_of(text))
-        if is_clipped or len(word) >= _SHORT_HASH_DIGITS:
-            return word in self._lowered
-        return False
-
-    def _takes_columns_from_both(self, words: set[str], one: list[str], other: list[str]) -> bool:
-        """Tell whether, of two like rows, it has one column from the first alone and one from the second."""
-        if len(one) != len(other) or sum(map(eq, one, other)) * 2 < len(one):
-            return False
-        columns = list(zip(one, other, strict=True))
-        from_one = [first for first, second in columns if first in words and second not in words]
-        from_other = [second for first, second in columns if second in words and first not in words]
-        if not from_one or not from_other:
-            return False
-        # Only of a word that was printed once is it certain which row it came from.
-        return any(self._uses[word] == 1 for word in from_one) and any(
-            self._uses[word] == 1 for word in from_other
+        if len(rows) < 2:
+            return
+        outside_marks = set(
+            words_in(" ".join(piece for piece in pieces_of(line.text) if isinstance(piece, str)))
         )
+        for one, other in pairwise(rows):
+            # Only of a word that was printed once is it certain which row it came from.
+            sides = _taken_from_each(outside_marks, one, other)
+            if all(sides) and all(any(word_uses()[word] == 1 for word in side) for side in sides):
+                raise Untrue(f"pairs values that never shared a line in {written(line.text)!r}")
 
-    @cached_property
-    def _lowered(self) -> str:
-        return "\n".join(self._printed.texts).lower()
 
-    @cached_property
-    def _uses(self) -> Counter[str]:
-        return Counter(words_in(self._lowered))
+def _is_clipped(text: Text) -> bool:
+    """A line that was clipped may have been cut inside a word."""
+    return any(isinstance(piece, Gap) and piece.noun == "character" for piece in pieces_of(text))
+
+
+def _taken_from_each(words: set[str], one: list[str], other: list[str]) -> tuple[list[str], list[str]]:
+    """Of two like rows, return the values of each that are among `words` while the other row's are not."""
+    if len(one) != len(other) or sum(map(eq, one, other)) * 2 < len(one):
+        return [], []
+    columns = list(zip(one, other, strict=True))
+    from_one = [first for first, second in columns if first in words and second not in words]
+    from_other = [second for first, second in columns if second in words and first not in words]
+    return from_one, from_other
 
 
 def check_counts(texts: Sequence[Text], claimed_lines: int) -> None:

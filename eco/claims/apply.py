@@ -126,7 +126,7 @@ def filter_lines(
         rest = unclaimed.without(claims)
         rendered = [_render(claim, recogniser.name, output, unclaimed) for claim in claims]
         try:
-            replacements += _audited(rendered, audit, recogniser)
+            replacements += _audited(rendered, audit, recogniser, unclaimed)
         except Untrue as reason:
             refused.append(f"{recogniser.name} {reason}")
             continue
@@ -160,10 +160,12 @@ def _render(claim: Claim, name: str, output: Output, offered: _Unclaimed) -> _Re
     return _Replacement(name, offered.positions[claim.indices[0]], claimed, lines, rendering.omitted)
 
 
-def _audited(replacements: list[_Replacement], audit: Audit, recogniser: Recogniser) -> list[_Replacement]:
+def _audited(
+    replacements: list[_Replacement], audit: Audit, recogniser: Recogniser, offered: Offered
+) -> list[_Replacement]:
     """Return one filter's work, with the errors put back that it dropped without a mark. Raises Untrue."""
     shown = [line for replacement in replacements for line in replacement.lines]
-    audit.check_wording(shown)
+    audit.check_wording(shown, among=offered.texts)
     claimed_lines = sum(len(sources_of(replacement.claimed.lines)) for replacement in replacements)
     check_counts([line.text for line in shown], claimed_lines)
     if any(replacement.omitted for replacement in replacements):

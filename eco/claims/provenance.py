@@ -75,11 +75,18 @@ def trace(rendered: Sequence[Text], claimed: Offered, offered: Offered, by: str)
             lines.append(Omitted(text, sources_of(origins), by))
             continue
         for word in matcher.missing_words.get(row, ()):
-            origins += [offered.lines[at] for at in offered.holders.get(word, ())[:1]]
+            origins += _lines_with_word(word, claimed, offered)[:1]
         lines.append(Rewritten(text, sources_of(origins), by))
     # A gap that was among the claimed lines is never dropped, or its lines would go unmarked.
     unused = (claimed.lines[at] for at in matcher.unused())
     return lines + [line for line in unused if isinstance(line, Omitted)]
+
+
+def _lines_with_word(word: str, claimed: Offered, offered: Offered) -> list[Line]:
+    """For a word that the claim lacks: it is in another line, or is part of one that was cut short."""
+    if positions := offered.holders.get(word):
+        return [offered.lines[positions[0]]]
+    return [line for line, text in zip(claimed.lines, claimed.texts, strict=True) if word in text.lower()]
 
 
 def trace_by_origins(

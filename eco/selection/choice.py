@@ -10,8 +10,12 @@ from itertools import takewhile
 from eco.marks import Text, written
 from eco.selection.survey import Survey
 from eco.shapes.blobs import fold_line
-from eco.text.alike import FEW, is_heading, words_of
-from eco.text.severity import Severity, is_verdict
+from eco.similarity.alike import (
+    FEW,
+    words_of,
+)
+from eco.text.headings import is_heading
+from eco.text.severity import GRAVE_STEMS, Severity, is_verdict
 
 # A line's worth is the sum of these, each scaled from 0 to 1. All weights were fitted to failed CI commands.
 _RARE = 1.0
@@ -214,7 +218,7 @@ def _nearness_to_trouble(survey: Survey, length: int, has_verdict: Callable[[int
 
 
 def as_shown(line: str) -> Text:
-    return line if len(line) <= _WHOLE_CHARACTERS else fold_line(line, ("error", "exception"))
+    return line if len(line) <= _WHOLE_CHARACTERS else fold_line(line, GRAVE_STEMS)
 
 
 def _halved(distance: int, half: int) -> float:

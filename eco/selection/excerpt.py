@@ -16,9 +16,11 @@ from eco.recogniser import Output, Rendering
 from eco.selection.choice import Choice, as_shown
 from eco.selection.narrowing import worth_reading
 from eco.selection.survey import Survey, TooVaried, survey
-from eco.shapes.variety import is_list_of_names
+from eco.shapes.names import is_list_of_names
+from eco.similarity.alike import (
+    sampled,
+)
 from eco.text import MAX_SHOWN_CHARACTERS, counted
-from eco.text.alike import sampled
 from eco.text.long_text import LongText
 
 _HEAD_CAP_TOKENS = 3000

@@ -3,9 +3,19 @@
 from collections.abc import Iterator
 from typing import TypeVar
 
+from eco.similarity.alike import (
+    FEW,
+    Ignore,
+    rough_groups,
+    sampled,
+)
+from eco.similarity.odd import (
+    odd_rows,
+)
+from eco.similarity.thinning import thin
 from eco.text import readable
-from eco.text.alike import FEW, by_outline, by_punctuation, odd_rows, sampled
 from eco.text.long_text import LongText, batches
+from eco.text.severity import GRAVE_STEMS
 
 _Item = TypeVar("_Item")
 
@@ -13,17 +23,21 @@ _FIRST, _LAST = 60, 200
 _MOST_RARE = 120
 _MOST_OF_A_STEM = 24
 _BEFORE, _AFTER = 2, 4
-_STEMS = (b"error", b"fail", b"fatal", b"panic", b"exception")
+_STEMS = tuple(stem.encode() for stem in GRAVE_STEMS)
 
 
 def worth_reading(lines: LongText) -> list[int]:
     """The positions of both ends, of rare lines, and of likely errors with what is around them."""
     spread = sampled(range(len(lines)))
     sample = lines.part(spread)
-    is_varied = len(by_outline(sample)) * 3 > len(spread) * 2
-    outlines = [] if is_varied else by_outline(lines.data)
+    is_varied = len(rough_groups(batches(sample))) * 3 > len(spread) * 2
+    outlines = [] if is_varied else rough_groups(lines.batches)
     # Where even the punctuation of a sample is varied, thousands of lines would count as rare.
-    groups = outlines or (by_punctuation(lines.data) if len(by_punctuation(sample)) * 4 < len(spread) else [])
+    groups = outlines or (
+        rough_groups(lines.batches, Ignore.WORDS)
+        if len(rough_groups(batches(sample), Ignore.WORDS)) * 4 < len(spread)
+        else []
+    )
     if outlines:  # One line of each outline stands for the rest.
         searched = sorted({at for group in groups for at in (group[0], group[-1])})
         errors = [searched[at] for at in _likely_errors(lines.part(searched))]
@@ -41,7 +55,7 @@ def worth_reading(lines: LongText) -> list[int]:
 
 
 def _at_both_ends(items: list[_Item], most: int) -> list[_Item]:
-    return items if len(items) <= most else [*items[: most // 2], *items[-most // 2 :]]
+    return [items[at] for at in thin(len(items), head=most // 2, tail=most // 2)]
 
 
 def _likely_errors(data: bytes) -> Iterator[int]:

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from eco.text.alike import by_outline, extreme_rows, merged, odd_rows, shapes_of
+from eco.similarity.alike import (
+    in_batches,
+    merge_groups,
+    patterns_of,
+    rough_groups,
+)
+from eco.similarity.odd import (
+    extreme_rows,
+    odd_rows,
+)
 from eco.text.severity import Severity, severities_of
 
 _LEAST_ALIKE = 20
@@ -32,11 +41,11 @@ class TooVaried(Exception):
 def survey(lines: Sequence[str], positions: Sequence[int]) -> Survey:
     """Survey the lines at `positions`. Raises TooVaried."""
     texts = [lines[at] for at in positions]
-    if not (outlines := by_outline(texts)):
+    if not (outlines := rough_groups(in_batches(texts))):
         raise TooVaried
     firsts = [texts[group[0]] for group in outlines]
-    kinds = list(zip(shapes_of(firsts), severities_of(firsts), strict=True))
-    groups = merged(outlines, kinds)
+    kinds = list(zip(patterns_of(firsts), severities_of(firsts), strict=True))
+    groups = merge_groups(outlines, kinds)
     found: dict[int, Surveyed] = {}
     for (shape, severity), group in zip(dict.fromkeys(kinds), groups, strict=True):
         found |= dict.fromkeys(group, Surveyed(shape, len(group), severity))

@@ -11,7 +11,8 @@ from eco.marks import Gap, Text, concatenated
 from eco.recogniser import Rendering
 from eco.shapes.blobs import clipped
 from eco.shapes.paths import Paths
-from eco.shapes.variety import occurrences, without_values
+from eco.similarity.alike import Ignore, occurrences, pattern_of
+from eco.similarity.thinning import both_ends_of
 from eco.text import counted
 from eco.text.pattern import Pattern
 
@@ -88,7 +89,7 @@ def _within_budget(groups: list[Group], budget: Budget) -> tuple[list[Group], li
     if len(groups) <= limit:
         return groups, []
     errors = {at for at, group in enumerate(groups) if is_error_message(group[0].message)}
-    repeats = occurrences(without_values(group[0].message) for group in groups)
+    repeats = occurrences(pattern_of(group[0].message, Ignore.QUOTES) for group in groups)
     ranked = sorted(range(len(groups)), key=lambda at: (at not in errors, repeats[at]))
     kept = set(ranked[: max(limit, min(len(errors), _MOST_MESSAGES))])
     rest = [problem for at, group in enumerate(groups) if at not in kept for problem in group]
@@ -164,11 +165,10 @@ class _Writer:
         if sum(map(len, lines)) > _DETAILS_CHARACTERS:
             self._omitted.append("the middle of long lines")
             details = tuple(clipped(line, _EXCERPT_CHARACTERS) for line in details)
-        if (extra := len(details) - self._most_details) <= 1:
-            return details
-        self._omitted.append("lines of long messages")
-        half = self._most_details // 2
-        return [*details[:half], Gap(extra, "more line"), *details[half + extra :]]
+        shown = both_ends_of(details, self._most_details, "more line")
+        if len(shown) < len(details):
+            self._omitted.append("lines of long messages")
+        return shown
 
 
 def _joined(*parts: str) -> str:

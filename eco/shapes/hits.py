@@ -10,11 +10,15 @@ from eco.marks import Gap, Text, concatenated, times
 from eco.recogniser import Rendering
 from eco.shapes.blobs import LONG_LINE, fold_line
 from eco.shapes.listing import counts_by_folder, most_results, shared_root
-from eco.shapes.variety import is_list_of_names, unusual
-from eco.text.alike import shape_of
-from eco.text.pattern import Pattern
-
-_WORD = Pattern(r"\w+")
+from eco.shapes.names import is_list_of_names
+from eco.similarity.alike import (
+    Ignore,
+    pattern_of,
+)
+from eco.similarity.odd import (
+    odd_ones,
+)
+from eco.similarity.thinning import thin
 
 
 class Hit(Struct, frozen=True):
@@ -39,8 +43,8 @@ class Hits(Struct, frozen=True):
         )
         end = len(self.hits) if is_whole else matches[budget.limit(40, floor=10)]
         later = [at for at in matches if at >= end]
-        odd = _unusual([self.hits[at].text for at in matches], budget) if later else set()
-        kept = {*range(end), *(matches[at] for at in odd)}
+        odd = _unusual([self.hits[at].text for at in matches], budget) if later else []
+        kept = set(thin(len(self.hits), head=end, odd=(matches[at] for at in odd)))
         shown = [self.hits[at] for at in sorted(kept)]
         rest = [self.hits[at].path for at in later if at not in kept]
         files = [list(group) for _, group in groupby(shown, lambda hit: hit.path)]
@@ -71,8 +75,10 @@ class Hits(Struct, frozen=True):
             yield from [(line, " ", times(count))] if count > 1 and not in_context else [line] * count
 
 
-def _unusual(texts: list[str], budget: Budget) -> set[int]:
+def _unusual(texts: list[str], budget: Budget) -> list[int]:
     """Hits that stand out by their punctuation, their first word, or their words."""
     texts = [text[:200].strip() for text in texts]
-    signs, openings = [_WORD.sub("", text) for text in texts], [text.partition(" ")[0] for text in texts]
-    return unusual(budget.limit(20, floor=10), signs, openings, list(map(shape_of, texts)), texts)
+    signs = [pattern_of(text, Ignore.WORDS) for text in texts]
+    openings = [text.partition(" ")[0] for text in texts]
+    patterns = [pattern_of(text, Ignore.NAMES) for text in texts]
+    return odd_ones([signs, openings, patterns, texts], most=budget.limit(20, floor=10))

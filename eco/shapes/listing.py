@@ -11,10 +11,12 @@ from msgspec import Struct
 from eco.budget import Budget
 from eco.marks import Gap, Text
 from eco.recogniser import Rendering
-from eco.shapes.variety import is_list_of_names, unusual
+from eco.shapes.names import is_list_of_names
+from eco.similarity.odd import odd_ones
+from eco.similarity.thinning import thin
 
 _LAST = 3
-_UNUSUAL = 3  # So many entries stay for an extension or a mode that at most so many have.
+_MOST_ODD = 5  # So many entries stay for having a rare extension or mode.
 _NAMED_FILES = 10
 _WORTH_SAYING_ONCE = 80
 
@@ -42,13 +44,11 @@ class Listing(Struct, frozen=True):
             return Rendering(self._grouped(self.entries))
         head = budget.limit(30, floor=10)
         kinds = [(splitext(entry.name)[1], entry.attributes[:10]) for entry in self.entries]
-        odd = {at for at in unusual(_UNUSUAL, kinds) if kinds.count(kinds[at]) <= _UNUSUAL}
-        middle = dict(enumerate(self.entries[head:-_LAST], head))
-        rest = [
-            entry.folder + entry.name.partition(" -> ")[0] for at, entry in middle.items() if at not in odd
-        ]
+        kept = thin(len(self.entries), head=head, tail=_LAST, odd=odd_ones([kinds], most=_MOST_ODD))
+        left_out = [self.entries[at] for at in sorted(set(range(len(self.entries))).difference(kept))]
+        rest = [entry.folder + entry.name.partition(" -> ")[0] for entry in left_out]
         lines: list[Text] = [
-            *self._grouped([*self.entries[:head], *(middle[at] for at in sorted(odd) if at in middle)]),
+            *self._grouped([self.entries[at] for at in kept[:-_LAST]]),
             *counts_by_folder(rest, "entry", budget),
             *self._grouped(self.entries[-_LAST:]),
         ]

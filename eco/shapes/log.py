@@ -8,6 +8,7 @@ from eco.budget import Budget
 from eco.marks import Gap, Note, Text, times, written
 from eco.recogniser import Rendering
 from eco.shapes.blobs import clipped
+from eco.similarity.thinning import both_ends_of
 from eco.text import counted
 from eco.text.severity import Severity
 
@@ -15,7 +16,7 @@ _MOST_ERRORS = 100
 _LONGEST_BLOCK = 12
 _LEAST_REPEATS = 3
 _COMMONEST = 10
-_CONTINUATION_LINES = 30
+_CONTINUATION_LINES = 60
 _ERRORS_WITH_CONTEXT = 2
 _LISTED_CHARACTERS = 900
 _FEW_VALUES = 2
@@ -109,9 +110,7 @@ class Log(Struct, frozen=True):
         first, *others = self.lines[at : self.ends.get(at, at + 1)]
         folded = self.fold(others, budget).lines if others else ()
         rest = [clipped(line, _LINE_CHARACTERS) for line in folded]
-        if len(rest) > 2 * _CONTINUATION_LINES + 1:
-            gap = Gap(len(rest) - 2 * _CONTINUATION_LINES, "line")
-            rest[_CONTINUATION_LINES:-_CONTINUATION_LINES] = [gap]
+        rest = both_ends_of(rest, _CONTINUATION_LINES, "line")
         opening = clipped(first, _LINE_CHARACTERS)
         return [(opening, " ", _as_one(notes)) if notes else opening, *rest]
 

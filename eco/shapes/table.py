@@ -1,19 +1,18 @@
 """Rows of values under a header, with no padding or rulers."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from eco.budget import Budget
-from eco.marks import Gap, Note, Text, concatenated, written
+from eco.marks import Note, Text, concatenated, written
 from eco.recogniser import Rendering
+from eco.similarity.odd import odd_ones
+from eco.similarity.thinning import thin, with_gaps
 from eco.text.severity import is_error
 
 _LAST = 3
 _FEWEST_SHARING = 8
-_FEW_VALUES = 8
-_RARE = 10
 
 
 class Table(Struct, frozen=True):
@@ -32,15 +31,14 @@ class Table(Struct, frozen=True):
             header = (header, " ", Note(f"in every row: {values}"))
         if len(rows) <= budget.most_lines:
             return Rendering([header, *rows])
-        return Rendering([header, *_capped(rows, self._odd_rows(), budget)], ["rows of a long table"])
+        return Rendering([header, *self._thinned(rows, budget)], ["rows of a long table"])
 
-    def _odd_rows(self) -> set[int]:
-        """Those with a rare value in a column of few values, such as a state."""
-        odd = set()
-        for column in zip(*self.rows, strict=True):
-            if len(counts := Counter(column)) <= _FEW_VALUES:
-                odd |= {at for at, value in enumerate(column) if counts[value] <= _RARE}
-        return odd
+    def _thinned(self, rows: list[Text], budget: Budget) -> list[Text]:
+        """Return the first rows, the first that report an error or are odd, and the last."""
+        head = budget.limit(40, floor=10)
+        errors = [at for at in range(head, len(rows)) if is_error(written(rows[at]))][:head]
+        odd = odd_ones(zip(*self.rows, strict=True), most=head)
+        return with_gaps(rows, thin(len(rows), head=head, tail=_LAST, odd=[*errors, *odd]), "more row")
 
     def _constant_columns(self) -> list[int]:
         if len(self.rows) < _FEWEST_SHARING:
@@ -56,17 +54,3 @@ def _separator(rows: Sequence[Sequence[str]]) -> str:
     if all(cells) and " " not in text:
         return " "
     return "\t" if "|" in text else "|"
-
-
-def _capped(rows: list[Text], odd: set[int], budget: Budget) -> list[Text]:
-    """The first rows, the first that report an error or are odd, and the last."""
-    head = budget.limit(40, floor=10)
-    errors = [at for at in range(head, len(rows)) if is_error(written(rows[at]))][:head]
-    lines: list[Text] = []
-    done = 0
-    for at in sorted({*range(head), *errors, *sorted(odd)[:head], *range(len(rows) - _LAST, len(rows))}):
-        if at > done:
-            lines.append(Gap(at - done, "more row"))
-        lines.append(rows[at])
-        done = at + 1
-    return lines

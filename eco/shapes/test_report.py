@@ -12,7 +12,7 @@ from eco.recogniser import Rendering
 from eco.selection.excerpt import selected
 from eco.shapes.blobs import clipped
 from eco.shapes.log import fold_repeats
-from eco.shapes.variety import occurrences, without_numbers, without_values
+from eco.similarity.alike import Ignore, occurrences, pattern_of
 from eco.text.pattern import Pattern
 
 _LINE_CHARACTERS = 600
@@ -67,7 +67,9 @@ class Failures(Struct, frozen=True):
         in_detail = {at for at in ranked[:detailed] if groups[at][0].error not in self.repeated}
         is_few = len(self.failures) <= detailed
         if not is_few:
-            alike = occurrences(without_values(group[0].statement + group[0].error) for group in groups)
+            alike = occurrences(
+                pattern_of(group[0].statement + group[0].error, Ignore.QUOTES) for group in groups
+            )
             in_detail = {at for at in in_detail if alike[at] < _DETAILED_ALIKE}
         parts: list[Rendering] = []
         for at in sorted(ranked[:listed]):
@@ -80,8 +82,8 @@ class Failures(Struct, frozen=True):
 
 def _by_novelty(failures: Sequence[FailedTest]) -> tuple[list[int], int]:
     """Their indices, those that say the most that is new first, and how many kinds of error they have."""
-    by_words = occurrences(without_numbers(failure.error) for failure in failures)
-    by_kind = occurrences(without_values(failure.error) for failure in failures)
+    by_words = occurrences(pattern_of(failure.error, Ignore.NUMBERS) for failure in failures)
+    by_kind = occurrences(pattern_of(failure.error, Ignore.QUOTES) for failure in failures)
     ranked = sorted(range(len(failures)), key=lambda at: (by_words[at], by_kind[at]))
     return ranked, min(by_kind.count(0), _MOST_KINDS)
 
@@ -149,7 +151,7 @@ def _in_brief(failure: FailedTest, budget: Budget, said: Sequence[str] = ()) -> 
     if len(message) > limit + 1:
         message[limit:] = [Gap(len(message) - limit, "line")]
     # A message with no values, such as `assert False`, says little without its statement.
-    if failure.statement and without_values(failure.error) == failure.error:
+    if failure.statement and pattern_of(failure.error, Ignore.QUOTES) == " ".join(failure.error.split()):
         message.insert(0, failure.statement)
     message = [clipped(line, _BRIEF_CHARACTERS) for line in message]
     ends = dict.fromkeys([*failure.places[:1], *failure.places[-1:]])
@@ -166,8 +168,12 @@ def _alike(
 
     def variant(failure: FailedTest) -> object:
         if in_detail or len(others) < _FEW_ALIKE:
-            return failure.message, failure.places, without_numbers("\n".join(map(written, failure.captured)))
-        return without_numbers(failure.error)
+            return (
+                failure.message,
+                failure.places,
+                pattern_of("\n".join(map(written, failure.captured)), Ignore.NUMBERS),
+            )
+        return pattern_of(failure.error, Ignore.NUMBERS)
 
     repeats = occurrences(map(variant, [first, *others]))[1:]
     new = [at for at, count in enumerate(repeats) if not count]

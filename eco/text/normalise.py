@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from eco.text.pattern import Match, Pattern
+from eco.text.severity import severity_of, suspects
 
 _BATCH_CHARACTERS = 50_000
 _COMMON_ESCAPES = 8
@@ -37,7 +38,6 @@ _JUNCTION = Pattern(r"m\x1b\[(?=(?:\d+;)?[34][12]m\w)(?<=\w\x1b\[\d*m\x1b\[)")
 # git's cyan `@@` line and what follows, up to the next hunk, file (bold) or commit (yellow).
 _HUNK = Pattern(r"(?m)^\x1b\[36m@@ .*+(?P<body>(?:\n(?!\x1b\[(?:36|1|33)m).*+)*+)")
 _SIGNED = Pattern(r"(?<=\n)\x1b\[3[12]m *[-+]")
-_TROUBLE = Pattern(r"(?i)\b(?:error|fail|fatal|warn|exception|nan\b)")
 _FIGURES = Pattern(r"[^A-Za-z]+")
 _DIFF_SIGNS = ("@@ -", "\n---\n> ")
 _DIFF_MARKS = (" ", "+", "-", "<", ">")
@@ -120,14 +120,14 @@ def _lasting_frames(line: str) -> list[str]:
     if "\r" not in line:
         return [line]
     *earlier, last = (frame.rstrip("\b") for frame in line.rstrip("\r ").split("\r"))
-    troubled = bool(_TROUBLE.search(line))
+    troubled = bool(suspects([line]))
     kept, told = [], set()
     for frame in earlier:
         if last.startswith(frame):
             continue
         if not _PROGRESS.search(frame):
             kept.append(frame)
-        elif troubled and _TROUBLE.search(frame) and (words := _FIGURES.sub("", frame)) not in told:
+        elif troubled and severity_of(frame) and (words := _FIGURES.sub("", frame)) not in told:
             told.add(words)
             kept.append(frame)
     return [*kept, last]

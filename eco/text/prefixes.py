@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from eco.marks import Note
-from eco.text.alike import sampled
+from eco.similarity.alike import (
+    sampled,
+)
 from eco.text.pattern import Pattern
 
 _LEAST_LINES = 20

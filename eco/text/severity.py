@@ -1,4 +1,12 @@
-"""Whether a line of any tool's output reports trouble. A guess from its words, which errs towards yes."""
+"""Whether a line of any tool's output reports trouble.
+
+A line's own verdict decides, if it has one. Otherwise its words do, which errs towards yes.
+
+    test_fails_without_a_token ... ok       routine: its verdict is a pass, whatever its name says
+    check yaml..................Failed      an error, and a verdict
+    see the error log for details           an error by its words, but only a mention
+    10 passed, 0 failed                     routine: a count of none reports nothing
+"""
 
 from collections.abc import Sequence
 from enum import IntEnum
@@ -7,29 +15,59 @@ from operator import contains
 
 from eco.text.pattern import Pattern
 
-_READ_CHARACTERS = 400
+_READ_CHARACTERS = 400  # Of a longer line only the start is read, which is where tools put a verdict.
 
-# In lower case. Every match of the patterns below holds one, so most lines are never searched.
-STEMS = (
-    *("err", "fail", "fatal", "panic", "crit", "sever", "emerg", "exception", "traceback", "abort"),
-    *("fault", "dumped", "killed", "denied", "refused", "not", "n't", "no such", "unable", "undefined"),
-    *("timed out", "out of", "no space", "nan", "exit", "warn", "wrn", "deprecat", "✗", "✘", "✖", "❌", "⚠"),
-)
+# The one list of error words. Each key is a piece, in lower case, of all that its pattern matches, so that
+# a plain search rules out most lines before any pattern runs.
+_GRAVE_WORDS = {
+    "error": "errors?",
+    "fail": "fail(?:s|ed|ures?|ing)?",
+    "fatal": "fatal",
+    "panic": "panic(?:ked)?",
+    "exception": "exception",
+}
+_ERROR_WORDS = _GRAVE_WORDS | {
+    "traceback": "traceback",
+    "abort": "aborted",
+    "fault": "segfault|segmentation fault",
+    "dumped": "core dumped",
+    "killed": "killed",
+    "denied": "denied",
+    "refused": "refused",
+    "not": "not found|not ok|cannot|could not",
+    "n't": "can't|couldn't",
+    "no s": "no such|no space left",
+    "unable": "unable to",
+    "undefined": "undefined (?:reference|symbol)",
+    "timed out": "timed out",
+    "out of": "out of memory",
+    "nan": r"loss\W{1,3}(?:is )?nan",
+    "exit": r"exit(?:ed with)? (?:code|status):? [1-9]\d*",
+    "err": "(?-i:ERR)",
+    "crit": r"(?-i:CRIT(?:ICAL)?)|(?<=\[)crit",
+    "sever": "(?-i:SEVERE)",
+    "emerg": r"(?-i:EMERG)|(?<=\[)emerg",
+}
+_WARNING_WORDS = {"warn": "warn(?:ings?)?", "wrn": "wrn", "deprecat": "deprecated"}
+_CROSSES = "✗✘✖❌"
+
+GRAVE_STEMS = tuple(_GRAVE_WORDS)
+"""What to search for where there is no time to read every line."""
+_STEMS = (*(stem for stem in _ERROR_WORDS if stem != "error"), *_WARNING_WORDS, *_CROSSES, "⚠")
+
+
+def _whole_words(words: dict[str, str]) -> str:
+    """Return a pattern for any of the words, in any case, outside paths and longer names."""
+    return rf"(?<![\w/-])(?<!(?<!\.)\.)(?i:{'|'.join(words.values())})(?![\w/-]|\.\w)"
+
+
 _ERROR = Pattern(
-    r"""(?x)
-      (?<![\w/.-])                                                 # whole words, outside paths and names
-      (?: (?i: errors? | fail(?:s|ed|ures?|ing)? | fatal | panic(?:ked)? | exception | traceback | aborted
-             | segfault | segmentation\ fault | core\ dumped | killed | denied | refused
-             | not\ found | not\ ok | cannot | can't | could\ not | couldn't | no\ such | unable\ to
-             | undefined\ (?:reference|symbol) | timed\ out | out\ of\ memory | no\ space\ left
-             | loss\W{1,3}(?:is\ )?nan | exit(?:ed\ with)?\ (?:code|status):?\ [1-9]\d* )
-        | ERR | CRIT(?:ICAL)? | SEVERE | EMERG | (?<=\[)(?:crit|emerg)
-      ) (?![\w/-]|\.\w)
-    | [A-Za-z](?:Error|Exception) (?= : | $ | \ \[ )               # KeyError: 'name'
-    | \w\.[Ee]rror:\  | [✗✘✖❌]                                    # socket.error: refused
-    """
+    _whole_words(_ERROR_WORDS)
+    + r"|[A-Za-z](?:Error|Exception)(?=:|$| \[)"  # KeyError: 'name'
+    + r"|\w\.[Ee]rror: "  # socket.error: refused
+    + f"|[{_CROSSES}]"
 )
-_WARNING = Pattern(r"(?<![\w/.-])(?i:warn(?:ings?)?|wrn|deprecated)(?![\w/-]|\.\w)|[a-z]Warning:|⚠")
+_WARNING = Pattern(_whole_words(_WARNING_WORDS) + "|[a-z]Warning:|⚠")
 _ALL_CLEAR = Pattern(
     r"""(?ix)
       (?<![\w.:=]) (?<![:=]\ ) (?:0|no|without) \ (?:errors?|fail(?:ed|ures?|ing)?|warnings?)\b (?![:=])
@@ -38,19 +76,32 @@ _ALL_CLEAR = Pattern(
     """
 )
 
+# A verdict at the end of a line is set off from the name before it, and may be followed by a time.
+_SET_OFF = r"(?: \.\.\ ? | \|\ * | \[\ * | \ \  | \t | \ -++>?\  | \ =>\  | \*\*\* )"
+_TIME_TAKEN = (
+    r"[\ |\].!]*+ (?: (?:in\ |after\ )? [(\[]? \ *+ [\d.]++ \ ? (?:m?s|sec\w*|%) [)\]]? \.? \ *+ )? $"
+)
+_PASSED = Pattern(
+    rf"""(?x)
+      ^ \s*+ (?: [✓✔√✅] | \[\+\] | ok\b | (?:---\ )?PASS(?:ED)?\b )
+    | ^ \s*+ [\[(] \ *+ (?i:ok|pass(?:ed)?) \ *+ [\])]                  # [  OK  ], (pass)
+    | (?: {_SET_OFF} (?i: ok | pass(?:ed)? | success | succeeded | skip(?:ped)? | [✓✔✅] )
+        | \b PASS(?:ED)? | \b passed (?=\ \()
+      ) {_TIME_TAKEN}
+    """
+)
+_OPENS_AS_ERROR = Pattern(rf"\s*+(?:E  |[{_CROSSES}]|not ok|(?:--- )?FAIL|(?i:[\w.]*(?:error|exception)):)")
 
 # How tools flag a failure, as opposed to mentioning one.
 _VERDICT = Pattern(
-    r"""(?x)
-      \b (?: FAIL(?:ED|URES?)? | ERROR | FATAL ) \b | [✗✘✖❌]
+    rf"""(?x)
+      \b (?: FAIL(?:ED|URES?)? | ERROR | FATAL ) \b | [{_CROSSES}]
     | \b (?i: error | fatal | failure | failed | panic | exception ) (?:\[\w++\])? [:!]   # error[E0425]:
     | \[ (?i: error | fatal ) \] | \berror\ [A-Z]++\d                                     # error TS2304
     | \w(?:Error|Exception)\b
     | ^\s*+ (?: \[-\] | × | not\ ok | \d++\) | Expected | Actual | Assertion ) \W         # 1) adds a row
+    | {_SET_OFF} (?i: fail(?:ed|ure)? | error ) {_TIME_TAKEN}                             # lint....Failed
     """
-)
-_PASSED = Pattern(
-    r"\s*+(?:[✓✔√]|\[\+\]|ok\b|(?:--- )?PASS)|.*(?:\bPASSED|\.\.\. ok|\bpassed \([\d.]+ \w+\)\.?)$"
 )
 # [warn] could not find the source, or 10:00:00 WARN retrying after a TimeoutError
 _CALLS_ITSELF_WARNING = Pattern(r"[\d\s:.,/TZ+\[\]-]{0,40}+(?:npm )?(?i:warn(?:ing)?)[\]:\s]")
@@ -62,25 +113,34 @@ class Severity(IntEnum):
     ERROR = 2
 
 
+def has_passed(line: str) -> bool:
+    """Tell whether the line gives the result of one test or check, and that result is no failure."""
+    return len(line) <= _READ_CHARACTERS and bool(_PASSED.search(line)) and not _OPENS_AS_ERROR.match(line)
+
+
 def is_error(line: str) -> bool:
-    """A passing test may have any word in its name."""
-    return _reports(_ERROR, line) and not _PASSED.match(line)
+    return _reports(_ERROR, line)
 
 
 def is_warning(line: str) -> bool:
     return _reports(_WARNING, line)
 
 
-def severity_of(line: str) -> Severity:
-    return Severity.ERROR if is_error(line) else Severity.WARNING if is_warning(line) else Severity.ROUTINE
-
-
 def is_verdict(line: str) -> bool:
+    """Tell whether the line flags a failure, and does not merely mention one."""
     return _reports(_VERDICT, line[:_READ_CHARACTERS]) and not _CALLS_ITSELF_WARNING.match(line)
 
 
+def severity_of(line: str) -> Severity:
+    if is_error(line):
+        return Severity.ERROR
+    if is_warning(line):
+        return Severity.WARNING
+    return Severity.ROUTINE
+
+
 def severities_of(lines: Sequence[str]) -> list[Severity]:
-    """Of a very long line, only the start is read."""
+    """Return the severity of each line, much faster than by asking for each."""
     starts = [line[:_READ_CHARACTERS] for line in lines]
     severities = [Severity.ROUTINE] * len(lines)
     for at in suspects(starts):
@@ -89,17 +149,17 @@ def severities_of(lines: Sequence[str]) -> list[Severity]:
 
 
 def suspects(lines: Sequence[str]) -> list[int]:
-    """The indices of the lines worth testing."""
+    """Return the indices of the lines that might report trouble. The others certainly do not."""
     text = "\n".join(lines).lower()
+    stems = [stem for stem in _STEMS if stem in text]
+    lowered = text.split("\n") if stems else []
     found: set[int] = set()
-    lowered: list[str] = []
-    for stem in STEMS:
-        if len(found) < len(lines) and stem in text:
-            lowered = lowered or text.split("\n")
-            found.update(compress(count(), map(contains, lowered, repeat(stem))))
+    for stem in stems:
+        found.update(compress(count(), map(contains, lowered, repeat(stem))))
     return sorted(found)
 
 
 def _reports(pattern: Pattern, line: str) -> bool:
-    """`0 errors` and `error=nil` report nothing."""
-    return bool(pattern.search(line) and pattern.search(_ALL_CLEAR.sub("", line)))
+    if not pattern.search(line) or has_passed(line):
+        return False
+    return bool(pattern.search(_ALL_CLEAR.sub("", line)))

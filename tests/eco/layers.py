@@ -10,5 +10,5 @@ ECO_LAYERS = [
     "shapes selection claims audit",
     "recogniser settings line_rule",
     "command",
-    "text lines marks guard tee budget",
+    "similarity text lines marks guard tee budget",
 ]

@@ -13,8 +13,8 @@ from eco.filters.logs.records import Records, is_dated_rows, looks_like_log, rea
 from eco.filters.traces import fold_traces
 from eco.recogniser import Claim, Output, Recogniser
 from eco.shapes.log import Log, Message
+from eco.similarity.alike import FEW
 from eco.text import MAX_SHOWN_CHARACTERS
-from eco.text.alike import FEW
 
 _LEAST_LINES = 30
 _LEAST_READ_CHARACTERS = 3000

@@ -3,7 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from eco.text.alike import FAR_OUT, FEW, UNITS, columns_of, is_settled, odd_values, parted, sampled, words_of
+from eco.similarity.alike import (
+    FEW,
+    columns_of,
+    group_by,
+    sampled,
+    words_of,
+)
+from eco.similarity.odd import (
+    UNITS,
+    mostly_agrees,
+    rare_values,
+    usual_bounds,
+)
 from eco.text.pattern import Pattern
 
 _MOST_CODES = 100
@@ -85,11 +97,11 @@ class Fields:
             elif count <= room and not any(map(_HAS_VALUE.search, sample[:FEW])):
                 keys.append(column)
                 room /= count
-            elif is_settled(sample) and not _DURATION.search(named) and (odd := odd_values(column)):
+            elif mostly_agrees(sample) and not _DURATION.search(named) and (odd := rare_values(column)):
                 keys.append([value in odd and (value if len(odd) <= FEW else True) for value in column])
         if not keys:
             return [list(range(self._size))]
-        return parted(range(self._size), zip(*keys, strict=True) if keys[1:] else keys[0])
+        return group_by(range(self._size), zip(*keys, strict=True) if keys[1:] else keys[0])
 
     def subjects(self, rows: Sequence[int]) -> list[str]:
         """For each of these rows, the words in which they differ. Of many, a hash counts only if it leads."""
@@ -112,9 +124,9 @@ class Fields:
             if len(ranked) <= 2 or len({value.lstrip(":-.0123456789e+") for value in ranked}) > 1:
                 continue
             ends = {"lowest": ranked[0], "highest": ranked[-1]}
-            usual, highest = (float(value.strip(UNITS)) for value in (ranked[len(ranked) // 2], ranked[-1]))
+            numbers = [float(value.strip(UNITS)) for value in ranked]
             if not quantity["fraction"] or _DURATION.search(self._named[place]):
-                ends = {"highest": ranked[-1]} if highest > FAR_OUT * abs(usual) else {}
+                ends = {"highest": ranked[-1]} if numbers[-1] > usual_bounds(numbers[:-1])[1] else {}
             for name, value in ends.items():
                 yield rows[values.index(value)], name, value.strip(":})")
 

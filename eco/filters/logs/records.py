@@ -9,7 +9,15 @@ from itertools import chain, pairwise
 from msgspec import Struct
 
 from eco.recogniser import MAX_PARSED_LINES
-from eco.text.alike import by_outline, by_punctuation, is_heading, merged, parted, shapes_of
+from eco.similarity.alike import (
+    Ignore,
+    group_by,
+    in_batches,
+    merge_groups,
+    patterns_of,
+    rough_groups,
+)
+from eco.text.headings import is_heading
 from eco.text.pattern import Pattern
 from eco.text.severity import Severity, severities_of, severity_of
 
@@ -110,7 +118,7 @@ def read_records(
     others: list[list[int]] = []
     # So many requests name too many paths to sort by. Their status is told apart later.
     is_access_log = " HTTP/" in lines[len(lines) // 2] and len(lines) > MAX_PARSED_LINES
-    for group in by_punctuation(lines) if is_access_log else by_outline(lines):
+    for group in rough_groups(in_batches(lines), Ignore.WORDS if is_access_log else Ignore.NUMBERS):
         line = lines[group[0]]
         opens = bool(line[:1].strip()) and not is_heading(line) if each_line else _opens(line, timestamped)
         (openers if opens else others).append(group)
@@ -118,22 +126,22 @@ def read_records(
     if not openers or any(map(_BUILD_TOOL.match, firsts)):
         return None
     span = range(openers[0][0], max(group[-1] for group in openers) + 1)
-    groups = merged(openers, zip(shapes_of(firsts), severities_of(firsts), strict=True))
+    groups = merge_groups(openers, zip(patterns_of(firsts), severities_of(firsts), strict=True))
     if len(groups) > most:
         return None
     if len(lines) <= 5 * MAX_PARSED_LINES and any(map(_origin, firsts)):
-        groups = [part for group in groups for part in parted(group, (_origin(lines[at]) for at in group))]
+        groups = [part for group in groups for part in group_by(group, (_origin(lines[at]) for at in group))]
     if sum(map(len, groups)) == len(span):
         return Records(span, groups, {}, [])
     ends, headings = _between_records(lines, sorted(chain.from_iterable(groups)), others)
     shapes = [""] * len(lines)
-    for group, shape in zip(others, shapes_of([lines[group[0]] for group in others]), strict=True):
+    for group, shape in zip(others, patterns_of([lines[group[0]] for group in others]), strict=True):
         for at in group:
             shapes[at] = shape
     details = {at: tuple(shapes[at + 1 : end]) for at, end in ends.items()}
-    groups = [part for group in groups for part in parted(group, map(details.get, group))]
+    groups = [part for group in groups for part in group_by(group, map(details.get, group))]
     if headings:
-        groups = [part for group in groups for part in parted(group, map(partial(bisect, headings), group))]
+        groups = [part for group in groups for part in group_by(group, map(partial(bisect, headings), group))]
     return Records(span, groups, ends, headings)
 
 

@@ -15,6 +15,9 @@ LINES = {
         "step 9 loss=nan",
         "worker exited with code 137",
         "2026/01/02 [emerg] bind()",
+        "check yaml...............Failed",
+        "AssertionError: expected FAILED, got PASSED",
+        "3 failed, 2 passed in 0.3s",
     ],
     Severity.WARNING: ["WARN low disk", "x.py:1: UserWarning: slow", "0 errors, 1 warning"],
     Severity.ROUTINE: [
@@ -24,6 +27,10 @@ LINES = {
         "ok=3 failed=0 skipped=1",
         '{"error":null}',
         "exited with code 0",
+        "Create cart fails without a token          | PASS |",
+        "  Then the request is denied ... passed in 0.000s",
+        "tests/test_a.py::test_it[error] PASSED      [ 12%]",
+        "[       OK ] Parser.ThrowsOnBadInput: error (0 ms)",
     ],
 }
 
@@ -41,6 +48,8 @@ def test_severity(line, severity):
         ("[warn]     .match(RuntimeException.class, handler)", False),
         ("2026-03-01 10:00:00,120 WARNING retrying after TimeoutError: no reply", False),
         ("[INFO] BUILD FAILURE", True),
+        ("check yaml...............Failed", True),
+        ("  Then it is denied ... failed in 0.027s", True),
         ("see the error log for details", False),
     ],
 )
