@@ -22,7 +22,7 @@ def _glob(arguments: GlobInput, context: ToolContext) -> ToolResult:
     scope = Scope(*locate(arguments.path, [arguments.pattern], context), context)
     if scope.is_one_file:
         raise ToolError(f"{shown(scope.root, context)} is a file, and path must be a folder.")
-    page = Page(arguments.offset, None)
+    page = Page(arguments.offset, None, scope.root)
     with Ripgrep(scope.folder) as ripgrep:
         for ignoring in scope.ignoring:
             names = ripgrep.names(["--files", "--follow", *ignoring, *scope.options()], [scope.target])

@@ -4,36 +4,27 @@ ripgrep first only counts the matches in each file, on all cores. Then it fetche
 files on the page. So the order is fixed and the total exact, while little of what matches is ever parsed.
 """
 
-import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated, Literal
 
-from anyio.from_thread import check_cancelled
 from msgspec import Meta, Struct, field
 
 from tools.base import ReadsPath, Tool, ToolKind, ToolResult
 from tools.context import ToolContext
 from tools.files.calls import Argument, in_thread
+from tools.search.counting import DECODING, MatchCounter
 from tools.search.lines import MAX_CONTEXT_LINES, lines_in, rendered, with_context
 from tools.search.paging import Page, SearchResult
 from tools.search.ripgrep import Ripgrep
-from tools.search.scope import Scope, globs_in, locate
-from tools.user_files.encoding import SNIFFED_BYTES, is_binary, is_other_unicode
+from tools.search.scope import Scope, locate, split_globs
 
-# As in Read, bytes that are not UTF-8 become U+FFFD, which `.` then matches. It slows ripgrep down.
-DECODING = "--encoding=utf-8"
-MAX_BINARY_BYTES = 16 << 20
-# Many and rarely wanted, so they are opened only if no text matches.
-MEDIA_OR_COMPILED = tuple(b".png .jpg .jpeg .gif .webp .ico .woff .woff2 .pyc .class .jar .o .a .so".split())
 WITHHELD = "Searched only if path names them, as they may hold secrets or lead elsewhere"
 
 _CARRIAGE_RETURN = re.compile(r"\r|\\r|\\x0[dD]")
 _ANY_CHARACTER = re.compile(r"(?<!\\)\.|\[\^|\\[SWD]|\ufffd")  # . [^"] \S
-_UNICODE_CLASS = re.compile(r"\\[wp]")
 _NEEDS_PCRE2 = re.compile(
     r"""
       \( \? <? [=!]     # (?<=t)wo
@@ -72,12 +63,14 @@ class GrepInput(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _grep(arguments: GrepInput, context: ToolContext) -> ToolResult:
-    scope = Scope(*locate(arguments.path, globs_in(arguments.glob or ""), context), context)
+    scope = Scope(*locate(arguments.path, split_globs(arguments.glob or ""), context), context)
     shows_lines = arguments.output_mode in (None, "content")
     with Ripgrep(scope.folder) as ripgrep:
         for ignoring in scope.ignoring:
-            page = Page(arguments.offset, arguments.head_limit)
-            counts = _counts(arguments, [*ignoring, *scope.options(arguments.type)], scope, ripgrep, page)
+            page = Page(arguments.offset, arguments.head_limit, scope.root)
+            walk = [*ignoring, *scope.options(arguments.type)]
+            counter = MatchCounter(scope, ripgrep, _matching_options(arguments), walk)
+            counts = counter.count(arguments.pattern, page)
             if arguments.multiline and shows_lines:
                 # ripgrep counts matches, but a page is measured in lines.
                 lines = lines_in(counts, _matching_options(arguments), ripgrep)
@@ -114,60 +107,6 @@ def _matching_options(arguments: GrepInput) -> list[str]:
     return [*options, "--regexp", pattern]
 
 
-def _counts(
-    arguments: GrepInput, walk: list[str], scope: Scope, ripgrep: Ripgrep, page: Page
-) -> dict[bytes, int]:
-    """The matches in each text file. Files that these cannot speak for are noted on the page."""
-    options = _matching_options(arguments)
-    names, counts = {os.fsencode(scope.target)}, {}
-    if not scope.is_one_file:
-        names = set(ripgrep.names(["--files", "--follow", *walk], [scope.target]))
-        # This run gives no count, not even a zero, for a file with a NUL or one behind a link.
-        counts = ripgrep.counts(["--include-zero", *options, *walk], [scope.target])
-        scope.withhold(names, maybe_links=names - counts.keys())
-        names -= scope.withheld
-
-    def may_show(name: bytes) -> bool:
-        return name in names and scope.may_list(name)
-
-    def note(title: str, files: Iterable[bytes]) -> None:
-        page.note(title, [scope.shown(name) for name in scope.without_secrets(filter(may_show, files))])
-
-    found = {name: count for name, count in counts.items() if count and may_show(name)}
-    uncounted = names - counts.keys()
-    media = {name for name in uncounted if name.endswith(MEDIA_OR_COMPILED)}
-    texts, other_unicode, binaries = _by_kind(uncounted - media, scope)
-    found |= ripgrep.counts(["--text", *options], (name for name in texts if may_show(name)))
-    found = {name: found[name] for name in scope.without_secrets(found)}
-
-    in_binaries = ["--text", "--max-count=1", *(option for option in options if option is not DECODING)]
-    if media and not found:
-        sized = ["--follow", f"--max-filesize={MAX_BINARY_BYTES}", *walk]
-        note("Binary files that match", ripgrep.counts([*in_binaries, *sized], [scope.target]))
-    else:
-        note("Binary files that match", ripgrep.counts(in_binaries, binaries))
-    note("UTF-32, or UTF-16 without a BOM, so not searched", other_unicode)
-    if not arguments.pattern.isascii() or (not found and _UNICODE_CLASS.search(arguments.pattern)):
-        invalid = ["--follow", "--max-count=1", DECODING, "--regexp=\ufffd", *walk]
-        note("Not UTF-8, so only ASCII can be found in them", ripgrep.counts(invalid, [scope.target]))
-    return found
-
-
-def _by_kind(names: Iterable[bytes], scope: Scope) -> tuple[list[bytes], list[bytes], list[bytes]]:
-    """Text, text that ripgrep cannot decode, and binaries that are small enough to search."""
-    texts, other_unicode, binaries = [], [], []
-    for name in filter(scope.is_in_bounds, names):
-        check_cancelled()
-        with suppress(OSError), open(scope.on_disk(name), "rb", buffering=0) as file:
-            if is_other_unicode(head := file.read(SNIFFED_BYTES)):
-                other_unicode.append(name)
-            elif not is_binary(head):
-                texts.append(name)
-            elif scope.is_one_file or file.seek(0, os.SEEK_END) <= MAX_BINARY_BYTES:
-                binaries.append(name)
-    return texts, other_unicode, binaries
-
-
 def _content(arguments: GrepInput, hits: list[SearchResult], scope: Scope, ripgrep: Ripgrep) -> Iterator[str]:
     skipped, first = arguments.offset or 0, 0
     while first < len(hits) and hits[first].lines <= skipped:
@@ -185,7 +124,9 @@ GREP = Tool(
     "Search files with a ripgrep regex. Honours .gitignore. By default gives numbered lines under each path.",
     GrepInput,
     in_thread(_grep),
-    lambda arguments, context: ReadsPath(locate(arguments.path, globs_in(arguments.glob or ""), context)[0]),
+    lambda arguments, context: ReadsPath(
+        locate(arguments.path, split_globs(arguments.glob or ""), context)[0]
+    ),
     kind=ToolKind.SEARCH,
     parallel=True,
     unlisted=("-n", "-A", "-B", "context"),

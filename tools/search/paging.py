@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import nsmallest
+from pathlib import Path
 from typing import NamedTuple
 
-from eco.text import MAX_SHOWN_CHARACTERS
+from eco.text import MAX_SHOWN_CHARACTERS, readable
 from tools.base import ToolResult
 
 DEFAULT_LIMIT = 100
 NOTED_NAMES = 5
 # Leaves room for the closing notes.
 PAGE_CHARACTERS = MAX_SHOWN_CHARACTERS - 3000
+_NOT_SEARCHED = "Ignored files are searched only if path names them or a subfolder."
 
 
 class SearchResult(NamedTuple):
@@ -19,7 +21,8 @@ class SearchResult(NamedTuple):
 
 
 class Page:
-    def __init__(self, offset: int | None, limit: int | None) -> None:
+    def __init__(self, offset: int | None, limit: int | None, searched: Path) -> None:
+        self._searched = searched
         self.offset = offset or 0
         # A limit of 0 asks for as much as fits.
         self.limit = DEFAULT_LIMIT if limit is None else min(limit or PAGE_CHARACTERS, PAGE_CHARACTERS)
@@ -56,9 +59,10 @@ class Page:
                 break
         end = self.offset + len(kept)
         if not total:
-            kept.append(
-                f"No {noun} found. Ignored files are searched only if path names them or a subfolder."
-            )
+            # The whole path, since the model may have forgotten that a `cd` moved it.
+            place = readable(bytes(self._searched)).replace("\n", "\\n")
+            advice = f" {_NOT_SEARCHED}" if self._searched.is_dir() else ""
+            kept.append(f"No {noun} found in {place}.{advice}")
         elif not kept:
             kept.append(f"Offset {self.offset} is past the last of {total} {noun}.")
         elif end < total:

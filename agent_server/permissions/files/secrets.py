@@ -85,20 +85,25 @@ class SecretFiles:
 
         A file in one of `opened_stores` is judged like a file anywhere else.
         """
+        paths = list(paths)
+        # Asking git costs about as much as opening a hundred files, and spares opening those that it tracks.
+        asks_git_first = len(paths) > 100
         opened = tuple(f"{store}/".lower() for store in opened_stores)
         real_folder = cache(os.path.realpath)
         tracked = TrackedFiles()
         secrets = set()
         for path in paths:
-            folder, name = os.path.split(path)
-            place = os.path.join(real_folder(folder), name)
+            folder, _, name = str(path).rpartition("/")
+            place = f"{real_folder(folder or '/').rstrip('/')}/{name}"
             is_link = os.path.islink(place)
             target = os.path.realpath(place) if is_link else place
 
-            if self._is_stored(place, opened) or self._is_stored(target, opened):
+            if self._is_stored(place, opened) or (is_link and self._is_stored(target, opened)):
                 is_secret = True
             elif is_link and has_secret_name(name):  # Of a link, git holds only where it leads.
                 is_secret = not _is_certificate(place)
+            elif asks_git_first and target in tracked:
+                is_secret = False
             else:
                 is_secret = _looks_secret(target) and target not in tracked
             if is_secret and os.path.isfile(target):

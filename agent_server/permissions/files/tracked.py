@@ -18,7 +18,7 @@ class TrackedFiles:
         self._by_folder: dict[str, frozenset[str]] = {}
 
     def __contains__(self, real_path: str) -> bool:
-        return real_path in self.of_repository_around(os.path.dirname(real_path))
+        return real_path in self.of_repository_around(real_path.rpartition("/")[0] or "/")
 
     def of_repository_around(self, folder: str) -> frozenset[str]:
         """Return the paths of all that the nearest repository tracks. `folder` must hold no symlink."""

@@ -1,5 +1,6 @@
 """A search never says "nothing" about something that is there, and never shows what needs approval."""
 
+import random
 import re
 import subprocess
 
@@ -143,3 +144,46 @@ def test_a_secret_is_named_alike_whether_it_matches_or_not(space):
     assert re.fullmatch(r"a\.py\n1:KEY\n\[.*lead elsewhere: \.env\]", space.grep("KEY"))
     assert space.grep("KEY", glob="*.py") == "a.py\n1:KEY"
     assert space.grep("KEY", path=".env") == ".env\n1:KEY=abc"
+
+
+def test_an_empty_result_says_where_it_looked(space):
+    space.put("build/a.txt", "other\n")
+    space.context.cwd = space.folder / "build"
+    assert space.grep("hit").startswith(f"No matching lines found in {space.folder}/build. ")
+    assert space.glob("*.py").startswith(f"No files found in {space.folder}/build. ")
+    assert space.grep("hit", path="a.txt") == f"No matching lines found in {space.folder}/build/a.txt."
+
+
+def test_a_file_that_is_secret_by_its_content_is_left_out_whether_it_matches_or_not(space):
+    space.put("deploy", "KEY=abc\n")
+    space.context.has_secret_name = lambda name: False
+    space.context.secrets_among = lambda paths: {path for path in paths if path.name == "deploy"}
+    assert space.grep("KEY=a") == space.grep("KEY=z")
+
+
+CONTENTS = [b"hit\n", b"miss\n", b"s = '\0'\nhit\n", b"miss\0\n", b"\x7fELF\2\1\1\0\0\0\0hit\0"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_kept_survey_finds_the_matches_that_a_new_one_would(space, seed):
+    chance = random.Random(seed)
+    space.put("../outside", "hit\n")
+    space.put("sub/first", "miss\n")
+    for _ in range(8):
+        name = f"sub/{chance.choice(['a', 'b [1]', 'c.o', 'first'])}"
+        (space.folder / name).unlink(missing_ok=True)
+        if chance.random() < 0.2:
+            (space.folder / name).symlink_to(chance.choice(["first", "../../outside"]))
+        elif chance.random() < 0.9:
+            space.put(name, chance.choice(CONTENTS))
+        # Other options make it a search that has not been surveyed.
+        kept, new = space.grep("hit"), space.grep("hit", glob=f"!{chance.random()}")
+        assert kept.split("\n[")[0] == new.split("\n[")[0]
+
+
+def test_nothing_found_names_a_secret_file_that_is_newer_than_the_survey(space):
+    space.put("sub/a", "other\n")
+    space.context.secrets_among = lambda paths: {path for path in paths if path.name == ".env"}
+    space.grep("hit")
+    space.put("sub/.env", "KEY=abc\n")
+    assert space.grep("hit").endswith("lead elsewhere: sub/.env]")
