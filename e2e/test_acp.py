@@ -479,9 +479,11 @@ async def test_unsaved_text_is_seen_kept_and_restored(box, connect, scripted):
         assert editor.buffers == {str(path): "two\nunsaved\n", str(box.project / "b"): "new"}
         assert path.read_bytes() == b"\xef\xbb\xbftwo\r\nunsaved\r\n"
         editor.buffers[str(box.project / "b")] = "new, and typed since"
-        await editor.prompt(session, "/undo")
+        with pytest.raises(acp.RequestError, match="nothing was changed"):
+            await editor.prompt(session, "/undo")
+        await editor.prompt(session, "/undo rest")
     assert editor.buffers[str(path)] == "one\nunsaved\n"
-    assert "Not undone: b (changed since)" in editor.text()
+    assert "Left alone: b (changed since)" in editor.text()
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from agent_server.logs import log_fault
 from agent_server.providers.base import ProviderError
 from agent_server.session.queue import PendingPrompt, PromptQueue
 from agent_server.session.slash import SlashContext, expanded, slash_command
+from agent_server.session.undo import Undo
 from agent_server.storage.transcript import Replaced, Said
 from agent_server.storage.waiting import Content, WaitingPrompts
 from eco.text import both_ends, counted
@@ -40,12 +41,14 @@ class Prompts:
         agent: Agent,
         queue: PromptQueue,
         waiting: WaitingPrompts,
+        undo: Undo,
         on_clear: Callable[[], None],
     ) -> None:
         self._services = services
         self._agent = agent
         self._queue = queue
         self._waiting = waiting
+        self._undo = undo
         self._on_clear = on_clear
         if texts := [Message("user", content).text for content in waiting.left_over.values()]:
             quoted = both_ends(" | ".join(texts), "[...]", _QUOTED_CHARACTERS)
@@ -69,7 +72,8 @@ class Prompts:
                     raise UsageError(prompt.problem)
                 if slash:
                     command, argument = slash
-                    text = await command.run(argument, SlashContext(services, self._agent, turn, self._clear))
+                    context = SlashContext(services, self._agent, turn, self._clear, self._undo)
+                    text = await command.run(argument, context)
                 else:
                     text = await self._ask_model(pending, turn)
                 outcome = Outcome.COMPLETED
@@ -103,9 +107,17 @@ class Prompts:
         )
         pending.kept += left_over
         content += await self._submit_to_hooks(content)
-        self._announce(prompt, joined=False)
-        await self._services.mcp_ready()
+        await self._announce(pending.command, prompt, joined=False)
         turn.admit_steering = partial(self._admit_steering, pending, turn)
+        turn.watching = self._undo.watching
+        try:
+            await self._services.mcp_ready()
+            return await self._answer(content, pending, turn)
+        finally:
+            await self._undo.end_prompt()
+
+    async def _answer(self, content: list[Text | Image], pending: PendingPrompt, turn: Turn) -> str:
+        """Returns the model's answer, once no Stop hook has more for it to do."""
         continued = False
         while True:
             text = await self._agent.answer(content, turn, lambda: self._waiting.release(pending.kept))
@@ -126,7 +138,7 @@ class Prompts:
             except UsageError as error:  # It fails in a turn of its own, and this one goes on.
                 pending.command = replace(pending.command, problem=str(error))
                 continue
-            self._announce(prompt, joined=True)
+            await self._announce(pending.command, prompt, joined=True)
             self._queue.remove(pending)
             running.joined.append(pending)
             message = Message("user", tuple(content))
@@ -144,10 +156,9 @@ class Prompts:
             raise UsageError(f"A hook refused the prompt: {refusal}")
         return [Text(note) for note in submitted.notes]
 
-    def _announce(self, prompt: Prompt, *, joined: bool) -> None:
+    async def _announce(self, typed: Prompt, prompt: Prompt, *, joined: bool) -> None:
         prompt_id = prompt.id if isinstance(prompt.id, str) else str(uuid.uuid4())
-        if not joined:
-            self._services.checkpoints.begin(prompt_id)
+        await self._undo.begin_prompt(prompt_id, Message("user", typed.content).text, joined=joined)
         self._services.frontend.emit(Prompted(prompt_id, prompt.content, joined))
 
 

@@ -25,7 +25,7 @@ from agent_server.session.pending import PendingRequest, unserved
 from agent_server.session.prompts import Prompts
 from agent_server.session.queue import PromptQueue
 from agent_server.session.slash import menu
-from agent_server.session.undo import undo
+from agent_server.session.undo import Undo
 from agent_server.storage.waiting import WaitingPrompts
 from eco.guard import estimate_tokens
 from protocol import commands
@@ -51,7 +51,10 @@ class Session:
         self._agent = agent
         self._frontend_conversation = FrontendConversation(services)
         self._queue = PromptQueue()
-        self._prompts = Prompts(services, agent, self._queue, waiting, self._frontend_conversation.forget)
+        self._undo = Undo(services, agent)
+        self._prompts = Prompts(
+            services, agent, self._queue, waiting, self._undo, self._frontend_conversation.forget
+        )
         self._submit, self._inbox = anyio.create_memory_object_stream[PendingRequest[Any]](math.inf)
         self._unfinished: list[PendingRequest[Any]] = []
 
@@ -104,15 +107,16 @@ class Session:
 
     async def run(self, *, task_status: TaskStatus[None]) -> None:
         """Even if it is cancelled, all that was submitted gets its reply."""
+        await self._undo.recover()
         self._services.frontend.start(self.info)
         task_status.started()
         ending = Outcome.INTERRUPTED, "The server was stopped."
         try:
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self._run_turns)
-                with self._inbox, self._submit:
-                    await self._serve_inbox()
-                self._queue.close()
+                tasks.start_soon(self._serve_inbox)
+                tasks.start_soon(self._undo.beat)
+                await self._run_turns()
+                tasks.cancel_scope.cancel()
         except Exception as error:
             ending = Outcome.FAILED, f"The session failed and was closed: {error!r}"
             raise
@@ -123,19 +127,21 @@ class Session:
     async def _serve_inbox(self) -> None:
         """Answers the requests in order, and queues the prompts for their turns."""
         instant_prompt: PendingRequest[Prompt] | None = None
-        async for pending in self._inbox:
-            await self._services.frontend.drain()
-            if isinstance(pending.command, Prompt):
-                self._queue.add(pending)
-                if pending.is_instant_prompt:
-                    instant_prompt = pending
-                continue
-            if instant_prompt and pending.follows_instant_prompts:
-                await instant_prompt.done.wait()
-            if isinstance(pending.command, commands.RewindFiles):
-                await self._queue.wait_until_empty()
-            pending.started = True
-            self._finish(pending, await self._reply(pending.command, pending.scope))
+        with self._inbox, self._submit:
+            async for pending in self._inbox:
+                await self._services.frontend.drain()
+                if isinstance(pending.command, Prompt):
+                    self._queue.add(pending)
+                    if pending.is_instant_prompt:
+                        instant_prompt = pending
+                    continue
+                if instant_prompt and pending.follows_instant_prompts:
+                    await instant_prompt.done.wait()
+                if isinstance(pending.command, commands.RewindFiles):
+                    await self._queue.wait_until_empty()
+                pending.started = True
+                self._finish(pending, await self._reply(pending.command, pending.scope))
+        self._queue.close()
 
     async def _run_turns(self) -> None:
         while pending := await self._queue.start_turn():
@@ -196,10 +202,8 @@ class Session:
             case commands.GetContextUsage():
                 return self.context_usage()
             case commands.RewindFiles():
-                report = await undo(services.checkpoints, self._agent, request.user_message_id)
-                if report.left:  # The SDK shows its caller only errors.
-                    raise UsageError(report.text)
-                return {"restored": report.restored, "removed": report.removed}
+                report = await self._undo.undo(request.user_message_id)
+                return {"restored": report.restored, "removed": report.removed, "uncovered": report.uncovered}
             case commands.GetMcpStatus():
                 await services.mcp.ready()
                 return {"mcpServers": services.mcp.status}

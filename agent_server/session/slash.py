@@ -23,7 +23,7 @@ from agent_server.agent.turn import Turn
 from agent_server.errors import UsageError
 from agent_server.instructions.skills import Skill
 from agent_server.savings.control import control_eco
-from agent_server.session.undo import undo
+from agent_server.session.undo import Undo
 from protocol.commands import Prompt
 from protocol.events import SlashCommand
 from protocol.messages import Text
@@ -41,6 +41,7 @@ class SlashContext:
     agent: Agent
     turn: Turn
     clear: Callable[[], None]
+    undo: Undo
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,11 @@ async def _clear(argument: str, context: SlashContext) -> str:
 
 
 async def _undo(argument: str, context: SlashContext) -> str:
-    return (await undo(context.services.checkpoints, context.agent)).text
+    return (await context.undo.undo(in_part=bool(argument))).text
+
+
+async def _redo(argument: str, context: SlashContext) -> str:
+    return (await context.undo.redo(in_part=bool(argument))).text
 
 
 async def _cost(argument: str, context: SlashContext) -> str:
@@ -113,9 +118,13 @@ BUILT_IN = {
         ),
         BuiltIn(SlashCommand("clear", "Start the conversation afresh"), _clear, starts_over=True),
         BuiltIn(
-            SlashCommand("undo", "Take back the last prompt's Write and Edit changes"),
+            SlashCommand("undo", "Take back what the last prompt did to files"),
             _undo,
+            arguments="rest",
             starts_over=True,
+        ),
+        BuiltIn(
+            SlashCommand("redo", "Return what /undo took back"), _redo, arguments="rest", starts_over=True
         ),
         BuiltIn(SlashCommand("cost", "Show this session's tokens and their cost"), _cost),
         BuiltIn(

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from agent_server.errors import UsageError
-from agent_server.paths import sessions_folder
+from agent_server.paths import sessions_folder, state_folder
 from agent_server.settings import load_settings
 from eco.tee import make_private_folder, write_private
 from protocol.framing import encode_json
@@ -94,7 +94,10 @@ def stored_sessions() -> Iterator[SessionFolder]:
 
 
 def expire_sessions(keep_days: int) -> None:
-    """Removes, whole, each closed session that has gone unused for its own time. Looks once a day."""
+    """Removes, whole, each closed session that has gone unused for its own time, and old snapshots.
+
+    It looks once a day.
+    """
     stamp, now = sessions_folder() / ".swept", time.time()
     with suppress(OSError):
         if stamp.exists() and now - stamp.stat().st_mtime < _DAY_SECONDS:
@@ -106,6 +109,10 @@ def expire_sessions(keep_days: int) -> None:
             if idle_days > 1 and idle_days > _days_to_keep(folder.read_about(), keep_days):
                 with folder.locked():
                     _remove_tree(folder.path)
+    for snapshot in (state_folder() / "snapshots").glob("*"):
+        with suppress(OSError):
+            if now - snapshot.stat().st_mtime > max(keep_days, 1) * _DAY_SECONDS:
+                shutil.rmtree(snapshot)
 
 
 def _remove_tree(root: Path) -> None:

@@ -11,10 +11,10 @@ from tools.context import ToolContext
 from tools.files import notebook
 from tools.files.calls import files_of, shown
 from tools.files.patch import patch_fields
-from tools.user_files.checkpoints import RecordedChange
 from tools.user_files.disk import FileRefused
 from tools.user_files.encoding import stored_like, text_of
 from tools.user_files.store import HeldFile
+from tools.user_files.undo.states import NEW_FILE_MODE, FileState, PathChange
 from tools.user_files.versions import WHOLE, FileVersion, content_digest
 
 NOT_UTF8 = "The file is not UTF-8 and its encoding is unknown, so"
@@ -48,7 +48,7 @@ class FileChange:
         written = stored_like(file.content or b"", text)
         digest = content_digest(written)
         if written != file.content:
-            self._write(written, digest, new_folders)
+            self._write(written, new_folders)
         context.file_versions[file.path] = FileVersion(digest, {WHOLE} if is_seen_whole else set())
         with suppress(OSError):
             if others := file.path.stat().st_nlink - 1:
@@ -60,20 +60,23 @@ class FileChange:
             receipt=Receipt(tool, str(file.path), action=Action.WRITE),
         )
 
-    def _write(self, content: bytes, digest: str, new_folders: int) -> None:
-        def record(after: str, *, is_certain: bool) -> None:
-            if checkpoints := self._context.checkpoints:
-                change = RecordedChange(bytes(self._file.path), self._digest, after, new_folders)
-                checkpoints.record(change, self._file.content, is_certain=is_certain)
-
+    def _write(self, content: bytes, new_folders: int) -> None:
         try:
             saved = self._file.write(content)
         except BaseException as error:
             # An editor that was cut short may still make the change.
             if self._file.editor and not isinstance(error, FileRefused):
-                record(digest, is_certain=False)
+                self._record(content, new_folders)
             raise
-        record(digest if saved == content else content_digest(saved), is_certain=True)
+        self._record(saved, new_folders)
+
+    def _record(self, saved: bytes, new_folders: int) -> None:
+        file = self._file
+        if checkpoints := self._context.checkpoints:
+            mode = file.mode or NEW_FILE_MODE
+            before = FileState(mode, self._digest) if self._digest else None
+            edit = PathChange(bytes(file.path), before, FileState(mode, content_digest(saved)), by_tool=True)
+            checkpoints.record(edit, file.content, is_from_disk=file.is_from_disk, new_folders=new_folders)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Opening, locking and replacing files on disk. Everything here runs in a worker thread."""
 
 import fcntl
+import hashlib
 import os
 import shutil
 import stat
@@ -131,16 +132,22 @@ def overwrite(path: Path, content: bytes) -> None:
         file.truncate(len(content))
 
 
+def draft_of(path: Path) -> Path:
+    """Returns where a file's next content is written first. It is fixed, so a kill's leftover is found."""
+    return path.with_name(f".{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}.tmp")
+
+
 def _replace(path: Path, content: bytes, stamp: tuple[int, ...]) -> None:
-    draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    draft = draft_of(path)
     try:
+        draft.unlink(missing_ok=True)
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if stamp else 0o666)
         with open(descriptor, "wb") as file:
             file.write(content)
             file.flush()
             os.fsync(descriptor)
         if stamp:
-            _copy_attributes(path, draft)
+            copy_attributes(path, draft)
         _last_check(path, stamp)
         draft.replace(path)
     finally:
@@ -148,7 +155,7 @@ def _replace(path: Path, content: bytes, stamp: tuple[int, ...]) -> None:
             draft.unlink()
 
 
-def _copy_attributes(source: Path, target: Path) -> None:
+def copy_attributes(source: Path, target: Path) -> None:
     status = source.stat()
     with suppress(OSError):
         os.chown(target, status.st_uid, status.st_gid)

@@ -11,6 +11,7 @@ from typing import BinaryIO, Protocol
 from anyio import from_thread
 
 from tools.user_files import disk
+from tools.user_files.buffer_lag import BufferLag, Lag
 from tools.user_files.encoding import is_binary, is_utf8, stored_like, text_of
 from tools.user_files.line_ends import CR, CRLF, LF, is_cr_only, with_file_ends, with_lf
 
@@ -28,25 +29,32 @@ class Editor(Protocol):
     async def write(self, path: Path, text: str) -> bool:
         """False if the editor does not write files. Raises FileRefused if it fails to."""
 
+    def disregard(self, path: Path) -> None:
+        """Notes that the text which it last gave for this file is out of date."""
+
 
 class UserFiles:
     """Paths are absolute, with symlinks resolved."""
 
     def __init__(self, editor: Editor | None = None) -> None:
+        self.lag = BufferLag()
         self._editor = editor
 
     def open(self, path: Path) -> BinaryIO:
         if editor := self._editor_for(path):
             stored = _small_content(path)
             if (buffer := _buffer(editor, path, stored)) is not None:
-                return io.BytesIO(_as_stored(buffer, stored))
+                content = _as_stored(buffer, stored)
+                if self.lag.judge(path, content, stored) is Lag.NONE:
+                    return io.BytesIO(content)
+                editor.disregard(path)
         return disk.open_regular(path)
 
     @contextmanager
     def hold(self, path: Path) -> Iterator["HeldFile"]:
         """Keeps other agents from changing the file meanwhile."""
         with disk.locked(path):
-            yield HeldFile(path, self._editor_for(path))
+            yield HeldFile(path, self._editor_for(path), self.lag)
 
     def _editor_for(self, path: Path) -> Editor | None:
         return self._editor if self._editor and self._editor.shares(path) else None
@@ -55,14 +63,23 @@ class UserFiles:
 class HeldFile:
     """A file that is about to be changed, or made."""
 
-    def __init__(self, path: Path, editor: Editor | None) -> None:
+    def __init__(self, path: Path, editor: Editor | None, lag: BufferLag) -> None:
         self.path = path
+        self._lag = lag
         self._stamp, stored = disk.stamp_of(path), disk.content_to_change(path)
         self._buffer = _buffer(editor, path, stored) if editor else None
         # Writing through an editor that did not show its buffer could overwrite unsaved text.
         self.editor = editor if self._buffer is not None or stored is None else None
-        self.content = stored if self._buffer is None else _as_stored(self._buffer, stored)
+        self.content = self._latest_content(stored)
         """As a disk would hold it, or None if there is no file."""
+        self.is_from_disk = self.content == stored
+
+    @property
+    def mode(self) -> int | None:
+        """The file's `st_mode` as it is now, or None if it is not on the disk."""
+        with suppress(OSError):
+            return self.path.stat().st_mode
+        return None
 
     def write(self, content: bytes) -> bytes:
         """Gives what the file holds afterwards, which differs if an editor formats what it saves."""
@@ -71,17 +88,31 @@ class HeldFile:
         text = self._in_editors_form(content)
         if not (editor and from_thread.run(editor.write, self.path, text.decode())):
             disk.store(self.path, content, self._stamp)
+            if self._buffer is not None:  # Its unsaved text is on the disk now.
+                self._lag.note_base(self.path, _as_stored(self._buffer, content))
             return content
         stored = _small_content(self.path)
+        self._lag.note_base(self.path, stored or b"")
         # Some editors save exactly what they are sent, and so drop the file's BOM and line ends.
         if stored == text != content:
             disk.overwrite(self.path, content)
+            self._lag.note_base(self.path, content)
             return content
         buffer = _buffer(editor, self.path, stored)
         return content if buffer is None else _as_stored(buffer, stored)
 
-    def remove(self) -> None:
-        self.path.unlink(missing_ok=True)
+    def _latest_content(self, stored: bytes | None) -> bytes | None:
+        if self._buffer is None:
+            return stored
+        content = _as_stored(self._buffer, stored)
+        lag = self._lag.judge(self.path, content, stored)
+        if lag is Lag.DIVERGED:
+            raise disk.FileRefused(
+                self.path,
+                "has changed on disk, and has unsaved text in the editor that lacks the change. "
+                "The user has to save or reload it there first.",
+            )
+        return stored if lag is Lag.BEHIND else content
 
     def _in_editors_form(self, content: bytes) -> bytes:
         """With a BOM and CRLF only if the editor's buffer has them."""

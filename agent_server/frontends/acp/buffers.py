@@ -58,6 +58,9 @@ class EditorBuffers:
             raise FileRefused(path, f"was not written by the editor: {error.text}")
         return True
 
+    def disregard(self, path: Path) -> None:
+        self._last_read.pop(path, None)
+
     def last_read(self, path: str) -> str | None:
         return None if "\0" in path else self._last_read.get(Path(os.path.realpath(path)))
 
