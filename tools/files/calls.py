@@ -1,5 +1,6 @@
 """What the file and search tools share: they run off the event loop, with errors that a model can act on."""
 
+import json
 import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ from msgspec import Meta
 from eco.text import readable
 from tools.base import InputT, ToolError, ToolResult
 from tools.context import ToolContext
+from tools.files.spelling import as_spelt_on_disk, lookalikes_of
 from tools.user_files.disk import FileRefused
 from tools.user_files.store import UserFiles
 
@@ -52,4 +54,9 @@ def shown(path: Path | str, context: ToolContext) -> str:
 
 
 def missing(path: Path, context: ToolContext) -> ToolError:
+    on_disk = as_spelt_on_disk(path)
+    others = [on_disk] if on_disk != path and os.path.lexists(on_disk) else lookalikes_of(on_disk)
+    if others:
+        names = ", ".join(json.dumps(shown(other, context)) for other in others)
+        return ToolError(f"{shown(path, context)} does not exist. Spelt with JSON escapes, these do: {names}")
     return ToolError(f"{shown(path, context)} does not exist. The working directory is {context.cwd}.")

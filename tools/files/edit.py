@@ -17,6 +17,7 @@ from tools.files import notebook
 from tools.files.calls import Argument, in_thread, missing
 from tools.files.change import NOT_UTF8, changing
 from tools.files.mismatch import explain_missing
+from tools.files.spelling import name_meant, path_meant
 from tools.user_files.disk import check_size
 from tools.user_files.encoding import is_utf8
 from tools.user_files.line_ends import CR, CRLF, LF, end_of, is_cr_only, with_ends_of, with_lf
@@ -39,7 +40,7 @@ class EditInput(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _edit(arguments: EditInput, context: ToolContext) -> ToolResult:
-    path = context.path_of(arguments.file_path)
+    path = path_meant(arguments.file_path, context)
     if not arguments.old_string:
         raise ToolError("old_string is empty. Give the text to replace, or use Write for a whole file.")
     if not path.parent.exists():
@@ -172,6 +173,6 @@ EDIT = Tool(
     "and only once unless replace_all.",
     EditInput,
     in_thread(_edit),
-    lambda arguments, context: WritesPath(context.name_of(arguments.file_path)),
+    lambda arguments, context: WritesPath(name_meant(arguments.file_path, context)),
     kind=ToolKind.EDIT,
 )

@@ -11,6 +11,7 @@ from tools.base import ToolError
 from tools.files import notebook
 from tools.files.edit import EDIT, edited
 from tools.files.patch import patch_fields
+from tools.files.spelling import as_spelt_on_disk
 from tools.files.write import WRITE
 from tools.user_files.disk import MAX_EDITED_BYTES, open_regular
 from tools.user_files.encoding import text_of
@@ -27,7 +28,7 @@ def proposed_change(
     None for another tool, and for an edit that would fail or whose file is too large to show.
     """
     with suppress(ToolError, OSError, ValueError):
-        file = Path(os.path.expanduser(path))
+        file = as_spelt_on_disk(Path(os.path.expanduser(path)).absolute())
         if tool == WRITE.name:
             old = _present_text(file, buffer) if buffer or os.path.lexists(file) else None
             shown = old and both_ends(readable(old), "[... too large to show whole ...]", MAX_PREVIEWED_BYTES)

@@ -15,6 +15,7 @@ from tools.base import ReadsPath, Tool, ToolError, ToolKind, ToolResult
 from tools.context import ToolContext
 from tools.files import notebook
 from tools.files.calls import Argument, files_of, in_thread, missing, shown
+from tools.files.spelling import name_meant, path_meant
 from tools.images import MAX_SOURCE_BYTES, ImageRefused, load_image, media_type_of
 from tools.user_files.disk import MAX_EDITED_BYTES
 from tools.user_files.encoding import (
@@ -45,7 +46,7 @@ class ReadInput(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _read(arguments: ReadInput, context: ToolContext) -> ToolResult:
-    path = context.path_of(arguments.file_path)
+    path = path_meant(arguments.file_path, context)
     try:
         file = files_of(context).open(path)
     except FileNotFoundError:
@@ -157,7 +158,7 @@ READ = Tool(
     "Read a text file, notebook or image. Gives a [lines] header, then the exact text, in pages.",
     ReadInput,
     in_thread(_read),
-    lambda arguments, context: ReadsPath(context.name_of(arguments.file_path)),
+    lambda arguments, context: ReadsPath(name_meant(arguments.file_path, context)),
     kind=ToolKind.READ,
     parallel=True,
 )

@@ -9,6 +9,7 @@ from tools.base import Tool, ToolError, ToolKind, ToolResult, WritesPath
 from tools.context import ToolContext
 from tools.files.calls import Argument, in_thread, shown
 from tools.files.change import NOT_UTF8, FileChange, changing
+from tools.files.spelling import name_meant, path_meant
 from tools.user_files.disk import check_size
 from tools.user_files.encoding import is_utf8
 from tools.user_files.line_ends import LF, line_count, with_file_ends
@@ -22,7 +23,7 @@ class WriteInput(Struct, frozen=True, forbid_unknown_fields=True):
 def _write(arguments: WriteInput, context: ToolContext) -> ToolResult:
     if arguments.file_path.endswith("/"):
         raise ToolError("file_path ends in a slash, so it names a folder.")
-    path, content = context.path_of(arguments.file_path), arguments.content.encode()
+    path, content = path_meant(arguments.file_path, context), arguments.content.encode()
     check_size(path, len(content))
     new_folders = len(list(takewhile(lambda folder: not folder.exists(), path.parents)))
     try:
@@ -57,6 +58,6 @@ WRITE = Tool(
     "Create a file and its folders, or overwrite one that you have Read. For part of a file, use Edit.",
     WriteInput,
     in_thread(_write),
-    lambda arguments, context: WritesPath(context.name_of(arguments.file_path)),
+    lambda arguments, context: WritesPath(name_meant(arguments.file_path, context)),
     kind=ToolKind.EDIT,
 )
