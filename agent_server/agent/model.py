@@ -1,13 +1,20 @@
 """One model request of a session: held to the budget, streamed to the frontend, and counted."""
 
 import time
+from contextlib import AbstractAsyncContextManager, nullcontext
+
+import msgspec
 
 from agent_server.agent.services import SessionServices
-from agent_server.agent.turn import Turn, TurnStopped
+from agent_server.agent.turn import Turn
 from agent_server.providers.base import ModelRequest
-from protocol.events import Outcome, Streamed
-from protocol.messages import Reply
+from protocol.events import Streamed
+from protocol.messages import Reply, Usage
 from protocol.stream import Retrying, StreamEvent
+
+# Judgements that err on the dear side, for what a request may cost before its bill is known.
+_LEAST_BYTES_IN_A_TOKEN = 2
+_LONG_REPLY_TOKENS = 32_000
 
 
 async def complete(
@@ -19,27 +26,24 @@ async def complete(
             await services.frontend.drain()
 
     await services.frontend.drain()
-    _check_budget(services.options.max_budget_usd, services.spending.total_usd)
-    services.runtime.note_model(request.model)
-    started = time.monotonic()
-    try:
-        reply = await services.runtime.provider.complete(request, on_stream)
-    finally:
-        turn.api_seconds += time.monotonic() - started
-    turn.usage += reply.usage
-    services.spending.add(request.model, reply.usage, services.runtime.cost_of(request.model, reply.usage))
+    async with _within_budget(services, request):
+        services.runtime.note_model(request.model)
+        started = time.monotonic()
+        try:
+            reply = await services.runtime.provider.complete(request, on_stream)
+        finally:
+            turn.api_seconds += time.monotonic() - started
+        turn.usage += reply.usage
+        cost = services.runtime.cost_of(request.model, reply.usage)
+        services.spending.add(request.model, reply.usage, cost)
     return reply
 
 
-def _check_budget(budget: float | None, spent: float | None) -> None:
+def _within_budget(services: SessionServices, request: ModelRequest) -> AbstractAsyncContextManager[None]:
+    budget = services.options.max_budget_usd
     if budget is None:
-        return
-    if spent is None:
-        raise TurnStopped(
-            Outcome.MAX_BUDGET, "The endpoint reports no token counts, so --max-budget-usd cannot be kept to."
-        )
-    if spent >= budget:
-        raise TurnStopped(
-            Outcome.MAX_BUDGET,
-            f"Reached the budget of ${budget:g} (--max-budget-usd), with ${spent:.4f} spent.",
-        )
+        return nullcontext()
+    size = len(request.system) + len(msgspec.json.encode([request.tools, request.messages]))
+    prompt_tokens = min(size // _LEAST_BYTES_IN_A_TOKEN, services.window)
+    at_most = Usage(cache_creation_input_tokens=prompt_tokens, output_tokens=_LONG_REPLY_TOKENS)
+    return services.spending.within_budget(budget, services.runtime.cost_of(request.model, at_most) or 0)

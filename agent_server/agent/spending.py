@@ -1,7 +1,18 @@
-"""What a session's model requests have cost."""
+"""What a session's model requests have cost, and the budget that they are held to.
 
+A request's cost is known only when it ends, so one that is under way counts at the most that it is likely
+to cost. With a budget of $1 and requests of up to $0.40, three start and the fourth waits for their bills.
+So however many agents run, only the last request to start can pass the budget.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
+import anyio
+
+from agent_server.agent.turn import TurnStopped
+from protocol.events import Outcome
 from protocol.messages import Usage
 
 
@@ -12,6 +23,10 @@ class Spending:
     known_usd: float = 0
     unpriced: set[str] = field(default_factory=set)
     """The models for which a price, or a reply's token count, is unknown."""
+    _dearest_usd: float = 0
+    _reserved_usd: list[float] = field(default_factory=list)
+    """One for each request that is under way."""
+    _one_ended: anyio.Event = field(default_factory=anyio.Event)
 
     @property
     def total_usd(self) -> float | None:
@@ -23,6 +38,31 @@ class Spending:
             self.unpriced.add(model)
         else:
             self.known_usd += usd
+            self._dearest_usd = max(self._dearest_usd, usd)
+
+    @asynccontextmanager
+    async def within_budget(self, budget_usd: float, estimate_usd: float) -> AsyncIterator[None]:
+        """Waits until there is room for one request. Raises TurnStopped once the budget is spent."""
+        while self._left_of(budget_usd) <= sum(self._reserved_usd):
+            await self._one_ended.wait()
+        reserved = max(estimate_usd, self._dearest_usd)
+        self._reserved_usd.append(reserved)
+        try:
+            yield
+        finally:
+            self._reserved_usd.remove(reserved)
+            self._one_ended.set()
+            self._one_ended = anyio.Event()
+
+    def _left_of(self, budget_usd: float) -> float:
+        spent = self.total_usd
+        if spent is None:
+            reason = "The endpoint reports no token counts, so --max-budget-usd cannot be kept to."
+            raise TurnStopped(Outcome.MAX_BUDGET, reason)
+        if spent >= budget_usd:
+            reason = f"Reached the budget of ${budget_usd:g} (--max-budget-usd), with ${spent:.4f} spent."
+            raise TurnStopped(Outcome.MAX_BUDGET, reason)
+        return budget_usd - spent
 
     def report(self) -> str:
         if not self.usage:
