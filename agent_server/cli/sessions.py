@@ -2,11 +2,12 @@
 
 import argparse
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 
 from agent_server.cli.common.output import print_out
 from agent_server.savings.external import working_folder
-from agent_server.storage.listing import sessions_by_recency
+from agent_server.storage.listing import StoredSession, sessions_by_recency
 from protocol.describe import one_line, printable
 
 
@@ -18,16 +19,28 @@ def main(words: list[str]) -> int:
     )
     parser.add_argument("--json", action="store_true", help="a list of objects, with each prompt whole")
     arguments = parser.parse_args(words)
-    project, rows, lines = working_folder(), [], []
-    for session in sessions_by_recency(project):
-        with suppress(OSError):  # It has just expired.
-            if session.has_history:
-                name, prompt, updated = session.folder.id, session.first_prompt, session.updated
-                rows.append({"session_id": name, "updated": updated.isoformat(), "first_prompt": prompt})
-                lines.append(
-                    f"{name}  {updated.astimezone():%Y-%m-%d %H:%M}  {printable(one_line(prompt, 60))}"
-                )
-    print_out(
-        json.dumps(rows) if arguments.json else "\n".join(lines) or "This folder has no stored sessions."
-    )
+    listed = list(_with_first_prompts())
+    if arguments.json:
+        print_out(json.dumps([_as_object(session, prompt) for session, prompt in listed]))
+    elif listed:
+        print_out("\n".join(_as_line(session, prompt) for session, prompt in listed))
+    else:
+        print_out("This folder has no stored sessions.")
     return 0
+
+
+def _with_first_prompts() -> Iterator[tuple[StoredSession, str]]:
+    for session in sessions_by_recency(working_folder()):
+        with suppress(OSError):  # It has just expired.
+            prompt = session.first_prompt
+            if prompt or session.has_history:
+                yield session, prompt
+
+
+def _as_object(session: StoredSession, prompt: str) -> dict[str, str]:
+    return {"session_id": session.folder.id, "updated": session.updated.isoformat(), "first_prompt": prompt}
+
+
+def _as_line(session: StoredSession, prompt: str) -> str:
+    updated = session.updated.astimezone()
+    return f"{session.folder.id}  {updated:%Y-%m-%d %H:%M}  {printable(one_line(prompt, 60))}"

@@ -20,6 +20,7 @@ from agent_server.providers.base import ProviderError
 from agent_server.session.queue import PendingPrompt, PromptQueue
 from agent_server.session.slash import SlashContext, expanded, slash_command
 from agent_server.session.undo import Undo
+from agent_server.storage.folders import SessionFolder
 from agent_server.storage.transcript import Replaced, Said
 from agent_server.storage.waiting import Content, WaitingPrompts
 from eco.text import both_ends, counted
@@ -84,6 +85,7 @@ class Prompts:
             except Exception as error:
                 log_fault("turn failed", error)
                 outcome, text = Outcome.FAILED, f"Internal error: {error!r}"
+        await anyio.to_thread.run_sync(SessionFolder(services.session_id).sync_transcript)
         self._waiting.release(pending.kept)
         ended = turn.ended(prompt.id, outcome, text, services.spending.total_usd, local=bool(slash))
         return replace(ended, joined_ids=tuple(joined.command.id for joined in pending.joined))

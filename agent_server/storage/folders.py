@@ -7,6 +7,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -19,6 +20,7 @@ from eco.tee import make_private_folder, write_private
 from protocol.framing import encode_json
 
 _DAY_SECONDS = 86_400
+_SESSION_ID = re.compile(r"\w[\w-]{0,99}", re.ASCII)
 
 
 class About(Struct, frozen=True):
@@ -31,16 +33,47 @@ class About(Struct, frozen=True):
 
 
 class SessionFolder:
-    def __init__(self, session_id: str) -> None:
-        if not re.fullmatch(r"\w[\w-]{0,99}", session_id, re.ASCII):
+    """Its paths are made when they are asked for, since a listing goes through thousands of folders."""
+
+    def __init__(self, session_id: str, parent: Path | None = None) -> None:
+        if not _SESSION_ID.fullmatch(session_id):
             raise UsageError(f"{session_id!r} is not a session id: one has letters, digits, _ and - only")
         self.id = session_id
-        self.path = sessions_folder() / session_id
-        self.outputs = self.path / "out"
-        self.transcript = self.path / "transcript.jsonl"
-        self.checkpoints = self.path / "undo"
-        self.context = self.path / "context.json"
-        self._about = self.path / "about.json"
+        self._parent = parent or sessions_folder()
+
+    @cached_property
+    def path(self) -> Path:
+        return self._parent / self.id
+
+    @cached_property
+    def transcript(self) -> Path:
+        return self._parent / f"{self.id}/transcript.jsonl"
+
+    @property
+    def outputs(self) -> Path:
+        return self.path / "out"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "undo"
+
+    @property
+    def context(self) -> Path:
+        return self.path / "context.json"
+
+    @property
+    def _about(self) -> Path:
+        return self.path / "about.json"
+
+    def sync_transcript(self) -> None:
+        """Waits until the transcript, and the folder entries that lead to it, would outlast a power cut."""
+        for path in (self.transcript, self.path, self._parent):
+            with suppress(OSError):  # The transcript reports a disk that cannot be written.
+                descriptor = os.open(path, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
 
     def write_about(self, settings_file: Path, keep_days: int, project: Path | None = None) -> None:
         """Does nothing where the folder is missing or cannot be written."""
@@ -49,8 +82,12 @@ class SessionFolder:
             write_private(self._about, encode_json(about))
 
     def read_about(self) -> About | None:
-        with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
-            return msgspec.json.decode(self._about.read_bytes(), type=About)
+        name = f"{self._parent}/{self.id}/about.json"  # Making a Path takes longer than reading the file.
+        with (
+            suppress(OSError, msgspec.DecodeError, UnicodeDecodeError),
+            open(name, "rb", buffering=0) as file,
+        ):
+            return msgspec.json.decode(file.readall(), type=About)
         return None
 
     @contextmanager
@@ -87,10 +124,11 @@ class SessionFolder:
 
 
 def stored_sessions() -> Iterator[SessionFolder]:
+    parent = sessions_folder()
     with suppress(OSError):
-        for name in os.listdir(sessions_folder()):
+        for name in os.listdir(parent):
             with suppress(UsageError):
-                yield SessionFolder(name)
+                yield SessionFolder(name, parent)
 
 
 def expire_sessions(keep_days: int) -> None:

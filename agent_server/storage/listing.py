@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from agent_server.errors import UsageError
-from agent_server.storage.folders import SessionFolder, stored_sessions
+from agent_server.storage.folders import About, SessionFolder, stored_sessions
 from agent_server.storage.transcript import Said, read_header, read_records
 
 
@@ -20,9 +20,9 @@ class StoredSession(Struct, frozen=True):
     @property
     def has_history(self) -> bool:
         """False for a session that an editor opened and nobody prompted."""
-        return any(self.folder.path.glob("waiting-*")) or any(
-            True for _ in read_records(self.folder.transcript)
-        )
+        if any(True for _ in read_records(self.folder.transcript)):
+            return True
+        return any(self.folder.path.glob("waiting-*"))
 
     @property
     def first_prompt(self) -> str:
@@ -32,18 +32,29 @@ class StoredSession(Struct, frozen=True):
 
 def project_of(folder: SessionFolder) -> Path | None:
     """Where the session was last opened. Raises UsageError for a later release's format."""
-    header, about = read_header(folder.transcript), folder.read_about()
-    place = (about and about.project) or (header and header.cwd)
+    place = _place_of(folder, folder.read_about())
     return Path(place) if place else None
 
 
 def sessions_by_recency(project: Path | None) -> Iterator[StoredSession]:
     """Those with a transcript, of this project folder or of any. The latest comes first."""
+    wanted = project and str(project)
     dated = []
     for folder in stored_sessions():
+        about = folder.read_about()
+        if wanted and about and about.project not in ("", wanted):
+            continue
         with suppress(OSError):
-            dated.append((folder.transcript.stat().st_mtime, folder))
-    for seconds, folder in sorted(dated, key=lambda entry: -entry[0]):
+            dated.append((folder.transcript.stat().st_mtime, folder, about))
+    for seconds, folder, about in sorted(dated, key=lambda entry: -entry[0]):
         with suppress(OSError, UsageError):
-            if (place := project_of(folder)) and project in (None, place):
-                yield StoredSession(folder, place, datetime.fromtimestamp(seconds, UTC))
+            place = _place_of(folder, about)
+            if place and wanted in (None, place):
+                yield StoredSession(folder, project or Path(place), datetime.fromtimestamp(seconds, UTC))
+
+
+def _place_of(folder: SessionFolder, about: About | None) -> str:
+    header = read_header(folder.transcript)
+    if about and about.project:
+        return about.project
+    return header.cwd if header else ""
