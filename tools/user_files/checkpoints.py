@@ -31,7 +31,7 @@ from tools.user_files.undo.index import (
 from tools.user_files.undo.plan import Plan
 from tools.user_files.undo.report import UndoReport, advice_after_undo, listed, with_reasons
 from tools.user_files.undo.restore import StepFailed, carry_out, guarded, roll_back, roll_back_unfinished
-from tools.user_files.undo.states import Copies, PathChange
+from tools.user_files.undo.states import Copies, PathChange, is_folder
 
 if TYPE_CHECKING:
     from tools.user_files.undo.watch import Findings, Watch
@@ -73,6 +73,13 @@ class Checkpoints:
     @property
     def watched_files(self) -> int:
         return self._watch.file_count if self._watch else 0
+
+    def changed_files(self) -> set[Path]:
+        """Returns the files that this session's prompts have changed, made or deleted, and not undone."""
+        with self._lock:
+            changes = [change for checkpoint in self._index.checkpoints for change in checkpoint.changes]
+        paths = {change.path for change in changes if not is_folder(change.after or change.before)}
+        return {Path(os.fsdecode(path)) for path in paths}
 
     # Recording
 

@@ -72,6 +72,7 @@ def test_takes_back_one_prompt_at_a_time_across_resumes(tmp_path, session):
     session.edit("three", "four")
     session.write("new", "a/b/new")
     session.prompt("only a question")
+    assert session.checkpoints.changed_files() == {session.folder / "f", session.folder / "a/b/new"}
     assert Session(tmp_path).undo() == "Restored: f.\nRemoved: a/b/new."
     assert [path.read_bytes() for path in session.folder.iterdir()] == [b"\xef\xbb\xbftwo\r\n"]
     assert Session(tmp_path).undo() == "Restored: f."
