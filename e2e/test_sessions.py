@@ -76,6 +76,7 @@ def test_a_resumed_session_keeps_its_directory_and_saved_output(box, scripted):
 
 def test_a_session_of_format_1_opens_whole(box, scripted):
     shutil.copytree(STORED, box.sessions / "stored")
+    box.configure("[eco]\nmask_old_output = false")
     model = scripted(["Yes."])
     box.serve("--resume", "stored", env=model.env()).prompt("Still there?")
     sent = [block for message in model.requests[0].messages for block in message["content"]]

@@ -20,7 +20,7 @@ LAYERS = {
         "session",
         "hosts",
         "agent",
-        "savings",
+        "savings masking",
         "providers permissions instructions mcp_client storage",
         "settings mcp_settings paths logs errors __init__",
     ],

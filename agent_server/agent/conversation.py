@@ -1,28 +1,25 @@
 """One model's history. Every change is a record, so replaying a transcript rebuilds the same bytes."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import assert_never
 
-import msgspec
 from msgspec.structs import replace
 
-from agent_server.providers.history import after_edit
+from agent_server.masking.masker import Masker
+from agent_server.masking.saving import save_batch
+from agent_server.providers.catalogue import Price
+from agent_server.savings.bill import Comparison
 from agent_server.storage.transcript import Masked, Moved, Record, Replaced, Retracted, Said
 from eco.context.facts import Facts, files_shown
-from eco.context.masking import STUB_TOKENS, CachePrices, Masker, WholeResult, stub
 from eco.context.memory import Memory
 from eco.context.receipt import Action, Receipt
 from eco.engine import Engine
-from eco.guard import estimate_tokens
-from eco.state import LedgerEntry
-from protocol.messages import Block, Image, Message, RedactedThinking, Text, Thinking, ToolResult, ToolUse
+from protocol.messages import Message, ToolResult, ToolUse
 from tools.base import ToolKind
 from tools.builtin import declaration_of
 
-_IMAGE_TOKENS = 1_500
-_CROWDED_SHARE = 0.7
 _ACTIONS = {ToolKind.COMMAND: Action.RUN, ToolKind.READ: Action.READ, ToolKind.EDIT: Action.WRITE}
 _LOST = "The server stopped before this call finished. It may have run; check before repeating it."
 
@@ -36,9 +33,12 @@ class Conversation:
         self.memory = Memory()
         self.facts = Facts()
         self.unanswered: dict[str, ToolUse] = {}
-        self._masker = Masker()
-        self._inputs: dict[int, list[str]] = {}
-        """By a reply's position, the memory's labels for the texts that the model wrote in its calls."""
+        self.comparison = Comparison()
+        self.began_at = 0
+        """The time of its first record that has one, in seconds since 1970."""
+        self._masker = Masker(self.messages)
+        self._labels: dict[int, list[str]] = {}
+        """By a message's position, the names under which the memory has its texts."""
         self._on_record = on_record
 
     @property
@@ -47,9 +47,9 @@ class Conversation:
         return self._masker.turns
 
     @property
-    def settled(self) -> int:
-        """How many leading messages masking is likely to leave as they are."""
-        return self._masker.settled
+    def breakpoints(self) -> tuple[int, int]:
+        """Where the next request should mark the provider's cache, as counts of leading messages."""
+        return self._masker.breakpoints
 
     def add(self, record: Record) -> None:
         self._apply(record)
@@ -75,32 +75,13 @@ class Conversation:
         """Records that give this history, whatever came before them."""
         return [Replaced(), *map(Said, self.messages), Moved(str(self.recorded_cwd))]
 
-    def mask_old_results(self, engine: Engine, prices: Callable[[], CachePrices] = CachePrices) -> None:
-        """`prices` is called only when there is a batch to judge."""
-        window, store = self.memory.window, engine.store
-        is_crowded = window is not None and self.memory.used_tokens >= window * _CROWDED_SHARE
-        chosen = {at: self._masker.results[at] for at in self._masker.choose(prices, is_crowded=is_crowded)}
-        slots = {
-            at: store.reserve([result.shown.text.encode()])
-            for at, result in chosen.items()
-            if not store.has(result.shown.receipt.saved)
-        }
-        try:
-            for slot in slots.values():
-                slot.save()
-        except OSError:
-            for slot in slots.values():
-                slot.discard()
-            return
-        stubs = {}
-        for at, result in chosen.items():
-            number = slots[at].number if at in slots else result.shown.receipt.saved
-            stubs[at] = stub(result, f"{store.prefix}/{number}")
-            saved_as = store.name_of(slots[at].number) if at in slots else ""
-            freed = result.tokens - STUB_TOKENS
-            engine.state.record(LedgerEntry("masking", masked_tokens=freed, saved_as=saved_as))
-        if stubs:
-            self.add(Masked(stubs))
+    def mask_if_due(self, engine: Engine, model: str, price: Price, now: float) -> None:
+        """Mask what is spent, if that pays before a request to this model at this time."""
+        is_cold = self._masker.is_cache_cold(model, now)
+        batch = self._masker.due(price, self.memory.used_tokens, self.memory.window, is_cold=is_cold)
+        if saved_at := save_batch(batch, engine):
+            self.add(self._masker.record_of(saved_at))
+            self.comparison.cache_was_broken = not is_cold
 
     def _results_for_unanswered(self) -> list[Said]:
         return [
@@ -119,12 +100,9 @@ class Conversation:
             case Said():
                 self._append(record)
             case Replaced(messages):
-                self.messages, self.unanswered, self._inputs, self._masker = [], {}, {}, Masker()
-                self.memory.clear()
-                for message in messages:
-                    self._append(Said(message))
-            case Masked(stubs):
-                self._mask(stubs)
+                self._replace(messages)
+            case Masked():
+                self._mask(record)
             case Retracted(keep):
                 self._retract(keep)
             case Moved(cwd):
@@ -133,58 +111,58 @@ class Conversation:
                 assert_never(record)
 
     def _append(self, said: Said) -> None:
-        message, used = said.message, self.memory.used_tokens
-        tokens, calls = sum(map(_tokens_of, message.content)), message.tool_uses
+        message, position = said.message, len(self.messages)
+        self.messages.append(message)
+        self.began_at = self.began_at or said.time
+        used_tokens = self.memory.used_tokens + self._masker.follow(said)
         if result := _result_in(message):
             call = self.unanswered.pop(result.tool_use_id)
             receipt = _with_action(said.receipt or Receipt(call.name))
-            shown = self.memory.remember(receipt, result.text)
-            files, request = self._files_in(call, receipt), self._request_of(call, receipt)
-            is_text = isinstance(result.content, str)
-            self._masker.add_result(WholeResult(shown, tokens, files, request, result.is_error, is_text))
+            self._labels[position] = [self.memory.remember(receipt, result.text).label]
+            self._masker.add_pieces(call, result, receipt, self._files_in(call, receipt), self._labels)
+            self.comparison.spared_tokens += receipt.saved_tokens
         elif message.role == "assistant":
-            self._masker.add_reply(tokens, "\n".join(str(v) for call in calls for v in call.input.values()))
-            if labels := self.memory.begin_turn([(call.name, call.input) for call in calls]):
-                self._inputs[len(self.messages)] = labels
-        else:
-            self._masker.add_message(tokens)
-        self.unanswered |= {call.id: call for call in calls}
-        self.messages.append(message)
-        reported = said.usage and said.usage.context_tokens > said.usage.output_tokens
-        self.memory.used_tokens = said.usage.context_tokens if said.usage and reported else used + tokens
+            calls = message.tool_uses
+            self._labels[position] = self.memory.begin_turn([(call.name, call.input) for call in calls])
+            self.unanswered |= {call.id: call for call in calls}
+        if said.usage and said.usage.context_tokens > said.usage.output_tokens:
+            used_tokens = said.usage.context_tokens
+            self.comparison.note_request(said.usage)
+        self.memory.used_tokens = used_tokens
 
-    def _files_in(self, call: ToolUse, receipt: Receipt) -> tuple[str, ...]:
-        """A search of one file is a view of it too."""
+    def _files_in(self, call: ToolUse, receipt: Receipt) -> list[str]:
+        """Return the files whose text a result holds. A search of one file is a view of it too."""
         searched = str(call.input.get("path")) if receipt.action is Action.SEARCH else ""
         files = [searched] if Path(searched).suffix else files_shown(receipt)
-        return tuple(os.path.normpath(self.recorded_cwd / file) for file in files)
+        return [os.path.normpath(self.recorded_cwd / file) for file in files]
 
-    def _request_of(self, call: ToolUse, receipt: Receipt) -> Hashable:
-        """The same for two runs of a command, or two reads of a page. Polling a job repeats nothing."""
-        is_rerun = receipt.action is Action.RUN and receipt.subject in call.input.values()
-        if receipt.digest and receipt.action is Action.READ:
-            page = (call.input.get("offset") or 1, call.input.get("limit"), call.input.get("column") or 1)
-            return call.name, receipt.subject, str(page)
-        return (call.name, receipt.subject, self.recorded_cwd) if receipt.digest and is_rerun else None
+    def _replace(self, messages: Iterable[Message]) -> None:
+        self.messages = []
+        self.unanswered = {}
+        self.comparison = Comparison()
+        self.memory.clear()
+        self._masker = Masker(self.messages)
+        self._labels = {}
+        for message in messages:
+            self._append(Said(message))
 
-    def _mask(self, stubs: dict[int, str]) -> None:
-        if not (batch := sorted(stubs.keys() & self._masker.results.keys())):
-            return
-        for at in batch:
-            self.memory.forget(self._masker.results[at].shown.label)
-            if result := _result_in(self.messages[at]):
-                self.messages[at] = replace(self.messages[at], content=(replace(result, content=stubs[at]),))
-        self.messages[batch[0] :] = map(after_edit, self.messages[batch[0] :])
-        self._free(self._masker.mask(batch))
+    def _mask(self, record: Masked) -> None:
+        self._forget(sorted(record.positions))
+        freed_tokens = self._masker.apply(record)
+        self.comparison.spared_tokens += freed_tokens
+        self._free(freed_tokens)
 
     def _retract(self, keep: int) -> None:
-        for at in range(keep, len(self.messages)):
-            result = self._masker.results.get(at)
-            for label in [result.shown.label] if result else self._inputs.pop(at, []):
-                self.memory.forget(label)
+        self._forget(range(keep, len(self.messages)))
         del self.messages[keep:]
         self.unanswered = {}
         self._free(self._masker.retract(keep))
+
+    def _forget(self, positions: Iterable[int]) -> None:
+        """No later result may refer to a text of these messages."""
+        for position in positions:
+            for label in self._labels.pop(position, []):
+                self.memory.forget(label)
 
     def _free(self, tokens: int) -> None:
         self.memory.used_tokens = max(self.memory.used_tokens - tokens, 0)
@@ -198,17 +176,3 @@ def _with_action(receipt: Receipt) -> Receipt:
 
 def _result_in(message: Message) -> ToolResult | None:
     return message.content[0] if message.content and isinstance(message.content[0], ToolResult) else None
-
-
-def _tokens_of(block: Block) -> int:
-    match block:
-        case Text(text) | Thinking(text) | RedactedThinking(text):
-            return estimate_tokens(text)
-        case Image():
-            return _IMAGE_TOKENS
-        case ToolUse():
-            return estimate_tokens(msgspec.json.encode(block.input).decode())
-        case ToolResult(content=content):
-            return estimate_tokens(content) if isinstance(content, str) else sum(map(_tokens_of, content))
-        case _:
-            assert_never(block)

@@ -1,7 +1,9 @@
 """The turn loop: ask the model, run its calls, and repeat until it has none."""
 
 import itertools
+import time
 from collections.abc import Callable, Sequence
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,16 +20,18 @@ from agent_server.agent.system_prompt import SUBAGENT_NOTE, instructions_heading
 from agent_server.agent.task import task_tool
 from agent_server.agent.tool_call import INTERRUPTED, ToolCall, as_block, receipt_for
 from agent_server.agent.turn import Turn, TurnStopped
+from agent_server.masking.rule import USUAL_PRICE
+from agent_server.masking.stubs import objection_to
 from agent_server.permissions.files.secrets import has_secret_name
 from agent_server.providers.base import Fault, ModelRequest, ProviderError, ToolSpec
 from agent_server.providers.history import HistoryCache
 from agent_server.storage.transcript import Moved, Replaced, Retracted, Said
 from eco.command.parse import parse_command
 from eco.command.reads import files_read
-from eco.context.masking import CachePrices
+from eco.guard import estimate_tokens
 from protocol.events import Compacted, Outcome, Replied, ToolFinished
 from protocol.framing import encodable
-from protocol.messages import Image, Message, Reply, Text, ToolUse
+from protocol.messages import Image, Message, Reply, Text, ToolUse, Usage
 from tools.base import Access, ReadsPath, RunsCommand, Tool, WritesPath
 from tools.context import ToolContext
 from tools.result import ToolResult
@@ -67,8 +71,13 @@ class Agent:
         self._history_cache = HistoryCache(services.session_id + (parent or ""))
 
     @cached_property
+    def _began_on(self) -> date:
+        return date.fromtimestamp(self.conversation.began_at or time.time())
+
+    @cached_property
     def _system(self) -> str:
-        system = system_prompt(self._services.options, self._services.instructions)
+        services = self._services
+        system = system_prompt(services.options, services.instructions, self._began_on, "")
         place = encodable(notes.working_directory(self.context.cwd))
         return f"{system}\n\n{SUBAGENT_NOTE} {place}" if self._depth else system
 
@@ -95,7 +104,7 @@ class Agent:
             options.effort,
             call_ids=turn.call_ids,
             history_cache=self._history_cache,
-            settled=self.conversation.settled,
+            breakpoints=self.conversation.breakpoints,
         )
 
     def tell(self, note: str) -> None:
@@ -119,9 +128,8 @@ class Agent:
         conversation, prompt = self.conversation, Message("user", tuple(content))
         if self._services.options.system_prompt and not (conversation.messages or self._depth):
             self.tell(notes.working_directory(self.context.cwd))  # Only the built-in prompt names it.
-        if briefing := await self._services.sandbox.briefing():
-            self._tell_once(briefing)
-        conversation.add(Said(prompt))
+        await self._tell_what_the_system_prompt_lacks()
+        conversation.add(Said(prompt, time=int(time.time())))
         on_recorded()
         try:
             return await self._work_on(prompt, turn)
@@ -132,13 +140,23 @@ class Agent:
                 self.tell(notes.WITHDRAWN)
             raise
 
+    async def _tell_what_the_system_prompt_lacks(self) -> None:
+        """What has changed since it was written goes at the end of the history, so that the cache holds."""
+        today = date.fromtimestamp(time.time())
+        if today != self._began_on:
+            self._tell_once(notes.date_is(today))
+        if briefing := await self._services.sandbox.briefing():
+            self._tell_once(briefing)
+
     async def compact(
         self, turn: Turn, trigger: str, *, keep: Message | None = None, focus: str = ""
     ) -> None:
         before = self.conversation.memory.used_tokens
 
         async def ask(request: ModelRequest) -> Reply:
-            return await complete(self._services, request, turn, self._parent, stream=False)
+            reply = await complete(self._services, request, turn, self._parent, stream=False)
+            self._add_to_bill(reply.usage)
+            return reply
 
         facts = self.conversation.facts.digest()
         summary = await compaction.summarise(
@@ -185,13 +203,22 @@ class Agent:
         if not self._depth:
             turn.requests += 1
             turn.stop_reason = reply.stop_reason
+        self._add_to_bill(reply.usage)
         if reply.stop_reason == "refusal":
             reason = " ".join(filter(None, (reply.stop_details, reply.message.text)))
             raise TurnStopped(Outcome.REFUSED, f"The model refused the request. {reason}".strip())
         self.conversation.memory.window = self._services.window  # Not sooner: it may load the price list.
         self._services.warn_of_guessed_window()
-        self.conversation.add(Said(reply.message, reply.usage))
+        self.conversation.add(Said(reply.message, reply.usage, time=int(time.time())))
         self._services.frontend.emit(Replied(reply, self._parent))
+
+    def _add_to_bill(self, usage: Usage) -> None:
+        services = self._services
+        without_eco = self.conversation.comparison.without_eco(usage, services.window)
+        services.bill.add(
+            services.runtime.cost_of(services.model, usage),
+            services.runtime.cost_of(services.model, without_eco),
+        )
 
     async def _follow_up(self, unfinished: list[Reply], prompt: Message, turn: Turn) -> None:
         """Prepares the request after a reply that did not end properly. None of its calls is run."""
@@ -215,21 +242,23 @@ class Agent:
         if calls or (start and messages[start - 1].role == "user"):
             self.tell(notes.retracted(calls, self.context.cwd))
 
-    def _cache_prices(self) -> CachePrices:
-        price = self._services.runtime.price_of(self._services.model, self.conversation.memory.used_tokens)
-        if not price or not price.input:
-            return CachePrices()
-        return CachePrices(price.cache_write / price.input, price.cache_read / price.input)
+    def _mask_if_due(self, prompt: Message) -> None:
+        conversation, services = self.conversation, self._services
+        eco = services.engine.state
+        if not (eco.enabled and eco.settings.mask_old_output and conversation.turns):
+            return
+        # With a fixed thinking budget, the API wants the thinking of a tool loop that masking would drop.
+        if isinstance(services.options.thinking, int) and conversation.messages[-1] is not prompt:
+            return
+        price = services.runtime.price_of(services.model, conversation.memory.used_tokens)
+        model = services.runtime.endpoint.full_name(services.model)
+        conversation.mask_if_due(
+            services.engine, model, price if price and price.input else USUAL_PRICE, time.time()
+        )
 
     async def _next_reply(self, prompt: Message, turn: Turn, schedule: compaction.Schedule) -> Reply:
         conversation, services = self.conversation, self._services
-        eco = services.engine.state
-        # With a fixed thinking budget, the API wants the thinking of a tool loop that masking would drop.
-        in_fixed_thinking = (
-            isinstance(services.options.thinking, int) and conversation.messages[-1] is not prompt
-        )
-        if eco.enabled and eco.settings.mask_old_output and not in_fixed_thinking:
-            conversation.mask_old_results(services.engine, self._cache_prices)
+        self._mask_if_due(prompt)
         if conversation.turns and schedule.take_if_due(conversation.memory.used_tokens, services.window):
             try:
                 await self.compact(turn, "auto", keep=prompt)
@@ -250,7 +279,7 @@ class Agent:
         touched: list[Path] = []
 
         async def run(use: ToolUse) -> None:
-            if problem := reply.unreadable_inputs.get(use.id) or turn.stopped_because:
+            if problem := reply.unreadable_inputs.get(use.id) or turn.stopped_because or objection_to(use):
                 self._finish(use, _not_run(problem))
                 return
             call = ToolCall(self._services, turn, use, self.context, self._parent)
@@ -289,7 +318,10 @@ class Agent:
     def _finish(self, use: ToolUse, result: ToolResult) -> None:
         result = recordable(result)
         block = as_block(use, result)
-        self.conversation.add(Said(Message("user", (block,)), receipt=receipt_for(use, result)))
+        receipt = receipt_for(use, result)
+        if self._services.engine.entry_for(receipt, self.context.cwd, 0).read_back:
+            receipt = replace(receipt, saved_tokens=-estimate_tokens(result.text))  # It undoes a saving.
+        self.conversation.add(Said(Message("user", (block,)), receipt=receipt))
         self._services.engine.note_level(self.conversation.memory)
         self._services.frontend.emit(ToolFinished(block, result.output, self._parent))
 

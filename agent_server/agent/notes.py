@@ -1,5 +1,6 @@
 """What the server tells a model between the user's prompts."""
 
+from datetime import date
 from pathlib import Path
 
 WITHDRAWN = (
@@ -15,6 +16,10 @@ CALL_CUT = (
 
 def working_directory(cwd: Path) -> str:
     return f"[Working directory: {cwd}]"
+
+
+def date_is(today: date) -> str:
+    return f"[The date is now {today}.]"
 
 
 def retracted(calls: int, cwd: Path) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import anyio
@@ -14,6 +15,7 @@ from agent_server.agent.spending import Spending
 from agent_server.instructions.loaded import Instructions
 from agent_server.mcp_client.servers import McpServers
 from agent_server.permissions.policy import Policy
+from agent_server.savings.bill import SessionBill
 from eco.engine import Engine
 from tools.base import Tool
 from tools.process.sandbox import Sandbox
@@ -46,6 +48,10 @@ class SessionServices:
     )
     """One limit for each depth, so that parents never hold the places that their children wait for."""
     _warnings_given: set[str] = field(default_factory=set)
+
+    @cached_property
+    def bill(self) -> SessionBill:
+        return SessionBill(self.engine.store.folder.with_name("bill.json"))
 
     @property
     def window(self) -> int:

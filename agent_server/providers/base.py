@@ -28,8 +28,8 @@ class ModelRequest(Struct, frozen=True):
     effort: str | None = None
     call_ids: set[str] = set()
     """Taken by other conversations that the same frontend shows. The reply adds its own."""
-    settled: int = 0
-    """How many leading messages masking is done with. The prompt cache gets a breakpoint there."""
+    breakpoints: tuple[int, ...] = ()
+    """Up to two counts of leading messages at which to mark the prompt cache, besides the history's end."""
     history_cache: HistoryCache = field(default_factory=HistoryCache)
 
 

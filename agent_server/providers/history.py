@@ -36,7 +36,7 @@ class HistoryCache:
     def encode(
         self,
         messages: Sequence[Message],
-        settled: int,
+        breakpoints: Sequence[int],
         style: object,
         amend: Callable[[Message], Message],
         encode_turn: Callable[[Message, bool], Raw],
@@ -54,25 +54,35 @@ class HistoryCache:
             self._turns.append(turn)
             self._encoded.append(encode_turn(turn, False))
         encoded = self._encoded.copy()
-        for index in self._breakpoints(settled):
+        for index in self._turns_to_mark(breakpoints):
             encoded[index] = encode_turn(self._turns[index], True)
         return encoded
 
-    def _breakpoints(self, settled: int) -> set[int]:
-        """The user's turns that end this request, the one before, and the part that masking is done with.
+    def _turns_to_mark(self, breakpoints: Sequence[int]) -> set[int]:
+        """Return the last turn, and for each breakpoint the last of the user's turns that ends by it."""
+        ends = [bisect_right(self._starts, count) - 2 for count in breakpoints]
+        marked = set()
+        for turn in (*ends, len(self._turns) - 1):
+            if turn >= 0 and self._turns[turn].role != "user":
+                turn -= 1
+            if turn >= 0:
+                marked.add(turn)
+        return marked
 
-        The cache looks only 20 blocks back from a breakpoint, and one step can add more than that.
-        """
-        ends = (len(self._turns), len(self._turns) - 2, bisect_right(self._starts, settled) - 1)
-        latest = (end - 1 if self._turns[end - 1].role == "user" else end - 2 for end in ends if end > 0)
-        return {index for index in latest if index >= 0}
+
+def author_of(reply: Message) -> str:
+    """Return the name of the model that wrote a reply. Transcripts of format 1 did not record it."""
+    if not reply.provider_data:
+        return "claude"
+    return reply.provider_data.origin.rpartition(" ")[2]  # API HOST MODEL
 
 
 def after_edit(message: Message) -> Message:
-    """The message once something before it has changed. Claude then refuses its own thinking."""
-    written = message.provider_data
-    is_claudes = not written or "claude" in written.origin.rpartition(" ")[2]  # API HOST MODEL
-    return without_thoughts(message) if is_claudes else message
+    """Return the message as it is sent once something before it has changed.
+
+    Claude then refuses its own thinking. Other APIs take theirs back, and some insist on it.
+    """
+    return without_thoughts(message) if "claude" in author_of(message) else message
 
 
 def without_thoughts(message: Message) -> Message:

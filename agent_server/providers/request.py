@@ -61,7 +61,7 @@ def request_body(api: Api, request: ModelRequest, origin: str, quirks: Quirks) -
         return msgspec.Raw(b",".join(map(msgspec.json.encode, items)))
 
     cache = request.history_cache
-    history = cache.encode(request.messages, request.settled, (origin, quirks), amend, encode_turn)
+    history = cache.encode(request.messages, request.breakpoints, (origin, quirks), amend, encode_turn)
     return msgspec.json.encode(api.body(request, quirks, history))
 
 

@@ -2,7 +2,7 @@
 
 from msgspec.structs import asdict
 
-from agent_server.savings.money import PriceOf, describe_worth, worth_of
+from agent_server.savings.bill import SessionBill
 from eco.state import EcoState, Savings, Tally
 from eco.text import counted
 from protocol.events import EcoReport
@@ -14,7 +14,8 @@ _SWITCH = dict.fromkeys(("on", "enable", "true", "1"), True) | dict.fromkeys(
 )
 
 
-def control_eco(state: EcoState, argument: str, price_of: PriceOf = lambda model: None) -> EcoReport:
+def control_eco(state: EcoState, argument: str, bill: object = None) -> EcoReport:
+    """`bill` is that of the session which asks, if our own agent holds its conversation."""
     word, error = argument.strip().lower(), None
     with state.lock:
         if not word or word in _SWITCH:
@@ -22,7 +23,11 @@ def control_eco(state: EcoState, argument: str, price_of: PriceOf = lambda model
             text = f"eco is {'on' if state.enabled else 'off'}."
         elif word in ("status", "stats"):
             switch = f"eco is {'on' if state.enabled else 'off'}, level {state.level}."
-            text = f"{switch}\n{_status(state.savings, price_of)}"
+            money = bill.describe() if isinstance(bill, SessionBill) else ""
+            tokens = _status(state.savings)
+            if money:  # The bill outlives the process, and the token figures do not.
+                tokens = f"{money}\nSince the server started: {tokens}"
+            text = f"{switch}\n{tokens}"
         elif word == "help":
             text = USAGE
         else:
@@ -39,7 +44,7 @@ def _figures(tally: Tally) -> dict[str, object]:
     return asdict(tally) | {"saved_tokens": tally.saved_tokens}
 
 
-def _status(savings: Savings, price_of: PriceOf) -> str:
+def _status(savings: Savings) -> str:
     total, passed = savings.total, savings.passed
     if not savings.by_filter:
         return "Nothing has been compressed yet."
@@ -49,8 +54,6 @@ def _status(savings: Savings, price_of: PriceOf) -> str:
         f"net of {total.recovered_tokens:,} read back. "
         f"Compressed {total.commands} of {counted(total.commands + passed.commands, 'result')}."
     ]
-    if worth := describe_worth(worth_of(savings.saved_by_model, price_of)):
-        lines.append(worth)
     for name, tally in sorted(savings.by_filter.items(), key=lambda entry: -entry[1].saved_tokens):
         effect = (
             f"{counted(tally.commands, 'result')}, {tally.baseline_tokens:,} -> {tally.eco_tokens:,} tokens"

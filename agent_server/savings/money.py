@@ -38,15 +38,15 @@ def describe_worth(worth: Worth) -> str:
     if worth.total_usd is None:
         return "The saving in money is unknown, as the model's price is." if worth.unpriced_tokens else ""
     text = (
-        f"That is an estimated {_dollars(worth.total_usd)}, "
+        f"That is an estimated {dollars(worth.total_usd)}, "
         f"if each result is written to the prompt cache once and read by {LATER_REQUESTS} later requests."
     )
     unpriced = f" The price of {worth.unpriced_tokens:,} of the tokens is unknown."
     return text + unpriced if worth.unpriced_tokens else text
 
 
-def _dollars(amount: float) -> str:
-    """To the cent, or to two digits where that would show less."""
+def dollars(amount: float) -> str:
+    """Write an amount to the cent, or to two digits where that would show less."""
     size = abs(amount)
     places = max(2, 1 - math.floor(math.log10(size))) if size else 2
     return f"{'-' if amount < 0 else ''}${size:,.{places}f}"

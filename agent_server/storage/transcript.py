@@ -1,6 +1,7 @@
-"""A session's history as append-only JSON Lines. docs/safety.md describes the format."""
+"""A session's history as append-only JSON Lines. docs/sessions.md describes the format."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ from eco.tee import make_private_folder
 from protocol.framing import encode_json
 from protocol.messages import Message, Usage
 
-VERSION = 2
+VERSION = 3
 _MAX_UNWRITTEN_BYTES = 16 << 20
 
 
@@ -33,6 +34,8 @@ class Said(_Record, frozen=True, tag="message"):
     receipt: Receipt | None = None
     is_note: bool = False
     """The server wrote it for the model, so it is not shown as something that the user said."""
+    time: int = 0
+    """When a prompt or a reply came, in seconds since 1970. Formats 1 and 2 do not have it."""
 
 
 class Replaced(_Record, frozen=True, tag="replace"):
@@ -42,9 +45,22 @@ class Replaced(_Record, frozen=True, tag="replace"):
 
 
 class Masked(_Record, frozen=True, tag="mask"):
-    """From here on the model has stubs for the results at these indices, and no thinking after the first."""
+    """From here on the model has stubs in the messages at these indices.
+
+    Claude's replies have no thinking from the first of those on.
+    """
 
     stubs: dict[int, str]
+    """For each result, its stub."""
+    arguments: dict[int, dict[str, dict[str, str]]] = {}
+    """For each reply, by the id of a call and the name of an argument, its stub."""
+    notes: dict[int, str] = {}
+    """For each reply, the text that takes the place of its thinking."""
+
+    @property
+    def positions(self) -> set[int]:
+        """The indices of the messages that get a stub."""
+        return self.stubs.keys() | self.arguments.keys()
 
 
 class Retracted(_Record, frozen=True, tag="retract"):
@@ -74,13 +90,13 @@ class Transcript:
         """None once too much has piled up. A snapshot then stands in for it."""
         self._has_records = False
         self._failing = False
-        self._is_format_1 = False
+        self._is_older_format = False
 
     def read(self) -> Iterator[Record]:
         damaged = 0
         try:
             header = read_header(self._path)
-            self._is_format_1 = bool(header and header.version == 1)
+            self._is_older_format = bool(header and header.version < VERSION)
             for record in read_records(self._path):
                 self._has_records |= bool(record)
                 damaged += record is None
@@ -107,9 +123,9 @@ class Transcript:
             make_private_folder(self._path.parent)
             descriptor = os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
             try:
-                if self._is_format_1:
-                    _relabel_as_format_2(self._path)
-                    self._is_format_1 = False
+                if self._is_older_format:
+                    _relabel(self._path)
+                    self._is_older_format = False
                 self._write(descriptor)
             finally:
                 os.close(descriptor)
@@ -140,12 +156,12 @@ class Transcript:
             raise
 
 
-def _relabel_as_format_2(path: Path) -> None:
-    """Format 2 only adds to format 1, so one byte migrates it. The first release then refuses the file."""
+def _relabel(path: Path) -> None:
+    """Each format only adds to the one before, so one byte migrates it. Older releases then refuse it."""
     with path.open("r+b") as file:
         header = file.readline()
         file.seek(0)
-        file.write(header.replace(b'"version":1', b'"version":2', 1))
+        file.write(re.sub(rb'"version":\d', b'"version":%d' % VERSION, header, count=1))
 
 
 def _line(record: _Record) -> bytes:

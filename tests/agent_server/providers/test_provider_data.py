@@ -110,7 +110,7 @@ async def test_another_models_calls_are_made_acceptable(serve):
 
 
 @only_chat
-@pytest.mark.parametrize(("model", "marked"), [("anthropic/claude-sonnet-5.6", [0, 1, 3]), ("gpt-5.5", [])])
+@pytest.mark.parametrize(("model", "marked"), [("anthropic/claude-sonnet-5.6", [0, 3]), ("gpt-5.5", [])])
 async def test_only_claude_is_asked_to_cache(serve, model, marked):
     messages = (await sent_back(serve, deltas(calling()), model)).body["messages"]
     assert [at for at, message in enumerate(messages) if "cache_control" in json.dumps(message)] == marked

@@ -171,14 +171,16 @@ def cached_prefixes(body):
 def test_a_request_has_a_breakpoint_where_the_one_before_ended(history):
     ids = [f"last{number}" for number in range(30)]
     turn = assistant(*(ToolUse(i, "Bash") for i in ids)), user(*(ToolResult(i, "ok") for i in ids))
-    before, after = (cached_prefixes(body_of("anthropic", each)) for each in (history, [*history, *turn]))
+    before = cached_prefixes(body_of("anthropic", history))
+    after = cached_prefixes(body_of("anthropic", [*history, *turn], breakpoints=(len(history),)))
     assert after[:2] == [before[0], before[-1]]
 
 
 def test_the_part_that_masking_is_done_with_gets_a_breakpoint():
     steps = [(assistant(ToolUse(f"c{n}", "Bash")), user(ToolResult(f"c{n}", "ok"))) for n in range(9)]
     history = [user(Text("go")), *(message for step in steps for message in step)]
-    marked = ["cache_control" in json.dumps(m) for m in body_of("anthropic", history, settled=5)["messages"]]
+    body = body_of("anthropic", history, breakpoints=(17, 5))
+    marked = ["cache_control" in json.dumps(message) for message in body["messages"]]
     assert [at for at, is_marked in enumerate(marked) if is_marked] == [4, 16, 18]
 
 
@@ -191,7 +193,10 @@ def test_a_cached_history_is_sent_as_a_fresh_one_is(name, history, data):
         if data.draw(st.booleans()):
             history[data.draw(st.integers(0, len(history) - 1))] = user(Text("edited"))
         sent = history[: data.draw(st.integers(1, len(history)))]
-        options = {"model": data.draw(st.sampled_from(["claude", "mistral"])), "settled": len(sent) // 2}
+        options = {
+            "model": data.draw(st.sampled_from(["claude", "mistral"])),
+            "breakpoints": (len(sent) // 2,),
+        }
         fresh = body_of(name, sent, history_cache=HistoryCache("key"), **options)
         assert body_of(name, sent, history_cache=cache, **options) == fresh
 
