@@ -158,7 +158,9 @@ class Agent:
             self._add_to_bill(reply.usage)
             return reply
 
-        facts = self.conversation.facts.digest()
+        facts = encodable(
+            self.conversation.facts.digest(map(str, self._services.checkpoints.changed_files()))
+        )
         summary = await compaction.summarise(
             self.request(turn), facts, focus, ask, fits=trigger != "overflow"
         )
