@@ -24,6 +24,7 @@ GROUPS = {
     "memory": scaling.memory,
     "steps": sessions.steps,
     "tenfold": sessions.tenfold,
+    "undo": undo.undo,
     "features": features.features,
 }
 
