@@ -17,6 +17,8 @@ class ToolResult(Struct, frozen=True):
     """The raw result, for the frontend."""
     images: tuple[Image, ...] = ()
     receipt: Receipt | None = None
+    is_partial: bool = False
+    """The text is one page of a longer file or list."""
 
 
 def eco_fields(eco: Compressed | None) -> dict[str, Any]:

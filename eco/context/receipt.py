@@ -33,6 +33,10 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
     action: Action | None = None
     saved_tokens: int = 0
     """How much shorter eco made it, by estimate."""
+    is_partial: bool = False
+    """The tool gave only a page of what it has, so an equal result says nothing about the rest."""
+    failed: bool = False
+    """The tool refused the call. A command's failure is told by `exit_code` instead."""
 
     @property
     def quote(self) -> str:
