@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import anyio
 from anyio import to_thread
@@ -11,6 +12,7 @@ from anyio import to_thread
 from agent_server.agent.loop import Agent
 from agent_server.agent.services import SessionServices
 from agent_server.errors import UsageError
+from agent_server.logs import log_fault
 from agent_server.paths import state_folder
 from protocol.describe import one_line, printable
 from protocol.messages import ToolUse
@@ -18,9 +20,11 @@ from tools.base import Access, WritesPath
 from tools.user_files.checkpoints import HEARTBEAT_SECONDS, CannotUndo
 from tools.user_files.undo.report import UndoReport, listed
 
+T = TypeVar("T")
+
 _TITLE_CHARACTERS = 60
 # A judgement. Walking this many files twice adds about 0.1 s to each command, which goes unnoticed beside a
-# model's reply. With more, the watch stays on to the end of the prompt, so that it is paid for once.
+# model's reply. With more, the watch is only paused between commands, so that a prompt pays for it once.
 _MOST_FILES_FOR_EACH_CALL = 15_000
 
 
@@ -30,33 +34,34 @@ class Undo:
         self._checkpoints = services.checkpoints
         self._agent = agent
         self._calls_running = 0
-        self._watch_stays_on = False
-        """To the end of the prompt, for a background command or a large project."""
+        self._has_background_command = False
+        """One that this prompt started, which is watched until the prompt ends."""
+        self._is_in_prompt = False
         self._switching = anyio.Lock()
         self._told_uncovered: set[str] = set()
 
     async def recover(self) -> None:
-        await to_thread.run_sync(self._checkpoints.recover, state_folder())
+        await _record(partial(self._checkpoints.recover, state_folder()))
 
     async def beat(self) -> None:
         """Runs for as long as the session does."""
         while True:
             await anyio.sleep(HEARTBEAT_SECONDS)
-            if self._calls_running or self._watch_stays_on:
+            if self._is_in_prompt:
                 self._checkpoints.note_heartbeat()
 
     async def begin_prompt(self, prompt_id: str, text: str, *, joined: bool) -> None:
         title = printable(one_line(text, _TITLE_CHARACTERS)) or "[image]"
-        if self._watch_stays_on:
-            await to_thread.run_sync(self._checkpoints.finish_watch)
-        await to_thread.run_sync(partial(self._checkpoints.begin, prompt_id, title, joined=joined))
-        if self._watch_stays_on:
+        await _record(self._checkpoints.finish_watch)
+        await _record(partial(self._checkpoints.begin, prompt_id, title, joined=joined))
+        self._is_in_prompt = True
+        if self._has_background_command:
             await self._start_watch()
 
     async def end_prompt(self) -> None:
-        self._watch_stays_on = False
+        self._is_in_prompt = self._has_background_command = False
         with anyio.CancelScope(shield=True):
-            await to_thread.run_sync(self._checkpoints.end_prompt)
+            await _record(self._checkpoints.end_prompt)
 
     @asynccontextmanager
     async def watching(self, use: ToolUse, access: Access | None, cwd: Path) -> AsyncIterator[None]:
@@ -67,13 +72,12 @@ class Undo:
         self._calls_running += 1
         try:
             await self._start_watch()
-            self._watch_stays_on |= bool(use.input.get("run_in_background"))
-            self._watch_stays_on |= self._checkpoints.watched_files > _MOST_FILES_FOR_EACH_CALL
+            self._has_background_command |= bool(use.input.get("run_in_background"))
             yield
         finally:
             self._calls_running -= 1
             with anyio.CancelScope(shield=True):
-                await self._finish_watch_if_idle()
+                await self._stop_watch_if_idle()
 
     async def undo(self, back_to: str | None = None, *, in_part: bool = False) -> UndoReport:
         note = "The user has undone changes of yours. Do not make them again unasked."
@@ -95,14 +99,27 @@ class Undo:
     async def _start_watch(self) -> None:
         folders = list(self._services.policy.files.folders)
         async with self._switching:
-            uncovered = await to_thread.run_sync(self._checkpoints.start_watch, folders, state_folder())
-        if untold := [name for name in uncovered if name not in self._told_uncovered]:
+            uncovered = await _record(partial(self._checkpoints.start_watch, folders, state_folder()))
+        if untold := [name for name in uncovered or () if name not in self._told_uncovered]:
             self._told_uncovered.update(untold)
             self._services.frontend.notice(
                 f"/undo covers Write and Edit, but not what commands do, in {listed(untold)}."
             )
 
-    async def _finish_watch_if_idle(self) -> None:
+    async def _stop_watch_if_idle(self) -> None:
         async with self._switching:
-            if not self._calls_running and not self._watch_stays_on:
-                await to_thread.run_sync(self._checkpoints.finish_watch)
+            if self._calls_running or self._has_background_command:
+                return
+            if self._checkpoints.watched_files > _MOST_FILES_FOR_EACH_CALL:
+                self._checkpoints.pause_watch()
+            else:
+                await _record(self._checkpoints.finish_watch)
+
+
+async def _record(work: Callable[[], T]) -> T | None:
+    """Runs it in a thread. A fault in keeping track for undo must not stop the work that it tracks."""
+    try:
+        return await to_thread.run_sync(work)
+    except Exception as error:
+        log_fault("undo could not record a change", error)
+        return None

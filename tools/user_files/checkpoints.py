@@ -7,6 +7,7 @@ changes back. Its own steps are changes too, so a redo is the same thing done to
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -112,6 +113,7 @@ class Checkpoints:
         with self._lock:
             watch = self._watch_for(state_folder)
             if watch.started or self._problem:
+                watch.unpause()
                 return []
             checkpoint = self._index.checkpoints[-1]
             checkpoint.ran_commands = True
@@ -123,10 +125,15 @@ class Checkpoints:
                     write_private(self._watch_file, msgspec.json.encode(still_open))
             return with_reasons(findings.uncovered, self._project)
 
-    def finish_watch(self, until_ns: int | None = None) -> None:
+    def pause_watch(self) -> None:
+        """Notes that no command runs until `start_watch` is called again."""
+        if self._watch:
+            self._watch.pause(time.time_ns())
+
+    def finish_watch(self) -> None:
         with self._lock:
             if self._watch and self._watch.started:
-                self._add(self._watch.finish(until_ns))
+                self._add(self._watch.finish())
                 with suppress(OSError):
                     self._watch_file.unlink()
 
@@ -156,8 +163,9 @@ class Checkpoints:
                 checkpoint = self._index.checkpoints[-1]
                 checkpoint.ran_commands = True
                 since = checkpoint.changes[was_open.changes_before :]
-                self._add(self._watch_for(state_folder).resume(was_open.started, since))
-                self.finish_watch(last_alive + _AFTER_LAST_HEARTBEAT_NS)
+                watch = self._watch_for(state_folder)
+                self._add(watch.recover(was_open.started, since))
+                watch.pause(last_alive + _AFTER_LAST_HEARTBEAT_NS)
                 self.end_prompt()
 
     def _replaced_by_commands(self, path: Path) -> list[bytes]:

@@ -259,9 +259,8 @@ def test_two_sessions_share_a_folders_snapshot(tmp_path, session):
 
 def test_a_damaged_snapshot_is_made_again(session):
     session.run("true")
-    [mirror] = session.state.glob("snapshots/*/mirror.sqlite")
+    [mirror] = session.state.glob("snapshots/*/*.sqlite")
     mirror.write_bytes(b"damaged" * 1000)
-    session.run("true")
     session.run("touch new")
     assert "Removed: new." in session.undo()
 
@@ -273,7 +272,30 @@ def test_after_a_kill_what_the_user_saved_later_is_theirs(tmp_path, session):
     os.utime(tmp_path / "undo/watching.json", (last_alive, last_alive))
     time.sleep(0.05)
     session.put("mine", "later")
-    assert Session(tmp_path).undo() == "Restored: f.\nRemoved: made."
+    assert Session(tmp_path).undo().startswith("Restored: f.\nRemoved: made.\nNot covered: mine")
+
+
+def test_what_the_user_saves_while_a_watch_is_paused_is_theirs(session):
+    session.run("touch one", leave_watch_on=True)
+    session.checkpoints.pause_watch()
+    time.sleep(0.05)
+    session.put("mine", "saved")
+    time.sleep(0.05)
+    session.run("touch two")
+    assert session.undo().endswith(
+        "Removed: one, two.\nNot covered: mine (it was saved while no command ran)."
+    )
+
+
+def test_it_says_when_git_has_moved_on(session):
+    commit = "git -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m"
+    session.run(f"git init -q; {commit} one")
+    session.prompt("second")
+    session.run("git pack-refs --all; touch new")
+    session.prompt("third")
+    session.run(f"{commit} two")
+    assert session.undo().startswith("Not covered: .git (HEAD moved")
+    assert session.undo() == "Removed: new."
 
 
 @pytest.mark.parametrize("failing_call", range(6))

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import regex
 from wcmatch import glob
 
-from tools.user_files.undo.repository import Repository, read_regular
+from tools.user_files.undo.repository import Repository, find_top, read_regular
 
 _GLOB_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.CASE | glob.FORCEUNIX
 # A line such as *a*a*a*a*a*a*b can take for ever. The TimeoutError fails the snapshot, and nothing else.
@@ -70,11 +70,10 @@ class IgnoreRules:
 
 def rules_above(root: bytes) -> IgnoreRules | None:
     """Returns the rules of the repository around a working folder, unless they ignore the whole of it."""
+    top = find_top(root) or root
     parents = []
     folder = root
-    while not os.path.lexists(folder + b"/.git"):
-        if folder == b"/":
-            return None
+    while folder != top:
         folder = os.path.dirname(folder)
         parents.append(folder)
     rules = None

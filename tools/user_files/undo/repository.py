@@ -39,6 +39,16 @@ class Repository:
         users = read_regular(os.path.join(self._top, users_file))
         return users + b"\n" + read_regular(os.path.join(self._common, b"info/exclude"))
 
+    def read_head(self) -> tuple[bytes, bytes]:
+        """Returns the branch that is checked out and its commit. Only a change in them means anything."""
+        branch = read_regular(self._folder + b"/HEAD").removeprefix(b"ref:").strip()
+        commit = read_regular(os.path.join(self._common, branch)).strip()
+        if not commit:
+            packed = read_regular(os.path.join(self._common, b"packed-refs"))
+            lines, found, _ = packed.partition(b" " + branch + b"\n")
+            commit = lines.rpartition(b"\n")[2] if found else b""
+        return branch, commit
+
     def tracks(self, path: bytes) -> bool:
         """Returns whether the index has this file, or any file in this folder."""
         name, tracked = os.path.relpath(path, self._top), self._tracked
@@ -53,6 +63,15 @@ class Repository:
         with suppress(struct.error, ValueError, IndexError):
             return _paths_in(read_regular(self._folder + b"/index"), hash_bytes=32 if is_sha256 else 20)
         return []
+
+
+def find_top(folder: bytes) -> bytes | None:
+    """Returns the top of the repository that a folder is in."""
+    while not os.path.lexists(folder + b"/.git"):
+        if folder == b"/":
+            return None
+        folder = os.path.dirname(folder)
+    return folder
 
 
 def read_regular(path: bytes) -> bytes:

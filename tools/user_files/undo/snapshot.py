@@ -8,6 +8,8 @@ It is only a cache: what an undo needs is copied from it into the session's own 
 
 import hashlib
 import os
+import random
+import shutil
 import sqlite3
 import stat
 import time
@@ -58,10 +60,11 @@ class Snapshot:
     def __init__(self, root: bytes, mirrors: Path, left_out: Container[bytes]) -> None:
         self.root = root
         self.generation = 0
-        """Goes up whenever the mirror changes."""
+        """A random number that is drawn anew whenever the mirror changes."""
         self._left_out = left_out
         self._listings: dict[bytes, FolderListing] = {}
-        self._mirror = _connect(mirrors / hashlib.sha256(root).hexdigest()[:16])
+        self._folder = mirrors / hashlib.sha256(root).hexdigest()[:16]
+        self._mirror = _connect(self._folder)
 
     @property
     def file_count(self) -> int:
@@ -70,14 +73,15 @@ class Snapshot:
     def take(self, may_copy: Callable[[bytes], bool]) -> None:
         """Makes this a snapshot of the folder as it is now."""
         self.release()
-        with self._mirror:
-            self._mirror.execute("BEGIN IMMEDIATE")
-            self._load()
-            started = time.time_ns()
-            listings = self._walk_within_limits()
-            if listings != self._listings:
-                self._update_mirror(listings, may_copy, started)
-        self._listings = listings
+        try:
+            self._refresh(may_copy)
+        except sqlite3.OperationalError:  # Such as a full disk.
+            raise
+        except (sqlite3.DatabaseError, msgspec.DecodeError):  # The mirror is damaged.
+            self._mirror.close()
+            shutil.rmtree(self._folder)
+            self._mirror = _connect(self._folder)
+            self._refresh(may_copy)
         self.hold()
 
     def hold(self) -> None:
@@ -119,6 +123,17 @@ class Snapshot:
     def content_of(self, path: bytes) -> bytes | None:
         row = self._mirror.execute("SELECT content FROM contents WHERE path = ?", [path]).fetchone()
         return row[0] if row else None
+
+    def _refresh(self, may_copy: Callable[[bytes], bool]) -> None:
+        self._mirror.executescript(_SETUP)
+        with self._mirror:
+            self._mirror.execute("BEGIN IMMEDIATE")
+            self._load()
+            started = time.time_ns()
+            listings = self._walk_within_limits()
+            if listings != self._listings:
+                self._update_mirror(listings, may_copy, started)
+        self._listings = listings
 
     def _load(self) -> None:
         [generation] = self._mirror.execute("PRAGMA user_version").fetchone()
@@ -168,33 +183,26 @@ class Snapshot:
                 execute("REPLACE INTO listings VALUES (?, ?)", [folder, msgspec.msgpack.encode(after)])
             else:
                 execute("DELETE FROM listings WHERE folder = ?", [folder])
-        execute(f"PRAGMA user_version = {self.generation + 1}")
-        self.generation += 1
+        self.generation = random.randrange(1, 1 << 31)
+        execute(f"PRAGMA user_version = {self.generation}")
+
+
+def end_of_tick(file_time: int) -> int:
+    """Returns the latest moment that a file's time can stand for."""
+    return file_time + (_TICK_NS if file_time % _SECOND_NS else _COARSE_TICK_NS)
 
 
 def _distrusted_if_fresh(stamp: Stamp, now: int) -> Stamp:
     """Returns a stamp that matches nothing for a file that could change again within its tick of time."""
     mode, size, inode, written, changed = stamp
-    tick = _TICK_NS if changed % _SECOND_NS else _COARSE_TICK_NS
-    return (mode, size, inode, written, 0) if changed > now - tick else stamp
+    return (mode, size, inode, written, 0) if end_of_tick(changed) > now else stamp
 
 
 def _connect(folder: Path) -> sqlite3.Connection:
     """Opens the mirror in a folder of its own, whose time says when it was last used."""
     make_private_folder(folder)
     os.utime(folder)
-    file = folder / "mirror.sqlite"
+    file = folder / "mirror-1.sqlite"  # A release with another layout uses another name.
     with suppress(FileExistsError):
         file.touch(0o600, exist_ok=False)  # SQLite gives its other files the same mode.
-    mirror = sqlite3.connect(file, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-    try:
-        mirror.executescript(_SETUP)
-    except sqlite3.Error as error:
-        mirror.close()
-        if not isinstance(
-            error, sqlite3.OperationalError
-        ):  # It is damaged, so the next snapshot starts anew.
-            with suppress(OSError):
-                file.unlink()
-        raise
-    return mirror
+    return sqlite3.connect(file, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)

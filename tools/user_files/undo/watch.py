@@ -5,8 +5,12 @@ A watch is on only while commands may be at work, so that what the user saves at
     start()   snapshot: a=1
     `sed -i s/1/2/ a; touch b`
     finish()  [a: 1 -> 2, b: nothing -> empty]
+
+Where snapshots are slow, one watch spans several commands and is paused between them. A file's time then
+tells whether it was last changed in a pause.
 """
 
+import math
 import os
 import sqlite3
 import time
@@ -19,7 +23,8 @@ from tools.paths import is_within, resolved
 from tools.user_files.undo.birth import made_at
 from tools.user_files.undo.index import WatchStart
 from tools.user_files.undo.listing import Stamp
-from tools.user_files.undo.snapshot import NotCovered, Snapshot, TooLarge
+from tools.user_files.undo.repository import Repository, find_top
+from tools.user_files.undo.snapshot import NotCovered, Snapshot, TooLarge, end_of_tick
 from tools.user_files.undo.states import (
     MAX_FILE_BYTES,
     Copies,
@@ -31,8 +36,8 @@ from tools.user_files.undo.states import (
 )
 from tools.user_files.versions import content_digest
 
-# The kernel dates files by a clock that is up to 10 ms behind ours.
-_CLOCK_LAG_NS = 20_000_000
+_HEAD_MOVED = "HEAD moved and stays, so git shows the undo as uncommitted changes"
+_INODE = 2  # Its place in a Stamp.
 _NO_COPY = f"it is over {MAX_FILE_BYTES >> 20} MiB, unreadable or under a deny rule"
 
 
@@ -56,18 +61,23 @@ class Watch:
         self._snapshots: dict[bytes, Snapshot] = {}
         self._too_large: dict[bytes, str] = {}
         self._held: list[Snapshot] = []
+        self._heads: dict[bytes, tuple[bytes, bytes]] = {}
+        """By the top of each repository."""
+        self._pauses: list[tuple[int, float]] = []
         self._known: dict[bytes, FileState | None] = {}
         """What is known of a path better than the snapshot knows it, because Write or Edit has been there."""
 
     def start(self, folders: Iterable[Path], edited: Iterable[bytes]) -> Findings:
         """Files in `edited` are watched even if they are ignored or lie elsewhere."""
         findings = Findings()
-        self._held, self._known = [], {}
+        self._held, self._known, self._pauses = [], {}, []
         for root in _outermost(folders):
             with self._noting_failure(root, findings):
                 snapshot = self._snapshot_of(root)
                 snapshot.take(lambda path: self._may_write(Path(os.fsdecode(path))))
                 self._held.append(snapshot)
+        tops = filter(None, (find_top(held.root) for held in self._held))
+        self._heads = {top: Repository(top).read_head() for top in tops}
         self.file_count = sum(held.file_count for held in self._held)
         for path in edited:
             if not self._snapshot_with(path):
@@ -78,7 +88,14 @@ class Watch:
         self.started = WatchStart(time.time_ns(), [(held.root, held.generation) for held in self._held])
         return findings
 
-    def resume(self, started: WatchStart, changes_since: Iterable[PathChange]) -> Findings:
+    def pause(self, at_ns: int) -> None:
+        """Notes that no command runs from then on."""
+        self._pauses.append((at_ns, math.inf))
+
+    def unpause(self) -> None:
+        self._pauses = [(start, min(end, time.time_ns())) for start, end in self._pauses]
+
+    def recover(self, started: WatchStart, changes_since: Iterable[PathChange]) -> Findings:
         """Takes up a watch that was on when its process was killed."""
         findings = Findings()
         self._held, self._known = [], {change.path: change.after for change in changes_since}
@@ -92,29 +109,28 @@ class Watch:
         self.started = started
         return findings
 
-    def finish(self, until_ns: int | None = None) -> Findings:
-        """Returns what has changed since the start. A file that changed after `until_ns` is passed over."""
-        assert self.started
+    def finish(self) -> Findings:
+        """Returns what commands have changed since the start."""
         findings = Findings()
         stamps: dict[bytes, tuple[Stamp | None, Stamp | None]] = {}
         for snapshot in self._held:
             with self._noting_failure(snapshot.root, findings):
                 stamps |= {path: (old, new) for path, old, new in snapshot.find_changes()}
-        old_inodes = {old[2] for old, _ in stamps.values() if old}
+        old_inodes = {old[_INODE] for old, _ in stamps.values() if old}
         for path in sorted(stamps.keys() | self._known.keys()):
-            _, new = stamps.get(path, (None, None))
-            if new and until_ns and new[4] > until_ns:
-                continue
+            if path in stamps:
+                may_exist = stamps[path][1] is not None
+            else:
+                may_exist = is_real_folder(os.path.dirname(path))
             with self._noting_failure(path, findings):
-                before = self._earlier_state(path)
-                may_exist = bool(new) if path in stamps else is_real_folder(os.path.dirname(path))
-                after = read_path(path)[0] if may_exist else None
-                if any(state and not state.is_known for state in (before, after)):
-                    raise NotCovered(_NO_COPY)
-                if before != after:
-                    if not before and not is_folder(after):
-                        _require_new(path, self.started.at_ns, old_inodes)
-                    findings.changes.append(PathChange(path, before, after))
+                change = PathChange(
+                    path, self._earlier_state(path), read_path(path)[0] if may_exist else None
+                )
+                if self._is_by_command(change, old_inodes):
+                    findings.changes.append(change)
+        for top, head in self._heads.items():
+            if Repository(top).read_head() != head:
+                findings.uncovered[top + b"/.git"] = _HEAD_MOVED
         for snapshot in self._held:
             with suppress(sqlite3.Error):
                 snapshot.release()
@@ -158,6 +174,25 @@ class Watch:
         while self._snapshots:
             self._snapshots.popitem()[1].close()
 
+    def _is_by_command(self, change: PathChange, old_inodes: set[int]) -> bool:
+        """Returns False if nothing changed. Raises NotCovered if taking it back could lose something."""
+        assert self.started
+        if any(state and not state.is_known for state in (change.before, change.after)):
+            raise NotCovered(_NO_COPY)
+        if change.before == change.after:
+            return False
+        if not change.after or is_folder(change.after):
+            return True
+        status = os.lstat(change.path)
+        changed_at = status.st_ctime_ns
+        if any(start < changed_at and end_of_tick(changed_at) < end for start, end in self._pauses):
+            raise NotCovered("it was saved while no command ran")
+        # Undoing `mv ~/Downloads/thesis.pdf .` must not delete the thesis.
+        is_only_copy = not change.before and status.st_ino not in old_inodes and status.st_nlink == 1
+        if is_only_copy and end_of_tick(made_at(change.path, status)) < self.started.at_ns:
+            raise NotCovered("it was moved here from a place that is not covered")
+        return True
+
     def _snapshot_of(self, root: bytes) -> Snapshot:
         if resolved(Path.home()).is_relative_to(os.fsdecode(root)):
             raise NotCovered("it holds your whole home folder")
@@ -191,11 +226,3 @@ class Watch:
 def _outermost(folders: Iterable[Path]) -> list[bytes]:
     distinct = set(folders)
     return sorted(bytes(folder) for folder in distinct if not is_within(folder, distinct - {folder}))
-
-
-def _require_new(path: bytes, since_ns: int, old_inodes: set[int]) -> None:
-    """Undoing `mv ~/Downloads/thesis.pdf .` must not delete the thesis."""
-    status = os.lstat(path)
-    is_elsewhere_too = status.st_ino in old_inodes or status.st_nlink > 1
-    if not is_elsewhere_too and made_at(path, status) < since_ns - _CLOCK_LAG_NS:
-        raise NotCovered("it was moved here from a place that is not covered")
