@@ -9,6 +9,7 @@ from typing import Annotated, BinaryIO
 
 from anyio.from_thread import check_cancelled
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from eco.text import MAX_SHOWN_CHARACTERS, counted, readable
 from tools.base import ReadsPath, Tool, ToolError, ToolKind, ToolResult
@@ -68,8 +69,9 @@ def _read(arguments: ReadInput, context: ToolContext) -> ToolResult:
             result = ToolResult(_page(io.BytesIO(text), arguments, line_count(text), version))
         else:
             result = ToolResult(_page(file, arguments, total, version))
+    is_partial = WHOLE not in version.pages
     note_read(context.file_versions, path, version)
-    return result
+    return replace(result, is_partial=is_partial)
 
 
 def _survey(file: BinaryIO) -> tuple[str, int | None]:
