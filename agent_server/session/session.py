@@ -188,7 +188,7 @@ class Session:
                 self._initialize(request)
                 return self.info
             case commands.Eco():
-                return control_eco(services.engine.state, request.arg, services.runtime.price_of)
+                return control_eco(services.engine.state, request.arg, services.bill)
             case commands.CallTool():
                 return await self._frontend_conversation.call_tool(request, scope)
             case commands.Compress():

@@ -60,7 +60,7 @@ class BuiltIn:
 
 
 async def _eco(argument: str, context: SlashContext) -> str:
-    return control_eco(context.services.engine.state, argument, context.services.runtime.price_of).text
+    return control_eco(context.services.engine.state, argument, context.services.bill).text
 
 
 async def _compact(argument: str, context: SlashContext) -> str:
