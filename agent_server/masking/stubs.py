@@ -19,7 +19,7 @@ _NOTE_CHARACTERS = 300
 
 _WHAT_WAS_DONE = {"content": "written to", "old_string": "replaced in", "new_string": "put into"}
 # [eco: old text masked, 12 lines written to a.py], and a reference such as [eco: 27 lines as in read#2]
-_STUB = re.compile(r"\[eco: [^\]\n]{0,40}(masked|lines as in|identical to)[^\]\n]{0,300}\]")
+_STUB = re.compile(r"\[eco: [^\]\n]{0,40}(masked| as in |identical to)[^\]\n]{0,300}\]")
 
 
 def stub_for(piece: Piece, saved_at: str) -> str:
