@@ -14,7 +14,7 @@ _SWITCH = dict.fromkeys(("on", "enable", "true", "1"), True) | dict.fromkeys(
 )
 
 
-def control_eco(state: EcoState, argument: str, bill: object = None) -> EcoReport:
+def control_eco(state: EcoState, argument: str, bill: SessionBill | None = None) -> EcoReport:
     """`bill` is that of the session which asks, if our own agent holds its conversation."""
     word, error = argument.strip().lower(), None
     with state.lock:
@@ -23,7 +23,7 @@ def control_eco(state: EcoState, argument: str, bill: object = None) -> EcoRepor
             text = f"eco is {'on' if state.enabled else 'off'}."
         elif word in ("status", "stats"):
             switch = f"eco is {'on' if state.enabled else 'off'}, level {state.level}."
-            money = bill.describe() if isinstance(bill, SessionBill) else ""
+            money = bill.describe() if bill else ""
             tokens = _status(state.savings)
             if money:  # The bill outlives the process, and the token figures do not.
                 tokens = f"{money}\nSince the server started: {tokens}"
