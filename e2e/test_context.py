@@ -24,7 +24,7 @@ def test_repeats_and_runs_cover_bash_read_and_grep(box):
     server.tool("Edit", file_path="a.py", old_string="value_40 ", new_string="changed ")
     again = server.tool("Read", file_path="a.py")["content"]
     assert "    changed = compute_something(argument_40)" in again
-    assert again.count("\n") < 12
+    assert len(again) < len(FILE) / 4
     server.tool("Grep", pattern="argument_.5")
     assert server.tool("Grep", pattern="argument_.5")["output"]["ecoFilter"] == "identical"
 

@@ -15,7 +15,7 @@ from tools.result import ToolResult, eco_fields
 
 
 def recalling(tool: Tool[InputT], subject_of: Callable[[InputT, ToolContext], str]) -> Tool[InputT]:
-    """For a tool that reads or searches files. Its text stays exact, apart from references."""
+    """Wrap a tool that reads or searches files. Its text stays exact, apart from references."""
 
     async def run(arguments: InputT, context: ToolContext) -> ToolResult:
         result = await tool.run(arguments, context)
@@ -26,13 +26,13 @@ def recalling(tool: Tool[InputT], subject_of: Callable[[InputT, ToolContext], st
 
 
 def with_eco(result: ToolResult, receipt: Receipt, context: ToolContext) -> ToolResult:
-    """The result within the size limit, after the steps of eco that lose nothing."""
+    """Return the result within the size limit, after those steps of eco that lose nothing."""
     chunks = (result.text.encode(), b"")
     slot = context.engine.store.reserve(chunks)
     baseline = capped(result.text, slot)
     if result.is_error or result.images:
         return replace(result, text=baseline)
-    receipt = replace(receipt, digest=digest_of(chunks))
+    receipt = replace(receipt, digest=digest_of(chunks), is_partial=result.is_partial)
     call = RawOutput(receipt, context.cwd, chunks, baseline, slot)
     eco = context.engine.compress(call, context.memory)
     receipt = final_receipt(call, eco)

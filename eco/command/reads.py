@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from posixpath import splitext
 
 from eco.command.arguments import arguments_of, tool_of
 from eco.command.parse import Command, Part, parse_command
@@ -15,6 +16,7 @@ UNNAMED = "?"
 
 _MAX_NESTING = 4
 _MOST_PINPOINTED_LINES = 100
+_QUOTING_SUFFIXES = ("", ".txt", ".md", ".rst", ".out", ".err", ".snap", ".golden", ".expected")
 
 _LOG_NAME = Pattern(
     r"""(?ix)
@@ -40,6 +42,11 @@ _SCRIPT_DOES_MORE = Pattern(r"(?<!stdout)\.write|json\.load|JSON\.parse")
 
 def is_log(path: str) -> bool:
     return bool(_LOG_NAME.fullmatch(path))
+
+
+def may_quote_tools(path: str) -> bool:
+    """Tell whether a file of this name may well hold what a tool printed, as a log or a manual does."""
+    return is_log(path) or splitext(path)[1] in _QUOTING_SUFFIXES
 
 
 def files_read(command: Command, nesting: int = 0) -> Iterator[str]:

@@ -53,6 +53,15 @@ def searches_in(command: Command) -> list[Search]:
     return [search for part in command.parts if part.prints and (search := search_of(part))]
 
 
+def is_picked_by_grep(command: Command) -> bool:
+    """Tell whether grep picks the lines from another program's output, so that each was asked for."""
+    for part in command.parts:
+        is_fed_grep = part.fed and role_of(part.program) is Role.GREP
+        if is_fed_grep and not arguments_of(part).has("-v", "--invert-match"):
+            return True
+    return False
+
+
 @lru_cache(maxsize=16)  # Each step of one call asks again.
 def search_of(part: Part) -> Search | None:
     """None also for a grep that only sifts another program's output."""

@@ -1,50 +1,59 @@
-"""Decides whether a result may point at earlier ones."""
+"""Decides whether a result may point at earlier ones at all, and whether it repeats one whole."""
 
 from collections.abc import Callable
-from posixpath import basename
 
-from eco.context.facts import files_shown
+from eco.context.kinship import show_same_file
 from eco.context.memory import Memory
 from eco.context.receipt import Receipt, Shown
-from eco.context.references import Reference, refer_to_repeat
 
 
 def asks_again(receipt: Receipt, memory: Memory) -> bool:
-    """Straight after a reference, the same request means that the reference was not enough."""
-    if not memory.owned:
+    """Tell whether the call asks for what the model has just been given as a reference.
+
+    That means the reference was not enough, whether it repeats the call or reads the file in another way.
+    """
+    if not memory.owned:  # Another program's turns are unknown, so any call after a reference may be one.
         return bool(memory.recent and memory.recent[-1].receipt.refers_to)
-    return any(last.refers_to and _asks_the_same(last, receipt) for last in memory.just_seen)
-
-
-def _asks_the_same(last: Receipt, receipt: Receipt) -> bool:
-    """To get a file's lines a model may try another tool or, if it was shown none, another command."""
-    if last.subject == receipt.subject or last.digest == receipt.digest:
-        return True
-    is_another_way = last.tool != receipt.tool or last.is_repeat
-    names = set(map(basename, files_shown(last)))
-    return is_another_way and not names.isdisjoint(map(basename, files_shown(receipt)))
+    for last in memory.just_seen:
+        if not last.refers_to:
+            continue
+        if last.digest == receipt.digest or show_same_file(last, receipt):
+            return True
+    return False
 
 
 def changes_only_exit_code(receipt: Receipt, memory: Memory) -> bool:
-    earlier = [shown.receipt for shown in memory.recent if shown.receipt.digest == receipt.digest]
-    return bool(earlier) and earlier[-1].exit_code != receipt.exit_code
+    """Tell whether the same output last came with another exit code, which a reference would play down."""
+    for shown in reversed(memory.recent):
+        if shown.receipt.digest == receipt.digest:
+            return shown.receipt.exit_code != receipt.exit_code
+    return False
 
 
-def as_repeat(
+def repeated_result(
     receipt: Receipt, text: str, memory: Memory, same_as_saved: Callable[[int], bool]
-) -> Reference | None:
-    """`text` is what would be shown, less any hint."""
+) -> Shown | None:
+    """Return the last result of the same call, if the new one is identical to it.
 
-    def is_original(shown: Shown) -> bool:
+    `text` is what would be shown, less any hint. `same_as_saved` compares the raw output with a saved one.
+    An older result would not do, since a model takes the quoted call to mean its latest run.
+    """
+    original = _last_result_of(receipt, memory)
+    if not original:
+        return None
+    earlier = original.receipt
+    if earlier.subject != receipt.subject or earlier.exit_code != receipt.exit_code:
+        return None
+    if earlier.digest != receipt.digest:
+        return None
+    # Equal digests prove nothing. What was not saved was shown whole, so its text can be compared.
+    is_identical = original.text.startswith(text) if earlier.saved is None else same_as_saved(earlier.saved)
+    return original if is_identical else None
+
+
+def _last_result_of(receipt: Receipt, memory: Memory) -> Shown | None:
+    for shown in reversed(memory.recent):
         earlier = shown.receipt
-        same_call = (earlier.tool, earlier.subject) == (receipt.tool, receipt.subject)
-        if earlier.is_repeat or (earlier.digest, earlier.exit_code) != (receipt.digest, receipt.exit_code):
-            return False
-        # Another command may ask for the exact text of what was shown in part.
-        shown_alike = shown.text.startswith(text)
-        if not (same_call or (shown_alike and memory.owned)):
-            return False
-        return shown_alike if earlier.saved is None else same_as_saved(earlier.saved)
-
-    original = next(filter(is_original, reversed(memory.recent)), None)
-    return refer_to_repeat(original, memory.results()) if original else None
+        if (earlier.tool, earlier.quote) == (receipt.tool, receipt.quote) and not earlier.is_repeat:
+            return shown
+    return None

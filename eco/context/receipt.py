@@ -6,7 +6,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-_QUOTE_HEAD, _QUOTE_TAIL = 12, 24
+# A long subject is quoted by its two ends: the program, and the file or test that it names. A judgement.
+_QUOTE_HEAD = 12
+_QUOTE_TAIL = 24
 
 
 class Action(StrEnum):
@@ -19,17 +21,20 @@ class Action(StrEnum):
 
 
 class Receipt(Struct, frozen=True, omit_defaults=True):
+    """Transcripts and context files store this, so a field keeps its name and a new one has a default."""
+
     tool: str
     subject: str = ""
     """The command, path or pattern."""
     exit_code: int = 0
     digest: str = ""
-    """Of the raw output. Empty for a result that nothing may repeat."""
+    """A checksum of the raw output. Empty for a result that nothing may repeat."""
     saved: int | None = None
     """The number of its saved output."""
     refers_to: tuple[str, ...] = ()
     """The labels of the results that its text points at."""
     is_repeat: bool = False
+    """Its text says only that it is identical to an earlier result."""
     action: Action | None = None
     saved_tokens: int = 0
     """How much shorter eco made it, by estimate."""
@@ -40,7 +45,7 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
 
     @property
     def quote(self) -> str:
-        """Enough of the subject to know the call by."""
+        """The start and end of the subject's first line, by which a model can find the call."""
         subject = self.subject.strip().partition("\n")[0]
         if subject.startswith("cd "):
             subject = subject.partition(" && ")[2] or subject
@@ -59,22 +64,20 @@ class Shown(Struct, frozen=True, omit_defaults=True):
     is_input: bool = False
 
     @property
-    def call(self) -> tuple[str, str]:
-        """What a model sees of the call. Texts that share it can be told apart only by their lines."""
-        return self.receipt.tool, self.receipt.quote
-
-    @property
-    def short_name(self) -> str:
-        return f"your {self.receipt.tool} input" if self.is_input else self.label
+    def call(self) -> tuple[str, str, bool]:
+        """What a mark tells of the call. A model does not count calls, so the label tells it little."""
+        return self.receipt.tool, self.receipt.quote, self.is_input
 
     @property
     def name(self) -> str:
-        """The label means little to a model that has not been counting, so the call is quoted too."""
-        return self.short_name if self.is_input else f"{self.label} `{self.receipt.quote}`"
+        """How a mark names this text, such as "bash#4 `cat a.py`"."""
+        if self.is_input:
+            return f"your {self.receipt.tool} of `{self.receipt.quote}`"
+        return f"{self.label} `{self.receipt.quote}`"
 
 
 def digest_of(chunks: Iterable[bytes]) -> str:
-    """A quick way to rule out a repeat, and never proof of one."""
+    """Return a short checksum. It is a quick way to rule out a repeat, and never proof of one."""
     checksum = 0
     for chunk in chunks:
         checksum = zlib.crc32(chunk, checksum)

@@ -1,65 +1,144 @@
-"""Replaces text that the model still has with a mark that says where it has it."""
+"""Replaces text that the model still has with a mark that says where it has it.
 
-from collections.abc import Iterable, Sequence
+A reference costs the reader a look back, so there are few of them and each is easy to follow. All the marks
+of a result point at one earlier text, and at lines that stand in that text itself.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
 
 from msgspec import Struct
 
-from eco.context.index import LineIndex
-from eco.context.lines import split_lines
-from eco.context.receipt import Shown
-from eco.guard import estimate_tokens
+from eco.command.intent import Intent, intent_of
+from eco.command.parse import parse_command
+from eco.context.kinship import Kinship, kinship
+from eco.context.passages import shared_passages
+from eco.context.protected import error_lines, hideable_lines, shows_only_source
+from eco.context.receipt import Action, Receipt, Shown
+from eco.context.warnings import opening_words, repeated_warnings, warning_blocks
 from eco.lines import Line, Omitted, sources_of, texts_of
 from eco.marks import Note, written
+from eco.text import counted
 
-_LEAST_SAVED_TOKENS = 12
-_QUOTE_CHARACTERS = 60
+_MOST_MARKS = 3  # Enough for a file with two edits. With more, a result reads as a mosaic.
+_MOST_TEXTS_TRIED = 8  # This bounds the work on each result.
 
 
-class Reference(Struct, frozen=True):
+class _Reference(Struct, frozen=True):
+    hidden: range
+    """The positions of the lines that the mark stands for."""
     mark: Note
-    label: str
 
 
-def refer_to_repeat(original: Shown, others: Iterable[Shown]) -> Reference | None:
-    """Where the same call has given other results too, a line that only `original` has tells it apart."""
-    mark = f"eco: identical to {original.receipt.digest} at {original.name}"
-    rivals = [
-        other
-        for other in others
-        if other.call == original.call and other.receipt.digest != original.receipt.digest
-    ]
-    if any(other.receipt.refers_to and not other.receipt.is_repeat for other in rivals):
-        return None  # Any line might stand behind one of its references.
-    if rivals:
-        taken = {quote for other in rivals for quote in _quotes(other.text)}
-        if not (own := [quote for quote in _quotes(original.text) if quote not in taken]):
-            return None
-        mark += f', the one with "{own[-1]}"'
-    return Reference(Note(mark), original.label)
+def refer_to_repeat(lines: Sequence[Line], receipt: Receipt, original: Shown) -> list[Line]:
+    """Return the mark for a result that is identical to `original`, and then any errors that it reports."""
+    words = f"eco: identical to {original.receipt.digest} at {original.name}"
+    errors = [lines[at] for at in error_lines(texts_of(lines), receipt)]
+    if errors:
+        words += "; its error lines again:"
+    return [Omitted(Note(words), sources_of(lines) - sources_of(errors)), *errors]
 
 
-def refer_to_runs(lines: Sequence[Line], index: LineIndex) -> tuple[Sequence[Line], tuple[str, ...]]:
-    """Return the lines with references in them, and the labels of the results that those point at.
+def refer_to_passages(
+    lines: Sequence[Line], receipt: Receipt, earlier: Sequence[Shown]
+) -> tuple[list[Line], Shown] | None:
+    """Return the lines with marks in them and the text that those point at, or None if none is worth it.
 
-    The first line of each run stays, and a mark stands for the rest.
+    Of the `earlier` texts, which come oldest first, the one that spares the most characters is taken.
     """
-    if not index.sources:
-        return lines, ()
-    texts = texts_of(lines)
+    result = _NewResult(lines, receipt)
+    choices = []
+    for at, relation in islice(_related(receipt, earlier), _MOST_TEXTS_TRIED):
+        target = earlier[at]
+        reruns = [shown for shown in earlier[at + 1 :] if shown.call == target.call]
+        if references := result.references_to(target, relation, reruns):
+            choices.append((references, target))
+    if not choices:
+        return None
+    references, target = max(choices, key=lambda choice: sum(map(result.characters_in, choice[0])))
+    return _with_marks(lines, references), target
+
+
+def _related(receipt: Receipt, earlier: Sequence[Shown]) -> Iterator[tuple[int, Kinship]]:
+    """Yield the position of each text that the new result may point at, newest first."""
+    least = Kinship.SAME_SOURCE if shows_only_source(receipt) else Kinship.SAME_PROGRAM
+    for at in reversed(range(len(earlier))):
+        relation = kinship(receipt, earlier[at].receipt)
+        if relation >= least and not earlier[at].receipt.is_repeat:
+            yield at, relation
+
+
+class _NewResult:
+    """A result that is compared with several earlier texts. What does not depend on them is found once."""
+
+    def __init__(self, lines: Sequence[Line], receipt: Receipt) -> None:
+        self._lines = lines
+        self._receipt = receipt
+        self._texts = texts_of(lines)
+
+    @cached_property
+    def _may_hide(self) -> list[bool]:
+        return hideable_lines(self._lines, self._texts, self._receipt)
+
+    @cached_property
+    def _warnings(self) -> list[range]:
+        if self._receipt.action is not Action.RUN or shows_only_source(self._receipt):
+            return []
+        if intent_of(parse_command(self._receipt.subject)) is not Intent.OTHER:
+            return []
+        return warning_blocks(self._lines, self._texts)
+
+    def references_to(self, target: Shown, relation: Kinship, reruns: Sequence[Shown]) -> list[_Reference]:
+        """Return the few longest references to `target`, in order. `reruns` are later results of its call."""
+        old = target.text.split("\n")
+        references: list[_Reference] = []
+        if relation is Kinship.SAME_SOURCE:
+            references += self._to_passages(target, old, reruns)
+        taken: set[int] = set()
+        for reference in references:
+            taken.update(reference.hidden, [reference.hidden.start - 1])  # A passage needs its anchor too.
+        for stretch in repeated_warnings(self._warnings, self._texts, set(old)):
+            if taken.isdisjoint(stretch):
+                references.append(_Reference(stretch, self._warnings_mark(stretch, target)))
+        longest = sorted(references, key=self.characters_in, reverse=True)[:_MOST_MARKS]
+        return sorted(longest, key=lambda reference: reference.hidden.start)
+
+    def characters_in(self, reference: _Reference) -> int:
+        return sum(len(self._texts[at]) for at in reference.hidden)
+
+    def _to_passages(
+        self, target: Shown, old: Sequence[str], reruns: Sequence[Shown]
+    ) -> Iterator[_Reference]:
+        for passage in shared_passages(self._texts, old, self._may_hide):
+            mark = Note(f"eco: {len(passage)} lines as in {target.name}")
+            anchor = self._texts[passage.start - 1]
+            if not any(_gives_another_reading(rerun, anchor, mark) for rerun in reruns):
+                yield _Reference(passage, mark)
+
+    def _warnings_mark(self, stretch: range, target: Shown) -> Note:
+        words = f"eco: {counted(len(stretch), 'line')} of warnings as in {target.name}, from "
+        return Note(words, quoted=f'"{opening_words(self._texts[stretch.start])}"')
+
+
+def _gives_another_reading(rerun: Shown, anchor: str, mark: Note) -> bool:
+    """Tell whether a model that looks for the anchor in a later result of the named call could be misled.
+
+    After `cat a.py`, an edit and `cat a.py` again, "as in `cat a.py`" would be taken to mean the edited text.
+    """
+    if rerun.receipt.is_repeat or f"{anchor}\n{written(mark)}" in rerun.text:
+        return False
+    may_hide_anchor = bool(rerun.receipt.refers_to)
+    return may_hide_anchor or anchor in rerun.text
+
+
+def _with_marks(lines: Sequence[Line], references: Sequence[_Reference]) -> list[Line]:
     shown: list[Line] = []
-    labels: dict[str, None] = {}
     done = 0
-    for run in index.runs(split_lines("\n".join(texts).rstrip())):
-        source, hidden = run.source, slice(run.start + 1, run.end)
-        name = source.short_name if source.label in labels else source.name
-        mark = Note(f"eco: {len(texts[hidden])} lines as in {name}")
-        saving = estimate_tokens("\n".join(texts[hidden])) - estimate_tokens(written(mark))
-        if saving >= _LEAST_SAVED_TOKENS:
-            shown += [*lines[done : run.start + 1], Omitted(mark, sources_of(lines[hidden]))]
-            labels[source.label] = None
-            done = run.end
-    return [*shown, *lines[done:]], tuple(labels)
-
-
-def _quotes(text: str) -> list[str]:
-    return [line.text.strip()[:_QUOTE_CHARACTERS] for line in split_lines(text) if line and line.text.strip()]
+    for reference in references:
+        start, stop = reference.hidden.start, reference.hidden.stop
+        shown += lines[done:start]
+        shown.append(Omitted(reference.mark, sources_of(lines[start:stop])))
+        done = stop
+    shown += lines[done:]
+    return shown

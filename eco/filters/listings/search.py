@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from eco.command.arguments import arguments_of
 from eco.command.intent import Intent
-from eco.command.programs import Role, role_of
 from eco.command.reads import is_log
-from eco.command.searches import Search, searches_in
+from eco.command.searches import Search, is_picked_by_grep, searches_in
 from eco.filters.listings.runs import is_complaint, runs
 from eco.marks import Gap
 from eco.recogniser import Claim, Output, Rendering
@@ -32,8 +30,7 @@ _BYTECODE = Pattern(r"grep: .*\.pyc: binary file matches|Binary file .*\.pyc mat
 
 def is_searched(output: Output) -> bool:
     """Whether grep picked the lines from another program's output, so that each was asked for."""
-    greps = (part for part in output.command.parts if part.fed and role_of(part.program) is Role.GREP)
-    return any(not arguments_of(part).has("-v", "--invert-match") for part in greps)
+    return is_picked_by_grep(output.command)
 
 
 def bytecode_matches(output: Output) -> Iterator[Claim]:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eco.context.memory import Memory
+from eco.context.memory import RECENT_CALLS, Memory
 from eco.context.receipt import Action, Receipt
 from tests.eco.support import Talk, source, source_lines
 from tools.bash.result import Printed, finished
@@ -22,10 +22,6 @@ def talk(tmp_path):
     assert talk.faults == []
 
 
-def numbered(lines):
-    return "".join(f"{number:6}\t{line}\n" for number, line in enumerate(lines, 1))
-
-
 def test_a_repeat_is_one_line_that_names_the_call_and_the_saved_text(talk):
     talk.bash("cat a.py", FILE)
     talk.bash("true", "")
@@ -39,14 +35,11 @@ def test_asking_again_straight_after_a_reference_gives_the_text(talk):
     assert [text == FILE.rstrip() for text in shown] == [True, False, True, False]
 
 
-def test_past_eight_calls_it_is_still_known_but_not_as_a_repeat(talk):
+def test_after_many_calls_a_file_is_still_known_but_not_as_a_repeat(talk):
     talk.bash("cat a.py", FILE)
-    for number in range(8):
+    for number in range(RECENT_CALLS):
         talk.bash(f"echo {number}", str(number))
-    assert talk.bash("less a.py", FILE).split("\n")[1:] == [
-        "[eco: 59 lines as in bash#1 `cat a.py`]",
-        "[full output: $ECO/10]",
-    ]
+    assert "lines as in bash#1 `cat a.py`]" in talk.bash("cat a.py", FILE)
 
 
 def test_asking_again_for_each_call_of_a_reply_gives_each_text(talk):
@@ -58,20 +51,57 @@ def test_asking_again_for_each_call_of_a_reply_gives_each_text(talk):
             assert talk.filter == expected
 
 
-def test_a_repeat_quotes_a_line_that_tells_it_from_the_other_results_of_that_call(talk):
-    for state in ("starting", "ready", "stopped"):
+def test_only_the_last_result_of_a_call_can_be_repeated(talk):
+    filters = []
+    for state in ("ready", "stopped", "ready", "ready"):
         talk.bash("./status", "".join(f"{state} {line}\n" for line in source_lines(1, 9)))
-    shown = talk.bash("./status", "".join(f"ready {line}\n" for line in source_lines(1, 9)))
-    assert re.match(r'\[eco: identical to \w+ at bash#2 `./status`, the one with "ready ', shown)
+        filters.append(talk.filter)
+    assert filters == [None, None, None, "identical"]
 
 
-def test_a_run_starts_at_a_line_that_has_one_reading(talk):
-    first, second = (f"@pytest.mark.slow\n{source(start, start + 11)}" for start in (1, 101))
-    talk.bash("cat all.py", first + second)
-    assert talk.bash("cat part.py", second).split("\n")[:3] == [
-        *second.split("\n")[:2],
-        "[eco: 11 lines as in bash#1 `cat all.py`]",
-    ]
+def test_a_repeated_failure_shows_its_errors_again(talk):
+    output = f"{FILE}E   assert 1 == 2\nKeyError: 'name'\n"
+    talk.bash("./check", output, 1)
+    mark, *rest = talk.bash("./check", output, 1).split("\n")
+    assert mark.startswith("[eco: identical to")
+    assert rest[:2] == ["E   assert 1 == 2", "KeyError: 'name'"]
+
+
+def test_a_mark_follows_a_line_that_the_earlier_text_has_once(talk):
+    opening = "@pytest.mark.slow\n@pytest.mark.network\n@pytest.mark.flaky\n"
+    first, second = opening + source(1, 30), opening + source(101, 130)
+    talk.bash("cat a.py", first + second)
+    assert talk.bash("tail -n 33 a.py", second).startswith(opening + source(101, 101))
+    assert talk.filter == "already-shown"
+
+
+@pytest.mark.parametrize("command", ["cat b.py", "cat data.py", "./generate"])
+def test_another_file_or_command_is_never_pointed_at(talk, command):
+    talk.bash("cat a.py", FILE)
+    assert talk.bash(command, FILE) == FILE.rstrip()
+
+
+def test_a_short_passage_is_shown_again(talk):
+    talk.bash("cat a.py", FILE)
+    assert talk.bash("sed -n 11,20p a.py", source(11, 20)) == source(11, 20).rstrip()
+
+
+def test_a_result_has_few_marks_and_all_point_at_one_text(talk):
+    talk.bash("head -200 a.py", source(1, 200))
+    talk.bash("tail -200 a.py", source(201, 400))
+    shown = talk.bash("cat a.py", re.sub(r"([02468]0) = ", r"\1 += ", source(1, 400)))
+    targets = re.findall(r"lines as in (.*)", shown)
+    assert 1 <= len(targets) <= 3
+    assert len(set(targets)) == 1
+
+
+def test_no_mark_stands_inside_a_signature(talk):
+    parameters = "".join(f"    parameter_{number}: int,\n" for number in range(6))
+    text = f"def opening(\n{parameters}):\n{FILE}def closing(\n    first: int,\n    last: int\n):\n"
+    talk.bash("cat a.py", text)
+    above, _, below = talk.bash("cat a.py", text + "    pass\n").partition("[eco: ")
+    assert f"{parameters}):" in above
+    assert "def closing(\n    first: int," in below
 
 
 def test_a_file_that_was_changed_back_shows_the_line_that_tells_its_versions_apart(talk):
@@ -111,46 +141,115 @@ def test_a_read_of_what_was_shown_in_part_gives_the_rest(talk):
     assert "value_200 " in talk.bash("cat generated.py", source(1, 450))
 
 
-def test_an_edit_shows_between_references_and_so_does_the_line_before_it(talk):
-    talk.bash("cat a.py", FILE)
-    edited = [*source_lines(1, 29), "    return early", *source_lines(31, 60)]
-    assert talk.bash("cat a.py", "\n".join(edited)).split("\n") == [
-        *(edited[0], "[eco: 27 lines as in bash#1 `cat a.py`]", *edited[28:31]),
-        *("[eco: 29 lines as in bash#1]", "[full output: $ECO/2]"),
+def test_an_edit_shows_with_its_block_between_two_marks(talk):
+    block = ["", "def total(rows):", *source_lines(101, 104), "    return cents", ""]
+    text = "\n".join([*source_lines(1, 30), *block, *source_lines(31, 60)])
+    talk.bash("cat a.py", text)
+    assert talk.bash("cat a.py", text.replace("return cents", "return 0")).split("\n") == [
+        *source_lines(1, 2),
+        "[eco: 29 lines as in bash#1 `cat a.py`]",
+        "def total(rows):",
+        *source_lines(101, 104),
+        "    return 0",
+        "",
+        *source_lines(31, 32),
+        "[eco: 26 lines as in bash#1 `cat a.py`]",
+        *source_lines(59, 60),
+        "[full output: $ECO/2]",
     ]
 
 
 @pytest.mark.parametrize(
     ("command", "gutter"),
-    [("nl -ba a.py", "{:6}\t"), ("grep -n '' a.py", "{}:"), ("grep -Hn '' src/a-2.py", "src/a-2.py:{}:")],
+    [("nl -ba a.py", "{:6}\t"), ("grep -n '' a.py", "{}:"), ("grep -Hn '' a.py", "a.py:{}:")],
 )
-def test_text_behind_another_gutter_is_a_repeat_and_every_twentieth_new_number_shows(talk, command, gutter):
+def test_line_numbers_that_were_asked_for_are_given(talk, command, gutter):
     talk.bash("cat a.py", FILE)
-    lines = [gutter.format(number) + line for number, line in enumerate(source_lines(1, 60), 1)]
-    shown = talk.bash(command, "\n".join(lines)).split("\n")
-    assert shown[:-1:2] == [line.lstrip() for line in lines[::20]]
-    assert all(mark.startswith("[eco: 19 lines as in bash#1") for mark in shown[1::2])
+    for last in (60, 61):
+        text = "\n".join(gutter.format(number) + line for number, line in enumerate(source_lines(1, last), 1))
+        assert talk.bash(command, text).split() == text.split()
 
 
-def test_a_run_stops_where_the_numbers_jump(talk):
-    talk.bash("nl a.py", numbered(source_lines(1, 60)))
-    numbers = [*range(11, 41), *range(51, 81)]
-    lines = [f"{number}\t{line}" for number, line in zip(numbers, source_lines(1, 60), strict=True)]
-    assert talk.bash("cat b.tsv", "\n".join(lines)).split("\n")[:-1:2] == [lines[0], lines[30]]
+def test_an_error_and_its_trace_stay_however_often_they_were_shown(talk):
+    trace = "".join(f"  in step_{number} of the job\n" for number in range(20)) + "KeyError: 'name'"
+    steps = "".join(f"{line.strip()}\n" for line in source_lines(1, 40))
+    talk.bash("./job | cat", f"{steps}{trace}\nattempt one\n")
+    shown = talk.bash("./job", f"{steps}{trace}\nattempt two\n")
+    assert talk.filter == "already-shown"
+    assert trace in shown
 
 
-@pytest.mark.parametrize("wrote_it", [True, False])
-def test_a_diff_keeps_its_headers_and_the_changes_that_the_model_did_not_write(talk, wrote_it):
-    if wrote_it:
-        talk.memory.begin_turn([("Write", {"file_path": "a.py", "content": FILE})])
-    talk.bash("cat a.py", FILE)
-    added = "".join(f"+{line}\n" for line in source_lines(1, 60))
-    shown = talk.bash(
-        "git diff", f"diff --git a/a.py b/a.py\n--- /dev/null\n+++ b/a.py\n@@ -0,0 +1,60 @@\n{added}"
-    )
-    assert "a.py" in shown
-    assert "@@ -0,0 +1,60 @@\n+    value_1 " in shown
-    assert "[eco: 59 lines as in your Write input]" in shown if wrote_it else added.rstrip() in shown
+def test_error_words_in_a_source_file_are_no_errors(talk):
+    text = FILE.replace("value_30 = ", "raise ValueError or ")
+    talk.bash("cat a.py", text)
+    assert "ValueError" not in talk.bash("head -70 a.py", text)
+
+
+WARNING = (
+    "/opt/lib/arrays.py:147: DeprecationWarning: `np.float` is a deprecated alias for the builtin `float`. "
+    "To silence this warning, use `float` by itself. Doing this will not modify any behavior and is safe.\n"
+    "If you specifically wanted the numpy scalar type, use `np.float64` here, as the release notes explain.\n"
+    "  return np.issubdtype(dtype, np.float) and not np.issubdtype(dtype, np.complexfloating)\n"
+)
+
+
+def test_a_warning_that_every_run_prints_is_given_once(talk):
+    assert WARNING in talk.bash("./check unit", f"{WARNING}3 passed, 1 warning")
+    for suite in ("api", "unit", "api", "cli"):
+        mark, total, _ = talk.bash(f"./check {suite}", f"{WARNING}{talk.memory.used_tokens} passed").split(
+            "\n"
+        )
+        assert re.match(r'\[eco: 3 lines of warnings as in bash#1 `./check unit`, from "DeprecationW', mark)
+        assert total.endswith(" passed")
+
+
+@pytest.mark.parametrize(
+    ("command", "first", "second"),
+    [
+        ("./other", WARNING, WARNING),
+        ("./check api", WARNING, WARNING.replace("float64", "float32")),
+        ("./check api", f"E   {WARNING}", f"E   {WARNING}"),
+        ("./check api | grep -A2 Warning", WARNING, WARNING),
+    ],
+    ids=["another program", "another text", "it failed a test", "it was searched for"],
+)
+def test_a_warning_that_is_news_stays(talk, command, first, second):
+    talk.bash("./check unit", f"{first}done")
+    assert second in talk.bash(command, f"{second}finished")
+
+
+def test_a_second_diff_keeps_every_header(talk):
+    def diff_of(name, first):
+        added = "".join(f"+{line}\n" for line in source_lines(first, first + 29))
+        return f"diff --git a/{name} b/{name}\n--- /dev/null\n+++ b/{name}\n@@ -0,0 +1,30 @@\n{added}"
+
+    talk.bash("git diff", diff_of("a.py", 1) + diff_of("b.py", 101))
+    shown = talk.bash("git diff", diff_of("a.py", 1) + diff_of("b.py", 101) + diff_of("c.py", 201))
+    assert shown.count("[eco: ") == 2
+    for name in ("a.py", "b.py", "c.py"):
+        assert f"diff --git a/{name} b/{name}\n--- /dev/null\n+++ b/{name}\n@@ -0,0 +1,30 @@\n+" in shown
+
+
+def test_a_file_that_the_model_wrote_is_known_until_that_call_is_forgotten(talk):
+    (label,) = talk.memory.begin_turn([("Write", {"file_path": "/app/a.py", "content": FILE})])
+    assert "lines as in your Write of `/app/a.py`]" in talk.bash("cat a.py", FILE)
+    talk.bash("true", "")
+    talk.memory.forget(label)
+    assert talk.bash("cat a.py", FILE) == FILE.rstrip()
+
+
+def test_a_read_after_a_masked_one_gives_the_text_though_another_view_is_left(talk):
+    talk.bash("head -30 a.py", source(1, 30))
+    talk.bash("tail -30 a.py", source(31, 60))
+    talk.memory.forget("bash#1")
+    assert talk.bash("cat a.py", FILE) == FILE.rstrip()
+
+
+def test_a_read_after_a_refused_edit_gives_the_text(talk):
+    read(talk, "/a.py", FILE)
+    refused = Receipt("Edit", "/a.py", action=Action.WRITE, failed=True)
+    talk.memory.remember(refused, "old_string was not found. Read the file again.")
+    assert read(talk, "/a.py", FILE) == FILE
 
 
 def test_nothing_refers_to_what_was_forgotten(talk):
@@ -185,33 +284,20 @@ def test_another_programs_conversation_gets_only_exact_repeats_of_commands(tmp_p
     assert filters == [None, None, None, "identical", None, None]
 
 
-def read(talk, path, text, tool="Read"):
-    """What the model is given for a tool's own text."""
-    action = Action.READ if tool == "Read" else Action.SEARCH
-    result = with_eco(ToolResult(text), Receipt(tool, path, action=action), talk.context)
+def read(talk, path, text, *, is_partial=False):
+    """What the model is given for a Read."""
+    receipt = Receipt("Read", path, action=Action.READ)
+    result = with_eco(ToolResult(text, is_partial=is_partial), receipt, talk.context)
     talk.memory.remember(result.receipt, result.text)
     return result.text
 
 
-def test_a_last_newline_is_not_counted_as_a_line(talk):
-    read(talk, "/a.py", f"[lines 1-60 of 60]\n{FILE}")
-    assert "[eco: 59 lines as in" in read(talk, "/b.py", f"[lines 2-61 of 61]\n{FILE}")
-
-
-@pytest.mark.parametrize(
-    "cut",
-    [
-        "[lines 1-60 of 900; go on with offset=61]",
-        "[7 more of 67 matches: narrow the search, or go on with offset=60]",
-        "61:var table = [1, 2, [cut at column 501]",
-        "61:[from column 900] 7, 8];",
-        "[context cut: Read shows the rest]",
-    ],
-)
-def test_what_a_tool_has_cut_itself_is_never_called_identical(talk, cut):
-    shown = [read(talk, "/a.py", f"{FILE}{cut}") for _ in range(2)][-1]
+def test_a_page_of_a_file_is_never_called_identical_and_keeps_its_header(talk):
+    header = "[lines 1-60 of 900; go on with offset=61]"
+    for _ in range(2):
+        shown = read(talk, "/a.py", f"{header}\n{FILE}", is_partial=True)
     assert "lines as in" in shown
-    assert cut in shown
+    assert shown.startswith(header)
 
 
 def test_output_whose_middle_was_dropped_is_never_called_identical(talk):
@@ -231,59 +317,39 @@ def test_asking_again_in_another_way_gives_the_text(talk):
 
 def test_a_result_that_a_hook_replaced_is_a_second_reading_too(talk):
     talk.bash("cat a.py", FILE)
-    talk.memory.remember(Receipt("Bash", "cat a.py"), source(1, 1) + source(101, 159))
-    assert talk.bash("head -50 a.py", source(1, 50)).split("\n")[:2] == source_lines(1, 2)
+    talk.memory.remember(Receipt("Bash", "cat a.py"), source(1, 2) + source(101, 159))
+    assert talk.bash("head -50 a.py", source(1, 50)) == source(1, 50).rstrip()
 
 
-DRESSES = {"cat a.py": "", "nl a.py": "{}\t", "grep -n '' a.py": "{}:", "grep -Hn '' a.py": "a.py:{}:"}
-GUTTER = re.compile(r"(a\.py:|)(\d+)([\t:])|")
 # Lines that differ only in their white space must not pass for each other.
-ranges = st.tuples(st.integers(1, 60), st.integers(0, 30), st.sampled_from(["", "", "", " ", "\r"]))
-views = st.tuples(st.sampled_from(list(DRESSES)), st.integers(1, 3), st.lists(ranges, min_size=1, max_size=3))
+ranges = st.tuples(st.integers(1, 40), st.integers(0, 50), st.sampled_from(["", "", "", " ", "\r"]))
+views = st.tuples(st.sampled_from(["cat a.py", "less a.py"]), st.lists(ranges, min_size=1, max_size=3))
 
 
-@given(st.lists(views, max_size=6))
+@given(st.lists(views, max_size=8))
 def test_a_reader_can_rebuild_every_output_from_the_marks(calls):
     with tempfile.TemporaryDirectory() as folder:
         talk, seen = Talk(folder), []
-        for command, first, pieces in calls:
-            bodies = [line + end for at, more, end in pieces for line in source_lines(at, at + more)]
-            lines = [DRESSES[command].format(at) + body for at, body in enumerate([*bodies, "end"], first)]
+        for command, pieces in calls:
+            lines = [line + end for at, more, end in pieces for line in source_lines(at, at + more)]
+            lines.append("end")
             shown = re.sub(r"\s\[full output: \S+$", "", talk.bash(command, "\n".join(lines))).split("\n")
             assert expanded(shown, seen) == lines
-            seen.append((command, shown))
+            seen.append((command, lines))
+            talk.bash("true", "")  # Otherwise the next read would be asking again.
 
 
 def expanded(shown, seen):
-    """As a model would: from the quoted call and the lines that it has, without counting calls."""
-    if repeat := re.fullmatch(r'\[eco: identical to .*`(.*)`(?:, the one with "(.*)")?\]', shown[0]):
-        (lines,) = {
-            tuple(expanded(lines, seen[:at]))
-            for at, (command, lines) in enumerate(seen)
-            if command == repeat[1] and "identical" not in lines[0]
-            if not repeat[2] or any(line.strip()[:60] == repeat[2] for line in lines)
-        }
-        return list(lines)
-    rebuilt, calls = [], {}
+    """As a model would: from the quoted call's latest result that has the line above."""
+    if repeat := re.fullmatch(r"\[eco: identical to .*`(.*)`\]", shown[0]):
+        return next(lines for command, lines in reversed(seen) if command == repeat[1])
+    rebuilt = []
     for line in shown:
-        if mark := re.fullmatch(r"\[eco: (\d+) lines as in (\S+)(?: `(.*)`)?\]", line):
-            call = calls.setdefault(mark[2], mark[3])
-            rebuilt += only_reading(rebuilt[-1], int(mark[1]), [text for by, text in seen if by == call])
+        if mark := re.fullmatch(r"\[eco: (\d+) lines as in \S+ `(.*)`\]", line):
+            above = rebuilt[-1]
+            source = next(lines for command, lines in reversed(seen) if command == mark[2] and above in lines)
+            start = source.index(above) + 1
+            rebuilt += source[start : start + int(mark[1])]
         else:
             rebuilt.append(line)
     return rebuilt
-
-
-def only_reading(above, count, results):
-    """What follows a line in these results, behind that line's gutter. All of them must agree."""
-    path, number, separator = GUTTER.match(above).groups()
-    passages = [
-        [GUTTER.sub("", line, 1) for line in lines[at + 1 : at + 1 + count]]
-        for lines in results
-        for at, line in enumerate(lines)
-        if GUTTER.sub("", line, 1) == GUTTER.sub("", above, 1)
-    ]
-    (bodies,) = {tuple(one) for one in passages if len(one) == count and "[eco" not in "".join(one)}
-    if not number:
-        return bodies
-    return [f"{path}{at}{separator}{body}" for at, body in enumerate(bodies, int(number) + 1)]
