@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import anyio
 
+# Judgements: far more than a person queues, and little enough to hold in memory.
 MAX_REQUESTS = 1_000
 MAX_BYTES = 64 << 20
 TOO_MUCH = f"{MAX_REQUESTS:,} requests, or {MAX_BYTES >> 20} MiB of them, are waiting already"

@@ -41,4 +41,5 @@ class PendingRequest(Generic[C]):
 
 
 def unserved(command: Prompt | Request, outcome: Outcome, why: str) -> TurnEnded | Failed:
+    """Returns the reply to a command that will not be carried out."""
     return TurnEnded(command.id, outcome, why) if isinstance(command, Prompt) else Failed(command.id, why)

@@ -159,12 +159,14 @@ class Prompts:
         return [Text(note) for note in submitted.notes]
 
     async def _announce(self, typed: Prompt, prompt: Prompt, *, joined: bool) -> None:
+        """Tells undo and the frontend that a prompt goes to the model. `typed` is before its expansion."""
         prompt_id = prompt.id if isinstance(prompt.id, str) else str(uuid.uuid4())
         await self._undo.begin_prompt(prompt_id, Message("user", typed.content).text, joined=joined)
         self._services.frontend.emit(Prompted(prompt_id, prompt.content, joined))
 
 
 def _content_of(prompt: Prompt, left_over: list[Content], services: SessionServices) -> list[Text | Image]:
+    """Returns what the model is sent for a prompt, after any prompts that a stopped server left waiting."""
     latest, earlier = _acceptable_blocks(prompt.content), []
     if not latest:
         raise UsageError("The prompt is empty.")
@@ -179,7 +181,7 @@ def _acceptable_blocks(content: Content) -> list[Text | Image]:
 
 
 def _acceptable(block: Text | Image) -> Text | Image:
-    """A block that the API refused would stay in the history and fail every later request."""
+    """Returns the block in a form that the API takes. One that it refused would fail every later request."""
     if isinstance(block, Text):
         return replace(block, text=block.text.replace("\0", "\ufffd"))
     try:

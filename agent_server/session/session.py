@@ -84,9 +84,7 @@ class Session:
         if isinstance(command, Answer):
             frontend.answer(command)
         elif isinstance(command, Interrupt):
-            candidates = self._interruptible()
-            for pending in [pending for pending in candidates if pending.started] or candidates[:1]:
-                pending.scope.cancel()
+            self._interrupt()
             self._emit(Done(id=command.id))
         else:
             await self.backpressure.wait_for_room(give_up=lambda: frontend.is_asking)
@@ -168,6 +166,13 @@ class Session:
         self._unfinished.remove(pending)
         self.backpressure.remove(pending.size)
         pending.done.set()
+
+    def _interrupt(self) -> None:
+        """Ends the work that is running. If none has started yet, it ends the next."""
+        candidates = self._interruptible()
+        running = [pending for pending in candidates if pending.started]
+        for pending in running or candidates[:1]:
+            pending.scope.cancel()
 
     def _interruptible(self) -> list[PendingRequest[Any]]:
         return [pending for pending in self._unfinished if pending.is_interruptible]

@@ -16,6 +16,7 @@ from protocol.framing import encode_json
 from protocol.messages import Message, Usage
 
 VERSION = 3
+# A judgement of how much to hold in memory while the disk cannot be written.
 _MAX_UNWRITTEN_BYTES = 16 << 20
 
 
@@ -74,10 +75,11 @@ class Moved(_Record, frozen=True, tag="cwd"):
 
 
 Record = Said | Replaced | Masked | Retracted | Moved
+_DECODER = msgspec.json.Decoder(Header | Record)
 
 
 class Transcript:
-    """The caller holds the session folder's lock."""
+    """Reads and appends one session's records. The caller holds the session folder's lock."""
 
     def __init__(
         self, path: Path, cwd: Path, on_problem: Callable[[str], None], snapshot: Callable[[], list[Record]]
@@ -93,14 +95,17 @@ class Transcript:
         self._is_older_format = False
 
     def read(self) -> Iterator[Record]:
+        """Yields the stored records, and then reports the lines that it had to skip."""
         damaged = 0
         try:
             header = read_header(self._path)
-            self._is_older_format = bool(header and header.version < VERSION)
+            self._is_older_format = header is not None and header.version < VERSION
             for record in read_records(self._path):
-                self._has_records |= bool(record)
-                damaged += record is None
-                yield from [record] if record else []
+                if record is None:
+                    damaged += 1
+                else:
+                    self._has_records = True
+                    yield record
         except OSError as error:
             raise UsageError(f"cannot read {self._path}: {error.strerror}") from None
         if damaged:
@@ -114,6 +119,7 @@ class Transcript:
         self.flush()
 
     def catch_up(self) -> None:
+        """Tries once more to write what could not be written earlier."""
         if self._failing:
             self.flush()
 
@@ -142,12 +148,15 @@ class Transcript:
 
     def _write(self, descriptor: int) -> None:
         size = os.fstat(descriptor).st_size
-        # A line that a crash tore is closed off, not overwritten.
-        opening = self._header if not size else b"" if os.pread(descriptor, 1, size - 1) == b"\n" else b"\n"
-        records: bytes | bytearray | None = self._unwritten
-        if records is None or (self._has_records and not size):  # Or the file was deleted under the session.
-            records = b"".join(map(_line, self._snapshot()))
-        data = opening + records
+        was_deleted = self._has_records and not size
+        if self._unwritten is None or was_deleted:
+            data = b"".join(map(_line, self._snapshot()))
+        else:
+            data = bytes(self._unwritten)
+        if not size:
+            data = self._header + data
+        elif os.pread(descriptor, 1, size - 1) != b"\n":
+            data = b"\n" + data  # A line that a crash tore is closed off, not overwritten.
         try:
             while data:
                 data = data[os.write(descriptor, data) :]
@@ -178,12 +187,12 @@ def read_header(path: Path) -> Header | None:
 
 
 def read_records(path: Path) -> Iterator[Record | None]:
-    """None stands for a line that cannot be read."""
-    decoder = msgspec.json.Decoder(Header | Record)
+    """Yields each record after the header, and None for a line that cannot be read."""
     with path.open("rb") as file:
         for line in file:
             try:
-                if not isinstance(record := decoder.decode(line), Header):
-                    yield record
+                record = _DECODER.decode(line)
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                yield None
+                record = None
+            if not isinstance(record, Header):
+                yield record

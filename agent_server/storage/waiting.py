@@ -28,6 +28,7 @@ class WaitingPrompts:
                     self.left_over[path] = msgspec.json.decode(path.read_bytes(), type=Content)
 
     def keep(self, content: Content) -> Path:
+        """Stores a prompt under a name that sorts after all earlier ones, and returns the file."""
         self._make_resumable()
         self._last_number = max(self._last_number + 1, time.time_ns())
         path = self._folder / f"waiting-{self._last_number}.json"

@@ -75,7 +75,7 @@ def finished(call: DescribedCall, cwd: str, result: ToolResult, output: Any) -> 
 
 
 def _path_of(call: DescribedCall, cwd: str) -> str:
-    """Absolute, unless it starts with what only the tool can expand."""
+    """Returns the path that a call names: absolute, unless it starts with what only the tool can expand."""
     path = call.use.input.get("file_path") or call.use.input.get("path")
     if call.kind == "other" or not isinstance(path, str):
         return ""
@@ -83,7 +83,7 @@ def _path_of(call: DescribedCall, cwd: str) -> str:
 
 
 def _intended_diff(call: DescribedCall, cwd: str, preview: Preview = lambda use, path: None) -> list[Json]:
-    """In its file if possible, as a few words alone are hard to judge."""
+    """Returns an edit as a diff: of its whole file if possible, as a few words alone are hard to judge."""
     if call.kind != "edit" or not (path := _path_of(call, cwd)):
         return []
     everywhere = [_prose("Every occurrence is replaced.")] if call.use.input.get("replace_all") else []
@@ -108,12 +108,13 @@ def _patch(output: Json) -> Json:
 
 
 def _side(hunk: Json, mark: str) -> str:
-    lines = hunk["lines"]
-    return "".join(
-        line[1:] + ("" if following.startswith("\\") else "\n")
-        for line, following in zip(lines, [*lines[1:], ""], strict=True)
-        if line[0] in (" ", mark)
-    )
+    """Returns a hunk's text before the change, for the mark "-", or after it, for "+"."""
+    lines, text = hunk["lines"], []
+    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        if line[0] in (" ", mark):
+            lacks_newline = following.startswith("\\")
+            text.append(line[1:] if lacks_newline else f"{line[1:]}\n")
+    return "".join(text)
 
 
 def _diff(path: str, old: str | None, new: str) -> Json:
@@ -129,6 +130,6 @@ def _prose(text: str) -> Json:
 
 
 def _verbatim(text: str) -> Json:
-    """Editors render text as Markdown."""
+    """Returns the text in a code fence longer than any inside it, since editors render Markdown."""
     fence = "`" * (max(map(len, re.findall("`{3,}", text)), default=2) + 1)
     return _prose("\n".join((fence, text.removesuffix("\n"), fence)))

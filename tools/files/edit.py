@@ -60,10 +60,10 @@ def _was_shown(content: bytes, arguments: EditInput, context: ToolContext) -> bo
     """Whether old_string occurs once, in lines that a search or a command showed as this file's."""
     text, old = with_lf(content), with_lf(arguments.old_string.encode())
     start = text.find(old)
-    if not context.memory or start < 0 or text.find(old, start + 1) >= 0:
+    is_unique = start >= 0 and text.find(old, start + 1) < 0
+    if not context.memory or not is_unique:
         return False
-    end = text.find(LF, start + len(old) - 1)
-    lines = text[text.rfind(LF, 0, start) + 1 : None if end < 0 else end].split(LF)
+    lines = _whole_lines(text, start, start + len(old))
     if max(map(len, lines)) > SHOWN_LINE_BYTES:
         lines = old.split(LF)
     name = Path(arguments.file_path).name
@@ -76,11 +76,18 @@ def _was_shown(content: bytes, arguments: EditInput, context: ToolContext) -> bo
     return bool(shown) and all(readable(line.strip()) in shown for line in lines)
 
 
+def _whole_lines(text: bytes, start: int, end: int) -> list[bytes]:
+    """Returns the lines that a stretch of the text touches."""
+    first = text.rfind(LF, 0, start) + 1
+    last = text.find(LF, end - 1)
+    return text[first : last if last >= 0 else len(text)].split(LF)
+
+
 def edited(path: Path, content: bytes, arguments: EditInput) -> tuple[bytes, str]:
     """The file's text after the edit, and a note on where it changed."""
     old, new = with_lf(arguments.old_string.encode()), arguments.new_string.encode()
     if is_cr_only(content):
-        content, old, new = (with_lf(text).replace(CR, LF) for text in (content, old, new))
+        content, old, new = content.replace(CR, LF), old.replace(CR, LF), with_lf(new).replace(CR, LF)
         text, note = _replaced(path, content, old, new, arguments.replace_all)
         return text.replace(LF, CR), note
     sources = notebook.sources(path, content)
@@ -119,9 +126,9 @@ def _check_encoding(text: bytes, old: bytes, new: bytes) -> None:
     if b"\x1b" in text and _ISO_2022_SHIFT in text:
         raise ToolError(f"{NOT_UTF8} it cannot be edited safely. Convert it with iconv first.")
     is_ascii = old.isascii() and new.isascii()
-    follows_high_byte = (not text[at - 1 : at].isascii() for at in _places(text, old, step=len(old)))
-    may_split_character = old[0] >= _FIRST_TRAIL_BYTE and not text.isascii() and any(follows_high_byte)
-    if (is_ascii and not may_split_character) or is_utf8(text):
+    if is_ascii and not _may_split_character(text, old):
+        return
+    if is_utf8(text):
         return
     if not is_ascii:
         raise ToolError(f"{NOT_UTF8} only ASCII can be edited in it. Convert it with iconv first.")
@@ -131,25 +138,36 @@ def _check_encoding(text: bytes, old: bytes, new: bytes) -> None:
     )
 
 
+def _may_split_character(text: bytes, old: bytes) -> bool:
+    """Returns whether a match could start at the second byte of a character, in an East Asian encoding."""
+    if old[0] < _FIRST_TRAIL_BYTE or text.isascii():
+        return False
+    return any(not text[at - 1 : at].isascii() for at in _places(text, old, step=len(old)))
+
+
 def _replace_among_crlf(content: bytes, text: bytes, old: bytes, new: bytes) -> bytes:
     """Matches in `text`, which is `content` with LF alone, and replaces in `content`."""
     if len(content) - len(text) == content.count(LF):  # Every line ends in CRLF.
         return content.replace(old.replace(LF, CRLF), with_lf(new).replace(LF, CRLF))
+    # Where in `text` each CR is missing. A place in `text` lies one byte later for each of those before it.
     dropped = [match.start() - count for count, match in enumerate(re.finditer(CRLF, content))]
     last_end = content.rfind(LF)
     result, done, line_end = bytearray(), 0, -1
     for at in _places(text, old, step=len(old)):
         check_cancelled()
-        start, end = (place + bisect_left(dropped, place) for place in (at, at + len(old)))
+        start = at + bisect_left(dropped, at)
+        end = at + len(old) + bisect_left(dropped, at + len(old))
         if line_end < start:
             line_end = content.find(LF, min(start, last_end))
+        own_ending = end_of(content[line_end - 1 : line_end + 1])
         result += content[done:start]
-        result += with_ends_of(content[start:end], new, end_of(content[line_end - 1 : line_end + 1]))
+        result += with_ends_of(content[start:end], new, own_ending)
         done = end
     return bytes(result) + content[done:]
 
 
 def _places(text: bytes, old: bytes, step: int) -> Iterator[int]:
+    """Yields where `old` occurs. After each, the search goes on `step` bytes later."""
     at = text.find(old)
     while at >= 0:
         yield at

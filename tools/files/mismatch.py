@@ -1,4 +1,11 @@
-"""Why an Edit found nothing: the nearest text, so that the next try needs no further Read."""
+"""Why an Edit found nothing: the nearest text, so that the next try needs no further Read.
+
+Three searches are tried in turn: the same text but for whitespace, the place that most of its lines vote
+for, and the line most like its longest. For `retrun x` in a file with `return x`, the answer is:
+
+    old_string was not found. The nearest text is line 7:
+    return x
+"""
 
 from bisect import bisect_right
 from collections import Counter
@@ -12,13 +19,16 @@ from eco.text import both_ends, readable
 from tools.user_files.line_ends import LF
 
 WHITESPACE = b" \t\r\n\f\v"
+# These are judgements that keep a failed Edit short and quick.
 QUOTED_CHARACTERS = 1500
 COMPARED_BYTES = 200
 SEARCHED_LINES = 100_000
+COMPARED_WORDS = 10
+COMPARED_LINES = 20
 
 
 def explain_missing(text: bytes, old: bytes) -> str:
-    """Both have LF line ends."""
+    """Returns the error for an `old` that is not in `text`. Both have LF line ends."""
     lines = text.split(LF)
     if span := _same_but_for_whitespace(text, old):
         lead = "old_string was not found. It differs only in whitespace from"
@@ -34,12 +44,16 @@ def explain_missing(text: bytes, old: bytes) -> str:
 
 
 def _same_but_for_whitespace(text: bytes, old: bytes) -> range | None:
+    """Returns the lines where the two match once all whitespace is taken out."""
     wanted = old.translate(None, WHITESPACE)
     start = text.translate(None, WHITESPACE).find(wanted)
     if start < 0 or not wanted:
         return None
-    line_ends = list(accumulate(map(len, text.translate(None, WHITESPACE.replace(LF, b"")).split(LF))))
-    return range(bisect_right(line_ends, start), bisect_right(line_ends, start + len(wanted) - 1) + 1)
+    bare_lines = text.translate(None, WHITESPACE.replace(LF, b"")).split(LF)
+    line_ends = list(accumulate(map(len, bare_lines)))
+    first = bisect_right(line_ends, start)
+    last = bisect_right(line_ends, start + len(wanted) - 1)
+    return range(first, last + 1)
 
 
 def _most_alike(lines: list[bytes], wanted: list[bytes]) -> range | None:
@@ -59,8 +73,12 @@ def _most_alike(lines: list[bytes], wanted: list[bytes]) -> range | None:
 def _similar_line(lines: list[bytes], wanted: bytes) -> int | None:
     """difflib is slow, so it only sees the lines that share the most words."""
     wanted = wanted.strip()[:COMPARED_BYTES]
-    words = regex.findall(rb"\w+", wanted)[:10]
-    likely = nlargest(20, islice(lines, SEARCHED_LINES), key=lambda line: sum(map(line.__contains__, words)))
+    words = regex.findall(rb"\w+", wanted)[:COMPARED_WORDS]
+
+    def count_shared_words(line: bytes) -> int:
+        return sum(word in line for word in words)
+
+    likely = nlargest(COMPARED_LINES, islice(lines, SEARCHED_LINES), key=count_shared_words)
     by_start = {line.strip()[:COMPARED_BYTES]: line for line in likely}
     close = get_close_matches(wanted, by_start, n=1)
     return lines.index(by_start[close[0]]) if close and wanted else None

@@ -1,4 +1,9 @@
-"""The diff that a frontend shows, in time linear in the size of the file."""
+"""The diff that a frontend shows, in time linear in the size of the file.
+
+It is a greedy diff with anchors. Equal lines are skipped. At a difference, both sides are read on in step
+until a run of lines turns up that the other side has had too: the anchor. difflib then refines the short
+stretch before it. For `a b c` and `a x c`, the one hunk has the lines " a", "-b", "+x" and " c".
+"""
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -26,7 +31,7 @@ class Change(NamedTuple):
 
 
 def patch_fields(before: bytes, after: bytes) -> dict[str, Any]:
-    """Hunks that do not fit are left off, whole, and `patchTruncated` says so."""
+    """Returns `structuredPatch`. Hunks that do not fit are left off, whole, and `patchTruncated` says so."""
     start, end = _equal_ends(before, after)
     old, new = lines_of(before[start : len(before) - end]), lines_of(after[start : len(after) - end])
     skipped = before.count(LF, 0, start)
@@ -40,21 +45,23 @@ def patch_fields(before: bytes, after: bytes) -> dict[str, Any]:
         changes.append(change)
         nearby = old[max(change.old_start - CONTEXT_LINES, 0) : change.old_end + CONTEXT_LINES]
         lines = nearby + new[change.new_start : change.new_end]
-        room -= sum(map(len, lines)) + len(lines)
+        room -= sum(len(line) + 1 for line in lines)
         if room < 0:
             return {"structuredPatch": hunks, "patchTruncated": True}
-    return {"structuredPatch": [*hunks, _hunk(changes, old, new, skipped)] if changes else []}
+    if changes:
+        hunks.append(_hunk(changes, old, new, skipped))
+    return {"structuredPatch": hunks}
 
 
 def _equal_ends(before: bytes, after: bytes) -> tuple[int, int]:
     """How many bytes at the start and at the end are whole lines that no hunk needs."""
-    most, start, end = min(len(before), len(after)) - BLOCK_BYTES, 0, 0
+    most = min(len(before), len(after)) - BLOCK_BYTES
+    start = end = 0
     while start <= most and before[start : start + BLOCK_BYTES] == after[start : start + BLOCK_BYTES]:
         start += BLOCK_BYTES
-    while start + end <= most and after.endswith(
-        before[len(before) - end - BLOCK_BYTES : len(before) - end], 0, len(after) - end
-    ):
+    while start + end <= most and _block_from_end(before, end) == _block_from_end(after, end):
         end += BLOCK_BYTES
+    # Both move outwards to whole lines, and leave room for the context.
     stop = len(before) - end
     for _ in range(CONTEXT_LINES + 1):
         start = before.rfind(LF, 0, max(start - 1, 0)) + 1
@@ -62,7 +69,13 @@ def _equal_ends(before: bytes, after: bytes) -> tuple[int, int]:
     return start, len(before) - stop
 
 
+def _block_from_end(text: bytes, distance: int) -> bytes:
+    stop = len(text) - distance
+    return text[stop - BLOCK_BYTES : stop]
+
+
 def _changes(old: list[bytes], new: list[bytes]) -> Iterator[Change]:
+    """Yields the stretches that differ, in order. `i` counts lines in `old`, and `j` in `new`."""
     i = j = 0
     while True:
         while i < len(old) and j < len(new) and old[i] == new[j]:
@@ -73,9 +86,10 @@ def _changes(old: list[bytes], new: list[bytes]) -> Iterator[Change]:
         if max(old_end - i, new_end - j) > MAX_REFINED_LINES:
             yield Change(i, old_end, j, new_end)
         else:
-            for tag, a, b, c, d in SequenceMatcher(None, old[i:old_end], new[j:new_end]).get_opcodes():
+            matcher = SequenceMatcher(None, old[i:old_end], new[j:new_end])
+            for tag, old_from, old_to, new_from, new_to in matcher.get_opcodes():
                 if tag != "equal":
-                    yield Change(i + a, i + b, j + c, j + d)
+                    yield Change(i + old_from, i + old_to, j + new_from, j + new_to)
         i, j = old_end, new_end
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from eco.text import both_ends, readable
 from tools.base import ToolError
 from tools.files import notebook
-from tools.files.edit import EDIT, edited
+from tools.files.edit import EDIT, EditInput, edited
 from tools.files.patch import patch_fields
 from tools.files.spelling import as_spelt_on_disk
 from tools.files.write import WRITE
@@ -17,6 +17,7 @@ from tools.user_files.disk import MAX_EDITED_BYTES, open_regular
 from tools.user_files.encoding import text_of
 from tools.user_files.line_ends import with_lf
 
+# A judgement: both sides then fit in one frame, and nobody reads more before answering.
 MAX_PREVIEWED_BYTES = 100_000
 
 
@@ -30,15 +31,27 @@ def proposed_change(
     with suppress(ToolError, OSError, ValueError):
         file = as_spelt_on_disk(Path(os.path.expanduser(path)).absolute())
         if tool == WRITE.name:
-            old = _present_text(file, buffer) if buffer or os.path.lexists(file) else None
-            shown = old and both_ends(readable(old), "[... too large to show whole ...]", MAX_PREVIEWED_BYTES)
-            return (None if old is None else shown or ""), WRITE.parse(arguments).content
-        if tool == EDIT.name and (edit := EDIT.parse(arguments)).old_string:
-            old = _present_text(file, buffer)
-            new = edited(file, old, edit)[0] if len(old) <= MAX_PREVIEWED_BYTES else old
-            if len(new) <= MAX_PREVIEWED_BYTES:
-                return readable(notebook.rendered(file, old)), readable(notebook.rendered(file, new))
+            return _before_write(file, buffer), WRITE.parse(arguments).content
+        if tool == EDIT.name:
+            return _around_edit(file, buffer, EDIT.parse(arguments))
     return None
+
+
+def _before_write(file: Path, buffer: str | None) -> str | None:
+    if not buffer and not os.path.lexists(file):
+        return None
+    old = readable(_present_text(file, buffer))
+    return both_ends(old, "[... too large to show whole ...]", MAX_PREVIEWED_BYTES)
+
+
+def _around_edit(file: Path, buffer: str | None, edit: EditInput) -> tuple[str, str] | None:
+    old = _present_text(file, buffer)
+    if not edit.old_string or len(old) > MAX_PREVIEWED_BYTES:
+        return None
+    new, _ = edited(file, old, edit)
+    if len(new) > MAX_PREVIEWED_BYTES:
+        return None
+    return readable(notebook.rendered(file, old)), readable(notebook.rendered(file, new))
 
 
 def proposed_diff(tool: str, arguments: Mapping[str, Any], path: str) -> list[str]:

@@ -97,33 +97,47 @@ def _image(file: BinaryIO, path: Path, context: ToolContext) -> ToolResult:
 
 
 def _page(file: BinaryIO, arguments: ReadInput, total: int | None, version: FileVersion) -> str:
+    """Returns the header and the text of the page that was asked for, and notes it in `version`."""
     first, column = arguments.offset or 1, arguments.column or 1
     if not file.read(1):
         return "[empty file]"
     file.seek(-1, io.SEEK_CUR)
     _skip_lines(file, first - 1)
     _skip_columns(file, column - 1)
-    start, ahead = file.tell(), file.read(PAGE_BYTES + 1)
+    start = file.tell()
+    ahead = file.read(PAGE_BYTES + 1)
     if not ahead:
         size = "" if total is None else f", which has {counted(total, 'line')}"
         raise ToolError(f"Offset {first} is past the end of the file{size}.")
     page = _fitting(ahead, arguments.limit)
     if arguments.line_numbers:
-        sizes = accumulate(len(line) + GUTTER_BYTES for line in lines_of(page))
-        page = _fitting(page, len([size for size in sizes if size <= PAGE_BYTES]) or 1)
-    version.pages.add((start, start + len(page) if len(page) < len(ahead) else math.inf))
+        page = _fitting(page, _lines_that_fit_with_numbers(page))
+    has_more = len(page) < len(ahead)
+    version.pages.add((start, start + len(page) if has_more else math.inf))
+    header = _header(page, first, column, total, has_more=has_more)
+    if arguments.line_numbers:
+        page = b"".join(b"%6d\t%s" % numbered for numbered in enumerate(lines_of(page), first))
+    return f"{header}\n{readable(page)}"
+
+
+def _lines_that_fit_with_numbers(page: bytes) -> int:
+    sizes = accumulate(len(line) + GUTTER_BYTES for line in lines_of(page))
+    return max(sum(size <= PAGE_BYTES for size in sizes), 1)
+
+
+def _header(page: bytes, first: int, column: int, total: int | None, *, has_more: bool) -> str:
+    """Returns a line such as `[lines 1-812 of 2400; go on with offset=813]`."""
     last = first + page.count(b"\n", 0, -1)
     notes = [f"lines {first}-{last}" + ("" if total is None else f" of {total}")]
     if column > 1:
         notes.append(f"from column {column}")
     if not is_utf8(page) or b"\0" in page:
         notes.append("\ufffd stands for bytes that are not UTF-8 text")
-    if len(page) < len(ahead):
-        within_line = f"line cut, go on with offset={last} column={column + len(page)}"
-        notes.append(f"go on with offset={last + 1}" if page.endswith(b"\n") else within_line)
-    if arguments.line_numbers:
-        page = b"".join(b"%6d\t%s" % numbered for numbered in enumerate(lines_of(page), first))
-    return f"[{'; '.join(notes)}]\n{readable(page)}"
+    if has_more and page.endswith(b"\n"):
+        notes.append(f"go on with offset={last + 1}")
+    elif has_more:
+        notes.append(f"line cut, go on with offset={last} column={column + len(page)}")
+    return f"[{'; '.join(notes)}]"
 
 
 def _skip_lines(file: BinaryIO, count: int) -> None:
@@ -145,7 +159,7 @@ def _skip_columns(file: BinaryIO, count: int) -> None:
 
 
 def _fitting(ahead: bytes, limit: int | None) -> bytes:
-    """Whole lines, unless the first alone is more than a page."""
+    """Returns the whole lines that fit a page and the limit, or part of a line that is longer than a page."""
     if limit and ahead.count(b"\n") >= limit:
         ahead = b"\n".join(ahead.split(b"\n")[:limit]) + b"\n"
     if len(ahead) <= PAGE_BYTES:

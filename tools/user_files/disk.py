@@ -13,6 +13,7 @@ from typing import BinaryIO
 
 from anyio.from_thread import check_cancelled
 
+# Judgements: an edit holds several copies of the file in memory, and a lock is held for milliseconds.
 MAX_EDITED_BYTES = 32 << 20
 LOCK_SECONDS = 10
 
@@ -42,7 +43,7 @@ def check_size(path: Path, size: int) -> None:
 
 
 def content_to_change(path: Path) -> bytes | None:
-    """None if there is no file. Refuses one that may not be changed."""
+    """Returns a file's bytes, or None if there is no file. Refuses one that may not be changed."""
     if not os.path.lexists(path):
         return None
     with open_regular(path) as file:
@@ -55,7 +56,7 @@ def content_to_change(path: Path) -> bytes | None:
 
 
 def stamp_of(path: Path) -> tuple[int, ...]:
-    """Changes whenever the file does."""
+    """Returns a value that changes whenever the file does, and is empty if there is none."""
     with suppress(FileNotFoundError):
         status = path.lstat()
         return status.st_ino, status.st_size, status.st_mtime_ns

@@ -2,7 +2,7 @@
 
 import codecs
 
-SNIFFED_BYTES = 8000
+SNIFFED_BYTES = 8000  # As many as git looks at.
 # UTF-32 comes first, as its little-endian BOM starts with UTF-16's.
 _CODECS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -24,12 +24,12 @@ def is_wide(stored: bytes) -> bool:
 
 
 def is_binary(stored: bytes) -> bool:
-    """Judges by the start. A stray NUL in source code does not make it binary."""
+    """Returns whether a file starts with a NUL among many control characters. A stray NUL is not enough."""
     head = stored[:SNIFFED_BYTES]
     if b"\0" not in head or is_wide(head):
         return False
     controls = len(head) - len(head.translate(None, _CONTROLS))
-    return controls > 2 + len(head) // 100
+    return controls > 2 + len(head) // 100  # A judgement: text has next to none, and random bytes 11%.
 
 
 def is_other_unicode(head: bytes) -> bool:
@@ -51,12 +51,18 @@ def is_utf8(data: bytes) -> bool:
 
 def character_start(text: bytes, at: int) -> int:
     """The nearest place at or before `at` where UTF-8 can be cut."""
-    places = range(at, max(at - 4, -1), -1)
-    return next((place for place in places if place >= len(text) or text[place] & 0xC0 != 0x80), at)
+    for place in range(at, max(at - 4, -1), -1):
+        continues_a_character = place < len(text) and text[place] & 0xC0 == 0x80
+        if not continues_a_character:
+            return place
+    return at
 
 
 def text_of(stored: bytes) -> bytes:
-    """Without a BOM the bytes stay as they are, valid or not. Raises UnicodeDecodeError if they belie one."""
+    """Returns a file's bytes as UTF-8 without a BOM. With no BOM they stay as they are, valid or not.
+
+    Raises UnicodeDecodeError if they are not in the encoding that their BOM names.
+    """
     bom = bom_of(stored)
     body = stored.removeprefix(bom)
     return body.decode(_CODECS[bom]).encode() if bom in _CODECS else body

@@ -7,7 +7,7 @@ LF, CR, CRLF = b"\n", b"\r", b"\r\n"
 
 
 def lines_of(data: bytes) -> list[bytes]:
-    """With their ends. Unlike for `splitlines`, a lone CR ends no line."""
+    """Returns the lines with their ends. Unlike for `splitlines`, a lone CR ends no line."""
     return io.BytesIO(data).readlines()
 
 
@@ -21,12 +21,12 @@ def with_lf(data: bytes) -> bytes:
 
 
 def is_cr_only(content: bytes) -> bool:
-    """As on the classic Mac OS, and in some spreadsheets' exports."""
+    """Returns whether lines end in CR alone, as on the classic Mac OS and in some spreadsheets' exports."""
     return LF not in content and CR in content
 
 
 def with_file_ends(content: bytes, new: bytes) -> bytes:
-    """A new text for a whole file, which has `content` now."""
+    """Returns a new text for a whole file, with the line ends of the `content` that it replaces."""
     if is_cr_only(content):
         return with_lf(new).replace(LF, CR)
     return with_ends_of(content, new) if CRLF in content else new
@@ -37,7 +37,11 @@ def end_of(line: bytes) -> bytes:
 
 
 def with_ends_of(old: bytes, new: bytes, default: bytes = LF) -> bytes:
-    """A line that `old` has too ends as it did there. Any other ends like the line whose place it takes."""
+    """Returns `new` with the line ends of `old`, or with `default` if that has none.
+
+    Where they are mixed, a line that `old` has too ends as it did there, and any other ends like the line
+    whose place it takes: "a CRLF b LF" and "x LF b LF" give "x CRLF b LF".
+    """
     new = with_lf(new)
     if LF not in old:
         return new.replace(LF, default)

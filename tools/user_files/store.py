@@ -115,7 +115,7 @@ class HeldFile:
         return stored if lag is Lag.BEHIND else content
 
     def _in_editors_form(self, content: bytes) -> bytes:
-        """With a BOM and CRLF only if the editor's buffer has them."""
+        """Returns the content with a BOM and CRLF only if the editor's buffer has them."""
         if self._buffer is None:
             return content
         text = text_of(content)
@@ -131,7 +131,7 @@ def _buffer(editor: Editor, path: Path, stored: bytes | None) -> str | None:
 
 
 def _small_content(path: Path) -> bytes | None:
-    """As much as tells whether the file suits an editor."""
+    """Returns enough of a file to tell whether it suits an editor, or None if there is none."""
     if not os.path.lexists(path):
         return None
     with disk.open_regular(path) as file:

@@ -14,6 +14,7 @@ from protocol.framing import encodable
 from protocol.jsonrpc import Code, Error, Id, Response
 from tools.user_files.disk import FileRefused
 
+# A judgement: a permission question shows its diff on one of the last few buffers that were read.
 _REMEMBERED_FILES = 16
 # A request cannot be withdrawn, so after an interrupt a change needs its answer to be finished and recorded.
 _GRACE_SECONDS = 1
@@ -46,7 +47,9 @@ class EditorBuffers:
         self._last_read.pop(path, None)
         match await self._ask("fs/read_text_file", path):
             case Response(result={"content": str(text)}, error=None):
-                self._last_read = dict([*self._last_read.items(), (path, text)][-_REMEMBERED_FILES:])
+                self._last_read[path] = text
+                for oldest in list(self._last_read)[:-_REMEMBERED_FILES]:
+                    del self._last_read[oldest]
                 return text
         return None
 

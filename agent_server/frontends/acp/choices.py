@@ -21,17 +21,24 @@ class _Choices(Struct, frozen=True, omit_defaults=True):
 
 
 def remember(before: SessionInfo, now: SessionInfo) -> None:
-    changed = {
-        name: getattr(now, name) for name in ("mode", "model") if getattr(now, name) != getattr(before, name)
-    }
-    if changed:
-        path = _path(now.session_id)
-        with suppress(OSError):
-            write_private(path, msgspec.json.encode(replace(_load(path), **changed)))
+    """Stores the mode or the model if it has changed."""
+    if (now.mode, now.model) == (before.mode, before.model):
+        return
+    path = _path(now.session_id)
+    chosen = _load(path)
+    if now.mode != before.mode:
+        chosen = replace(chosen, mode=now.mode)
+    if now.model != before.model:
+        chosen = replace(chosen, model=now.model)
+    with suppress(OSError):
+        write_private(path, msgspec.json.encode(chosen))
 
 
 def resuming(session_id: str, options: SessionOptions, models: Sequence[str]) -> SessionOptions:
-    """Bypassing permissions has to be chosen afresh, and a model off the menu may be another provider's."""
+    """Returns the options with the session's stored choices.
+
+    Bypassing permissions has to be chosen afresh, and a model off the menu may be another provider's.
+    """
     chosen = _load(_path(session_id))
     mode = options.permissions.mode if chosen.mode in (None, Mode.BYPASS) else chosen.mode
     model = chosen.model if chosen.model in models else options.model
