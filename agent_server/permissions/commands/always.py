@@ -13,6 +13,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from agent_server.permissions.commands.expansion import WILDCARD
 from agent_server.permissions.commands.parts import allowable_words, unexpanded_words
 from agent_server.permissions.commands.paths import CommandPaths
 from agent_server.permissions.commands.patterns import USUAL_OPTIONS, CommandPattern, exact_command_rule
@@ -21,7 +22,7 @@ from eco.command.parse import Part
 from tools.paths import resolved
 
 # With any arguments but `--output`, these only read.
-_GIT_READS = {"blame", "describe", "diff", "log", "ls-files", "merge-base", "rev-parse", "show", "status"}
+_GIT_READS = "blame check-ignore describe diff log ls-files ls-tree merge-base rev-parse show status"
 # Nearly every commit is preceded by these three, and none can do more than the others.
 _GIT_READS_BEFORE_A_COMMIT = ("status", "diff", "log")
 _GIT_DISCARDS = {"branch", "checkout", "clean", "reset", "restore", "rm", "stash", "switch", "worktree"}
@@ -54,21 +55,28 @@ class RuleOffer:
 
     def _wide_patterns(self, part: Part) -> list[str]:
         """Return patterns that also cover a part's harmless variants, if those are known."""
-        words = allowable_words(part)
-        if len(words) > 1 and words[0] == "git" and words[1] in _GIT_READS:
-            subcommands: Sequence[str] = [words[1]]
-            if words[1] in _GIT_READS_BEFORE_A_COMMIT and not self._hides_files:
-                subcommands = _GIT_READS_BEFORE_A_COMMIT
-            if _covers(f"git {words[1]}:*", part):
-                return [f"git {subcommand}:*" for subcommand in subcommands]
+        return self._git_read_patterns(part) or self._routine_patterns(part)
 
+    def _git_read_patterns(self, part: Part) -> list[str]:
+        """Return `git show:*` for `git show HEAD`. A `-C FOLDER` before the subcommand stays in the rule."""
+        if part.program != "git" or part.subcommand not in _GIT_READS.split():
+            return []
+        start = shlex.join(part.argv[:3]) if part.argv[1] == "-C" else "git"
+        if WILDCARD.search(start) or "$" in start or not _covers(f"{start} {part.subcommand}:*", part):
+            return []
+        if part.subcommand in _GIT_READS_BEFORE_A_COMMIT and not self._hides_files:
+            return [f"{start} {subcommand}:*" for subcommand in _GIT_READS_BEFORE_A_COMMIT]
+        return [f"{start} {part.subcommand}:*"]
+
+    def _routine_patterns(self, part: Part) -> list[str]:
+        """Return `uv run pytest:usual-options` for `uv run pytest -q tests`."""
         name_length = count_name_words(part.argv)
-        if name_length and self._paths.stays_inside(part):
-            argument_count = len(part.argv) - name_length
-            pattern = shlex.join(words[: len(words) - argument_count]) + USUAL_OPTIONS
-            if "*" not in pattern and _covers(pattern, part):
-                return [pattern]
-        return []
+        if not name_length or not self._paths.stays_inside(part):
+            return []
+        words = allowable_words(part)
+        argument_count = len(part.argv) - name_length
+        pattern = shlex.join(words[: len(words) - argument_count]) + USUAL_OPTIONS
+        return [pattern] if _covers(pattern, part) else []
 
     def _own_words(self, part: Part) -> list[str]:
         """Return a pattern of just the part's words, if they mean the same in any other command."""

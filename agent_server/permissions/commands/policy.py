@@ -20,6 +20,7 @@ from agent_server.permissions.files.policy import FilePolicy
 from agent_server.permissions.rules import Rule
 from agent_server.permissions.verdict import PLANNING, Allowed, Denied, MustAsk, Verdict, denied_by
 from eco.command.parse import Command, Part, parse_command
+from eco.command.syntax.heredocs import STAND_IN
 from protocol.commands import Mode
 from tools.files import READ
 from tools.paths import resolved
@@ -148,10 +149,9 @@ class CommandCheck:
             return Allowed()
         if question := self._its_files.check_staged_secrets(unallowed):
             return question
-        first = " ".join(parts.allowable_words(unallowed[0]))
         project = self._files.folders[0]
         offer = RuleOffer(self._paths, self._cwd, project, hides_files=bool(self._files.unreadable.rules))
-        return MustAsk(f"no rule allows `{first[:200]}`", offer.for_parts(unallowed))
+        return MustAsk(f"no rule allows `{_quote(unallowed[0])}`", offer.for_parts(unallowed))
 
     def _is_allowed(self, part: Part, patterns: Sequence[CommandPattern]) -> bool:
         """Say whether a part needs no rule, or has one."""
@@ -205,3 +205,9 @@ class CommandCheck:
             if any(pattern.may_deny(form, unexpanded) for _, pattern in self._deny):
                 return True
         return False
+
+
+def _quote(part: Part) -> str:
+    """Return the start of a part, for a question. The parse has no heredocs, so it is cut at the first."""
+    text, heredoc, _ = " ".join(parts.allowable_words(part)).partition(f"{STAND_IN}0")
+    return text[:200] + ("<<…" if heredoc else "")

@@ -32,6 +32,8 @@ from tests.agent_server.permissions.judge import ALLOW, ASK, Judge, git, put
         ("cargo test", ["cargo test -p a b -- --nocapture"], ["cargo publish", "cargo test --config x"]),
         ("go test ./...", ["go test -v -run=A -count 1 ./a"], ["go test -exec rm", "go test ./a -update"]),
         ("git status", ["git diff --stat", "git log -3"], ["git stash", "git -c a=b status"]),
+        ("git -C src log", ["git -C src diff"], ["git -C src push", "git -C src diff --output=a"]),
+        ("git -C $d log", [], ["d=/; git -C $d log"]),
         ("git add a", ["git add -A", "git add src/*.py b"], ["git add -f a", "git add -Af", "git add $f"]),
         ("git checkout -b a", ["git checkout -b b"], ["git checkout .", "git checkout -b b -f"]),
         (
@@ -103,6 +105,11 @@ def test_always_adding_files_does_not_cover_a_secret_one(root):
 
 def test_looking_at_the_status_does_not_open_diffs_where_files_are_hidden(root):
     assert Judge(root, deny="Read(*.csv)").bash("git status").suggested_rules == ("Bash(git status:*)",)
+
+
+def test_a_question_quotes_the_command_up_to_its_heredoc(root):
+    question = Judge(root).bash("git commit -m \"$(cat <<'EOF'\nAdd a\nEOF\n)\"")
+    assert question.reason == "no rule allows `git commit -m $(cat <<…`"
 
 
 def test_usual_options_of_an_unknown_command_are_refused(root):
