@@ -1,4 +1,16 @@
-"""A shell command, parsed once into the programs it runs. Filters and permissions share the parse."""
+"""A shell command, parsed once into the programs that it runs. Filters and permissions share the parse.
+
+The syntax tree is walked from the top, and each simple command in it becomes a part:
+
+    cd src && timeout 60 pytest -q 2> log | tail -n "$(nproc)"
+
+    cd src
+    pytest -q       piped, with a redirection to `log`; `timeout 60` is among its words, but not in `argv`
+    tail -n ...     fed
+    nproc           substituted
+
+The text of a `bash -c` is parsed too, and its parts follow that of the shell.
+"""
 
 from functools import lru_cache
 
@@ -17,19 +29,20 @@ from eco.command.syntax.words import text_of, words_of
 from eco.command.wrappers import unwrap
 from eco.text.pattern import Pattern
 
+# A command past either limit is not understood. The first keeps the walk within Python's recursion limit.
 MAX_DEPTH = 200
+# Each part inside a group carries a copy of the group's redirections. A judgement: more than people write.
 MAX_REDIRECTS = 16
 
 _PROGRAM_NAME = Pattern(r"[\w.+-]{1,24}")
-_SIMPLE = {"command", "declaration_command", "unset_command"}
+_SIMPLE_COMMANDS = {"command", "declaration_command", "unset_command"}
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
 # The grammar takes one of these for a program's name where it has missed a construct.
-_RESERVED = {"!", "{", "}", "[[", "]]", "if", "then", "else", "elif", "fi", "case", "esac", "for", "select"}
-_RESERVED |= {"while", "until", "do", "done", "coproc", "function"}
+_RESERVED_WORDS = "! { } [[ ]] if then else elif fi case esac for select while until do done coproc function"
 # Builtins that take a variable's name run the code in its subscript, however it was quoted.
 _TAKES_NAMES = {"read", "let", "unset", "declare", "typeset", "local", "export", "readonly"}
 _CODE_IN_SUBSCRIPT = Pattern(r"\w\[[^\]\[]*(?:\$\(|`)")  # a[$(code)]
-_SCRIPT_OPTION = Pattern(r"-[a-zA-Z]*c[a-zA-Z]*")
+_SCRIPT_OPTION = Pattern(r"-[a-zA-Z]*c[a-zA-Z]*")  # -c, -ec
 _DESCRIPTOR = Pattern(r"[0-9]+|-")
 
 
@@ -41,6 +54,7 @@ class Command(Struct, frozen=True):
     heredocs: tuple[Heredoc, ...] = ()
 
     def runs(self, program: str, *subcommands: str) -> bool:
+        """Say whether any part runs the program, with one of the subcommands if some are given."""
         return any(part.runs(program, *subcommands) for part in self.parts)
 
     def runs_any(self, *programs: str) -> bool:
@@ -48,168 +62,231 @@ class Command(Struct, frozen=True):
 
     @property
     def main_program(self) -> str:
-        """The name to file it under in statistics."""
-        names = [part.program for part in self.parts if part.prints and not part.fed] or [""]
-        name = next((name for name in names if role_of(name) not in (Role.SILENT, Role.ECHO)), names[0])
-        return name if _PROGRAM_NAME.fullmatch(name) else "other"
+        """The name to file the command under in statistics: `make` for `cd src && make | tail`."""
+        printing = [part.program for part in self.parts if part.prints and not part.fed]
+        notable = [name for name in printing if role_of(name) not in (Role.SILENT, Role.ECHO)]
+        candidates = notable or printing
+        # Statistics hold no arguments, so a name that could be one is left out.
+        if candidates and _PROGRAM_NAME.fullmatch(candidates[0]):
+            return candidates[0]
+        return "other"
 
 
 @lru_cache(maxsize=16)
 def parse_command(text: str) -> Command:
-    walk = _Walk()
-    walk.script(text, Part(), 0)
-    return Command(text, tuple(walk.parts), walk.understood, tuple(walk.heredocs))
+    """Parse any text. What cannot be parsed gives a command that is not `understood`, never an error."""
+    collector = _PartCollector()
+    collector.add_script(text, Part(), depth=0)
+    return Command(text, tuple(collector.parts), collector.understood, tuple(collector.heredocs))
 
 
-class _Walk:
-    """Collects parts. `around` holds what enclosing pipes and redirections give each part inside them."""
+class _PartCollector:
+    """Walks a tree and collects its parts.
+
+    Each method takes `around`, a part with no program of its own. It holds what the enclosing pipes, loops
+    and redirections give to every part inside them, and each new part starts as a copy of it.
+    """
 
     def __init__(self) -> None:
         self.parts: list[Part] = []
         self.heredocs: list[Heredoc] = []
         self.understood = True
 
-    def script(self, text: str, around: Part, depth: int) -> None:
+    def add_script(self, text: str, around: Part, depth: int) -> None:
         script = parse_script(text)
-        self.understood &= script.understood
+        if not script.understood:
+            self.understood = False
         self.heredocs += script.heredocs
-        self.visit(script.root, around, depth)
+        self._visit(script.root, around, depth)
 
-    def visit(self, node: Node, around: Part, depth: int) -> None:
+    def _visit(self, node: Node, around: Part, depth: int) -> None:
+        """Add the parts of any node."""
         depth += 1
         if depth > MAX_DEPTH:
             self.understood = False
-        elif node.type in _SIMPLE:
-            self.simple(node, around, depth)
+        elif node.type in _SIMPLE_COMMANDS:
+            self._visit_simple_command(node, around, depth)
         elif node.type == "redirected_statement":
-            self.redirected(node, around, depth)
+            self._visit_redirected(node, around, depth)
         elif node.type == "variable_assignment":
-            self.understood &= not _CODE_IN_SUBSCRIPT.search(text_of(node))
+            if _CODE_IN_SUBSCRIPT.search(text_of(node)):
+                self.understood = False
             self.parts.append(replace(around, assignments=(text_of(node),)))
-            self.children(node, around, depth)
+            self._visit_children(node, around, depth)
         elif node.type in ("for_statement", "while_statement"):
-            if variable := node.child_by_field_name("variable"):
-                values = [text_of(value) for value in node.children_by_field_name("value")] or [""]
-                self.parts.append(Part(assignments=tuple(f"{text_of(variable)}={value}" for value in values)))
-            self.children(node, replace(around, looped=True), depth)
+            self._visit_loop(node, around, depth)
         elif node.type == "test_command":
-            bracket = node.children[0].type
+            bracket = node.children[0].type  # `[` or `[[`
             self.parts.append(replace(around, words=(Word(bracket),), argv=(bracket,)))
-            self.children(node, around, depth)
+            self._visit_children(node, around, depth)
         elif node.type == "list":
-            for child in _flattened(node):
-                self.visit(child, around, depth)
+            for link in _flatten_list(node):
+                self._visit(link, around, depth)
         elif node.type == "pipeline":
             stages = node.named_children
             for index, stage in enumerate(stages):
-                self.visit(stage, _as_stage(around, index > 0, index < len(stages) - 1), depth)
+                self._visit(stage, _as_stage(around, fed=index > 0, piped=index < len(stages) - 1), depth)
         elif node.type in _SUBSTITUTIONS:
-            self.children(node, Part(substituted=True), depth)
-        elif node.type in REDIRECTS:
-            self.parts.append(_with_argv(self.redirect(node, around, depth)))
+            self._visit_children(node, Part(substituted=True), depth)
+        elif node.type in REDIRECTS:  # One with no command, as in `$(< file)`.
+            self.parts.append(_with_argv(self._apply_redirect(node, around, depth)))
         else:
-            self.children(node, around, depth)
+            self._visit_children(node, around, depth)
 
-    def children(self, node: Node, around: Part, depth: int) -> None:
+    def _visit_children(self, node: Node, around: Part, depth: int) -> None:
         for child in node.named_children:
-            self.visit(child, around, depth)
+            self._visit(child, around, depth)
 
-    def simple(self, node: Node, around: Part, depth: int) -> None:
+    def _visit_loop(self, node: Node, around: Part, depth: int) -> None:
+        """Add a loop's parts. `for x in a b` also counts as the assignments `x=a` and `x=b`."""
+        if variable := node.child_by_field_name("variable"):
+            values = [text_of(value) for value in node.children_by_field_name("value")] or [""]
+            self.parts.append(Part(assignments=tuple(f"{text_of(variable)}={value}" for value in values)))
+        self._visit_children(node, replace(around, looped=True), depth)
+
+    def _visit_simple_command(self, node: Node, around: Part, depth: int) -> None:
+        """Add the part for a program and its arguments, and after it the parts of their substitutions."""
         position = len(self.parts)
-        words = [] if node.type == "command" else [Word(text_of(node.children[0]))]
         arguments = []
         assignments = []
         for child in node.named_children:
             if child.type in REDIRECTS:
-                around = self.redirect(child, around, depth)
+                around = self._apply_redirect(child, around, depth)
             elif child.type == "variable_assignment":
                 if node.type == "command":
                     assignments.append(text_of(child))
                 else:  # To `export`, it is an argument.
                     arguments.append(child)
-                self.children(child, around, depth)
+                self._visit_children(child, around, depth)
             else:
                 arguments.append(child)
-                self.visit(child, around, depth)
-        words += words_of(arguments)
-        part = _with_argv(replace(around, words=(*words, *around.words), assignments=tuple(assignments)))
-        argv = part.argv
-        self.parts.insert(position, part)
-        self.understood &= part.program not in _RESERVED
-        self.understood &= not (part.program in ("printf", "test") and "-v" in argv)
-        if part.program in _TAKES_NAMES:
-            self.understood &= not any(map(_CODE_IN_SUBSCRIPT.search, (*argv, *assignments)))
-        if part.script and any(map(_SCRIPT_OPTION.fullmatch, argv[1 : argv.index(part.script, 1)])):
-            self.script(part.script, replace(around, words=()), depth)
+                self._visit(child, around, depth)
 
-    def redirected(self, node: Node, around: Part, depth: int) -> None:
+        words = words_of(arguments)
+        if node.type != "command":  # To the grammar, `export` and `unset` are keywords and not words.
+            words.insert(0, Word(text_of(node.children[0])))
+        words += around.words  # Those that follow a redirection, as `b` does in `a > f b`.
+        part = _with_argv(replace(around, words=tuple(words), assignments=tuple(assignments)))
+        self.parts.insert(position, part)
+
+        if _may_run_unseen_code(part):
+            self.understood = False
+        if script := _inline_script(part):
+            self.add_script(script, replace(around, words=()), depth)
+
+    def _visit_redirected(self, node: Node, around: Part, depth: int) -> None:
+        """Add the parts of a statement with redirections, and after them any parts in their targets."""
         body = node.child_by_field_name("body")
-        before, target = len(self.parts), around
+        start = len(self.parts)
+        redirected = around
         for child in node.named_children:
             if child != body:
-                target = self.redirect(child, target, depth)
-        later = self.parts[before:]
-        del self.parts[before:]
-        # The grammar hangs `a && b > f` on the whole list; bash gives the redirection to `b` alone.
-        while body and body.type in ("list", "pipeline"):
-            in_pipe = body.type == "pipeline"
-            *earlier, last = body.named_children if in_pipe else _flattened(body)
-            for index, child in enumerate(earlier):
-                self.visit(child, _as_stage(around, index > 0, True) if in_pipe else around, depth)
-            body, target = last, _as_stage(target, in_pipe, False)
-        if target.words and not (body and body.type in (*_SIMPLE, "redirected_statement")):
-            self.understood = False  # Words after the redirection, and no command to give them to.
-            later.append(_with_argv(target))
-            target = replace(target, words=())
-        if body:
-            self.visit(body, target, depth)
-        if len(self.parts) == before or not body:
-            self.parts.append(_with_argv(target))
-        self.parts += later
+                redirected = self._apply_redirect(child, redirected, depth)
+        parts_in_targets = self.parts[start:]
+        del self.parts[start:]
 
-    def redirect(self, node: Node, part: Part, depth: int) -> Part:
-        """`part` with this redirection applied."""
-        if len(part.redirects) >= MAX_REDIRECTS:  # Each part inside a group carries a copy of them.
+        # The grammar hangs `a && b > f` on the whole list, but bash gives the redirection to `b` alone.
+        while body and body.type in ("list", "pipeline"):
+            if body.type == "pipeline":
+                redirected = _as_stage(redirected, fed=True, piped=False)
+            body = self._visit_all_but_last(body, around, depth)
+
+        takes_words = body and (body.type in _SIMPLE_COMMANDS or body.type == "redirected_statement")
+        if redirected.words and not takes_words:  # As in `{ a; } > f b`. They may be a command.
+            self.understood = False
+            parts_in_targets.append(_with_argv(redirected))
+            redirected = replace(redirected, words=())
+        if body:
+            self._visit(body, redirected, depth)
+        if not body or len(self.parts) == start:  # With no command, `> f` still writes the file.
+            self.parts.append(_with_argv(redirected))
+        self.parts += parts_in_targets
+
+    def _visit_all_but_last(self, chain: Node, around: Part, depth: int) -> Node:
+        """Add the parts of a list or pipeline up to its last command, and return that one's node."""
+        if chain.type == "pipeline":
+            *earlier, last = chain.named_children
+            for index, stage in enumerate(earlier):
+                self._visit(stage, _as_stage(around, fed=index > 0, piped=True), depth)
+        else:
+            *earlier, last = _flatten_list(chain)
+            for link in earlier:
+                self._visit(link, around, depth)
+        return last
+
+    def _apply_redirect(self, node: Node, part: Part, depth: int) -> Part:
+        """Return the part with one more redirection. Commands inside the redirection are added as parts."""
+        if len(part.redirects) >= MAX_REDIRECTS:
             self.understood = False
             return part
         if node.type == "file_redirect":
-            self.children(node, Part(), depth)
+            self._visit_children(node, Part(), depth)
             return _with_file_redirect(node, part)
+
+        # A heredoc or herestring. The grammar makes whatever follows `<<EOF` on its line a child of it.
         for child in node.named_children:
             if child.type in REDIRECTS:
-                part = self.redirect(child, part, depth)
-            else:  # What follows `<<EOF` on its line is parsed as part of the heredoc.
-                self.visit(child, Part(fed=child.type == "pipeline", looped=part.looped), depth)
-        extra = tuple(words_of(node.children_by_field_name("argument")))
-        return replace(part, fed=True, words=part.words + extra)
+                part = self._apply_redirect(child, part, depth)
+            else:
+                self._visit(child, Part(fed=child.type == "pipeline", looped=part.looped), depth)
+        later_arguments = tuple(words_of(node.children_by_field_name("argument")))
+        return replace(part, fed=True, words=part.words + later_arguments)
 
 
-def _flattened(chain: Node) -> list[Node]:
-    """The grammar nests `a && b && c` one level for each link."""
-    later: list[Node] = []
+def _may_run_unseen_code(part: Part) -> bool:
+    """Say whether a simple command is one that the grammar misread, or one that runs code in a name."""
+    if part.program in _RESERVED_WORDS.split():
+        return True
+    if part.program in ("printf", "test"):  # `-v` takes a variable's name, subscript and all.
+        return "-v" in part.argv
+    if part.program in _TAKES_NAMES:
+        return any(_CODE_IN_SUBSCRIPT.search(text) for text in part.argv + part.assignments)
+    return False
+
+
+def _inline_script(part: Part) -> str | None:
+    """Return the text that a part such as `bash -ec TEXT` runs, or None for any other part."""
+    script = part.script
+    if not script:
+        return None
+    options = part.argv[1 : part.argv.index(script, 1)]
+    return script if any(map(_SCRIPT_OPTION.fullmatch, options)) else None
+
+
+def _flatten_list(chain: Node) -> list[Node]:
+    """Return the commands of `a && b && c` in order. The grammar nests them one level for each link."""
+    from_the_right: list[Node] = []
     while chain.type == "list":
         chain, *rest = chain.named_children
-        later += reversed(rest)
-    return [chain, *reversed(later)]
+        from_the_right += reversed(rest)
+    return [chain, *reversed(from_the_right)]
 
 
 def _with_argv(part: Part) -> Part:
     return replace(part, argv=unwrap([word.text for word in part.words]))
 
 
-def _as_stage(around: Part, fed: bool, piped: bool) -> Part:
+def _as_stage(around: Part, *, fed: bool, piped: bool) -> Part:
+    """Return what a stage of a pipeline starts from. The pipeline may itself be a stage of another."""
     return replace(around, fed=around.fed or fed, piped=around.piped or piped)
 
 
 def _with_file_redirect(node: Node, part: Part) -> Part:
+    """Return the part with a redirection such as `> f` added. One that names no file adds none."""
     operator = next(child.type for child in node.children if not child.is_named)
-    destinations = words_of(node.children_by_field_name("destination"))
-    if operator.endswith("-") or not destinations:
-        return replace(part, words=part.words + tuple(destinations))
-    target, *arguments = destinations  # In `a > f b`, `b` is an argument of `a`.
+    # The grammar takes all the words up to the next operator. In `a > f b`, `b` is an argument of `a`.
+    words = words_of(node.children_by_field_name("destination"))
+    closes_descriptor = operator.endswith("-")  # >&-
+    if closes_descriptor or not words:
+        return replace(part, words=part.words + tuple(words))
+
+    target, *arguments = words
     part = replace(part, words=part.words + tuple(arguments))
-    if operator.endswith("&") and _DESCRIPTOR.fullmatch(target.text):
-        return replace(part, fed=part.fed or operator == STAND_IN)
+    copies_descriptor = operator.endswith("&") and _DESCRIPTOR.fullmatch(target.text)  # 2>&1
+    if copies_descriptor:
+        stands_for_heredoc = operator == STAND_IN
+        return replace(part, fed=part.fed or stands_for_heredoc)
+
     descriptor = node.child_by_field_name("descriptor")
     redirect = Redirect(operator, target, text_of(descriptor) if descriptor else "")
     return replace(part, redirects=(*part.redirects, redirect))

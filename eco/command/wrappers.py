@@ -38,31 +38,53 @@ _WRAPPERS = {
     "uv run": "-p --python --with --extra --group --project --directory --package --env-file",
     "uvx": "-p --python --with --from",
 }
-_VERSIONED = Pattern(r"(python|pip)[\d.]+")
-_SETTING = Pattern(r"\w+=|[\d.]+[smhd]?$")
+_VERSIONED = Pattern(r"(?P<name>python|pip)[\d.]+")  # python3.12
+_ASSIGNMENT_OR_DURATION = Pattern(r"\w+=|[\d.]+[smhd]?$")  # env A=1, timeout 5m
 
 
 def unwrap(words: Sequence[str]) -> tuple[str, ...]:
-    """`timeout 60 uv run python3 -m pytest -q` gives `("pytest", "-q")`."""
+    """Return the innermost program and its arguments.
+
+    `timeout 60 uv run python3 -m pytest -q` gives `("pytest", "-q")`. A wrapper that is given no program, as
+    in `env -i`, is the program itself.
+    """
+    if not words:
+        return ()
     start = 0
-    while start < len(words):
-        program = _program(words[start])
-        name = " ".join((program, *words[start + 1 : start + 2]))
-        if name not in _WRAPPERS:
-            name = program
-        if name not in _WRAPPERS or (inner := _wrapped_at(words, start, name)) >= len(words):
-            return (program, *words[start + 1 :])
-        start = inner
-    return ()
+    while wrapper := _find_wrapper(words, start):
+        wrapped_at = _skip_wrapper(words, start, wrapper)
+        if wrapped_at >= len(words):
+            break
+        start = wrapped_at
+    return (_program_name(words[start]), *words[start + 1 :])
 
 
-def _wrapped_at(words: Sequence[str], start: int, wrapper: str) -> int:
-    at = start + len(wrapper.split())
-    while at < len(words) and (words[at].startswith("-") or _SETTING.match(words[at])):
-        at += 2 if words[at] in _WRAPPERS[wrapper].split() else 1
-    return at
+def _find_wrapper(words: Sequence[str], start: int) -> str | None:
+    """Return the wrapper that starts at this word. One of two words, such as `uv run`, comes first."""
+    program = _program_name(words[start])
+    two_words = " ".join([program, *words[start + 1 : start + 2]])
+    if two_words in _WRAPPERS:
+        return two_words
+    return program if program in _WRAPPERS else None
 
 
-def _program(word: str) -> str:
+def _skip_wrapper(words: Sequence[str], start: int, wrapper: str) -> int:
+    """Return the index of the first word after a wrapper and its own options."""
+    options_with_value = _WRAPPERS[wrapper].split()
+    index = start + len(wrapper.split())
+    while index < len(words):
+        word = words[index]
+        if word in options_with_value:
+            index += 2
+        elif word.startswith("-") or _ASSIGNMENT_OR_DURATION.match(word):
+            index += 1
+        else:
+            break
+    return index
+
+
+def _program_name(word: str) -> str:
+    """Drop a program's folder and version: `/usr/bin/python3.12` gives `python`."""
     name = basename(word)
-    return versioned[1] if (versioned := _VERSIONED.fullmatch(name)) else name
+    versioned = _VERSIONED.fullmatch(name)
+    return versioned["name"] if versioned else name

@@ -1,7 +1,13 @@
 """Takes heredocs out of a script before it is parsed.
 
-tree-sitter-bash ends them at lines where bash does not, and fails on `<<EOF 2>&1 | tail`.
-Each becomes `<&0` and its body an empty comment; the tree then shows whether it was a heredoc at all.
+tree-sitter-bash ends them at lines where bash does not, and fails on `<<EOF 2>&1 | tail`. So each opening
+becomes `<&0`, and each body an empty comment:
+
+    cat <<EOF | tail          cat <&0 | tail
+    some text           ->    #
+    EOF
+
+The openings are found by a pattern, which knows no quoting. The tree then shows whether each was a heredoc.
 """
 
 from msgspec import Struct
@@ -14,11 +20,16 @@ STAND_IN = "<&"
 
 _OPENING = Pattern(
     r"""(?x)
-    (?<!<) << (-?) [ \t]*+                                       # << or <<-, but not <<<
-    ( (?| '([\w .-]+)' | "([\w .-]+)" | \\?(\w[\w.-]*+) ) )      # 'EOF', "EOF", \EOF or EOF
+    (?<!<) << (?<dash>-?) [ \t]*+             # << or <<-, but not <<<
+    (?<as_written>
+        ' (?<delimiter>[\w .-]+) '            # 'EOF'
+      | " (?<delimiter>[\w .-]+) "            # "EOF"
+      | \\? (?<delimiter>\w[\w.-]*+)          # \EOF or EOF
+    )
     (?= [ \t\n;&|<>)] )
     """
 )
+# The body of an unquoted heredoc with plain text, escapes and variables only.
 _RUNS_NOTHING = Pattern(rf"(?:[^\\$`]++|\\[\s\S]|{EXPANSION}|{PLAIN_DOLLAR})*+")
 
 
@@ -58,8 +69,8 @@ def without_heredocs(text: str) -> ScriptWithoutHeredocs:
         # The body starts after the line's own end, not after one that is escaped or in a substitution.
         if not body_start or any(mark in rest_of_line for mark in ("\\\n", "(", ")", "`")):
             break
-        is_quoted = opening[2] != opening[3]
-        end = _end_of_body(text, body_start, opening[3], bool(opening[1]), quoted=is_quoted)
+        is_quoted = opening["as_written"] != opening["delimiter"]
+        end = _find_end(text, body_start, opening["delimiter"], bool(opening["dash"]), is_quoted)
         if end is None:
             break
 
@@ -72,18 +83,30 @@ def without_heredocs(text: str) -> ScriptWithoutHeredocs:
     return ScriptWithoutHeredocs(bytes(source) + text[copied_until:].encode(), heredocs)
 
 
-def _end_of_body(text: str, start: int, delimiter: str, strips_tabs: bool, *, quoted: bool) -> int | None:
-    at = start
-    while at <= len(text):
-        end = text.find("\n", at)
-        end = len(text) if end < 0 else end
-        line = text[at:end].lstrip("\t" if strips_tabs else "")
-        continued = not quoted and text[at - 2 : at] == "\\\n"
-        if line == delimiter and not continued:
-            return end if quoted or _RUNS_NOTHING.fullmatch(text, start, at) else None
-        # Bash also ends it at `EOF)`, and at a delimiter that is split over lines.
-        is_start = not quoted and line.endswith("\\") and delimiter.startswith(line[:-1])
-        if line == delimiter or is_start or (line.startswith(delimiter) and ")" in line):
+def _find_end(text: str, body_start: int, delimiter: str, strips_tabs: bool, is_quoted: bool) -> int | None:
+    """Return where the line that closes a heredoc ends.
+
+    Return None if there is no such line, if bash might close it elsewhere, or if the body may run code.
+    """
+    line_start = body_start
+    while line_start <= len(text):
+        line_end = text.find("\n", line_start)
+        if line_end < 0:
+            line_end = len(text)
+        line = text[line_start:line_end]
+        if strips_tabs:
+            line = line.lstrip("\t")
+
+        if line == delimiter:
+            if is_quoted:
+                return line_end
+            is_joined_to_last_line = text[line_start - 2 : line_start] == "\\\n"
+            if is_joined_to_last_line or not _RUNS_NOTHING.fullmatch(text, body_start, line_start):
+                return None
+            return line_end
+        if line.startswith(delimiter) and ")" in line:  # Inside `$(...)`, bash also ends it at `EOF)`.
             return None
-        at = end + 1
+        if not is_quoted and line.endswith("\\") and delimiter.startswith(line[:-1]):
+            return None  # The delimiter may be split over two lines.
+        line_start = line_end + 1
     return None

@@ -1,6 +1,10 @@
-"""Runs tree-sitter-bash, in linear time."""
+"""Runs tree-sitter-bash, in linear time and without crashing.
 
-import itertools
+The grammar takes quadratic time over some scripts, such as `a=( a=( a=( ...`. So a long script is tried
+first, with a count of how often the parser goes back to read it. If that is too often, only its opening is
+parsed, and since the tree then does not cover the text, the script is not understood.
+"""
+
 import re
 from functools import cache
 from typing import NamedTuple
@@ -11,12 +15,13 @@ from tree_sitter import Language, Node, Parser
 from eco.command.syntax.heredocs import Heredoc, without_heredocs
 from eco.command.syntax.misreads import is_read_alike
 
+# These are judgements. Pipes are counted apart, as a long pipeline is slow without being read again.
 MAX_PIPES = 2000
-_SHORT_BYTES = 4096
+_SHORT_BYTES = 4096  # Up to this, even quadratic time is short.
 _CHUNK_BYTES = 1024
-_MAX_READINGS = 100
+_MAX_READINGS = 100  # Of the whole text.
 # As in `{é` or `{1..2é`. The grammar gives that character to C's isdigit, which may crash on it.
-_WIDE_AFTER_BRACE = re.compile(rb"(\{[0-9.]*+)([\x80-\xff]++)")
+_WIDE_AFTER_BRACE = re.compile(rb"(?P<brace>\{[0-9.]*+)(?P<wide>[\x80-\xff]++)")
 
 
 class ParsedScript(NamedTuple):
@@ -40,22 +45,35 @@ def parse_script(text: str) -> ParsedScript:
 
 
 @cache
-def _bash() -> Language:
+def _load_grammar() -> Language:
     return Language(tree_sitter_bash.language())
 
 
 def _parse(source: bytes) -> Node:
-    """Only the opening of a script that the grammar would take quadratic time over."""
-    masked = _WIDE_AFTER_BRACE.sub(lambda found: found[1] + b"_" * len(found[2]), source)
-    if len(source) > _SHORT_BYTES and (source.count(b"|") > MAX_PIPES or not _is_read_few_times(masked)):
+    """Return the tree of a script, or of just its opening if the whole would take too long."""
+    masked = _WIDE_AFTER_BRACE.sub(lambda found: found["brace"] + b"_" * len(found["wide"]), source)
+    if _is_too_slow(masked):
         source = source[:_SHORT_BYTES].decode(errors="ignore").encode()
-    text = bytearray(masked[: len(source)])
-    root = Parser(_bash()).parse(text).root_node
-    text[:] = source  # Nodes take their text from this buffer, so they show what was written.
+    buffer = bytearray(masked[: len(source)])
+    root = Parser(_load_grammar()).parse(buffer).root_node
+    buffer[:] = source  # Nodes take their text from this buffer, so they show what was written.
     return root
 
 
-def _is_read_few_times(source: bytes) -> bool:
-    reads, most = itertools.count(), _MAX_READINGS * len(source) // _CHUNK_BYTES
-    Parser(_bash()).parse(lambda at, _: source[at : at + _CHUNK_BYTES] if next(reads) < most else b"")
-    return next(reads) < most
+def _is_too_slow(source: bytes) -> bool:
+    """Say whether parsing the whole of a script would take more than linear time."""
+    if len(source) <= _SHORT_BYTES:
+        return False
+    if source.count(b"|") > MAX_PIPES:
+        return True
+    reads_left = _MAX_READINGS * len(source) // _CHUNK_BYTES
+
+    def read_chunk(offset: int, _point: object) -> bytes:
+        nonlocal reads_left
+        reads_left -= 1
+        if reads_left < 0:
+            return b""  # The parser takes this for the end of the text, and stops.
+        return source[offset : offset + _CHUNK_BYTES]
+
+    Parser(_load_grammar()).parse(read_chunk)
+    return reads_left <= 0

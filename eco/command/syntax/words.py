@@ -6,8 +6,9 @@ from tree_sitter import Node
 from eco.text.pattern import Pattern
 
 _ESCAPE = Pattern(r"(?s)\\(.)")
+# In double quotes, a backslash escapes only these.
 _QUOTED_ESCAPE = Pattern(r'\\(?:\n|([$`"\\]))')
-_GLOB = Pattern(r"[*?\[{~$`]")
+_EXPANDS = Pattern(r"[*?\[{~$`]")
 
 
 class Word(Struct, frozen=True):
@@ -20,35 +21,40 @@ class Word(Struct, frozen=True):
 
 
 def words_of(nodes: list[Node]) -> list[Word]:
-    """The grammar splits some words, such as `$dir/$name.c`, in two."""
-    touching: list[list[Node]] = []
+    """Make a word of each run of nodes that touch. The grammar splits some words, such as `$dir/$name.c`."""
+    runs: list[list[Node]] = []
     for node in nodes:
-        if not touching or touching[-1][-1].end_byte != node.start_byte:
-            touching.append([])
-        touching[-1].append(node)
-    return list(map(_joined, touching))
+        if runs and runs[-1][-1].end_byte == node.start_byte:
+            runs[-1].append(node)
+        else:
+            runs.append([node])
+    return [_join_pieces(run) for run in runs]
 
 
-def _joined(nodes: list[Node]) -> Word:
-    pieces = list(map(_word, nodes))
+def _join_pieces(nodes: list[Node]) -> Word:
+    """Make one word of pieces such as `--name=` and `"a b"`. It is literal if all of them are."""
+    pieces = [_unquote(node) for node in nodes]
     source = "".join(piece.source for piece in pieces)
-    lists = "," in source or ".." in source  # Other braces, as in `-I{}`, stay as they are.
-    literal = all(piece.literal or (piece.text in ("{", "}") and not lists) for piece in pieces)
-    return Word("".join(piece.text for piece in pieces), literal, source)
+    expanding = [piece.text for piece in pieces if not piece.literal]
+    if "," not in source and ".." not in source:  # Bash leaves other braces alone, as in `-I{}`.
+        expanding = [text for text in expanding if text not in ("{", "}")]
+    return Word("".join(piece.text for piece in pieces), not expanding, source)
 
 
-def _word(node: Node) -> Word:
+def _unquote(node: Node) -> Word:
+    """Remove one piece's quotes and escapes. A piece of another kind, such as `$name`, stays as written."""
     source = text_of(node)
     match node.type:
         case "word" | "number" | "variable_name":
-            return Word(_ESCAPE.sub(r"\1", source), not _GLOB.search(_ESCAPE.sub("", source)), source)
+            without_escaped = _ESCAPE.sub("", source)
+            return Word(_ESCAPE.sub(r"\1", source), not _EXPANDS.search(without_escaped), source)
         case "raw_string":
             return Word(source[1:-1], True, source)
         case "string":
             literal = all(child.type == "string_content" for child in node.named_children)
             return Word(_QUOTED_ESCAPE.sub(r"\1", source[1:-1]), literal, source)
         case "command_name" | "concatenation":
-            return _joined(node.children)
+            return _join_pieces(node.children)
     return Word(source, False, source)
 
 
