@@ -30,7 +30,7 @@ class Approvals:
         self.path = state_folder() / "approvals" / f"{opaque_name(self._project)}.json"
 
     def read(self) -> list[str]:
-        """Raises UsageError for a file that cannot be used, which is then left as it is."""
+        """Return the stored rules. Raises UsageError for a file that cannot be used, and keeps the file."""
         try:
             stored = msgspec.json.decode(self.path.read_text("utf-8-sig"), type=_Stored)
         except (FileNotFoundError, NotADirectoryError):
@@ -42,29 +42,41 @@ class Approvals:
         return stored.allow
 
     def add(self, rules: tuple[str, ...]) -> None:
+        """Store the rules that are not stored yet."""
         self._change(lambda stored: list(dict.fromkeys([*stored, *rules])))
 
     def command(self, argument: str) -> str:
-        """`/permissions`, and `/permissions remove NUMBER|RULE|all`."""
+        """Carry out `/permissions` or `/permissions remove NUMBER|RULE|all`, and return its reply."""
         verb, _, chosen = argument.strip().partition(" ")
-        stored, chosen = self.read(), chosen.strip()
-        numbered = {str(number): rule for number, rule in enumerate(stored, 1)}
-        if verb.lower() in ("", "list") and not stored:
-            return "Nothing is always allowed in this project."
         if verb.lower() in ("", "list"):
-            rows = (f"  {number}. {rule}" for number, rule in numbered.items())
-            return "\n".join(
-                ["Always allowed in this project:", *rows, "/permissions remove NUMBER ends one."]
-            )
-        if verb.lower() != "remove" or not chosen:
-            raise UsageError("usage: /permissions [remove NUMBER|RULE|all]")
-        removed = stored if chosen.lower() == "all" else [numbered.get(chosen, chosen)]
-        if not set(removed) <= set(stored):
+            return self._describe()
+        if verb.lower() == "remove" and chosen:
+            return self._remove(chosen.strip())
+        raise UsageError("usage: /permissions [remove NUMBER|RULE|all]")
+
+    def _describe(self) -> str:
+        rows = [f"  {number}. {rule}" for number, rule in enumerate(self.read(), 1)]
+        if not rows:
+            return "Nothing is always allowed in this project."
+        return "\n".join(["Always allowed in this project:", *rows, "/permissions remove NUMBER ends one."])
+
+    def _remove(self, chosen: str) -> str:
+        """Remove the rule with this number or text, or all of them."""
+        stored = self.read()
+        by_number = {str(number): rule for number, rule in enumerate(stored, 1)}
+        if chosen.lower() == "all":
+            removed = stored
+        elif chosen in by_number:
+            removed = [by_number[chosen]]
+        elif chosen in stored:
+            removed = [chosen]
+        else:
             raise UsageError(f"{chosen} is not always allowed here; /permissions lists what is")
         self._change(lambda rules: [rule for rule in rules if rule not in removed])
         return f"Removed {', '.join(removed) or 'nothing'}."
 
     def _change(self, change: Callable[[list[str]], list[str]]) -> None:
+        """Rewrite the stored rules under a lock, so that two sessions lose none of each other's."""
         try:
             make_private_folder(self.path.parent)
             with open(self.path.with_suffix(".lock"), "wb", opener=open_private) as lock:

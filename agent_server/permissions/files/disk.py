@@ -11,11 +11,11 @@ from pathlib import Path
 from tools.paths import is_within, resolved
 from tools.process.spawn import find_program, running
 
-_TIMEOUT_SECONDS = 10
+_TIMEOUT_SECONDS = 10  # A judgement: ample for listing the largest of repositories.
 
 
 def changed_at(path: Path) -> int:
-    """When the file last changed, in nanoseconds, or 0 if there is none."""
+    """Return when a file last changed, in nanoseconds, or 0 if there is none."""
     try:
         return path.stat().st_ctime_ns
     except OSError:
@@ -25,7 +25,10 @@ def changed_at(path: Path) -> int:
 def walk(
     folder: Path, enters: Callable[[os.DirEntry[str]], bool] = lambda entry: True
 ) -> Iterator[os.DirEntry[str]]:
-    """Everything under a folder, the nearest first. No symlink is followed."""
+    """Yield everything under a folder, the nearest first. No symlink is followed.
+
+    A folder for which `enters` is false is yielded, but not what is in it.
+    """
     waiting = deque([str(folder)])
     while waiting:
         with suppress(OSError), os.scandir(waiting.popleft()) as entries:
@@ -36,9 +39,9 @@ def walk(
 
 
 def is_system_program(name: str, working_folders: Iterable[Path]) -> bool:
-    """Whether PATH leads to it, and the project's files have no say in that."""
+    """Say whether PATH leads to a program, and to one that the project cannot have put there."""
     for folder in os.get_exec_path():
-        if not os.path.isabs(folder):
+        if not os.path.isabs(folder):  # What it finds depends on where the command runs.
             return False
         if shutil.which(name, path=folder):
             return not is_within(resolved(Path(folder)), working_folders)
@@ -46,16 +49,18 @@ def is_system_program(name: str, working_folders: Iterable[Path]) -> bool:
 
 
 def listed_by(argv: list[str], folder: Path) -> list[str] | None:
-    """The NUL-separated names that git or ripgrep prints, or None if it fails."""
-    if not (program := find_program(argv[0])):
+    """Run git or ripgrep in a folder. Return the NUL-separated names that it prints, or None if it fails."""
+    program = find_program(argv[0])
+    if not program:
         return None
-    # With no protocol allowed, git cannot start a transport that the repository's config names.
     environment = {name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME") if name in os.environ}
+    # With no protocol allowed, git cannot start a transport that the repository's config names.
+    environment["GIT_ALLOW_PROTOCOL"] = ""
     try:
-        with running(
-            [program, *argv[1:]], cwd=folder, env=environment | {"GIT_ALLOW_PROTOCOL": ""}
-        ) as process:
+        with running([program, *argv[1:]], cwd=folder, env=environment) as process:
             output, _ = process.communicate(timeout=_TIMEOUT_SECONDS)
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
-    return os.fsdecode(output).split("\0")[:-1] if process.returncode in (0, 1) else None
+    if process.returncode not in (0, 1):  # Both programs exit with 1 when they find nothing.
+        return None
+    return os.fsdecode(output).split("\0")[:-1]
