@@ -13,7 +13,7 @@ from anyio.from_thread import check_cancelled
 from tools.search.paging import Page
 from tools.search.ripgrep import Ripgrep
 from tools.search.scope import Scope
-from tools.search.survey import MEDIA_OR_COMPILED, Survey
+from tools.search.survey import MEDIA_OR_COMPILED, FolderSurvey
 from tools.user_files.encoding import SNIFFED_BYTES, is_binary, is_other_unicode
 
 # As in Read, bytes that are not UTF-8 become U+FFFD, which `.` then matches. It slows ripgrep down.
@@ -55,7 +55,7 @@ class MatchCounter:
 
     def _count_in_folder(self) -> tuple[dict[bytes, int], set[bytes]]:
         """Return the matches in the plain files, and the names of the other files."""
-        survey = Survey(self._scope, self._walk, self._ripgrep)
+        survey = FolderSurvey(self._scope, self._walk, self._ripgrep)
         counts = survey.count_in_plain_files(self._matching)
         found = self._keep_visible(counts)
         if not found:  # "Nothing" is said only with an up-to-date list of what was not searched.

@@ -29,7 +29,7 @@ class SurveyedFiles(NamedTuple):
     with_secret_names: frozenset[bytes]
 
 
-class Survey:
+class FolderSurvey:
     """One search of one folder. `walk` holds ripgrep's options that decide which files are covered."""
 
     def __init__(self, scope: Scope, walk: Sequence[str], ripgrep: Ripgrep) -> None:
