@@ -71,4 +71,4 @@ class Page:
             )
         if complaint:
             kept.append(f"[Not everything could be searched: {complaint}]")
-        return ToolResult("\n".join([*kept, *self._notes]))
+        return ToolResult("\n".join([*kept, *self._notes]), is_partial=end < total)
