@@ -19,7 +19,9 @@ class GlobInput(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _glob(arguments: GlobInput, context: ToolContext) -> ToolResult:
-    scope = Scope(*locate(arguments.path, [arguments.pattern], context), context)
+    """Return one page of the files whose paths match."""
+    root, globs = locate(arguments.path, [arguments.pattern], context)
+    scope = Scope(root, globs, context)
     if scope.is_one_file:
         raise ToolError(f"{shown(scope.root, context)} is a file, and path must be a folder.")
     page = Page(arguments.offset, None, scope.root)

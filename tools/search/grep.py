@@ -1,13 +1,14 @@
 """Grep: files by content.
 
-ripgrep first only counts the matches in each file, on all cores. Then it fetches the lines of the few
-files on the page. So the order is fixed and the total exact, while little of what matches is ever parsed.
+ripgrep first only counts the matches in each file, on all cores (counting.py). Then it fetches the lines of
+the few files on the page (lines.py). So the order is fixed and the total exact, while little is ever parsed.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -16,7 +17,7 @@ from tools.base import ReadsPath, Tool, ToolKind, ToolResult
 from tools.context import ToolContext
 from tools.files.calls import Argument, in_thread
 from tools.search.counting import DECODING, MatchCounter
-from tools.search.lines import MAX_CONTEXT_LINES, lines_in, rendered, with_context
+from tools.search.lines import MAX_CONTEXT_LINES, group_with_context, lines_in, render
 from tools.search.paging import Page, SearchResult
 from tools.search.ripgrep import Ripgrep
 from tools.search.scope import Scope, locate, split_globs
@@ -24,6 +25,7 @@ from tools.search.scope import Scope, locate, split_globs
 WITHHELD = "Searched only if path names them, as they may hold secrets or lead elsewhere"
 
 _CARRIAGE_RETURN = re.compile(r"\r|\\r|\\x0[dD]")
+# Only a pattern with one of these can match a byte that is not UTF-8.
 _ANY_CHARACTER = re.compile(r"(?<!\\)\.|\[\^|\\[SWD]|\ufffd")  # . [^"] \S
 _NEEDS_PCRE2 = re.compile(
     r"""
@@ -32,6 +34,7 @@ _NEEDS_PCRE2 = re.compile(
     """,
     re.VERBOSE,
 )
+# Escapes and classes are matched too, only so that a `\n` inside one is passed over.
 _PATTERN_PIECE = re.compile(
     r"""
       (?P<newline> \\n | \n )
@@ -63,40 +66,62 @@ class GrepInput(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _grep(arguments: GrepInput, context: ToolContext) -> ToolResult:
-    scope = Scope(*locate(arguments.path, split_globs(arguments.glob or ""), context), context)
-    shows_lines = arguments.output_mode in (None, "content")
+    """Search, and return one page of lines, files or counts."""
+    root, globs = _locate(arguments, context)
+    scope = Scope(root, globs, context)
     with Ripgrep(scope.folder) as ripgrep:
         for ignoring in scope.ignoring:
             page = Page(arguments.offset, arguments.head_limit, scope.root)
-            walk = [*ignoring, *scope.options(arguments.type)]
-            counter = MatchCounter(scope, ripgrep, _matching_options(arguments), walk)
-            counts = counter.count(arguments.pattern, page)
-            if arguments.multiline and shows_lines:
-                # ripgrep counts matches, but a page is measured in lines.
-                lines = lines_in(counts, _matching_options(arguments), ripgrep)
-                counts = Counter(line.name for line in lines)
-            if hits := page.first_files(map(SearchResult._make, counts.items())):
+            counts = _count_matches(arguments, ignoring, scope, ripgrep, page)
+            hits = page.first_files(SearchResult(name, count) for name, count in counts.items())
+            if hits:
                 break
-        # Named whether they match or not, or else patterns could spell a secret out.
+        # They are named whether they match or not, or else patterns could spell a secret out.
         page.note(WITHHELD, scope.withheld_names())
-        if shows_lines:
-            entries = _content(arguments, hits, scope, ripgrep)
+        if _shows_lines(arguments):
+            entries = _fetch_lines(arguments, hits, scope, ripgrep)
             return page.result(entries, page.total_lines, "matching lines", ripgrep.complaint)
-    form = "{}:{}" if arguments.output_mode == "count" else "{}"
-    entries = (form.format(scope.shown(hit.name), hit.lines) for hit in hits[page.offset :])
+
+    if arguments.output_mode == "count":
+        entries = (f"{scope.shown(hit.name)}:{hit.lines}" for hit in hits[page.offset :])
+    else:
+        entries = (scope.shown(hit.name) for hit in hits[page.offset :])
     return page.result(entries, page.total_files, "files", ripgrep.complaint)
 
 
+def _locate(arguments: GrepInput, context: ToolContext) -> tuple[Path, Sequence[str]]:
+    """Return where a call searches, and its globs from there."""
+    return locate(arguments.path, split_globs(arguments.glob or ""), context)
+
+
+def _shows_lines(arguments: GrepInput) -> bool:
+    return arguments.output_mode in (None, "content")
+
+
+def _count_matches(
+    arguments: GrepInput, ignoring: Sequence[str], scope: Scope, ripgrep: Ripgrep, page: Page
+) -> dict[bytes, int]:
+    """Return a count for each file that matches. `ignoring` holds ripgrep's options about ignore files."""
+    matching = _matching_options(arguments)
+    walk = [*ignoring, *scope.options(arguments.type)]
+    counts = MatchCounter(scope, ripgrep, matching, walk).count(arguments.pattern, page)
+    if arguments.multiline and _shows_lines(arguments):
+        # ripgrep has counted matches, each of which may span lines, but a page is measured in lines.
+        return Counter(line.name for line in lines_in(counts, matching, ripgrep))
+    return counts
+
+
 def _matching_options(arguments: GrepInput) -> list[str]:
+    """Return ripgrep's options for the pattern itself."""
     pattern = arguments.pattern
-    options = [DECODING] if _ANY_CHARACTER.search(pattern) else []
-    # So that `$` and `\n` match CRLF too. That would keep a pattern from finding CR itself.
+    options = []
+    if _ANY_CHARACTER.search(pattern):
+        options.append(DECODING)
+    # `$` and `\n` are to match CRLF too, unless the pattern looks for CR itself.
     if not _CARRIAGE_RETURN.search(pattern):
         options.append("--crlf")
         if arguments.multiline:
-            pattern = _PATTERN_PIECE.sub(
-                lambda piece: r"(?:\r?\n)" if piece["newline"] else piece[0], pattern
-            )
+            pattern = _PATTERN_PIECE.sub(_allow_crlf, pattern)
     # Only PCRE2 has look-around and backreferences, but the default engine explains mistakes better.
     if _NEEDS_PCRE2.search(pattern):
         options.append("--engine=auto")
@@ -107,16 +132,35 @@ def _matching_options(arguments: GrepInput) -> list[str]:
     return [*options, "--regexp", pattern]
 
 
-def _content(arguments: GrepInput, hits: list[SearchResult], scope: Scope, ripgrep: Ripgrep) -> Iterator[str]:
-    skipped, first = arguments.offset or 0, 0
-    while first < len(hits) and hits[first].lines <= skipped:
-        skipped, first = skipped - hits[first].lines, first + 1
+def _allow_crlf(piece: re.Match[str]) -> str:
+    """Make a pattern's newline match CRLF too, and leave any other piece as it is."""
+    return r"(?:\r?\n)" if piece["newline"] else piece[0]
+
+
+def _fetch_lines(
+    arguments: GrepInput, hits: list[SearchResult], scope: Scope, ripgrep: Ripgrep
+) -> Iterator[str]:
+    """Return an entry for each matching line from the offset on, with its context."""
+    # Files that lie wholly before the offset are not fetched at all.
+    lines_to_skip = arguments.offset or 0
+    names: list[bytes] = []
+    for hit in hits:
+        if not names and hit.lines <= lines_to_skip:
+            lines_to_skip -= hit.lines
+        else:
+            names.append(hit.name)
+    if not names:
+        return iter(())
+
     around = arguments.around or arguments.context or 0
-    before, after = (around if side is None else side for side in (arguments.before, arguments.after))
+    before = around if arguments.before is None else arguments.before
+    after = around if arguments.after is None else arguments.after
     options = [*_matching_options(arguments), f"--before-context={before}", f"--after-context={after}"]
-    lines = lines_in((hit.name for hit in hits[first:]), options, ripgrep)
-    groups = islice(with_context(lines, before, after), skipped if hits[first:] else 0, None)
-    return rendered(groups, scope.shown, numbered=arguments.numbered is not False, gaps=before + after > 0)
+    groups = group_with_context(lines_in(names, options, ripgrep), before, after)
+    on_page = islice(groups, lines_to_skip, None)
+    return render(
+        on_page, scope.shown, numbered=arguments.numbered is not False, marks_gaps=before + after > 0
+    )
 
 
 GREP = Tool(
@@ -124,9 +168,7 @@ GREP = Tool(
     "Search files with a ripgrep regex. Honours .gitignore. By default gives numbered lines under each path.",
     GrepInput,
     in_thread(_grep),
-    lambda arguments, context: ReadsPath(
-        locate(arguments.path, split_globs(arguments.glob or ""), context)[0]
-    ),
+    lambda arguments, context: ReadsPath(_locate(arguments, context)[0]),
     kind=ToolKind.SEARCH,
     parallel=True,
     unlisted=("-n", "-A", "-B", "context"),

@@ -16,6 +16,7 @@ from eco.text import readable
 from tools.base import ToolError
 from tools.process.spawn import find_program, running
 
+# Judgements. The last keeps a command line within the system's limit, even if the paths are long.
 TIMEOUT_SECONDS = 60
 KEPT_ERROR_BYTES = 1000
 PATHS_PER_RUN = 200
@@ -46,30 +47,35 @@ class Ripgrep(ExitStack):
         """What went wrong without stopping the search, such as a folder that cannot be read."""
 
     def names(self, options: Sequence[str], paths: Iterable[str | bytes]) -> Iterator[bytes]:
-        """For options that list files."""
+        """Yield the names that ripgrep prints, given options such as `--files` that make it list files."""
         unfinished = b""
         for chunk in self.chunks(options, paths):
             *names, unfinished = (unfinished + chunk).split(b"\0")
             yield from names
 
     def counts(self, options: Sequence[str], paths: Iterable[str | bytes]) -> dict[bytes, int]:
-        """The number of matches in each file."""
+        """Return the number of matches in each file."""
         output = b"".join(self.chunks(["--count", "--with-filename", *options], paths))
         return {name: int(count) for name, count in COUNT.findall(output)}
 
     def chunks(self, options: Sequence[str], paths: Iterable[str | bytes]) -> Iterator[bytes]:
+        """Yield the output for these paths as it comes. Raises ToolError for a bad pattern or option."""
         remaining = map(os.fsdecode, paths)
         while batch := list(islice(remaining, PATHS_PER_RUN)):
-            yield from self.enter_context(closing(self._output([*options, "--", *batch])))
-        if complaint := self.complaint:
-            # A bad pattern and an unreadable file exit alike. Only the first also fails on empty input.
-            self.complaint = ""
-            list(self._output([*options, "--", os.devnull]))
-            if self.complaint:
-                raise ToolError(self.complaint)
-            self.complaint = complaint
+            yield from self.enter_context(closing(self._run([*options, "--", *batch])))
+        if self.complaint:
+            self._raise_if_options_are_bad(options)
 
-    def _output(self, arguments: Sequence[str]) -> Generator[bytes, None, None]:
+    def _raise_if_options_are_bad(self, options: Sequence[str]) -> None:
+        """Tell a bad pattern from an unreadable file, which exit alike: only the first fails on no input."""
+        about_files, self.complaint = self.complaint, ""
+        list(self._run([*options, "--", os.devnull]))
+        if self.complaint:
+            raise ToolError(self.complaint)
+        self.complaint = about_files
+
+    def _run(self, arguments: Sequence[str]) -> Generator[bytes, None, None]:
+        """Run ripgrep once and yield its output. If it reports an error, that becomes `complaint`."""
         argv = [self._program, "--no-config", "--color=never", "--null", *arguments]
         with running(argv, cwd=self._folder) as process:
             errors = yield from self._drain(process)
@@ -79,7 +85,7 @@ class Ripgrep(ExitStack):
             self.complaint = readable(errors).strip()
 
     def _drain(self, process: subprocess.Popen[bytes]) -> Generator[bytes, None, bytes]:
-        """Yields stdout, and returns the start of stderr."""
+        """Yield stdout as it comes, and return the start of stderr. A timeout or an interrupt raises."""
         errors = b""
         with selectors.DefaultSelector() as selector:
             for pipe in filter(None, (process.stdout, process.stderr)):
