@@ -6,7 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench.speed import features, hosts, large, processes, scaling, sessions, terminal
+from bench.speed import features, hosts, large, processes, scaling, sessions, terminal, undo
 from e2e.harness import BIN, Sandbox
 
 GROUPS = {
