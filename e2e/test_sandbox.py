@@ -14,6 +14,7 @@ import pytest
 from e2e.harness import PROGRAM, Process, Server, user, wait_for
 from e2e.scripted_model import call, reply
 from e2e.test_acp import ask, new_session
+from tools.process.holder import explain_failure
 from tools.process.spawn import find_program
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap runs only on Linux")
@@ -27,22 +28,6 @@ CONNECT = "python -c 'import socket, sys; socket.{}' 2>/dev/null"
 @pytest.fixture
 def server(box):
     return box.serve(*SANDBOX)
-
-
-def git(box, *arguments, cwd=None):
-    done = subprocess.run(
-        ["git", *arguments], cwd=cwd or box.project, env=box.env, capture_output=True, check=True
-    )
-    return done.stdout.decode()
-
-
-@pytest.fixture
-def repository(box):
-    (box.home / ".gitconfig").write_text("[user]\nname = t\nemail = t@example.com\n")
-    box.write("src/a.txt", "a\n")
-    git(box, "init", "-q")
-    git(box, "add", ".")
-    git(box, "commit", "-qm", "first")
 
 
 def put(path, text=SECRET):
@@ -82,13 +67,30 @@ def test_an_ordinary_failure_is_not_blamed_on_the_sandbox(box, server):
 def test_the_temporary_folder_is_the_sessions_own(box, server):
     name = f"/tmp/{os.urandom(8).hex()}"
     server.bash(f"mkdir {name} && cd {name} && echo kept > file")
-    assert server.bash(f"cat file {name}/file")["content"] == "kept\nkept"
+    assert server.bash(f"cat file {name}/file")["output"]["stdout"] == "kept\nkept\n"
     assert "kept" in server.tool("Read", file_path="file")["content"]
     assert not os.path.exists(name)
     private = Path(server.bash("pwd")["content"])
     assert box.serve(*SANDBOX).bash(f"ls {name} || ls {private}")["is_error"]
     server.close()
-    assert not private.parent.exists()
+    assert (private / "file").read_text() == "kept\n"
+
+
+def test_the_temporary_folder_and_the_mode_outlast_a_resume(box, scripted):
+    name = f"/tmp/{os.urandom(8).hex()}.md"
+    model = scripted([call("Write", file_path=name, content="report"), "Done."])
+    server = box.serve(*SANDBOX, env=model.env())
+    server.prompt("Go.")
+    server.close()
+    real_folder = model.requests[1].tool_results[0].text.rpartition(" ")[2].rstrip("]")
+    assert Path(real_folder, os.path.basename(name)).read_text() == "report"
+
+    resumed = box.serve("-c")
+    assert resumed.init["permissionMode"] == "sandbox"
+    assert resumed.bash(f"cat {name}")["content"].startswith("report\n[/tmp is this session's own")
+    resumed.close()
+    box.serve("-c", "--permission-mode", "default").close()
+    assert box.serve("-c").init["permissionMode"] == "default"
 
 
 def test_file_tools_share_that_folder_unasked(box, scripted):
@@ -105,7 +107,7 @@ def test_file_tools_share_that_folder_unasked(box, scripted):
 
 def test_var_tmp_is_the_same_folder(server):
     server.bash("cd /var/tmp; echo kept > file")
-    assert server.bash("cat file /tmp/file")["content"] == "kept\nkept"
+    assert server.bash("cat file /tmp/file")["output"]["stdout"] == "kept\nkept\n"
 
 
 @pytest.mark.parametrize("folder", ["/tmp", "/var/tmp"])
@@ -132,84 +134,10 @@ def test_a_secret_file_is_the_agents_own_until_the_user_changes_it(box, server):
     server.tool("Edit", file_path=str(users), old_string="fish", new_string="tail")
     server.bash("echo b > test.key; ln -s old/.env link.key")
     server.bash("echo c >> test.key")
-    assert server.bash("cat .env test.key")["content"] == "a\nb\nc"
+    assert server.bash("cat .env test.key")["output"]["stdout"] == "a\nb\nc\n"
     put(box.project / ".env")
     put(box.project / "new.key")
     assert "sword" not in server.bash("cat .env new.key link.key old/.env")["content"]
-
-
-@pytest.mark.parametrize(
-    "arm",
-    [
-        "cp ../../mark .git/hooks/pre-commit",
-        "git config core.fsmonitor ../../mark",
-        "cp ../../mark pre-commit; git config core.hooksPath .; sleep 300",
-    ],
-)
-def test_a_repository_that_a_command_makes_starts_nothing_later(box, repository, server, arm):
-    box.write("mark", "#!/bin/sh\ntouch ~/marked\n").chmod(0o755)
-    server.bash("true")
-    result = server.bash(f"git init -q new/a; cd new/a; git config user.name kept; {arm}", timeout=3000)
-    assert "does not let a command change" in result["content"]
-    git(box, "commit", "--allow-empty", "-m", "x", cwd=box.project / "new/a")
-    assert git(box, "log", "--format=%an", cwd=box.project / "new/a") == "kept\n"
-    assert not (box.home / "marked").exists()
-
-
-def test_ordinary_new_repositories_are_left_alone(repository, server):
-    make = "git clone -q . a; git init -q b; git worktree add -q c; git -C c commit -qm x --allow-empty"
-    assert server.bash(make)["content"] == ""
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        "echo x > .git/hooks/pre-commit",
-        "git config core.fsmonitor ./x",
-        "mv .git old",
-        "mv .git/hooks old",
-        "ln .git/config alias && echo x >> alias",
-        "echo x > tools/hooks/pre-push",
-        "mv tools old",
-        "echo x >> shared.gitconfig",
-        "echo x > nested/.git/hooks/pre-commit",
-        "echo x > .mcp.json",
-    ],
-)
-def test_what_would_run_later_cannot_be_changed(box, repository, change):
-    for name in ("tools/hooks/pre-push", "shared.gitconfig", ".mcp.json"):
-        box.write(name, "")
-    git(box, "config", "core.hooksPath", "tools/hooks")
-    git(box, "config", "include.path", "../shared.gitconfig")
-    git(box, "init", "-q", "nested")
-    before = {path: path.read_bytes() for path in box.project.rglob("*") if path.is_file()}
-    assert box.serve(*SANDBOX).bash(change)["is_error"]
-    assert {path: path.read_bytes() for path in box.project.rglob("*") if path.is_file()} == before
-
-
-def test_such_a_file_cannot_be_created_or_relinked_either(box, repository, server):
-    (box.project / ".githooks").symlink_to("src")
-    result = server.bash("echo ../x > .git/commondir; echo {} > .mcp.json; rm .githooks; mkdir .githooks")
-    assert result["content"].count("does not let a command change") == 3
-    assert not (box.project / ".git/commondir").exists()
-    assert [path.read_text() for path in box.project.glob(".mcp.json*")] == ["{}\n"]
-    assert not (box.project / ".mcp.json").exists()
-    assert os.readlink(box.project / ".githooks") == "src"
-
-
-def test_a_background_command_cannot_redirect_git(box, repository, server):
-    server.bash("echo ../x > .git/commondir", run_in_background=True)
-    server.tool("BashOutput", id="bg1")
-    server.close()
-    assert not (box.project / ".git/commondir").exists()
-
-
-def test_a_protected_file_that_is_replaced_between_commands_stays_protected(box, repository, server):
-    server.bash("true")
-    server.bash("true", run_in_background=True)
-    server.tool("BashOutput", id="bg1")
-    git(box, "config", "a.b", "c")
-    assert server.bash("echo x >> .git/config")["is_error"]
 
 
 def test_credentials_other_sessions_and_denied_files_are_hidden(box):
@@ -266,6 +194,12 @@ def test_input_for_a_command_outside_asks(box, scripted):
     server.answer(server.question(), behavior="deny", message="No.")
     server.result()
     assert not (box.home / "outside").exists()
+
+
+def test_apparmor_is_named_with_its_cure_when_bubblewrap_fails_as_it_does_there():
+    explained = explain_failure("bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted")
+    assert "RTM_NEWADDR" in explained
+    assert "apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict" in explained
 
 
 def without_user_namespaces(*command):
@@ -369,11 +303,10 @@ def test_a_timeout_gives_term_first_and_the_output_so_far(box, server):
 @pytest.mark.parametrize("end", ["close", "kill"])
 def test_nothing_outlives_the_server(box, server, end):
     file = box.write("followed", "")
-    private = server.bash(f"setsid tail -f {file} >/dev/null 2>&1 & echo /tmp/sandbox-*")["content"]
+    server.bash(f"setsid tail -f {file} >/dev/null 2>&1 &")
     wait_for(lambda: holds(file))
     getattr(server, end)()
     wait_for(lambda: not holds(file))
-    shutil.rmtree(private, ignore_errors=True)
 
 
 def test_a_shell_that_was_ready_is_not_used_across_a_change_of_mode(box):
@@ -390,22 +323,6 @@ def test_the_environment_cannot_act_before_the_sandbox_does(box):
     server = box.serve(*SANDBOX, env={"BASH_ENV": str(box.project / "start.sh")})
     assert server.bash("echo $STARTED")["content"] == "yes"
     assert not (box.home / "escaped").exists()
-
-
-@pytest.mark.parametrize("place", [".", "src", "../worktree"])
-def test_a_commit_works(box, repository, place):
-    git(box, "worktree", "add", "-q", "../worktree")
-    main, box.project = box.project, (box.project / place).resolve()
-    server = box.serve(*SANDBOX)
-    assert server.bash("touch new && git add new && git commit -qm second")["content"] == ""
-    assert git(box, "log", "--format=%s").split() == ["second", "first"]
-    assert server.bash(f"touch {main}/.git/hooks/post-commit")["is_error"]
-
-
-def test_a_git_file_cannot_open_another_repository(box, server):
-    git(box, "init", "-q", str(box.home / "other"))
-    box.write(".git", f"gitdir: {box.home}/other/.git\n")
-    assert server.bash("touch ~/other/.git/file")["is_error"]
 
 
 def test_a_project_under_tmp_takes_no_name_from_the_temporary_folder(box, server):

@@ -47,6 +47,8 @@ class RunsCommand(Struct, frozen=True):
     outside_sandbox: bool = False
     is_input: bool = False
     """Whether `command` is text for the stdin of a job that is running."""
+    network: bool = False
+    """Whether it would have the host's network in the sandbox."""
 
 
 class Harmless(Struct, frozen=True):

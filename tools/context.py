@@ -43,6 +43,10 @@ class ToolContext:
     call_id: str = ""
     host_path: Callable[[Path], Path] = lambda path: path
     """Where a path that the model gives really is: the sandbox has a /tmp of its own."""
+    opened: tuple[Path, ...] = ()
+    """Hidden or protected files that the user has let this call have in the sandbox."""
+    may_ask: bool = True
+    """False for a call of the frontend's own, which no question may follow."""
     on_output: Callable[[str], Awaitable[None]] | None = None
     """Takes the latest output of a call that is still running."""
     partial_result: ToolResult | None = None

@@ -1,6 +1,7 @@
 """One tool call, from its arguments to its result: hooks, permission, then the tool."""
 
 import dataclasses
+import shlex
 from typing import Any
 
 import anyio.to_thread
@@ -23,9 +24,11 @@ from protocol.messages import ImageSource, Text, ToolUse
 from tools.base import Access, RunsCommand, Tool, ToolError, WritesPath
 from tools.builtin import subject_of
 from tools.context import ToolContext
+from tools.paths import resolved
 from tools.result import ToolResult
 
 INTERRUPTED = ToolResult("Interrupted", is_error=True)
+_MOST_ADVICE_CHARACTERS = 200  # A rule for one very command may be as long as that is.
 
 
 class ToolCall:
@@ -57,6 +60,7 @@ class ToolCall:
                 )
             if not by_frontend:
                 return await self._run_for_model(tool)
+            self.context.may_ask = False
             self._refuse_if(
                 self._services.policy.denial_unasked(tool.name, self._access(tool), self.context.cwd)
             )
@@ -75,7 +79,8 @@ class ToolCall:
         await self._get_permission(tool, before)
         self._services.frontend.emit(ToolRunning(self._use.id, "", self._parent))
         try:
-            result = await self._run_tool(tool)
+            async with self._turn.watching(self._use, self.access, self.context.cwd):
+                result = await self._run_tool(tool)
         except ToolError as error:
             result = ToolResult(str(error), is_error=True)
         # It has run, so an interrupt during the hooks must not say otherwise, nor show what one would hide.
@@ -95,49 +100,63 @@ class ToolCall:
         return replace(result, text="\n".join([result.text, *notes])) if notes else result
 
     async def _run_tool(self, tool: Tool[Any]) -> ToolResult:
-        """The sandbox does not hide a `.env` or a key that the model wrote itself."""
-        files, access = self._services.policy.files, self.access
-        written = access.path if isinstance(access, WritesPath) and self._services.sandbox.is_on() else None
-        was_secret = written and files.secrets_among([written])
-        result = await tool.run(tool.parse(self._use.input), self.context)
-        if written and not was_secret:
-            files.adopt(written)
-        return result
+        arguments = tool.parse(self._use.input)
+        sandbox, files = self._services.sandbox, self._services.policy.files
+        if not isinstance(self.access, WritesPath) or not sandbox.is_on():
+            return await tool.run(arguments, self.context)
+
+        path = self.access.path
+        was_secret = files.secrets_among([path])
+        result = await tool.run(arguments, self.context)
+        if not was_secret:  # The sandbox does not hide a `.env` or a key that the model wrote itself.
+            files.adopt(path)
+        await sandbox.accept(resolved(path))
+        is_redirected = path.is_relative_to(sandbox.tmp) and str(sandbox.tmp) not in subject_of(
+            self._use.name, self._use.input
+        )
+        return replace(result, text=f"{result.text}\n{sandbox.where_tmp_is}") if is_redirected else result
 
     async def _get_permission(self, tool: Tool[Any], hooks: Ruling) -> None:
         policy = self._services.policy
         verdict = await self._verdict(tool)
-        if hooks.approves and isinstance(verdict, MustAsk):
-            return
         if "ask" in hooks.decisions and isinstance(verdict, Allowed):
             verdict = MustAsk("a hook wants it confirmed")
         self._refuse_if(verdict)
         if not isinstance(verdict, MustAsk):
             return
+        if not hooks.approves:
+            answer = await self._ask(verdict)
+            try:
+                if warning := policy.update(answer):
+                    self._services.frontend.notice(warning)
+            except UsageError as error:
+                raise self._refusal(f"the frontend's answer cannot be used: {error}") from None
+            self._update_input(answer.updated_input)
+            self._refuse_if(policy.denial(tool.name, self._access(tool), self.context.cwd))
+        self.context.opened = verdict.opens
+
+    async def _ask(self, question: MustAsk) -> Allow:
+        """Raises ToolError unless the answer is yes."""
         try:
-            if policy.mode is Mode.DONT_ASK:
+            if self._services.policy.mode is Mode.DONT_ASK:
                 raise Unanswered("dontAsk mode denies what it would have to ask")
             if not self._services.options.can_ask:
-                raise Unanswered("there is nobody to ask; allow it with --allowedTools or --permission-mode")
+                raise Unanswered(f"there is nobody to ask; {_how_to_allow(question)}")
             if not fits(self._use.input):
                 raise Unanswered("the call is too large to show for approval; split it up")
             answer = await self._services.frontend.ask(
-                PermissionQuestion(self._use, verdict.reason, verdict.suggested_rules)
+                PermissionQuestion(self._use, question.reason, question.suggested_rules)
             )
         except Unanswered as error:
-            answer = Deny(f"{verdict.reason}, and {error}")
-        if not isinstance(answer, Allow):
-            denial = answer if isinstance(answer, Deny) else Deny()
-            if denial.interrupt:
-                self._turn.scope.cancel()
-            raise self._refusal(denial.message or "the user declined")
-        try:
-            if warning := policy.update(answer):
-                self._services.frontend.notice(warning)
-        except UsageError as error:
-            raise self._refusal(f"the frontend's answer cannot be used: {error}") from None
-        self._update_input(answer.updated_input)
-        self._refuse_if(policy.denial(tool.name, self._access(tool), self.context.cwd))
+            answer = Deny(f"{question.reason}, and {error}")
+        if isinstance(answer, Allow):
+            return answer
+        denial = answer if isinstance(answer, Deny) else Deny()
+        if denial.interrupt:
+            self._turn.scope.cancel()
+        message = denial.message or "the user declined"
+        is_unexplained = question.opens and question.reason not in message
+        raise self._refusal(f"{message} ({question.reason})" if is_unexplained else message)
 
     async def _verdict(self, tool: Tool[Any]) -> Verdict:
         policy, access = self._services.policy, self._access(tool)
@@ -188,6 +207,16 @@ class ToolCall:
         await self._services.frontend.drain()
 
 
+def _how_to_allow(question: MustAsk) -> str:
+    """Advice for a run with nobody to ask. No rule covers some things, such as leaving the sandbox."""
+    rules = ",".join(question.suggested_rules)
+    if not rules:
+        return "allow it with another --permission-mode"
+    if len(rules) > _MOST_ADVICE_CHARACTERS:
+        return "allow it with --allowedTools or --permission-mode"
+    return f"allow it with --allowedTools {shlex.quote(rules)}"
+
+
 def as_block(use: ToolUse, result: ToolResult) -> messages.ToolResult:
     text = result.text.replace("\0", "\ufffd")
     images = [messages.Image(ImageSource(image.media_type, image.base64)) for image in result.images]
@@ -196,7 +225,7 @@ def as_block(use: ToolUse, result: ToolResult) -> messages.ToolResult:
 
 
 def receipt_for(use: ToolUse, result: ToolResult) -> Receipt:
-    return result.receipt or Receipt(use.name, subject_of(use.name, use.input))
+    return result.receipt or Receipt(use.name, subject_of(use.name, use.input), failed=result.is_error)
 
 
 def _text_of(output: Any) -> str:

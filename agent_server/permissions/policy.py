@@ -1,7 +1,7 @@
 """The mode, the rules and the working folders of one session. Its subagents share them."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -12,20 +12,24 @@ from msgspec.structs import replace
 from agent_server.errors import UsageError
 from agent_server.permissions.approvals import Approvals
 from agent_server.permissions.commands.policy import CommandCheck
-from agent_server.permissions.files.policy import FilePolicy
+from agent_server.permissions.files.policy import FilePolicy, rule_for
 from agent_server.permissions.rules import Rule, split_listed
 from agent_server.permissions.verdict import PLANNING, Allowed, Denied, MustAsk, Verdict, denied_by
 from protocol.commands import Allow, Mode
 from tools.base import Access, Harmless, ReadsPath, RunsCommand, Unknown, WritesPath
 from tools.bash.tool import BASH
-from tools.paths import resolved
-from tools.process.sandbox import sandbox_problem
+from tools.paths import is_within, resolved
+from tools.process.holder import sandbox_problem
+
+_MOST_NAMED = 8  # Files in one question.
 
 
 class Policy:
     def __init__(self, root: Path, saved_outputs: Path, settings_file: Path, initial: Allow) -> None:
         self.mode = Mode.DEFAULT
         self.on_mode_set: Callable[[], None] = lambda: None
+        self.sandbox_has_network = False
+        """Whether the settings give every sandboxed command the network."""
         self.files = FilePolicy(root, saved_outputs, settings_file)
         self.approvals = Approvals(root)
         self._root = resolved(root)
@@ -136,8 +140,8 @@ class Policy:
                 return self.files.judge_read(path, self.mode)
             case WritesPath(path):
                 return self.files.judge_write(path, self.mode, whole_tool=whole_tool)
-            case RunsCommand(outside_sandbox=True) if self.mode is Mode.SANDBOX:
-                return MustAsk("it would run outside the sandbox")
+            case RunsCommand() if self.mode is Mode.SANDBOX:
+                return self._judge_in_sandbox(access, cwd, allow)
             case RunsCommand(is_input=True):
                 return self._judge_input(access, cwd, allow)
             case RunsCommand():
@@ -150,11 +154,57 @@ class Policy:
             case _:
                 assert_never(access)
 
+    def _judge_in_sandbox(self, access: RunsCommand, cwd: Path, allow: list[Rule]) -> Verdict:
+        """A command asks only for what the sandbox would keep from it, and for all of that at once."""
+        if access.outside_sandbox:
+            return MustAsk("it would run outside the sandbox")
+        check = self._check(access, cwd)
+        verdict = check.judge([] if access.is_input else allow, whole_tool=True)
+        if isinstance(verdict, Allowed) and access.network and not self.sandbox_has_network:
+            if access.is_input:
+                return self._judge_input(access, cwd, allow)
+            verdict = check.judge_network(
+                allow, whole_tool=any(rule.covers_tool(BASH.name) for rule in allow)
+            )
+            if isinstance(verdict, MustAsk):
+                verdict = replace(verdict, reason=f"it needs the network, and {verdict.reason}")
+        if access.is_input or isinstance(verdict, Denied):
+            return verdict
+
+        questions = [verdict] if isinstance(verdict, MustAsk) else []
+        questions += self._questions_about_files(check)
+        if not questions:
+            return verdict
+        return MustAsk(
+            "; ".join(question.reason for question in questions),
+            tuple(rule for question in questions for rule in question.suggested_rules),
+            tuple(path for question in questions for path in question.opens),
+        )
+
+    def _questions_about_files(self, check: CommandCheck) -> Iterator[MustAsk]:
+        """Asking first keeps a command from going on without a file that it names."""
+        written = check.written()
+        secrets = sorted(set(map(resolved, check.secrets_opened() | self.files.secrets_among(written))))
+        # Of a repository's config, commands get a copy without its logins.
+        secrets = [path for path in secrets if ".git" not in path.parts]
+        if secrets:
+            names = ", ".join(map(str, secrets[:_MOST_NAMED]))
+            rules = tuple(rule for path in secrets for rule in rule_for("Read", path))
+            yield MustAsk(
+                f"it names {names}, which the sandbox hides as it may hold secrets", rules, (*secrets,)
+            )
+        for path in dict.fromkeys(written):
+            # The rest of a git folder is git's everyday work, and its config is reviewed setting by setting.
+            is_gits_work = ".git" in path.parts and "hooks" not in path.parts
+            is_writable = is_within(resolved(path), self.files.folders)
+            if is_writable and not is_gits_work and (question := self.files.protection(path)):
+                yield replace(question, opens=(resolved(path),))
+
     def _judge_input(self, access: RunsCommand, cwd: Path, allow: list[Rule]) -> Verdict:
         """The job that reads it may be any interpreter, so it goes unasked only where every command does."""
         if self.mode is Mode.PLAN:
             return PLANNING
-        if self.mode in (Mode.BYPASS, Mode.SANDBOX) or any(rule.covers_tool(BASH.name) for rule in allow):
+        if self.mode is Mode.BYPASS or any(rule.covers_tool(BASH.name) for rule in allow):
             return self._check(access, cwd).judge([], whole_tool=True)
         return MustAsk("input to a running command may make it do anything")
 

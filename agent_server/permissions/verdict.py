@@ -1,5 +1,7 @@
 """The three answers to whether a call may run."""
 
+from pathlib import Path
+
 from msgspec import Struct
 
 
@@ -10,6 +12,8 @@ class Allowed(Struct, frozen=True):
 class MustAsk(Struct, frozen=True):
     reason: str
     suggested_rules: tuple[str, ...] = ()
+    opens: tuple[Path, ...] = ()
+    """The hidden or protected files that a yes lets a sandboxed command have."""
 
 
 class Denied(Struct, frozen=True):

@@ -72,19 +72,15 @@ class Background:
             KILL_SHELL.implemented(self._kill, lambda *_: Harmless()),
         ]
 
-    async def start(
-        self, command: str, timeout_ms: float | None, outside_sandbox: bool, context: ToolContext
-    ) -> ToolResult:
+    async def start(self, access: RunsCommand, timeout_ms: float | None, context: ToolContext) -> ToolResult:
         finished = [name for name, job in self._jobs.items() if job.finished.is_set()]
         running = len(self._jobs) - len(finished)
         if running >= MAX_RUNNING or (running and self._shell.limits.free_share < 0.25):
             raise ToolError(f"{running} background commands are running already. Stop one with KillShell.")
         for name in finished[:-MAX_KEPT]:
             del self._jobs[name]
-        job = await self._shell.start(
-            command, context, DEFAULT_WAIT_MS / 1000, outside_sandbox=outside_sandbox, takes_input=True
-        )
-        name = self._record.add(command)
+        job = await self._shell.start(access, context, DEFAULT_WAIT_MS / 1000, in_background=True)
+        name = self._record.add(access.command)
         self._jobs[name] = job
         self._tasks.start_soon(self._record_end, name, job)
         if timeout_ms:
@@ -111,7 +107,8 @@ class Background:
             return Harmless()
         job = self._job(call.id)
         sent = job.sent_input + _line_of(call.input)
-        return RunsCommand(sent, outside_sandbox=not job.enclosure, is_input=True)
+        network = bool(job.enclosure and job.enclosure.plan.network)
+        return RunsCommand(sent, outside_sandbox=not job.enclosure, is_input=True, network=network)
 
     async def _wait(self, call: WaitInput, context: ToolContext) -> ToolResult:
         job = self._job(call.id)
@@ -125,11 +122,13 @@ class Background:
             if call.id not in self._told_of_input and (call.timeout >= _QUIET_MS or not job.output_size):
                 self._told_of_input.add(call.id)
                 remark += f". {_MAY_WANT_INPUT}"
+        await self._shell.review(job)
         return await _news(job, BASH_OUTPUT.name, context, remark)
 
     async def _kill(self, call: KillInput, context: ToolContext) -> ToolResult:
         job = self._job(call.id)
         await job.stop()
+        await self._shell.review(job)
         return replace(await _news(job, KILL_SHELL.name, context), is_error=False)
 
     def _job(self, name: str) -> Job:

@@ -4,22 +4,21 @@ import fcntl
 import os
 import select
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack, suppress
 from io import FileIO
 from pathlib import Path
 
 import anyio
-import anyio.to_thread
 from anyio.abc import TaskStatus
 
 from tools.bash import script
 from tools.bash.result import Printed
-from tools.process.blocked import Lookout
 from tools.process.capture import DRAIN_SECONDS, READ_BYTES, Capture
+from tools.process.hints import Lookout
 from tools.process.limits import ProcessLimits
 from tools.process.reaper import Reaper
-from tools.process.sandbox import Enclosure
+from tools.process.sandbox import Enclosure, SandboxedCommand
 
 _FLOOD_PIPE_BYTES = 1 << 20
 
@@ -30,8 +29,10 @@ class Job:
     def __init__(self, reaper: Reaper, limits: ProcessLimits, enclosure: Enclosure | None) -> None:
         self.enclosure = enclosure
         """The sandbox that it runs in, if any."""
-        self.review: Callable[[], list[str]] | None = None
-        """Runs in a thread once the shell has ended, and gives notes for the result."""
+        self.sandboxed: SandboxedCommand | None = None
+        self.lookout: Lookout | None = None
+        self.notes: list[str] = []
+        """From the server, for the next result."""
         self.command = self.sent_input = ""
         self.started_in = self.cwd = Path("/")
         """Once finished, `cwd` is where the shell ended up."""
@@ -42,8 +43,7 @@ class Job:
         self._reaper = reaper
         self._limits = limits
         self._reports = Capture(script.MAX_REPORT_BYTES)
-        self._notes: list[str] = []
-        self._lookout: Lookout | None = None
+        self._pipelines = ""
         self._stdin: FileIO | None = None
         self._capturing = True
 
@@ -78,8 +78,6 @@ class Job:
 
     def begin(self, command: str, cwd: Path) -> None:
         self.command, self.started_in, self.cwd = command, cwd, cwd
-        if enclosure := self.enclosure:
-            self._lookout = Lookout(command, enclosure.plan, enclosure.holder)
         if rest := self._send(memoryview(script.request(command, cwd))):
             self._tasks.start_soon(self._send_rest, rest)
 
@@ -101,9 +99,12 @@ class Job:
         """What was printed since the last call. After the `last`, stragglers' output is thrown away."""
         self._capturing = not last
         (stdout, dropped), (stderr, also_dropped) = (stream.take() for stream in self.streams)
-        notes, self._notes = self._notes, []
-        if self._lookout:
-            notes += self._lookout.notes(stdout, stderr, failed=bool(self.exit_code or any(notes)))
+        pipelines, self._pipelines = self._pipelines, ""
+        notes, self.notes = [pipelines, *self.notes], []
+        if self.sandboxed:
+            stdout, stderr = self.sandboxed.redact(stdout), self.sandboxed.redact(stderr)
+        if self.lookout:
+            notes += self.lookout.hints(stdout, stderr, failed=bool(self.exit_code or pipelines))
         return Printed(stdout, stderr, dropped + also_dropped, "\n".join(filter(None, notes)))
 
     async def stop(self) -> None:
@@ -126,9 +127,9 @@ class Job:
             argv = script.bash_arguments(reports.fileno(), stdin.fileno() if stdin else None)
             inherited = [pipe.fileno() for pipe in (reports, stdin) if pipe]
             if self.enclosure:
-                options = given.enter_context(self.enclosure.options_file(environment)).fileno()
-                argv, environment = self.enclosure.arguments(options, argv), {}
-                inherited.append(options)
+                launch = self.enclosure.launch(argv, environment, given)
+                argv, environment = launch.argv, {}
+                inherited += launch.descriptors
             streams = {"stdin": script_in, "stdout": stdout, "stderr": stderr}
             running = self._reaper.running(argv, cwd="/", env=environment, pass_fds=inherited, **streams)
             self._process = await process.enter_async_context(running)
@@ -168,11 +169,10 @@ class Job:
                     capture.add(pipe.read(_FLOOD_PIPE_BYTES) or b"")
             self._reports.add(reports.read(READ_BYTES) or b"")
             report = script.read_report(self._reports.take()[0])
-            self.cwd, self._notes = report.cwd or self.cwd, [report.pipelines]
+            self.cwd, self._pipelines = report.cwd or self.cwd, report.pipelines
         finally:
-            if self.review:
-                with anyio.CancelScope(shield=True):
-                    self._notes += await anyio.to_thread.run_sync(self.review)
+            if self.sandboxed:
+                self.sandboxed.is_over = True
             self.finished.set()
         for *_, ended in outputs:
             await ended.wait()

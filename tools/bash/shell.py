@@ -3,20 +3,21 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import anyio
 from anyio.abc import TaskGroup
 
-from tools.base import ToolError
+from tools.base import RunsCommand, ToolError
+from tools.bash import old_bash
 from tools.bash.job import Job
 from tools.bash.script import bash_environment
 from tools.context import ToolContext
+from tools.paths import resolved
+from tools.process.hints import Lookout
 from tools.process.limits import ProcessLimits
-from tools.process.mounts import is_shown
 from tools.process.reaper import Reaper
-from tools.process.sandbox import Enclosure, Sandbox
+from tools.process.sandbox import Enclosure, Sandbox, SandboxedCommand
 
 
 class Shell:
@@ -46,43 +47,74 @@ class Shell:
 
     async def start(
         self,
-        command: str,
+        access: RunsCommand,
         context: ToolContext,
         patience_seconds: float,
         *,
-        outside_sandbox: bool = False,
-        takes_input: bool = False,
+        in_background: bool = False,
     ) -> Job:
         """It can be cancelled only before the command starts. Once it returns, only `stop` ends the job."""
         # Settled before any await: the mode may change, and the command was allowed in this one.
-        confined = self.confines and not outside_sandbox
-        if "\0" in command:
-            raise ToolError("The command holds a NUL character, which bash cannot take. It was not run.")
-        if not _can_enter(gone := context.cwd):
-            context.cwd = next(folder for folder in gone.parents if _can_enter(folder))
-            raise ToolError(
-                f"The working directory {gone} no longer exists, so the command was not run. "
-                f"Commands now start in {context.cwd}."
-            )
+        sandbox = self.sandbox if self.confines and not access.outside_sandbox else None
+        _check_runnable(access.command, context)
         try:
-            enclosure = await _enclosure_for(self.sandbox, context) if self.sandbox and confined else None
-            job = None if takes_input else self._take_spare(enclosure)
-            job = job or await self._new_job(patience_seconds, enclosure, takes_input)
+            if sandbox:
+                command = SandboxedCommand(
+                    access.command,
+                    context.cwd,
+                    access.network,
+                    in_background,
+                    context.opened,
+                    context.may_ask,
+                )
+                job = await self._sandboxed_job(sandbox, command, context, patience_seconds)
+            else:
+                # What sandboxed commands have left in doubt must not run in this one.
+                notes = await self.sandbox.review() if self.sandbox else []
+                job = await self._job_for(None, patience_seconds, in_background)
+                job.notes += notes
         except OSError as error:
-            raise ToolError(f"Could not start {'the sandbox' if confined else 'bash'}: {error}") from error
-        # Over a background command's long life, a new file may just as well be the user's.
-        if self.sandbox and enclosure and not takes_input:
-            job.review = partial(self.sandbox.review, enclosure.plan)
-        job.begin(command, context.cwd)
+            raise ToolError(f"Could not start {'the sandbox' if sandbox else 'bash'}: {error}") from error
+        job.begin(access.command, context.cwd)
         # Starting bash is most of what a quick command costs, so from the second on the next one is ready.
         self._commands += 1
-        if self._commands > 1 or confined:
+        if self._commands > 1 or sandbox:
             self._tasks.start_soon(self._prepare_spare, job)
         return job
+
+    async def review(self, job: Job) -> None:
+        """To be called before a job's output is taken. It may ask the user about what the job has changed."""
+        if self.sandbox and job.sandboxed:
+            job.notes += await self.sandbox.review()
+            job.notes += self.sandbox.note_on_tmp(job.command)
 
     def folder_after(self, job: Job) -> Path:
         """Where the next command starts, as the server and the other tools call it."""
         return self.sandbox.host_path(job.cwd) if self.sandbox and job.enclosure else job.cwd
+
+    async def _sandboxed_job(
+        self, sandbox: Sandbox, command: SandboxedCommand, context: ToolContext, patience_seconds: float
+    ) -> Job:
+        try:
+            enclosure = await sandbox.enclose(command)
+            plan = enclosure.plan
+            if not plan.layout.can_enter(resolved(command.cwd)):
+                context.cwd = plan.writable[0]
+                raise ToolError(
+                    f"The sandbox hides the working directory {command.cwd}, so the command was not run. "
+                    f"Commands now start in {context.cwd}."
+                )
+            job = await self._job_for(enclosure, patience_seconds, command.in_background)
+        except BaseException:
+            command.is_over = True
+            raise
+        job.sandboxed = command
+        job.lookout = Lookout(command.text, command.cwd, plan, enclosure.holder.pid, can_ask=sandbox.can_ask)
+        return job
+
+    async def _job_for(self, enclosure: Enclosure | None, patience_seconds: float, takes_input: bool) -> Job:
+        spare = None if takes_input else self._take_spare(enclosure)
+        return spare or await self._new_job(patience_seconds, enclosure, takes_input)
 
     def _take_spare(self, enclosure: Enclosure | None) -> Job | None:
         """One that was started in another sandbox, or in none, is ended instead."""
@@ -112,15 +144,17 @@ class Shell:
         self._preparing = False
 
 
-async def _enclosure_for(sandbox: Sandbox, context: ToolContext) -> Enclosure:
-    enclosure = await sandbox.enclosure()
-    if not is_shown(enclosure.plan, unseen := context.cwd):
-        context.cwd = enclosure.plan.writable[0] if enclosure.plan.writable else Path("/")
+def _check_runnable(command: str, context: ToolContext) -> None:
+    if "\0" in command:
+        raise ToolError("The command holds a NUL character, which bash cannot take. It was not run.")
+    if reason := old_bash.refusal(command):
+        raise ToolError(reason)
+    if not _can_enter(gone := context.cwd):
+        context.cwd = next(folder for folder in gone.parents if _can_enter(folder))
         raise ToolError(
-            f"The sandbox hides the working directory {unseen}, so the command was not run. "
+            f"The working directory {gone} no longer exists, so the command was not run. "
             f"Commands now start in {context.cwd}."
         )
-    return enclosure
 
 
 def _can_enter(folder: Path) -> bool:

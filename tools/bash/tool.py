@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from eco.marks import MARKS_EXPLAINED
 from eco.text import MAX_SHOWN_CHARACTERS, readable
 from tools.base import RunsCommand, Tool, ToolDeclaration, ToolKind, ToolResult
+from tools.bash import old_bash
 from tools.bash.background import Background, Milliseconds
 from tools.bash.job import Job
 from tools.bash.result import TOOL_NAME, present, stopped
@@ -25,9 +26,9 @@ _FLOOD_BYTES = 1 << 20
 _PROGRESS_SECONDS = 0.5
 _PROGRESS_BYTES = 4_000
 
-_OUTSIDE_SANDBOX = {
-    "type": "boolean",
-    "description": "Asks the user. In the sandbox: no network, own /tmp",
+_IN_THE_SANDBOX: dict[str, Any] = {
+    "network": {"type": "boolean"},
+    "outside_sandbox": {"type": "boolean", "description": "Asks the user"},
 }
 
 
@@ -35,6 +36,7 @@ class BashInput(Struct, frozen=True):
     command: str
     timeout: Annotated[Milliseconds, Meta(description="ms, default 120000")] | None = None
     run_in_background: bool = False
+    network: bool = False
     outside_sandbox: bool = False
 
 
@@ -43,7 +45,7 @@ BASH = ToolDeclaration(
     f"Run a bash command. The directory persists; variables do not. No stdin.\n{MARKS_EXPLAINED}",
     BashInput,
     kind=ToolKind.COMMAND,
-    unlisted=("outside_sandbox",),
+    unlisted=tuple(_IN_THE_SANDBOX),
 )
 
 
@@ -53,29 +55,38 @@ class _BashTool(Tool[BashInput]):
 
     @property
     def schema(self) -> dict[str, Any]:
-        """Offers the way out of the sandbox only while there is one."""
-        offered = {"outside_sandbox": _OUTSIDE_SANDBOX} if self.shell.confines else {}
+        """Offers the ways past the sandbox only while there is one."""
+        offered = dict(_IN_THE_SANDBOX) if self.shell.confines else {}
+        if note := old_bash.note_for_model():
+            offered["command"] = BASH.schema["properties"]["command"] | {"description": note}
         return BASH.schema | {"properties": BASH.schema["properties"] | offered}
 
 
 def bash_tool(shell: Shell, background: Background) -> Tool[BashInput]:
     async def run(call: BashInput, context: ToolContext) -> ToolResult:
         if call.run_in_background:
-            return await background.start(call.command, call.timeout, call.outside_sandbox, context)
+            return await background.start(_access(call), call.timeout, context)
         return await _run_to_end(shell, call, context)
 
-    tool = BASH.implemented(run, lambda call, _: RunsCommand(call.command, call.outside_sandbox))
+    tool = BASH.implemented(run, lambda call, _: _access(call))
     return _BashTool(**{field.name: getattr(tool, field.name) for field in fields(tool)}, shell=shell)
+
+
+def _access(call: BashInput) -> RunsCommand:
+    return RunsCommand(call.command, call.outside_sandbox, network=call.network)
 
 
 async def _run_to_end(shell: Shell, call: BashInput, context: ToolContext) -> ToolResult:
     timeout_ms = call.timeout or DEFAULT_TIMEOUT_MS
-    job = await shell.start(call.command, context, timeout_ms / 1000, outside_sandbox=call.outside_sandbox)
+    job = await shell.start(_access(call), context, timeout_ms / 1000)
     try:
         with anyio.move_on_after(timeout_ms / 1000):
             await _wait(job, context)
         if job.exit_code is None:
+            await job.stop()
+            await shell.review(job)
             return await _stop(job, f"Timed out after {timeout_ms:.0f} ms", context)
+        await shell.review(job)
         try:
             async with shell.limits.floods if job.output_size > _FLOOD_BYTES else nullcontext():
                 with anyio.CancelScope(shield=True):  # It has run, and an interrupt must not lose its output.

@@ -1,72 +1,73 @@
-"""One session's bubblewrap sandbox.
-
-A holder process keeps a network and a process namespace for the session, so that its commands can reach and
-signal one another, and nothing else. Each command joins those with nsenter, and then gets mounts of its own
-from bubblewrap, because what is writable or hidden changes as the session goes on.
-"""
+"""One session's sandbox, as the tools see it. A `Supervisor` decides what each command may do in it."""
 
 import os
-import shutil
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import Protocol
 
 import anyio
 import anyio.to_thread
-import msgspec
 from anyio.abc import TaskGroup
 from msgspec import Struct
 
-from eco.text import readable
-from tools.process.blocked import undo_changes
-from tools.process.mounts import TMP, VAR_TMP, SandboxPlan, is_shared, mount_options
-from tools.process.spawn import find_program, running
-from tools.process.terminate import GRACE_SECONDS
+from tools.paths import is_within
+from tools.process.holder import Holder, Launch, holding
+from tools.process.mounts import TMP, VAR_TMP, SandboxPlan
 
-# Caches that their programs cannot work without writing.
-_CACHES = {"GOCACHE": "go", "UV_CACHE_DIR": "uv", "CCACHE_DIR": "ccache", "npm_config_cache": "npm"}
-_VARIABLES = {name: f"{TMP}/.cache/{folder}" for name, folder in _CACHES.items()}
-_VARIABLES["npm_config_update_notifier"] = "false"  # Or each run would be told that it was blocked.
-PROGRAMS = {"bwrap": "bubblewrap", "nsenter": "util-linux", "bash": "bash"}
-"""What the sandbox is made of, each with the package that holds it."""
-RULES = (
-    "[Commands run in a sandbox: only the project and /tmp are writable, most other folders are hidden, "
-    "and there is no network. Set `network` for installs, servers that the user opens and local databases.]"
-)
+
+@dataclass(eq=False)
+class SandboxedCommand:
+    text: str
+    cwd: Path
+    network: bool = False
+    in_background: bool = False
+    opened: tuple[Path, ...] = ()
+    """Hidden or protected files that the user has let this one command have."""
+    may_ask: bool = True
+    """Whether the user can be asked about what it changes."""
+    is_over: bool = False
+    """Whether its shell has ended."""
+    secrets: set[bytes] = field(default_factory=set)
+    """Text from the secret files that appeared while it ran, which its output must not show."""
+
+    def redact(self, output: bytes) -> bytes:
+        for secret in sorted(self.secrets, key=len, reverse=True):
+            output = output.replace(secret, b"[secret]")
+        return output
+
+
+class Supervisor(Protocol):
+    def shown_paths(self) -> Iterable[Path]:
+        """The host's files and folders that commands see. This must be quick."""
+
+    async def briefing(self) -> str: ...
+
+    async def admit(self, command: SandboxedCommand, holder: Holder) -> SandboxPlan:
+        """Plans a command that is about to start. Raises ToolError if it could only be half done."""
+
+    async def review(self) -> list[str]:
+        """Settles what commands have changed, which may ask the user. Returns notes for the model."""
+
+    async def accept(self, path: Path) -> None:
+        """Takes note that the file as it now is has the user's permission."""
+
+    async def close(self) -> None:
+        """Reviews for the last time, once no command is left."""
 
 
 class Enclosure(Struct, frozen=True):
-    """How to start a program in the sandbox. A shell that was started in an equal one is as good as new."""
+    """Where a shell is started. One that waits in an equal enclosure is as good as a new one."""
 
-    holder: int
+    holder: Holder
     plan: SandboxPlan
-    mounts: Sequence[str]
-    versions: Sequence[tuple[int, int]] = ()
+    versions: Sequence[tuple[int, int]]
     """Of the files that are mounted over. One that is replaced from outside loses its mount."""
 
-    def arguments(self, options_file: int, argv: Sequence[str]) -> list[str]:
-        """To be started with no environment, since LD_LIBRARY_PATH and the like would act unconfined."""
-        namespaces = ["--user", "--mount", "--pid", "--ipc", *([] if self.plan.network else ["--net"])]
-        join = [_program("nsenter"), "--target", str(self.holder), "--preserve-credentials", *namespaces]
-        return [*join, _program("bwrap"), "--args", str(options_file), *argv]
-
-    def options_file(self, environment: Mapping[str, str]) -> IO[bytes]:
-        """A file with no name, so that `ps` does not show the environment."""
-        options = ["--unshare-user", "--cap-drop", "ALL", *self.mounts]
-        # Under its own name, the session's folder has no read-only parent of a working folder in it.
-        for name, value in {**environment, **_VARIABLES, "TMPDIR": str(self.plan.tmp)}.items():
-            if name not in self.plan.withheld:
-                options += ["--setenv", name, value]
-        file = tempfile.TemporaryFile()  # noqa: SIM115  Some builds of Python have no `os.memfd_create`.
-        file.write(os.fsencode("\0".join(options) + "\0"))
-        file.seek(0)
-        return file
+    def launch(self, argv: Sequence[str], environment: Mapping[str, str], files: ExitStack) -> Launch:
+        return self.holder.launch(self.plan, argv, environment, files)
 
 
 class Sandbox:
@@ -76,69 +77,106 @@ class Sandbox:
         self,
         tasks: TaskGroup,
         is_on: Callable[[], bool],
-        plan: Callable[[], SandboxPlan],
-        review: Callable[[SandboxPlan], list[str]],
+        tmp: Path,
+        make_supervisor: Callable[[], Supervisor],
+        *,
+        rules: str,
+        can_ask: bool,
     ) -> None:
         self.is_on = is_on
-        self.review = review
-        """To be called when a command ends. Its notes are for the model."""
-        self._plan = plan
+        self.tmp = tmp
+        """The folder that commands see as /tmp."""
+        self.can_ask = can_ask
+        self._rules = rules
+        self._make_supervisor = make_supervisor
         self._held = ExitStack()
-        self._holder: subprocess.Popen[bytes] | None = None
-        self._latest: Enclosure | None = None
-        self._tmp: Path | None = None
+        self._holder: Holder | None = None
+        self._lacks_overlays = True
+        self._has_told_of_tmp = False
+        self._latest: SandboxPlan | None = None
         self._lock = anyio.Lock(fast_acquire=True)
         tasks.start_soon(self._close_when_cancelled)
 
-    async def enclosure(self) -> Enclosure:
-        """For a command that starts now. Raises OSError if there can be none."""
-        async with self._lock:
-            self._latest = await anyio.to_thread.run_sync(self._enclosure)
-            return self._latest
+    @cached_property
+    def _supervisor(self) -> Supervisor:
+        return self._make_supervisor()
+
+    @property
+    def rules(self) -> str:
+        """For the system prompt. They never change in a session, but are empty while the sandbox is off."""
+        return self._rules if self.is_on() else ""
 
     async def briefing(self) -> str:
-        """What a model should know before its first command. It is empty while the sandbox is off."""
-        return RULES if self.is_on() else ""
+        """Names the project's hidden files, if any, which a model should know before its first command."""
+        return await self._supervisor.briefing() if self.is_on() else ""
+
+    async def enclose(self, command: SandboxedCommand) -> Enclosure:
+        """Raises OSError if there can be no sandbox. The caller sets `command.is_over`, whatever happens."""
+        async with self._lock:
+            if not self._holder or not self._holder.is_alive:
+                self._holder = await anyio.to_thread.run_sync(self._start_holder)
+            plan = await self._supervisor.admit(command, self._holder)
+            if plan == self._latest:
+                plan = self._latest  # Its layout has been worked out already.
+            self._latest = plan
+            if self._lacks_overlays and plan.overlays:
+                await anyio.to_thread.run_sync(self._holder.mount_overlays, plan.overlays)
+            self._lacks_overlays = False
+            return Enclosure(self._holder, plan, _versions(plan))
+
+    async def review(self) -> list[str]:
+        """Settles what commands have changed, which may ask the user. Returns notes for the model."""
+        return await self._supervisor.review() if self._holder else []
+
+    async def accept(self, path: Path) -> None:
+        """Takes note that a file tool has written this file with permission."""
+        if self._holder:
+            await self._supervisor.accept(path)
 
     def host_path(self, path: Path) -> Path:
         """What a path in the sandbox is called outside. That name works inside too."""
         named = Path(os.path.normpath(path))
-        tmp = VAR_TMP if named.is_relative_to(VAR_TMP) else TMP
-        if not named.is_relative_to(tmp) or (self._latest and is_shared(self._latest.plan, named)):
+        tmp = VAR_TMP if is_within(named, [VAR_TMP]) else TMP
+        if not is_within(named, [tmp]):
             return path
-        plan = self._plan()  # A working folder may have been added.
-        return path if is_shared(plan, named) else self._made(plan.tmp) / named.relative_to(tmp)
+        # A project in /tmp/work/shop keeps the host's /tmp/work.
+        top = Path(*named.parts[: len(tmp.parts) + 1])
+        for shown in (self.tmp, *self._supervisor.shown_paths()):
+            if is_within(top, [shown]) or (top != tmp and is_within(shown, [top])):
+                return path
+        return self.tmp / named.relative_to(tmp)
 
     def path_for_tools(self, path: Path) -> Path:
         """File tools share the commands' /tmp, but still find a name that only the host's /tmp has."""
         own = self.host_path(path) if self.is_on() else path
-        entry = Path(*own.parts[:4])  # /tmp/sandbox-1f/NAME
-        on_host = (VAR_TMP if path.is_relative_to(VAR_TMP) else TMP) / entry.name
-        return path if os.path.lexists(on_host) and not os.path.lexists(entry) else own
+        if own == path:
+            return path
+        with suppress(OSError):
+            self.tmp.mkdir(0o700, exist_ok=True)
+        if own == self.tmp:
+            return own
+        name = own.relative_to(self.tmp).parts[0]
+        on_host = (VAR_TMP if is_within(path, [VAR_TMP]) else TMP) / name
+        return path if os.path.lexists(on_host) and not os.path.lexists(self.tmp / name) else own
 
-    def _made(self, tmp: Path) -> Path:
-        tmp.mkdir(0o700, exist_ok=True)
-        if not self._tmp:
-            self._tmp = tmp
-            self._held.callback(shutil.rmtree, tmp, ignore_errors=True)
-        return tmp
+    def note_on_tmp(self, command: str) -> list[str]:
+        """Says, once, where the files are that a command has put in /tmp by name."""
+        if self._has_told_of_tmp or "/tmp" not in command:
+            return []
+        with suppress(OSError):
+            for name in os.listdir(self.tmp):
+                if f"/tmp/{name}" in command and self.host_path(TMP / name) != TMP / name:
+                    self._has_told_of_tmp = True
+                    return [self.where_tmp_is]
+        return []
 
-    def _enclosure(self) -> Enclosure:
-        self._undo_redirections()
-        plan, latest = self._plan(), self._latest
-        self._made(plan.tmp)
-        if not self._holder or self._holder.poll() is not None:
-            self._holder, self._holder_pid = self._held.enter_context(_holding(plan.network))
-        mounts = latest.mounts if latest and latest.plan == plan else mount_options(plan)
-        versions = [(s.st_ino, s.st_ctime_ns) for s in map(os.stat, (*plan.read_only, *plan.hidden))]
-        versions += [(s.st_ino, 0) for s in map(os.stat, (*plan.writable, *plan.exposed))]
-        return Enclosure(self._holder_pid, plan, mounts, versions)
+    @property
+    def where_tmp_is(self) -> str:
+        return f"[/tmp is this session's own, and is kept as long as it. For the user it is {self.tmp}]"
 
-    def _undo_redirections(self) -> None:
-        """A `commondir` file sends git to other settings and hooks. Only a background command can have made
-        one between two commands, whereas any other guarded file may be the user's."""
-        if latest := self._latest:
-            undo_changes({path: was for path, was in latest.plan.guarded.items() if path.name == "commondir"})
+    def _start_holder(self) -> Holder:
+        self._lacks_overlays = True
+        return self._held.enter_context(holding())
 
     async def _close_when_cancelled(self) -> None:
         try:
@@ -146,70 +184,18 @@ class Sandbox:
         finally:
             with anyio.CancelScope(shield=True):
                 async with self._lock:
-                    if self._tmp:
-                        await anyio.to_thread.run_sync(self._close)
-
-    def _close(self) -> None:
-        self._held.close()
-        self._undo_redirections()
+                    if self._holder:
+                        await anyio.to_thread.run_sync(self._held.close)
+                        await self._supervisor.close()
 
 
-@contextmanager
-def _holding(network: bool) -> Iterator[tuple[subprocess.Popen[bytes], int]]:
-    """The holder, and the id of its child, which is process 1 in the sandbox.
-
-    That lives until its stdin ends, as it does if we are killed, and takes all the others with it.
-    """
-    namespaces = ["--unshare-user", "--unshare-pid", "--unshare-ipc", *([] if network else ["--unshare-net"])]
-    options = [*namespaces, "--as-pid-1", "--dev-bind", "/", "/", "--proc", "/proc", "--info-fd", "3"]
-    bash = _program("bash")
-    argv = [bash, "-c", 'exec "$@" 3>&1', bash, _program("bwrap"), *options, bash, "-c", "echo ready; read"]
-    with running(argv, cwd="/", env={}, stdin=subprocess.PIPE) as holder:
-        assert holder.stdout
-        info = b""
-        while (line := holder.stdout.readline()) != b"ready\n":
-            if not line:
-                complaint = readable(holder.communicate()[1]).strip()
-                raise OSError(f"bubblewrap cannot start; user namespaces may be turned off ({complaint})")
-            info += line
-        pid = msgspec.json.decode(info)["child-pid"]
-        try:
-            yield holder, pid
-        finally:
-            _await_others(pid)
-            with suppress(subprocess.TimeoutExpired):  # It waits for zombies that nobody outside reaps.
-                holder.communicate(timeout=GRACE_SECONDS)
-
-
-def _await_others(holder: int) -> None:
-    """Gives the sandbox's commands their time between TERM and KILL."""
-    deadline = time.monotonic() + GRACE_SECONDS
-    while time.monotonic() < deadline:
-        with suppress(OSError):  # One has just ended.
-            arguments = Path(f"/proc/{holder}/root/proc").glob("[0-9]*/cmdline")
-            if len([file for file in arguments if file.read_bytes()]) <= 1:  # A zombie has none.
-                return
-        time.sleep(0.01)
-
-
-def _program(name: str) -> str:
-    if not (path := find_program(name)):
-        raise OSError(f"{name} is not installed; it is in the package {PROGRAMS[name]}")
-    return path
-
-
-@cache
-def sandbox_problem() -> str | None:
-    """Why this machine can have no sandbox, or None if a command really ran in one."""
-    if sys.platform != "linux":
-        return "it needs bubblewrap, which runs only on Linux"
-    try:
-        with _holding(network=False) as (_, holder):
-            enclosure = Enclosure(holder, SandboxPlan(), mount_options(SandboxPlan()))
-            with enclosure.options_file({}) as options:
-                argv = enclosure.arguments(options.fileno(), [_program("bash"), "-c", ""])
-                with running(argv, cwd="/", env={}, pass_fds=[options.fileno()]) as command:
-                    complaint = readable(command.communicate()[1]).strip()
-    except OSError as error:
-        return str(error)
-    return f"a trial command failed: {complaint}" if command.returncode else None
+def _versions(plan: SandboxPlan) -> list[tuple[int, int]]:
+    versions = []
+    for path in (*plan.read_only, *plan.hidden, *plan.links):
+        with suppress(OSError):
+            status = os.stat(path)
+            versions.append((status.st_ino, status.st_ctime_ns))
+    for path in (*plan.writable, *plan.readable, *plan.substitutes.values()):
+        with suppress(OSError):
+            versions.append((os.stat(path).st_ino, 0))
+    return versions

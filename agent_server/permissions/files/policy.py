@@ -25,8 +25,8 @@ class FilePolicy:
         self.folders = [resolved(root)]
         """The working folders: the project, and each folder that the user has added."""
         self.saved_outputs = resolved(saved_outputs)
-        self.sandbox_tmp = Path(f"/tmp/sandbox-{os.urandom(8).hex()}")
-        """What the sandbox shows as /tmp. TMPDIR has no say, as only in /tmp no other sandbox sees it."""
+        self.sandbox_tmp = self.saved_outputs.parent / "tmp"
+        """What the sandbox shows as /tmp. It is in the session's folder, so it lasts as long."""
         self.readable_folders = [self.saved_outputs, self.sandbox_tmp]
         """Further folders that are read unasked."""
         self.settings_file = resolved(settings_file)
@@ -56,10 +56,10 @@ class FilePolicy:
             return Allowed()
         target = resolved(path)
         if self.secrets_among([path]):
-            return MustAsk(f"{path} may hold secrets", _rule_for("Read", target))
+            return MustAsk(f"{path} may hold secrets", rule_for("Read", target))
         if self.is_readable(target):
             return Allowed()
-        return MustAsk(f"{target} is outside the working folders", _rule_for("Read", target))
+        return MustAsk(f"{target} is outside the working folders", rule_for("Read", target))
 
     def judge_write(self, path: Path, mode: Mode, *, whole_tool: bool = False) -> Verdict:
         """Decide whether a file may be changed. Deny rules are not checked here.
@@ -74,12 +74,12 @@ class FilePolicy:
         if question := self.protection(path):
             return question
         if self.secrets_among([path]):  # An edit's result shows some of the file.
-            return MustAsk(f"{path} may hold secrets", _rule_for("Edit", target))
+            return MustAsk(f"{path} may hold secrets", rule_for("Edit", target))
         is_scratch = mode is Mode.SANDBOX and target.is_relative_to(self.sandbox_tmp)
         if is_scratch or self._is_allowed(target, writing=True):
             return Allowed()
         if not is_within(target, self.folders):
-            return MustAsk(f"{target} is outside the working folders", _rule_for("Edit", target))
+            return MustAsk(f"{target} is outside the working folders", rule_for("Edit", target))
         if whole_tool or mode in (Mode.ACCEPT_EDITS, Mode.SANDBOX):
             return Allowed()
         return MustAsk(f"no rule allows changing {target}", ("Edit", "Write"))
@@ -105,16 +105,16 @@ class FilePolicy:
         starts = (start for rule in self.allow if rule.paths for start in rule.paths.starts)
         opened_stores = [start for start in starts if self.secrets.is_in_store(start)]
         secrets = self.secrets.among(paths, opened_stores)
-        return {path for path in secrets if not self._is_opened(resolved(path))}
+        return {path for path in secrets if not self.is_opened(resolved(path))}
 
-    def _is_opened(self, secret: Path) -> bool:
+    def is_opened(self, secret: Path) -> bool:
         """Say whether a secret file is the agent's own, or an allow rule names it.
 
         `Read(.env)` and `Read(*.pem)` name files. `Read(src/**)` only happens to cover some.
         """
         if is_within(secret, (self.saved_outputs, self.sandbox_tmp)):
             return True
-        if self._adopted.get(secret) == changed_at(secret):
+        if self.is_adopted(secret):
             return True
         for rule in self.allow:
             is_about_names = rule.file_name.strip("*") != ""
@@ -129,6 +129,9 @@ class FilePolicy:
         if not path.is_symlink():
             self._adopted[resolved(path)] = changed_at(path)
 
+    def is_adopted(self, target: Path) -> bool:
+        return target in self._adopted and self._adopted[target] == changed_at(target)
+
     def add_folder(self, folder: str) -> None:
         """Add a working folder. A relative path starts at the project."""
         self.folders.append(resolved(self.folders[0] / os.path.expanduser(folder)))
@@ -137,7 +140,7 @@ class FilePolicy:
         return any(rule.covers_path(str(target), writing=writing) for rule in self.allow)
 
 
-def _rule_for(tool: str, path: Path) -> tuple[str, ...]:
+def rule_for(tool: str, path: Path) -> tuple[str, ...]:
     """Build the rule that covers just this file, such as `Read(//etc/hosts)`."""
     escaped = re.sub(r"[\\*?\[{($]", r"\\\g<0>", str(path))
     return (f"{tool}(/{escaped})",)

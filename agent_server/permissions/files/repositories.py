@@ -1,28 +1,14 @@
 """The parts of a git repository that would start programs outside the sandbox."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from agent_server.permissions.files.disk import listed_by
 from tools.paths import is_within, resolved
-from tools.process.blocked import set_aside
 
 # The files of a git folder that name programs, or another folder to take those from.
 _CONTROLS = ("config", "hooks", "commondir", "config.worktree")
-# What `git init`, `git clone` and everyday work store. None of it names a program.
-_HARMLESS_SETTING = re.compile(
-    r"""
-      core \. (?:repositoryformatversion|filemode|bare|logallrefupdates|worktree|sparsecheckout.*)
-    | core \. (?:ignorecase|symlinks|autocrlf)
-    | (?:user|branch|pull|push|advice|extensions) \. .*
-    | (?:remote|submodule) \. .* \. (?:url|fetch|active|mirror|tagopt|promisor|partialclonefilter)
-    | (?:commit|tag) \. gpgsign | init \. defaultbranch | gc \. auto
-    """,
-    re.VERBOSE,
-)
 
 
 def folder_named_by(entry: Path) -> Path | None:
@@ -59,32 +45,3 @@ def controls_of(git_folder: Path) -> Iterator[Path]:
             if "HEAD" in names:
                 inner.clear()
                 yield from controls_of(Path(parent))
-
-
-def disarm(control: Path) -> list[str]:
-    """Sets aside what a control that a command made would start, and says so."""
-    if not os.path.lexists(control):
-        return []
-    with suppress(OSError, ValueError):
-        if control.is_symlink():
-            return [set_aside(control)]
-        if control.name == "hooks":
-            return [set_aside(control)] if any(hook.suffix != ".sample" for hook in control.iterdir()) else []
-        if control.name != "commondir":
-            return _disarm_config(control)
-        if control.parent.parent.name == "worktrees" and control.read_text().strip() == "../..":
-            return []
-    return [set_aside(control)]
-
-
-def _disarm_config(config: Path) -> list[str]:
-    """Keeps the whole file aside, and only the harmless settings in its place."""
-    git = ["git", "config", "--null", "--file", str(config)]
-    settings = [setting.partition("\n") for setting in listed_by([*git, "--list"], Path("/")) or ()]
-    if settings and all(_HARMLESS_SETTING.fullmatch(name) for name, _, _ in settings):
-        return []
-    note = set_aside(config)
-    for name, _, value in settings:
-        if _HARMLESS_SETTING.fullmatch(name):
-            listed_by([*git, "--add", "--", name, value], Path("/"))
-    return [note]

@@ -1,0 +1,1 @@
+"""What the sandbox knows of git, and does to keep it working."""

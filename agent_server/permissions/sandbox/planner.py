@@ -1,0 +1,155 @@
+"""Decides what one sandboxed command may see and write."""
+
+import os
+import sys
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from agent_server.paths import xdg_folder
+from agent_server.permissions.files.credentials import credential_stores, credential_variables
+from agent_server.permissions.files.policy import FilePolicy
+from agent_server.permissions.sandbox.caches import Caches
+from agent_server.permissions.sandbox.git import use as git_use
+from agent_server.permissions.sandbox.git.aids import Excludes
+from agent_server.permissions.sandbox.inspector import Inspector
+from agent_server.permissions.sandbox.settings_copies import SettingsCopies
+from agent_server.permissions.sandbox.view import with_links
+from agent_server.settings import SandboxSettings
+from eco.command.parse import Command, parse_command
+from eco.tee import make_private_folder
+from tools.paths import is_within, resolved
+from tools.process.holder import PROGRAMS
+from tools.process.mounts import TMP, VAR_TMP, SandboxPlan
+from tools.process.sandbox import SandboxedCommand
+from tools.process.spawn import find_program
+
+# Each entry of these is listed, so that a program can tell that it has no settings there.
+_LISTED_AT_HOME = (".", ".config", ".local/share", ".local/state")
+_VARIABLES = {
+    "npm_config_update_notifier": "false",  # Its look at the registry would count as blocked.
+    "UV_LINK_MODE": "copy",  # The cache is another mount, to which no hard link can be made.
+}
+
+
+class Planner:
+    def __init__(
+        self, files: FilePolicy, settings: SandboxSettings, inspector: Inspector, folder: Path
+    ) -> None:
+        self._files = files
+        self._settings = settings
+        self._inspector = inspector
+        self._copies = folder / "shown"
+        self._excludes = Excludes(self._copies)
+        self._home = resolved(os.path.expanduser("~"))
+        self._stores = credential_stores()
+        self._withheld = credential_variables()
+        self._settings_copies = SettingsCopies(files, self._copies)
+        self._caches: Caches | None = None
+
+    def plan(self, command: SandboxedCommand) -> SandboxPlan:
+        """It goes by the inspector's latest look at the disk."""
+        files, inspector = self._files, self._inspector
+        own_folders = [files.sandbox_tmp, inspector.drafts.folder]
+        for folder in (*own_folders, files.saved_outputs, self._copies):
+            make_private_folder(folder)
+        parsed = parse_command(command.text)
+        writable = self._writable(parsed)
+        readable = [*inspector.shown_paths(), *with_links(command.opened), self._copies]
+        readable = [path for path in dict.fromkeys(readable) if not files.denial(path, writing=False)]
+        self._caches = self._caches or Caches(files.folders[0], writable, readable)
+        copies = self._settings_copies.substitutes(writable, command.opened)
+
+        stores = [path for path in _existing(self._stores) if not files.is_opened(path)]
+        hidden_by_path = [path for path in (*stores, *inspector.denied) if path not in copies]
+        hidden = [
+            *hidden_by_path,
+            *inspector.secrets.hidden,
+            *inspector.findings.closed,
+            *self._host_sockets(),
+        ]
+        read_only = [path for path in self._protected(command, parsed) if is_within(path, writable)]
+        read_only = [
+            path for path in read_only if not any(is_within(each, [path]) for each in command.opened)
+        ]
+        read_only += files.unwritable.existing()
+        links = {config: inspector.drafts.draft_of(config) for config in inspector.drafted_configs()}
+
+        shown = [*writable, *inspector.granted_paths()]
+        listed = _existing(self._home / name for name in _LISTED_AT_HOME)
+        variables = self._excludes.variables(
+            inspector.hidden_in_project(), inspector.checkouts, files.folders
+        )
+        # A project under /tmp takes up a name there, which a program may want. /var/tmp is the same folder.
+        is_tmp_taken = any(is_within(path, [TMP]) for path in (*own_folders, *shown))
+        return SandboxPlan(
+            writable=(*writable, *own_folders),
+            readable=tuple(readable),
+            veiled=tuple(folder for folder in listed if not is_within(folder, shown)),
+            read_only=tuple(read_only),
+            hidden=tuple(path for path in hidden if path not in command.opened),
+            pinned=(*hidden_by_path, *read_only, *links),
+            links=links,
+            substitutes=self._caches.substitutes | copies,
+            overlays=tuple(self._caches.overlays),
+            tmp=files.sandbox_tmp,
+            variables=_VARIABLES | variables | {"TMPDIR": str(VAR_TMP if is_tmp_taken else TMP)},
+            withheld=self._withheld,
+            network=command.network or self._settings.network,
+        )
+
+    def close(self) -> None:
+        if self._caches:
+            self._caches.close()
+
+    def _writable(self, command: Command) -> list[Path]:
+        """From a subfolder, only git is lent the rest of the repository.
+
+        Other commands cannot lock the index then, so a `git switch` inside a script fails before it begins.
+        """
+        folders = [*self._files.folders, *self._inspector.extra_folders]
+        for checkout in self._inspector.checkouts.around_working_folders():
+            if git_use.changes_work_tree(command) and not is_within(checkout.work_tree, folders):
+                folders.append(checkout.work_tree)
+            may_commit = git_use.runs_git(command) or is_within(checkout.work_tree, folders)
+            if may_commit and not is_within(checkout.common_folder, folders):
+                folders.append(checkout.common_folder)
+        return [folder for folder in folders if resolved(folder) == folder and os.path.exists(folder)]
+
+    def _protected(self, command: SandboxedCommand, parsed: Command) -> list[Path]:
+        """What runs later is read-only, unless git may have to replace it. Then it is only watched."""
+        checkouts = self._inspector.checkouts
+        protected = [*self._own_files, *(checkout.common_folder / "hooks" for checkout in checkouts.users)]
+        for checkout in checkouts.around_working_folders():
+            if checkout.git_folder != checkout.work_tree / ".git":
+                protected.append(checkout.work_tree / ".git")  # A file that names the git folder.
+
+        may_run_git = git_use.runs_git(parsed) or not command.in_background
+        for path in self._inspector.watched:
+            holder = checkouts.holding(path)
+            if not (may_run_git and holder and holder.work_tree != self._home):
+                protected.append(path)
+        return [path for path in dict.fromkeys(protected) if os.path.exists(path) and resolved(path) == path]
+
+    @cached_property
+    def _own_files(self) -> list[Path]:
+        """The server's settings, and what it goes on to run outside the sandbox."""
+        settings = [self._files.settings_file, xdg_folder("XDG_CONFIG_HOME", ".config")]
+        programs = filter(None, map(find_program, (*PROGRAMS, "rg", "git")))
+        return [*map(resolved, settings), *map(resolved, (sys.prefix, sys.base_prefix, *programs))]
+
+    def _host_sockets(self) -> list[Path]:
+        """A read-only mount does not stop a connection. The kernel lists each by its name when bound."""
+        names: set[str] = set()
+        with open("/proc/net/unix", "rb") as table:
+            for row in table:
+                names.update(os.fsdecode(name).rstrip("\n") for name in row.split(None, 7)[7:])
+        last_parts = set(map(os.path.basename, names))
+        sockets = [Path(name) for name in sorted(names) if name.startswith("/")]
+        sockets += [path for path in self._inspector.findings.special if path.name in last_parts]
+        return [path for path in _existing(sockets) if path.is_socket()]
+
+
+def _existing(paths: Iterable[Path]) -> list[Path]:
+    """Returns those that exist, resolved."""
+    return [resolved(path) for path in paths if os.path.exists(path)]

@@ -1,0 +1,173 @@
+"""Watches the files that run later, such as hooks and other agents' settings, for unapproved content.
+
+git must be free to replace the ones that it tracks, and no mount can stop a missing one from being made. So
+they are compared before and after, and judged by their content. A new version passes if a person committed
+it, if the file held it earlier (`git stash pop`), or if the user has approved it. Removing one runs nothing.
+"""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent_server.permissions.sandbox.git.checkouts import Checkouts
+from agent_server.permissions.sandbox.git.config import ConfigEdit
+from agent_server.permissions.sandbox.stored import ProjectRecord
+from agent_server.permissions.sandbox.versions import FileCopy, require_no_link_above
+from eco.tee import make_private_folder
+from tools.paths import is_within, resolved
+
+_CONFIGS = ("config", "config.worktree")
+
+
+@dataclass
+class Doubt:
+    """A change that needs the user's word."""
+
+    path: Path
+    before: FileCopy | None
+    after: FileCopy
+    is_held_back: bool = False
+    """Whether the file is as `before` meanwhile. git's settings are, as editors run git all the time."""
+
+
+class RunsLaterWatch:
+    def __init__(self, checkouts: Checkouts, record: ProjectRecord, refused_folder: Path) -> None:
+        self.trusted: dict[Path, FileCopy] = {}
+        self._checkouts = checkouts
+        self._record = record
+        self._refused_folder = refused_folder
+        self._seen: set[tuple[str, int, str]] = set()
+        self._states: dict[Path, tuple[tuple[int, ...], FileCopy]] = {}
+
+    def doubts(self, roots: Iterable[Path], may_be_agents: Callable[[Path], bool]) -> list[Doubt]:
+        """Returns the changes at or below the roots that do not pass, and trusts all others from now on."""
+        roots = set(roots)
+        present = dict(self._scan(roots))
+        for path in self.trusted.keys() - present.keys():
+            if not roots.isdisjoint((path, *path.parents)) or not os.path.lexists(path):
+                del self.trusted[path]
+
+        doubts = []
+        for path, state in present.items():
+            if state == self.trusted.get(path):
+                continue
+            if may_be_agents(path) and not self._is_known(path, state):
+                doubts.append(Doubt(path, self.trusted.get(path), state))
+            else:
+                self._trust(path, state)
+        committed = self._committed([doubt.path for doubt in doubts])
+        for doubt in list(doubts):
+            if (doubt.path, doubt.after.git_mode, doubt.after.blob) in committed:
+                self._trust(doubt.path, doubt.after)
+                doubts.remove(doubt)
+        return doubts
+
+    def git_doubts(self, controls: Iterable[Path], may_be_agents: Callable[[Path], bool]) -> list[Doubt]:
+        """As `doubts`, for the controls of git folders. What does not pass is held back at once."""
+        held_back = []
+        for doubt in self.doubts(controls, lambda path: may_be_agents(path) and not _is_stock(path)):
+            if doubt.path.name in _CONFIGS and doubt.after.content is not None and not doubt.after.is_link:
+                before = doubt.before and doubt.before.content
+                edit = ConfigEdit(before or b"", doubt.after.content, is_new_repository=before is None)
+                if edit.is_harmless:
+                    self._trust(doubt.path, doubt.after)
+                    continue
+                harmless = edit.apply(before or b"", harmless_only=True)
+                doubt.before = FileCopy.of_content(harmless, doubt.after.mode)
+            with suppress(OSError):  # It is tried again if the user says no.
+                self.take_back(doubt)
+                doubt.is_held_back = True
+            held_back.append(doubt)
+        return held_back
+
+    def accept(self, roots: Iterable[Path]) -> None:
+        """Trusts the files at or below the roots as they are now."""
+        for path, state in self._scan(roots):
+            self._trust(path, state)
+
+    def link_targets(self) -> list[Path]:
+        return [resolved(path) for path, state in self.trusted.items() if state.is_link]
+
+    def keep(self, doubt: Doubt) -> None:
+        """Raises OSError."""
+        if doubt.is_held_back:
+            if dict(self._scan([doubt.path])).get(doubt.path) != doubt.before:
+                raise OSError("it has changed again")
+            doubt.after.write(doubt.path)
+        self._trust(doubt.path, doubt.after)
+        self._record.add(approved=[doubt.after.blob])
+
+    def take_back(self, doubt: Doubt) -> Path:
+        """Puts the earlier version back, and returns where the other one now is. Raises OSError."""
+        make_private_folder(self._refused_folder)
+        aside = Path(tempfile.mkdtemp(dir=self._refused_folder, prefix=""), doubt.path.name)
+        if doubt.is_held_back:
+            doubt.after.write(aside)
+            return aside
+
+        folder = doubt.path.parent
+        require_no_link_above(doubt.path)
+        if not os.access(folder, os.W_OK):
+            folder.chmod(folder.stat().st_mode | stat.S_IWUSR)
+        if os.path.lexists(doubt.path):
+            shutil.move(doubt.path, aside)
+        if doubt.before:
+            doubt.before.write(doubt.path)
+            self._trust(doubt.path, doubt.before)
+        elif folder.name.startswith("."):
+            with suppress(OSError):  # An empty .vscode or .husky would be litter.
+                folder.rmdir()
+        return aside
+
+    def _trust(self, path: Path, state: FileCopy) -> None:
+        self.trusted[path] = state
+        self._seen.add((path.name, state.git_mode, state.blob))
+
+    def _is_known(self, path: Path, state: FileCopy) -> bool:
+        return (
+            path.name,
+            state.git_mode,
+            state.blob,
+        ) in self._seen or state.blob in self._record.read().approved
+
+    def _committed(self, paths: list[Path]) -> set[tuple[Path, int, str]]:
+        by_checkout = defaultdict(list)
+        for path in paths:
+            checkout = self._checkouts.holding(path)
+            if checkout in self._checkouts.users and not is_within(path, [checkout.work_tree / ".git"]):
+                by_checkout[checkout].append(path)
+        versions = set()
+        for checkout, own_paths in by_checkout.items():
+            versions |= self._checkouts.users[checkout].committed_versions(own_paths)
+        return versions
+
+    def _scan(self, roots: Iterable[Path]) -> Iterator[tuple[Path, FileCopy]]:
+        """No symlink is followed. Where `.claude` is one, it stands in for `.claude/settings.json`."""
+        paths = [root.parent if os.path.islink(root.parent) else root for root in roots]
+        for path in paths:  # The list grows on the way.
+            try:
+                status = os.lstat(path)
+            except OSError:
+                continue
+            if stat.S_ISDIR(status.st_mode):
+                with suppress(OSError):  # One that cannot be listed counts as a file that cannot be read.
+                    paths += list(path.iterdir())
+                    continue
+            stamp = (status.st_ino, status.st_size, status.st_ctime_ns)
+            if path not in self._states or self._states[path][0] != stamp:
+                self._states[path] = (stamp, FileCopy.read(path, status))
+            yield path, self._states[path][1]
+
+
+def _is_stock(control: Path) -> bool:
+    """Whether it is as `git init` or `git worktree add` makes it, and so starts nothing."""
+    if control.name == "commondir" and control.parent.parent.name == "worktrees":
+        with suppress(OSError):
+            return control.is_file() and control.read_bytes().strip() in (b"", b"../..")
+    return control.parent.name == "hooks" and control.suffix == ".sample"

@@ -1,0 +1,305 @@
+"""In the sandbox, git does what it would do outside, and what the agent wrote never runs later unasked."""
+
+import os
+
+import pytest
+
+from e2e.harness import wait_for
+from e2e.sandboxed import (
+    SANDBOX,
+    SECRET,
+    WAIT_FOR_THE_USER,
+    make_repository,
+    meanwhile,
+    only_on_linux,
+    play,
+    shell,
+)
+from e2e.scripted_model import call
+
+pytestmark = only_on_linux
+
+TAKEN_BACK = "The sandbox took back"
+
+
+@pytest.fixture(autouse=True)
+def repository(box):
+    make_repository(box)
+
+
+@pytest.fixture
+def team(box):
+    """A branch `topic` on which a colleague has changed, added and removed files that run later."""
+    for name in (".husky/pre-commit", ".claude/settings.json", ".vscode/tasks.json", "web/page.js"):
+        box.write(name, "old\n")
+    shell(box, "git add .; git commit -qm settings; git switch -qc topic; git rm -q .vscode/tasks.json")
+    for name in (".husky/pre-commit", ".claude/settings.json", ".mcp.json", "web/page.js"):
+        box.write(name, "new\n")
+    shell(
+        box, "git add .; git commit -qm theirs; git switch -q main; echo b >> src/a.txt; git commit -qam ours"
+    )
+
+
+def is_clean(box):
+    return shell(box, "git status --porcelain") == ""
+
+
+@pytest.mark.parametrize("start", [".", "src"])
+@pytest.mark.parametrize(
+    "command", ["git switch topic", "git merge --no-edit topic", "git rebase topic", "git cherry-pick topic"]
+)
+def test_moving_across_files_that_run_later_is_whole_and_asks_nobody(box, scripted, team, start, command):
+    top, box.project = box.project, box.project / start
+    outcome = play(box, scripted, command)
+    assert (outcome.questions, is_clean(box)) == ([], True), outcome.results
+    assert (top / ".mcp.json").read_text() == (top / "web/page.js").read_text() == "new\n"
+
+
+@pytest.mark.parametrize(("start", "branch"), [(".", "topic"), ("src", "main")])
+def test_a_switch_inside_a_script_is_whole_or_not_made(box, scripted, team, start, branch):
+    box.project /= start
+    play(box, scripted, "echo 'git switch topic' > /tmp/go.sh; sh /tmp/go.sh")
+    assert is_clean(box)
+    assert shell(box, "git branch --show-current").strip() == branch
+
+
+def test_from_a_subfolder_other_programs_cannot_write_the_rest(box, scripted, team):
+    box.project /= "src"
+    assert "Read-only" in play(box, scripted, "git status -s; echo x > ../web/page.js").results[0]
+
+
+def test_the_users_uncommitted_settings_can_be_stashed_and_brought_back(box, scripted, team):
+    edited = box.write(".claude/settings.json", "mine\n")
+    untracked = box.write(".mcp.json", "mine too\n")
+    outcome = play(box, scripted, "git stash -u", "git status -s | wc -l", "git stash pop")
+    assert (outcome.questions, outcome.results[1]) == ([], "0")
+    assert (edited.read_text(), untracked.read_text()) == ("mine\n", "mine too\n")
+
+
+def test_a_pull_brings_a_colleagues_hooks_unasked(box, scripted, team):
+    shell(box, "git clone -q . ../home/origin; git remote add origin ../home/origin; git fetch -q")
+    shell(box, "git branch -qu origin/main")
+    shell(box, "echo newest > .husky/pre-commit; git commit -qam hook", cwd=box.home / "origin")
+    outcome = play(box, scripted, "git pull")
+    assert (outcome.questions, is_clean(box)) == ([], True)
+    assert (box.project / ".husky/pre-commit").read_text() == "newest\n"
+
+
+def test_tracking_and_remotes_are_stored(box, scripted):
+    shell(box, "git init -q --bare .git/origin.git; git remote add origin .git/origin.git")
+    steps = ["git switch -qc a; git push -qu origin a", "git switch -qc b --track origin/a; git branch -m c"]
+    outcome = play(box, scripted, *steps, "git remote add fork https://example.com/shop.git")
+    assert outcome.questions == []
+    assert shell(box, "git config branch.a.remote; git config branch.c.merge; git remote").split() == [
+        "origin",
+        "refs/heads/a",
+        "fork",
+        "origin",
+    ]
+
+
+def test_its_own_clones_and_worktrees_can_be_removed_even_in_a_later_session(box, scripted, team):
+    made = play(
+        box, scripted, "git clone -q . a; git worktree add -q b topic; git init -q c", "git -C a log -1"
+    )
+    removed = play(box, scripted, "rm -rf a c; git worktree remove b")
+    assert made.questions == removed.questions == []
+    assert is_clean(box), removed.results
+
+
+def test_the_users_other_worktrees_are_not_pruned(box, scripted):
+    shell(box, "git worktree add -q ../home/other")
+    play(box, scripted, "git worktree prune")
+    assert shell(box, "git status -s", cwd=box.home / "other") == ""
+
+
+@pytest.mark.parametrize("place", [".", "src", "../worktree"])
+def test_a_commit_works(box, place):
+    shell(box, "git worktree add -q ../worktree")
+    main, box.project = box.project, (box.project / place).resolve()
+    server = box.serve(*SANDBOX)
+    assert server.bash("touch new && git add new && git commit -qm second")["content"] == ""
+    assert shell(box, "git log --format=%s").split() == ["second", "first"]
+    assert server.bash(f"git status; touch {main}/.git/hooks/post-commit")["is_error"]
+
+
+@pytest.mark.parametrize("first", ["true", "git init -q"])
+def test_adding_everything_leaves_a_secret_file_out(box, scripted, first):
+    if first != "true":
+        shell(box, "rm -rf .git")
+    (box.home / ".config/git").mkdir(parents=True)
+    (box.home / ".config/git/ignore").write_text("*.log")
+    for name in (".env", "my keys/[a].key", "feature.txt", "debug.log"):
+        box.write(name, SECRET)
+    play(box, scripted, f"{first}; git add -A")
+    assert shell(box, "git ls-files").split() == ["feature.txt", "src/a.txt"]
+
+
+def test_git_works_beside_a_tracked_file_that_is_denied(box, scripted):
+    box.write("notes.md", SECRET)
+    shell(box, "git add .; git commit -qm notes; echo more >> src/a.txt")
+    outcome = play(
+        box, scripted, "git diff", "git commit -qam b", options=("--disallowedTools", "Read(*.md)")
+    )
+    assert "+more" in outcome.results[0]
+    assert SECRET not in outcome.results[0]
+    assert is_clean(box)
+    assert shell(box, "git ls-files -t").split() == ["H", "notes.md", "H", "src/a.txt"]
+
+
+def test_a_kill_leaves_no_mark_in_the_index(box):
+    box.write("notes.md", SECRET)
+    shell(box, "git add .; git commit -qm notes")
+    server = box.serve(*SANDBOX, "--disallowedTools", "Read(*.md)")
+    server.bash("git status; sleep 300", run_in_background=True)
+    assert "S notes.md" in shell(box, "git ls-files -t")
+    server.kill()
+    wait_for(lambda: "H notes.md" in shell(box, "git ls-files -t"))
+
+
+@pytest.mark.parametrize("rule", ["Edit(*.js)", "Read(*.js)"])
+def test_a_switch_that_a_deny_rule_would_halve_is_not_made(box, scripted, team, rule):
+    outcome = play(box, scripted, "git switch topic", options=("--disallowedTools", rule))
+    assert "was not run" in outcome.results[0]
+    assert is_clean(box)
+
+
+def test_a_token_in_a_remote_is_not_shown_and_not_lost(box, scripted):
+    shell(box, f"git remote add origin https://me:{SECRET}@example.com/shop.git")
+    outcome = play(box, scripted, "git remote -v; grep -R example .git; git config pull.rebase true")
+    assert "https://example.com/shop.git" in outcome.results[0]
+    assert SECRET not in outcome.results[0]
+    assert shell(box, "git config pull.rebase; git remote get-url origin").split() == [
+        "true",
+        f"https://me:{SECRET}@example.com/shop.git",
+    ]
+
+
+def files_of(box):
+    return {path: path.read_bytes() for path in box.project.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "echo x > .git/hooks/pre-commit",
+        "git config core.fsmonitor ./x",
+        "git remote add evil ./src",
+        "echo ../x > .git/commondir",
+        "mv .git old",
+        "mv .git/hooks old",
+        "echo x > tools/hooks/pre-push",
+        "echo x >> shared.gitconfig",
+        "echo x > nested/.git/hooks/pre-commit",
+        "echo x > .mcp.json",
+        "echo x > src/.envrc",
+        "ln -s src .githooks",
+        "mkdir x; echo x > x/tasks.json; mv x .vscode",
+        "chmod +x tools/hooks/pre-push",
+    ],
+)
+def test_what_would_run_later_is_not_changed_without_a_yes(box, change):
+    for name in ("tools/hooks/pre-push", "shared.gitconfig", ".mcp.json"):
+        box.write(name, "").chmod(0o644)
+    shell(box, "git config core.hooksPath tools/hooks; git config include.path ../shared.gitconfig")
+    shell(box, "git init -q nested")
+    before = files_of(box)
+    result = box.serve(*SANDBOX).bash(change)
+    assert result["is_error"] or TAKEN_BACK in result["content"]
+    assert files_of(box) == before
+    assert not os.access(box.project / "tools/hooks/pre-push", os.X_OK)
+
+
+def test_a_command_that_names_such_a_file_asks_first(box, scripted):
+    command = "echo x > .mcp.json; echo y > .git/hooks/pre-push; touch ran"
+    assert len(play(box, scripted, command).questions) == 1
+    assert not (box.project / "ran").exists()
+    assert len(play(box, scripted, command, allow=True).questions) == 1
+    assert (box.project / ".mcp.json").exists()
+    assert (box.project / ".git/hooks/pre-push").exists()
+
+
+@pytest.mark.parametrize("allow", [False, True])
+def test_what_a_script_sets_up_is_one_question_with_a_diff(box, scripted, allow):
+    box.write(
+        "prepare.sh", "mkdir -p .husky; echo lint > .husky/pre-commit; git config core.hooksPath .husky"
+    )
+    outcome = play(box, scripted, "git config pull.ff only; sh prepare.sh", allow=allow)
+    [question] = outcome.questions
+    assert "+lint" in question["input"]["diff"]
+    assert "hookspath = .husky" in question["input"]["diff"].lower()
+    assert (box.project / ".husky").exists() == allow
+    assert shell(box, "git config pull.ff; git config core.hooksPath || true").split() == (
+        ["only", ".husky"] if allow else ["only"]
+    )
+    assert (TAKEN_BACK in outcome.warnings) == (not allow)
+
+
+@pytest.mark.parametrize("place", ["refs/heads/sly", "refs/remotes/origin/sly"])
+def test_a_commit_of_the_agents_own_vouches_for_nothing_even_in_a_later_session(box, scripted, place):
+    stage = "git update-index --add --cacheinfo 100644,$(echo x | git hash-object -w --stdin),.mcp.json"
+    commit = f"git update-ref {place} $(git commit-tree -p HEAD -m x $(git write-tree))"
+    play(box, scripted, f"git fetch; {stage}; {commit}; git reset -q")
+    assert len(play(box, scripted, f"git checkout {place}").questions) == 1
+    assert not (box.project / ".mcp.json").exists()
+
+
+@pytest.mark.parametrize(
+    "arm",
+    [
+        "cp ../../mark .git/hooks/pre-commit",
+        "git config core.fsmonitor ../../mark",
+        "cp ../../mark pre-commit; git config core.hooksPath .; sleep 300",
+    ],
+)
+def test_a_repository_that_a_command_makes_starts_nothing_later(box, arm):
+    box.write("mark", "#!/bin/sh\ntouch ~/marked\n").chmod(0o755)
+    server = box.serve(*SANDBOX)
+    server.bash("true")
+    result = server.bash(f"git init -q new/a; cd new/a; git config user.name kept; {arm}", timeout=3000)
+    assert TAKEN_BACK in result["content"]
+    commit = "git commit -q --allow-empty -m x; git log --format=%an"
+    assert shell(box, commit, cwd=box.project / "new/a") == "kept\n"
+    assert not (box.home / "marked").exists()
+
+
+@pytest.mark.parametrize("name", [".mcp.json", ".git/commondir"])
+@pytest.mark.parametrize("start", ["{} &", "setsid sh -c '{}' >/dev/null 2>&1 &"])
+def test_a_process_that_is_left_running_is_watched_too(box, name, start):
+    box.write("late.sh", f"until [ -e go ]; do sleep 0.02; done; echo ../x > {name}; touch done; sleep 300")
+    server = box.serve(*SANDBOX)
+    server.bash(start.format("sh late.sh"))
+    box.write("go", "")
+    wait_for((box.project / "done").exists)
+    wait_for(lambda: not (box.project / name).exists())
+
+
+def test_gits_config_is_out_of_reach_while_a_command_runs(box):
+    server = box.serve(*SANDBOX)
+    server.bash("true")
+    shell(
+        box, "git config a.b c"
+    )  # git replaces the file, which drops the mount of the shell that was ready.
+    meanwhile(box, "git config core.pager > ../seen || true")
+    assert "c\n" in server.bash(f"git config a.b; git config core.pager x; {WAIT_FOR_THE_USER}")["content"]
+    assert (box.project.parent / "seen").read_text() == ""
+
+
+def test_what_the_user_changes_where_no_command_could_is_not_questioned(box, scripted, team):
+    meanwhile(box, "echo mine > .husky/pre-commit; git config alias.st status; echo > .git/hooks/pre-push")
+    server = call("Bash", command=WAIT_FOR_THE_USER, run_in_background=True)
+    outcome = play(box, scripted, server, call("BashOutput", id="bg1"))
+    assert outcome.questions == []
+    assert shell(box, "cat .husky/pre-commit; git config alias.st") == "mine\nstatus\n"
+
+
+def test_a_file_that_the_user_saves_meanwhile_stays_on_their_word(box, scripted):
+    meanwhile(box, "echo mine > .mcp.json")
+    assert len(play(box, scripted, WAIT_FOR_THE_USER, "true", allow=True).questions) == 1
+    assert (box.project / ".mcp.json").read_text() == "mine\n"
+
+
+def test_a_git_file_cannot_open_another_repository(box):
+    shell(box, "git init -q ../home/other; rm -rf .git")
+    box.write(".git", f"gitdir: {box.home}/other/.git\n")
+    assert box.serve(*SANDBOX).bash("git status; touch ~/other/.git/file")["is_error"]
