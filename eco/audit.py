@@ -69,9 +69,10 @@ class Audit:
                 raise Untrue(f"invents {word!r} in {written(line.text)!r}")
         if len(rows) < 2:
             return
-        outside_marks = set(
-            words_in(" ".join(piece for piece in pieces_of(line.text) if isinstance(piece, str)))
-        )
+        unmarked = " ".join(piece for piece in pieces_of(line.text) if isinstance(piece, str))
+        if any(is_stretch_of(unmarked, source) for source in sources):
+            return
+        outside_marks = set(words_in(unmarked))
         for one, other in pairwise(rows):
             # Only of a word that was printed once is it certain which row it came from.
             sides = _taken_from_each(outside_marks, one, other)

@@ -77,7 +77,7 @@ class Engine:
             self.state.record(unchanged)
             return None
 
-        from eco.stages import best_candidate, with_hint  # It loads every filter, which is slow.
+        from eco.candidates import best_candidate, with_hint  # It loads every filter, which is slow.
         from eco.stages.refer import REPEAT
 
         if not (best := best_candidate(call, command, memory, level, self.state.settings)):

@@ -18,8 +18,10 @@ from eco.text import counted
 MARKS_EXPLAINED = (
     "Output is compressed, so skip `| tail` and quiet flags. Marks: `[×N]` repeats; `[+N ...]` left out; "
     "`under DIR` prefixes the indented paths; a bare file name is the path given earlier; "
-    "`[eco: N lines as in X]`: the N lines that follow the line above in X; ask again at once to get them. "
-    "`[eco: old result masked]`: you saw it, then it was dropped; `[adaptive: ...]` cut harder as context "
+    "`[eco: N lines as in X]`: the N lines that follow the line above in X's latest result; "
+    "ask again at once to get them. "
+    "`[eco: old ... masked]`: dropped from your history after you saw or wrote it; never copy a mark into "
+    "a call; `[adaptive: ...]` cut harder as context "
     "fills. Need more? Do not rerun: grep or read the raw text at `[full output: PATH]`, or run "
     "`[see remaining: ...]`."
 )
@@ -71,9 +73,9 @@ def times(count: int) -> Note:
 
 def written(text: Text) -> str:
     """Return the text as a model is shown it."""
+    if isinstance(text, str):
+        return text
     match text:
-        case str():
-            return text
         case tuple():
             return "".join(map(written, text))
         case Note():

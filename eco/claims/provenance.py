@@ -22,7 +22,7 @@ from operator import itemgetter
 from msgspec.structs import replace
 
 from eco.claims.words import is_stretch_of, quoted_in, words_in
-from eco.lines import Line, Omitted, Rewritten, sources_of
+from eco.lines import Line, Omitted, Rewritten, Sources, sources_of
 from eco.marks import Text, lone_gap, written
 
 # Both bound the work on one line. They are judgements: past them a source is found all the same.
@@ -38,9 +38,16 @@ class Offered:
         self.texts = texts
 
     def only(self, indices: Sequence[int]) -> "Offered":
-        if isinstance(indices, range) and indices.step == 1:
-            return Offered(self.lines[indices.start : indices.stop], self.texts[indices.start : indices.stop])
+        """Return those at some ascending indices."""
+        if indices and indices[-1] - indices[0] + 1 == len(indices):
+            stretch = slice(indices[0], indices[-1] + 1)
+            return Offered(self.lines[stretch], self.texts[stretch])
         return Offered([self.lines[at] for at in indices], [self.texts[at] for at in indices])
+
+    def sources_at(self, positions: Sequence[int]) -> Sources:
+        if len(positions) == 1:
+            return self.lines[positions[0]].sources
+        return sources_of([self.lines[at] for at in positions])
 
     @cached_property
     def words(self) -> list[set[str]]:
@@ -70,13 +77,10 @@ def trace(rendered: Sequence[Text], claimed: Offered, offered: Offered, by: str)
         if row in matcher.copies:
             lines.append(replace(claimed.lines[matcher.copies[row]], by=by))
             continue
-        origins = [claimed.lines[at] for at in matcher.origins[row]]
-        if lone_gap(text):
-            lines.append(Omitted(text, sources_of(origins), by))
-            continue
+        sources = claimed.sources_at(matcher.origins[row])
         for word in matcher.missing_words.get(row, ()):
-            origins += _lines_with_word(word, claimed, offered)[:1]
-        lines.append(Rewritten(text, sources_of(origins), by))
+            sources |= sources_of(_lines_with_word(word, claimed, offered)[:1])
+        lines.append(Omitted(text, sources, by) if lone_gap(text) else Rewritten(text, sources, by))
     # A gap that was among the claimed lines is never dropped, or its lines would go unmarked.
     unused = (claimed.lines[at] for at in matcher.unused())
     return lines + [line for line in unused if isinstance(line, Omitted)]
@@ -95,7 +99,7 @@ def trace_by_origins(
     """Do the same where the filter has said among which few lines each row's sources are."""
     lines: list[Line] = []
     for indices, rows in groupby(zip(origins, rendered, strict=True), itemgetter(0)):
-        nearby = offered.only(indices)
+        nearby = offered.only(sorted(set(indices)))
         lines += trace([text for _, text in rows], nearby, nearby, by)
     return lines
 

@@ -2,7 +2,19 @@
 
 from collections.abc import Sequence
 
-from eco.filters import builds, data, diagnostics, git, listings, logs, repeats, rules, testing, traces
+from eco.filters import (
+    builds,
+    data,
+    diagnostics,
+    git,
+    listings,
+    logs,
+    repeats,
+    retries,
+    rules,
+    testing,
+    traces,
+)
 from eco.line_rule import LineRule
 from eco.recogniser import Recogniser
 
@@ -27,6 +39,7 @@ def recognisers(user_rules: Sequence[LineRule] = ()) -> tuple[Recogniser, ...]:
         *builds.RECOGNISERS,
         *rules.RECOGNISERS,
         *data.RECOGNISERS,
+        retries.RECOGNISER,
         repeats.RECOGNISER,
         logs.UNTIMED,
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eco.command.intent import Intent
 from eco.marks import written
 from eco.recogniser import Claim, Output, Recogniser
-from eco.shapes.log import find_repeats
+from eco.shapes.repeats import find_repeats
 
 _LEAST_FOLDED_CHARACTERS = 100
 _MOST_DISTINCT_LINES = 2000

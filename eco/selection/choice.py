@@ -1,225 +1,192 @@
-"""Spends a budget of tokens on the lines that tell the most."""
+"""Spends a budget of tokens on the blocks that tell the most.
+
+The method is lazy greedy selection. Blocks wait in a heap, best first. Choosing one makes those that repeat
+it worth less, so the top block is valued again before it is taken, and goes back if it is no longer the best.
+
+    block                                   worth    after the first is chosen
+    1) test_add  PDOException: no driver    3.0      chosen
+    2) test_pay  PDOException: no driver    2.9      1.2: only its name is new
+    9) test_tax  RangeError: too late       2.5      2.4: so this one comes next
+
+It stops when nothing that is left is worth showing, however much of the budget remains.
+"""
 
 import heapq
-from bisect import bisect
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
-from itertools import takewhile
+from collections.abc import Iterable
 
+from eco.guard import estimate_tokens
 from eco.marks import Text, written
+from eco.selection import worth
+from eco.selection.blocks import Block, Layout
 from eco.selection.survey import Survey
 from eco.shapes.blobs import fold_line
-from eco.similarity.alike import (
-    FEW,
-    words_of,
-)
-from eco.text.headings import is_heading
-from eco.text.severity import GRAVE_STEMS, Severity, is_verdict
+from eco.similarity.alike import FEW, words_of
+from eco.similarity.odd import RARE_TIMES
+from eco.text.severity import GRAVE_STEMS, Severity
 
-# A line's worth is the sum of these, each scaled from 0 to 1. All weights were fitted to failed CI commands.
-_RARE = 1.0
-_TROUBLE = 2.0
-_NEAR_END = 1.5
-_WARNING = 0.3
-_END_LINES = 30  # So far from the end, nearness to it is worth half.
-_SAME_OPENING = 0.1  # Ten lines that open with one word count as one line of the same shape.
-_ORDINARY_TOKENS = 20
-_LONG_LINE_PENALTY = 0.3
-_LEAST_WORTH = 0.3
-_ODD_SHARE = 0.05
+# Measured on the recorded outputs, with o200k_base.
+_ORDINARY_LINE_TOKENS = 20
+MARK_TOKENS = 6
 
-# Trouble is 1 on the line of a verdict. It is less for a mere mention, long ago, and with each line away.
-_MENTION = 0.3
-_OLD_TROUBLE = 0.4
-_RECENT_LINES = 300
-_FADE_AFTER = 0.92
-_FADE_BEFORE = 0.8
-_IN_TROUBLE = 0.2
-_MOST_VERDICTS_ALIKE = 100
-
-# A line loses worth for each line of its shape already chosen, and keeps little if it has no new word.
-_REPEAT = 0.5
-_REPEAT_IN_TROUBLE = 0.05
-_SAME_MESSAGE = 0.1
-_NOTHING_NEW = 0.05
-_BLOCK = 0.7
-
-_CHARACTERS_PER_TOKEN = 3.4
-_MARK_TOKENS = 6
-_WHOLE_CHARACTERS = 2000
-_HEADING_REACH = 400
-_DETAIL_LINES = 2
-_PARAGRAPH_LINES = 10
+# The rest are judgements, checked against failed CI commands.
+_WHOLE_CHARACTERS = 2000  # A longer line is folded.
+_LONG_LINE_PENALTY = 0.3  # A line ten times as long as usual is worth half.
+_NOTHING_NEW = 0.05  # What is left of a block's worth if all its words are already shown.
+_NEXT_PIECE = 0.7  # The same for the next piece of a failure, which is wanted for its place.
+_NEARLY_BEST = 0.95  # This spares the heap from trading two blocks back and forth.
 
 
 class Choice:
     """The lines chosen so far, and what they cost."""
 
-    def __init__(self, lines: Sequence[str], survey: Survey) -> None:
+    def __init__(self, survey: Survey, layout: Layout) -> None:
         self.chosen: set[int] = set()
         self.tokens = 0.0
         self._gaps = 1
-        self._lines = lines
         self._survey = survey
-        self._is_verdict = cache(lambda at: is_verdict(lines[at]))
-        self._trouble = _nearness_to_trouble(survey, len(lines), self._is_verdict)
-        self._openings = Counter(_opening(line.shape) for line in survey.lines.values())
-        self._headings = [at for at in survey.lines if is_heading(lines[at])]
-        self._first_errors = {lines[at]: at for at in reversed(survey.errors)}
-        self._shapes: Counter[str] = Counter()
-        self._titles: Counter[str] = Counter()
-        self._words: set[str] = set()
-        self._texts: set[str] = set()
+        self._texts = survey.texts
+        self._layout = layout
+        self._shown_patterns: Counter[str] = Counter()
+        self._shown_words: set[str] = set()
+        self._shown_lines: set[str] = set()
+        self._shown_blocks: set[str] = set()
 
-    @property
-    def has_verdict(self) -> bool:
-        return max(self._trouble.values(), default=0) > _MENTION
+    def take_lines(self, lines: Iterable[int], most_tokens: float) -> None:
+        """Take these lines in turn, for as long as the total stays within `most_tokens`."""
+        for at in lines:
+            if not self._take([at], most_tokens):
+                return
 
-    def take(self, positions: Iterable[int], most_tokens: float) -> None:
-        """These in turn, for as long as the total stays within `most_tokens`."""
-        for at in positions:
-            if at not in self.chosen:
-                if self.tokens + self._cost(at) > most_tokens:
-                    return
-                self._add(at)
+    def take_blocks_at(self, lines: Iterable[int], most_tokens: float) -> None:
+        """Do the same with the blocks that hold these lines, each with what it needs above it."""
+        for block in dict.fromkeys(map(self._layout.block_at, lines)):
+            if not self._take_block(block, most_tokens):
+                return
 
-    def fill(self, most_tokens: float, *, most_lines: float, end_weight: float) -> None:
-        """The best lines first. Past `most_lines`, marks included, only trouble and what is around it."""
-        for at in sorted(self.chosen):
-            self.take(self._companions(at), most_tokens / 2)
-        worths = {at: self._worth(at, end_weight) for at in self._survey.lines if self._lines[at].strip()}
-        heap = [(-worth, -at) for at, worth in worths.items()]
+    def fill(
+        self, most_tokens: float, *, most_lines: float, end_weight: float, reason_tokens: float = 0
+    ) -> None:
+        """Take the best blocks first. Past `most_lines`, marks included, take only those of a failure.
+
+        The blocks that are a failure's very reason may take the total as far as `reason_tokens`.
+        """
+        blocks = self._layout.blocks
+        values = worth.Valuation(self._survey, self._layout, end_weight)
+        waiting = [at for at, block in enumerate(blocks) if self._may_tell(block, values.trouble[block])]
+        worths = {at: values.of(blocks[at]) / self._length_penalty(blocks[at]) for at in waiting}
+        heap = [(-value, -at) for at, value in worths.items()]
         heapq.heapify(heap)
-        while heap and self.tokens + _MARK_TOKENS < most_tokens:
+        deferred: dict[int, int] = {}  # Later pieces of a block, each waiting for the piece above it.
+        while heap and self.tokens + MARK_TOKENS < max(most_tokens, reason_tokens):
             at = -heapq.heappop(heap)[1]
-            is_full = len(self.chosen) + self._gaps + 2 > most_lines
-            if at in self.chosen or (is_full and not self._is_failure_text(at)):
+            block, trouble = blocks[at], values.trouble[blocks[at]]
+            is_full = len(self.chosen) + self._gaps + len(block.lines) + 1 > most_lines
+            if is_full and (trouble < worth.WEIGHTS.in_trouble or self._is_routine(block)):
                 continue
-            worth = worths[at] * self._freshness(at)
-            if worth < _LEAST_WORTH and not self._stands_out(at):
+            if not self._may_start_at(block):
+                deferred[block.lines.start] = at
                 continue
-            if heap and worth < -heap[0][0] * 0.95:
-                heapq.heappush(heap, (-worth, -at))
-            elif self.tokens + self._cost(at) <= most_tokens:
-                self._add(at)
-                self.take(self._companions(at), most_tokens + _ORDINARY_TOKENS)
+            value = worths[at] * self._freshness(block, trouble)
+            if value < worth.WEIGHTS.least_worth and not self._stands_out(block):
+                continue
+            if heap and value < -heap[0][0] * _NEARLY_BEST:
+                heapq.heappush(heap, (-value, -at))
+                continue
+            is_fresh = value >= worth.WEIGHTS.least_worth
+            is_reason = is_fresh and trouble >= worth.WEIGHTS.reason and not self._is_routine(block)
+            is_taken = self._take_block(block, max(most_tokens, reason_tokens) if is_reason else most_tokens)
+            if is_taken and (following := deferred.pop(block.lines.stop, None)) is not None:
+                heapq.heappush(heap, (-worths[following], -following))
 
-    def _companions(self, at: int) -> list[int]:
-        """What the line would mislead without: its details, where an error first came, and what heads it."""
-        details = self._details_of(at)
-        firsts = [self._first_errors.get(self._lines[near], at) for near in (at, *details)]
-        headings = [heading for near in {at, *firsts} for heading in self._heading_of(near)]
-        return [*details, *firsts, *headings, *self._title_of(at)]
+    def cost_of(self, lines: Iterable[int]) -> float:
+        """Return the tokens that these lines take, without any marks."""
+        return estimate_tokens("".join(f"{written(as_shown(self._texts[at]))}\n" for at in lines))
 
-    def _worth(self, at: int, end_weight: float) -> float:
-        line = self._survey.lines[at]
-        end = _halved(len(self._lines) - 1 - at, _END_LINES)
-        peers = max(line.alike, self._openings[_opening(line.shape)] * _SAME_OPENING)
-        worth = _RARE / peers**0.5 + _TROUBLE * self._trouble[at] + _NEAR_END * end_weight * end
-        worth += _WARNING if line.severity is Severity.WARNING else 0
-        return float(worth / max(self._cost(at) / _ORDINARY_TOKENS, 1) ** _LONG_LINE_PENALTY)
+    def _may_tell(self, block: Block, trouble: float) -> bool:
+        """A test that passed tells nothing, and other routine only as the setting of some trouble."""
+        if self._survey.traits[block.opening].has_passed or self.chosen.issuperset(block.lines):
+            return False
+        return trouble >= worth.WEIGHTS.in_trouble or not self._is_routine(block)
 
-    def _freshness(self, at: int) -> float:
-        """From 1 down to almost nothing for a line that only repeats what is chosen."""
-        words = set(words_of(self._lines[at][:1000]))
-        new = len(words - self._words) / len(words) if words else 0
-        line = self._survey.lines[at]
-        is_urgent = self._trouble[at] >= _IN_TROUBLE and line.severity is not Severity.WARNING
-        repeats = self._shapes[line.shape] * (_REPEAT_IN_TROUBLE if is_urgent else _REPEAT)
-        repeats += self._titles[self._message_under(at)] * _SAME_MESSAGE
-        freshness = (_NOTHING_NEW + (1 - _NOTHING_NEW) * new**0.5) / (1 + repeats)
-        # The next line of a failure's block is wanted for its place, unless the block itself is a repeat.
-        continues = at - 1 in self.chosen and self._lines[at] not in self._texts
-        return float(max(freshness, _BLOCK * self._trouble[at] ** 0.5 if continues else 0))
+    def _may_start_at(self, block: Block) -> bool:
+        """A later piece is shown only after the piece above it, unless it has an error of its own."""
+        if block.lines.start == block.opening or block.lines.start - 1 in self.chosen:
+            return True
+        traits = (self._survey.traits[at] for at in block.lines)
+        return any(each.is_verdict or each.severity is Severity.ERROR for each in traits)
 
-    def _is_failure_text(self, at: int) -> bool:
-        line = self._survey.lines[at]
-        is_filler = line.alike * 2 > len(self._survey.lines) and line.severity is not Severity.ERROR
-        return self._trouble[at] >= _IN_TROUBLE and not is_filler
+    def _is_routine(self, block: Block) -> bool:
+        return self._survey.traits[block.opening].is_routine
 
-    def _stands_out(self, at: int) -> bool:
+    def _length_penalty(self, block: Block) -> float:
+        line_tokens = self.cost_of(block.lines) / len(block.lines)
+        return float(max(line_tokens / _ORDINARY_LINE_TOKENS, 1) ** _LONG_LINE_PENALTY)
+
+    def _freshness(self, block: Block, trouble: float) -> float:
+        """Return 1 for a block that is all new, down to almost 0 for one that repeats what is shown."""
+        words = self._words_in(block.lines)
+        new_share = len(words - self._shown_words) / len(words) if words else 0
+        traits = self._survey.traits[block.lines.start]
+        is_failure = trouble >= worth.WEIGHTS.in_trouble and traits.severity is not Severity.WARNING
+        loss = worth.WEIGHTS.repeat_in_trouble if is_failure else worth.WEIGHTS.repeat
+        repeats = self._shown_patterns[self._pattern_of(block)]
+        freshness = (_NOTHING_NEW + (1 - _NOTHING_NEW) * new_share**0.5) / (1 + loss * repeats)
+        goes_on = block.lines.start - 1 in self.chosen and not self._is_routine(block)
+        new_lines = [at for at in block.lines if self._texts[at] not in self._shown_lines]
+        if goes_on and len(new_lines) * 2 >= len(block.lines):
+            return float(max(freshness, _NEXT_PIECE * trouble**0.5))
+        return float(freshness)
+
+    def _stands_out(self, block: Block) -> bool:
         """One of several errors or odd lines would be taken for the only one, so each is worth showing."""
-        line = self._survey.lines[at]
-        is_odd = line.alike <= max(FEW, len(self._survey.lines) * _ODD_SHARE) and self._survey.is_uniform
-        return (is_odd or line.severity is Severity.ERROR) and self._lines[at] not in self._texts
+        traits = self._survey.traits[block.lines.start]
+        is_rare = traits.alike <= FEW or traits.alike * RARE_TIMES <= self._survey.commonest
+        is_odd = is_rare and (self._survey.is_uniform or self._layout.has_records) and not traits.is_routine
+        if not is_odd and traits.severity is not Severity.ERROR:
+            return False
+        # The same line is news in another record, or under another heading.
+        in_context = self._text_of([*self._layout.needs(block), *block.lines])
+        return in_context not in self._shown_blocks
 
-    def _details_of(self, at: int) -> list[int]:
-        """A verdict's name says little without the message under it, unless that is already shown."""
-        if self._trouble.get(at, 0) <= _MENTION or not self._is_verdict(at):
-            return []
-        below = range(at + 1, min(at + 1 + _DETAIL_LINES, len(self._lines)))
-        return list(
-            takewhile(lambda near: self._lines[near].strip() and self._lines[near] not in self._texts, below)
-        )
+    def _take_block(self, block: Block, most_tokens: float) -> bool:
+        with_context = [*self._layout.needs(block), *block.lines]
+        if not self._take(with_context, most_tokens):
+            return False
+        self._shown_patterns[self._pattern_of(block)] += 1
+        self._shown_blocks.add(self._text_of(with_context))
+        return True
 
-    def _message_under(self, at: int) -> str:
-        return "".join(self._lines[at + 1 : at + 1 + _DETAIL_LINES]) if self._is_verdict(at) else ""
+    def _take(self, lines: Iterable[int], most_tokens: float) -> bool:
+        """Take all the lines if they fit, or else none."""
+        new = set(lines) - self.chosen
+        gaps = sum(self._change_in_gaps(at, new) for at in new)
+        cost = self.cost_of(new) + MARK_TOKENS * gaps
+        if new and self.tokens + cost > most_tokens:
+            return False
+        self.chosen |= new
+        self.tokens += cost
+        self._gaps += gaps
+        self._shown_lines.update(self._texts[at] for at in new)
+        self._shown_words |= self._words_in(new)
+        return True
 
-    def _title_of(self, at: int) -> list[int]:
-        """The verdict that opens the paragraph, or an error's message would pass for another test's."""
-        if self._trouble.get(at, 0) <= _MENTION or not self._is_verdict(at):
-            return []
-        above = range(at - 1, max(at - _PARAGRAPH_LINES, -1), -1)
-        paragraph = list(takewhile(lambda near: self._lines[near].strip(), above))
-        return [near for near in paragraph[-2:] if len(paragraph) < len(above) and self._is_verdict(near)]
+    def _change_in_gaps(self, at: int, new: set[int]) -> int:
+        """A gap begins after each shown line that has a hidden one below it, and at a hidden first line."""
+        opens_one = at + 1 < len(self._texts) and at + 1 not in self.chosen and at + 1 not in new
+        closes_one = at == 0 or at - 1 in self.chosen
+        return opens_one - closes_one
 
-    def _heading_of(self, at: int) -> list[int]:
-        """Without its own heading, a line would be read as part of the last section that is shown."""
-        above = self._headings[: bisect(self._headings, at)][-1:]
-        return [heading for heading in above if at - heading < _HEADING_REACH]
+    def _pattern_of(self, block: Block) -> str:
+        return self._survey.traits[block.lines.start].pattern
 
-    def _cost(self, at: int) -> float:
-        text = written(as_shown(self._lines[at]))
-        return (
-            len(" ".join(text.split()).encode()) / _CHARACTERS_PER_TOKEN
-            + 1
-            + _MARK_TOKENS * self._new_gaps(at)
-        )
+    def _text_of(self, lines: Iterable[int]) -> str:
+        return "\n".join(self._texts[at] for at in lines).rstrip()
 
-    def _new_gaps(self, at: int) -> int:
-        """One more if the line is in the middle of a gap, and one fewer if it fills one."""
-        return 1 - sum(near in self.chosen or not 0 <= near < len(self._lines) for near in (at - 1, at + 1))
-
-    def _add(self, at: int) -> None:
-        self.tokens += self._cost(at)
-        self._gaps += self._new_gaps(at)
-        self.chosen.add(at)
-        self._texts.add(self._lines[at])
-        self._words.update(words_of(self._lines[at][:1000]))
-        if message := self._message_under(at):
-            self._titles[message] += 1
-        if line := self._survey.lines.get(at):
-            self._shapes[line.shape] += 1
-
-
-def _opening(shape: str) -> str:
-    return shape.lstrip("* ").partition(" ")[0]
-
-
-def _nearness_to_trouble(survey: Survey, length: int, has_verdict: Callable[[int], bool]) -> dict[int, float]:
-    """Highest on the first verdict and on recent ones. It fades more slowly below, where the details are."""
-    own: dict[int, float] = {}
-    is_first = True
-    for at, line in survey.lines.items():
-        recency = _OLD_TROUBLE + (1 - _OLD_TROUBLE) * _halved(length - at, _RECENT_LINES)
-        is_error = line.severity is Severity.ERROR
-        if (is_error or line.alike <= _MOST_VERDICTS_ALIKE) and has_verdict(at):
-            own[at], is_first = 1 if is_first else recency, False
-        elif is_error:
-            own[at] = _MENTION * recency
-    nearness = dict.fromkeys(survey.lines, 0.0)
-    for positions, fade in ((list(nearness), _FADE_AFTER), (list(reversed(nearness)), _FADE_BEFORE)):
-        level, last = 0.0, 0
-        for at in positions:
-            level, last = max(level * fade ** abs(at - last), own.get(at, 0)), at
-            nearness[at] = max(nearness[at], level)
-    return nearness
+    def _words_in(self, lines: Iterable[int]) -> set[str]:
+        return set(words_of(" ".join(self._texts[at][:_WHOLE_CHARACTERS] for at in lines)))
 
 
 def as_shown(line: str) -> Text:
+    """Return the line, folded to its ends and any error in it if it is very long."""
     return line if len(line) <= _WHOLE_CHARACTERS else fold_line(line, GRAVE_STEMS)
-
-
-def _halved(distance: int, half: int) -> float:
-    return half / (half + distance)

@@ -1,44 +1,59 @@
-"""When text is too long, what it may cost, and the excerpt that then stands for it."""
+"""Decides whether a text is too long, and what of it to show if so.
 
-from bisect import bisect_left
-from collections.abc import Collection, Mapping, Sequence
+A command that failed gets a summary: its reason, and how it ended. Any other gets a head-cap: its first
+lines, whatever stands out, and its last. Each takes what must be shown, and leaves the rest to `Choice.fill`.
+"""
+
+from collections.abc import Sequence
+from itertools import takewhile
 from math import inf
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from eco.budget import Budget
 from eco.command.intent import Intent
 from eco.guard import estimate_tokens
 from eco.lines import Line, Omitted, Rewritten, Sources, sources_of, texts_of
-from eco.marks import Gap, Text, lone_gap, written
+from eco.marks import Text, lone_gap, written
 from eco.recogniser import Output, Rendering
-from eco.selection.choice import Choice, as_shown
-from eco.selection.narrowing import worth_reading
-from eco.selection.survey import Survey, TooVaried, survey
+from eco.selection.blocks import Layout
+from eco.selection.choice import Choice
+from eco.selection.gaps import with_gaps_marked
+from eco.selection.narrowing import narrowed_lines
+from eco.selection.survey import Survey, TooVaried, indentation, survey
 from eco.shapes.names import is_list_of_names
-from eco.similarity.alike import (
-    sampled,
-)
+from eco.similarity.alike import sampled
 from eco.text import MAX_SHOWN_CHARACTERS, counted
-from eco.text.long_text import LongText
+from eco.text.pattern import Pattern
 
+# The sizes in lines are those that the manual gives. The sizes in tokens are judgements: a summary's keeps
+# failed CI commands near half the cost of `tail -100`.
 _HEAD_CAP_TOKENS = 3000
+_HEAD_CAP_HEAD = 60
 _HEAD_CAP_TAIL = 5
 _HEAD_CAP_ERRORS = 100
-
-_SUMMARY_TOKENS = 1500
+_SUMMARY_TOKENS = 1200
+_MORE_FOR_REASON = 1300  # Only the blocks that are the failure itself may spend these.
+_UNCUT_FAILURE_TOKENS = 1500
 _SUMMARY_LINES = 37  # With a stream's label, the hint and the exit code, 40.
+_SUMMARY_HEAD = 8
 _SUMMARY_TAIL = 20
 _TAIL_TOKENS_BESIDE_VERDICT = 180
 _SLACK = 1.3  # A cut has to be worth its risk, so text is left whole up to this many times its budget.
+_MOST_REPORT_TOKENS = 1800
+_REPORT_SHARE = 0.8
+_DIFF_FILES_SHARE = 0.6  # Of the budget, what the names of a diff's files may take.
+_TOTALS_SHARE = 0.2
 
 # These filters say what went wrong. The others only shorten what may well be beside the point.
 _REPORTS = ("test_runner", "diagnostics", "diff", "prefix")
-_MOST_REPORT_TOKENS = 1800
-_REPORT_SHARE = 0.8
-
-_NOT_WORTH_A_MARK = 60
+_TOTAL = Pattern(
+    r"""(?ix) \b [1-9]\d* \ (?: \w++\ )? (?: errors? | problems? | fail(?:ed|ures?|ing) ) \b
+    | \b (?: errors | failures | failed ) [:=] \ ? [1-9]
+    """
+)
+_LONGEST_TOTAL = 150
+_FEW_TOOLS = 4  # More totals of one pattern than this are one tool's progress, and the last says it all.
 
 
 class Excerpt(Struct, frozen=True):
@@ -49,175 +64,174 @@ class Excerpt(Struct, frozen=True):
     """The first source that is left out."""
 
 
-def excerpt_of(lines: Sequence[Line], output: Output) -> Excerpt | None:
-    """Return None if the lines can be shown whole. Raises TooVaried."""
-    texts, budget = texts_of(lines), output.budget
-    output = replace(output, lines=texts)
-    rendered = {at: line.by for at, line in enumerate(lines) if line.by}
-    is_over_cap = output.has_gaps or sum(map(len, texts)) + len(texts) > MAX_SHOWN_CHARACTERS
-    read = [at for at, line in enumerate(lines) if line.by or not isinstance(line, Omitted)]
-    if output.exit_code and output.intent is Intent.OTHER:
-        reports = [at for at, name in rendered.items() if name in _REPORTS]
-        if not is_over_cap and not _needs_summary(output, reports):
-            return None
-        tests = [at for at in reports if rendered[at] == _REPORTS[0]]
-        found = survey(texts, read)
-        name, chosen = _summary(output, reports if _if_few(texts, reports) or not tests else tests, found)
-    elif not is_over_cap and (len(lines) - len(rendered) <= budget.most_lines or _is_document(texts, budget)):
+def excerpt_of(lines: Sequence[Line], output: Output, most_tokens: float = inf) -> Excerpt | None:
+    """Return None if the lines can be shown whole. Raises TooVaried.
+
+    With `most_tokens`, the lines are cut to about that, even if a filter wrote them all.
+    """
+    text = _LongOutput(lines, output, most_tokens)
+    has_failed = bool(output.exit_code) and output.intent is Intent.OTHER
+    if not (text.needs_summary() if has_failed else text.needs_head_cap()):
         return None
-    else:
-        found = survey(texts, read)
-        if output.intent is not Intent.OTHER:  # In a search, an error is one more hit.
-            found = Survey(
-                {at: line for at, line in found.lines.items() if not line.severity}, (), found.is_uniform
-            )
-        name, chosen = _head_cap(output, rendered, found)
-    return _excerpt(name, lines, chosen, found)
-
-
-def _head_cap(output: Output, rendered: Collection[int], found: Survey) -> tuple[str, set[int]]:
-    lines, budget = output.lines, output.budget
-    is_long = len(lines) - len(rendered) > _summary_threshold(budget)
-    if (is_long or output.has_gaps) and len({lines[at] for at in found.errors}) > _HEAD_CAP_ERRORS:
-        return _summary(output, rendered, found)
-    tokens = budget.limit(_HEAD_CAP_TOKENS, floor=1000) + _tokens(lines, rendered)
-    choice = Choice(lines, found)
-    choice.take(reversed(range(len(lines))[-_HEAD_CAP_TAIL:]), tokens / 4)
-    choice.take(range(min(budget.limit(60, floor=20), len(lines))), tokens * 2 / 3)
-    choice.take(_if_few(lines, rendered), inf)
-    choice.fill(tokens, most_lines=inf, end_weight=0 if found.is_uniform else 0.5)
-    return "head-cap", choice.chosen
+    found = survey(lines, reads_words=output.intent is Intent.OTHER)  # In a search, an error is one more hit.
+    if has_failed or text.is_full_of_errors(found):
+        return _excerpt("summary", lines, text.summary(found), found, output.has_gaps)
+    return _excerpt("head-cap", lines, text.head_cap(found), found, output.has_gaps)
 
 
 def selected(rows: Sequence[Text], tokens: int) -> Rendering:
-    """The rows, or those that tell the most in about this many tokens."""
-    texts = list(map(written, rows))
-    if estimate_tokens("\n".join(texts)) <= tokens * _SLACK:
+    """For a filter's own use: return the rows, or those that tell the most in about this many tokens."""
+    if estimate_tokens("\n".join(map(written, rows))) <= tokens * _SLACK:
         return Rendering(rows)
-    lines = _as_lines(rows)
+    lines, has_gaps = _numbered(rows), False
     try:
-        found = survey(texts, range(len(texts)))
+        found = survey(lines)
     except TooVaried:
-        found = survey(texts, worth_reading(LongText("\n".join([*texts, ""]).encode())))
-    choice = Choice(texts, found)
-    choice.take([len(texts) - 1, 0], tokens / 2)
+        lines, has_gaps = narrowed_lines(lines), True
+        found = survey(lines)
+    choice = Choice(found, Layout(lines, found))
+    choice.take_lines([len(lines) - 1, 0], tokens / 2)
     choice.fill(tokens, most_lines=inf, end_weight=1)
-    if excerpt := _excerpt("", lines, choice.chosen, found):
+    if excerpt := _excerpt("", lines, choice.chosen, found, has_gaps):
         return Rendering([line.text for line in excerpt.lines], excerpt.omitted)
     return Rendering(rows)
 
 
-def _as_lines(rows: Sequence[Text]) -> list[Line]:
-    """Number the rows of a filter, each gap among them as the lines that it counts."""
+def _numbered(rows: Sequence[Text]) -> list[Line]:
+    """Give the rows sources of their own, so that a gap among them counts as many as it says."""
     lines: list[Line] = []
     source = 0
     for row in rows:
         gap = lone_gap(row)
-        span = range(source, source + (gap.count if gap and _is_plain(gap) else 1))
-        lines.append(Omitted(row, Sources((span,))) if gap else Rewritten(row, Sources((span,))))
-        source = span.stop
+        sources = Sources((range(source, source + (gap.count if gap else 1)),))
+        lines.append(Omitted(row, sources, by="filter") if gap else Rewritten(row, sources))
+        source += len(sources)
     return lines
 
 
-def _needs_summary(output: Output, rendered: Collection[int]) -> bool:
-    """Whoever raises the threshold in lines means it for tokens too."""
-    lines, budget = output.lines, output.budget
-    if len(lines) - len(rendered) > _summary_threshold(budget):
-        return True
-    scale = max(budget.summarize_threshold_lines / Budget().summarize_threshold_lines, 1)
-    tokens = estimate_tokens("\n".join(lines))
-    is_report = sum(len(lines[at]) for at in rendered) > _REPORT_SHARE * sum(map(len, lines))
-    return not is_report and tokens > _summary_tokens(output, rendered) * _SLACK * scale
+def _excerpt(
+    name: str, lines: Sequence[Line], chosen: set[int], found: Survey, has_gaps: bool
+) -> Excerpt | None:
+    shown, gaps = with_gaps_marked(lines, chosen, found.errors, by=name, has_unread_lines=has_gaps)
+    if gaps:
+        return Excerpt(name, shown, [counted(len(sources_of(gaps)), "line")], gaps[0].sources.spans[0].start)
+    return None if shown == list(lines) else Excerpt(name, shown, ["part of a long line"], None)
 
 
-def _summary(output: Output, rendered: Collection[int], found: Survey) -> tuple[str, set[int]]:
-    lines, tokens = output.lines, _summary_tokens(output, rendered)
-    choice = Choice(lines, found)
-    choice.take([len(lines) - 1], inf)
-    tail = range(len(lines))[-_SUMMARY_TAIL:][::-1]
-    choice.take(tail, _TAIL_TOKENS_BESIDE_VERDICT if choice.has_verdict else tokens)
-    choice.take(_if_few(lines, rendered), inf)
-    choice.fill(tokens, most_lines=_SUMMARY_LINES - len(set(tail) - choice.chosen), end_weight=1)
-    choice.take(tail, tokens)
-    return "summary", choice.chosen
+class _LongOutput:
+    """The lines of one output, some of them written by filters, and the limits on showing them."""
 
+    def __init__(self, lines: Sequence[Line], output: Output, most_tokens: float) -> None:
+        self._lines = lines
+        self._texts = texts_of(lines)
+        self._output = output
+        self._budget = output.budget
+        self._most_tokens = most_tokens
+        self._filtered = [at for at, line in enumerate(lines) if line.by]
+        self._reports = [at for at in self._filtered if lines[at].by in _REPORTS]
 
-def _summary_threshold(budget: Budget) -> int:
-    return max(budget.limit(budget.summarize_threshold_lines, floor=120), _SUMMARY_LINES)
+    def needs_summary(self) -> bool:
+        if self._cannot_be_whole() or len(self._lines) - len(self._reports) > self._summary_threshold():
+            return True
+        report_characters = sum(len(self._texts[at]) for at in self._reports)
+        if report_characters > _REPORT_SHARE * sum(map(len, self._texts)):
+            return False
+        # Whoever raises the threshold in lines means it for tokens too.
+        scale = max(self._budget.summarize_threshold_lines / Budget().summarize_threshold_lines, 1)
+        most_tokens = self._summary_tokens(self._reports, _UNCUT_FAILURE_TOKENS) * _SLACK * scale
+        return estimate_tokens("\n".join(self._texts)) > most_tokens
 
+    def needs_head_cap(self) -> bool:
+        if self._cannot_be_whole():
+            return True
+        return len(self._lines) - len(self._filtered) > self._budget.most_lines and not self._is_document()
 
-def _summary_tokens(output: Output, rendered: Collection[int]) -> float:
-    own = output.budget.limit(_SUMMARY_TOKENS, floor=800)
-    return max(own, own / 2 + _tokens(output.lines, rendered))
+    def is_full_of_errors(self, found: Survey) -> bool:
+        """Exit code 0 proves nothing, as after `| tail`."""
+        is_long = (
+            self._cannot_be_whole() or len(self._lines) - len(self._filtered) > self._summary_threshold()
+        )
+        return is_long and len({self._texts[at] for at in found.errors}) > _HEAD_CAP_ERRORS
 
+    def summary(self, found: Survey) -> set[int]:
+        """Return the lines that say why the command failed, and how it ended."""
+        layout = Layout(self._lines, found, has_failed=True)
+        choice = Choice(found, layout)
+        reports = self._reports
+        if self._tokens_of(reports) > _MOST_REPORT_TOKENS:  # The failed tests matter more than the warnings.
+            reports = [at for at in reports if self._lines[at].by == "test_runner"] or reports
+        tokens = self._summary_tokens(reports)
+        last = len(self._lines) - 1
+        tail = [
+            at for at in range(last, max(last - _SUMMARY_TAIL, -1), -1) if not found.traits[at].has_passed
+        ]
+        has_verdict = any(traits.is_verdict for traits in found.traits)
 
-def _tokens(lines: Sequence[str], rendered: Collection[int]) -> int:
-    return min(estimate_tokens("\n".join(lines[at] for at in rendered)), _MOST_REPORT_TOKENS)
+        choice.take_lines([last], inf)
+        choice.take_lines(self._totals(found), choice.tokens + tokens * _TOTALS_SHARE)
+        if self._may_keep_whole(reports):
+            choice.take_lines(reports, inf)
+        choice.take_lines(layout.diff_files, choice.tokens + tokens * _DIFF_FILES_SHARE)
+        if not has_verdict:  # The answer is then as likely to be at the start.
+            head = takewhile(lambda at: not found.traits[at].is_routine, range(min(_SUMMARY_HEAD, last)))
+            choice.take_lines(head, choice.tokens + _TAIL_TOKENS_BESIDE_VERDICT)
+        has_reason = has_verdict or layout.closing_list
+        choice.take_blocks_at(tail, choice.tokens + _TAIL_TOKENS_BESIDE_VERDICT if has_reason else tokens)
+        most_lines = _SUMMARY_LINES - len(set(tail) - choice.chosen)
+        reason_tokens = min(tokens + self._budget.limit(_MORE_FOR_REASON, floor=400), self._most_tokens)
+        choice.fill(tokens, most_lines=most_lines, end_weight=1, reason_tokens=reason_tokens)
+        if not has_reason:
+            choice.take_lines(tail, tokens)
+        return choice.chosen
 
+    def head_cap(self, found: Survey) -> set[int]:
+        """Return the first lines, those that stand out, and the last."""
+        own = self._budget.limit(_HEAD_CAP_TOKENS, floor=1000)
+        tokens = min(own + min(self._tokens_of(self._filtered), _MOST_REPORT_TOKENS), self._most_tokens)
+        choice = Choice(found, Layout(self._lines, found))
+        positions = range(len(self._lines))
+        choice.take_lines(positions[-1:], tokens / 4)
+        choice.take_blocks_at(reversed(positions[-_HEAD_CAP_TAIL:]), tokens / 4)
+        choice.take_lines(positions[: self._budget.limit(_HEAD_CAP_HEAD, floor=20)], tokens * 2 / 3)
+        if self._may_keep_whole(self._filtered):
+            choice.take_lines(self._filtered, inf)
+        choice.fill(tokens, most_lines=inf, end_weight=0 if found.is_uniform else 0.5)
+        return choice.chosen
 
-def _if_few(lines: Sequence[str], rendered: Collection[int]) -> Sequence[int]:
-    """What a filter wrote is kept whole, unless that is itself too long."""
-    return sorted(rendered) if _tokens(lines, rendered) < _MOST_REPORT_TOKENS else ()
+    def _cannot_be_whole(self) -> bool:
+        if self._output.has_gaps or sum(map(len, self._texts)) + len(self._texts) > MAX_SHOWN_CHARACTERS:
+            return True
+        return self._most_tokens < inf and estimate_tokens("\n".join(self._texts)) > self._most_tokens
 
+    def _summary_threshold(self) -> int:
+        return max(self._budget.limit(self._budget.summarize_threshold_lines, floor=120), _SUMMARY_LINES)
 
-def _is_document(lines: Sequence[str], budget: Budget) -> bool:
-    """Of no use in part: a list of names, or what is nested by indentation, as source or a manifest is."""
-    if is_list_of_names(lines, budget):
-        return True
-    depths = [len(line) - len(line.lstrip()) for line in sampled(lines) if line.strip()]
-    return (
-        len(set(depths)) >= 3
-        and depths.count(0) <= len(depths) * 0.6
-        and not survey(lines, range(len(lines))).is_uniform
-    )
+    def _summary_tokens(self, reports: Sequence[int], at_lite: int = _SUMMARY_TOKENS) -> float:
+        own = self._budget.limit(at_lite, floor=800)
+        with_reports = own / 2 + min(self._tokens_of(reports), _MOST_REPORT_TOKENS)
+        return min(max(own, with_reports), self._most_tokens)
 
+    def _tokens_of(self, positions: Sequence[int]) -> int:
+        return estimate_tokens("\n".join(self._texts[at] for at in positions))
 
-def _excerpt(name: str, lines: Sequence[Line], chosen: set[int], found: Survey) -> Excerpt | None:
-    shown: list[Line] = []
-    gaps: list[Omitted] = []
-    done = 0
-    marks = {at: mark for at, line in enumerate(lines) if (mark := lone_gap(line.text)) and _is_plain(mark)}
-    # A filter's own mark joins the gap beside it.
-    text = chosen.difference(marks) | {-1, len(lines)}
-    for at in [*sorted(at for at in chosen if at in text or {at - 1, at + 1} <= text), len(lines)]:
-        gap = range(done, at)
-        is_short = len(gap) == 1 and len(written(lines[done].text)) <= _NOT_WORTH_A_MARK
-        if is_short or not sources_of(lines[done:at]):
-            shown += lines[done:at]
-        else:
-            gaps.append(_mark(name, lines, gap, found, marks))
-            shown.append(gaps[-1])
-        shown += map(_folded, lines[at : at + 1])
-        done = at + 1
-    if not gaps and shown == list(lines):
-        return None
-    omitted = counted(len(sources_of(gaps)), "line") if gaps else "part of a long line"
-    first_gap = next((line.sources.spans[0].start for line in gaps), None)
-    return Excerpt(name, shown, [omitted], first_gap)
+    def _may_keep_whole(self, filtered: Sequence[int]) -> bool:
+        """What a filter wrote is kept whole, unless that is itself too long."""
+        return self._tokens_of(filtered) < min(_MOST_REPORT_TOKENS, self._most_tokens * _REPORT_SHARE)
 
+    def _is_document(self) -> bool:
+        """A list of names is of no use in part. Nor is what is nested by indentation, as a manifest is."""
+        if is_list_of_names(self._texts, self._budget):
+            return True
+        depths = [indentation(text) for text in sampled(self._texts) if text.strip()]
+        is_nested = len(set(depths)) >= 3 and depths.count(0) <= len(depths) * 0.6
+        return is_nested and not survey(self._lines).is_uniform
 
-def _is_plain(gap: Gap) -> bool:
-    if gap.naming:
-        return False
-    if gap.noun == "repeat":
-        return True
-    words = gap.noun.split()
-    return gap.detail in ("", " as above") and words[-1] in (
-        ("line", "frame", "result") if words[1:] else ("line",)
-    )
-
-
-def _folded(line: Line) -> Line:
-    text = written(line.text)
-    folded = as_shown(text)
-    return line if folded == text else Rewritten(folded, line.sources, line.by or "fold")
-
-
-def _mark(name: str, lines: Sequence[Line], gap: range, found: Survey, marks: Mapping[int, Gap]) -> Omitted:
-    """It counts the errors in the gap, so that those shown are not taken for all."""
-    errors = found.errors[bisect_left(found.errors, gap.start) : bisect_left(found.errors, gap.stop)]
-    hidden = sum(at not in marks for at in errors) + sum(marks[at].errors for at in gap if at in marks)
-    sources = sources_of(lines[gap.start : gap.stop])
-    return Omitted.counting(
-        sources, errors=hidden, may_hold_more_errors=len(found.lines) < len(lines), by=name
-    )
+    def _totals(self, found: Survey) -> list[int]:
+        """Return the lines in which a tool counts its failures, from the last up."""
+        totals: dict[str, int] = {}
+        for at in reversed(range(len(self._texts))):
+            traits, text = found.traits[at], self._texts[at]
+            may_be_total = traits.severity or "problem" in text
+            if may_be_total and len(text) <= _LONGEST_TOTAL and _TOTAL.search(text):
+                totals.setdefault(traits.pattern if traits.alike > _FEW_TOOLS else text, at)
+        return list(totals.values())

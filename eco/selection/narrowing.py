@@ -1,77 +1,109 @@
-"""Finds the few hundred lines of a very long text that could be shown, with no work in Python on the rest."""
+"""Finds the few hundred lines of a very long text that could be shown, with no work in Python on the rest.
 
-from collections.abc import Iterator
-from typing import TypeVar
+They are both ends, the lines of rare kinds, and the likely errors with what is around them. One pass sorts
+the lines into kinds, so that only the first of each kind has to be searched for an error word. Where the
+kinds are too many, all the text is searched instead.
+"""
 
-from eco.similarity.alike import (
-    FEW,
-    Ignore,
-    rough_groups,
-    sampled,
-)
-from eco.similarity.odd import (
-    odd_rows,
-)
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from eco.lines import KeptLines, Line, Omitted, sources_of, texts_of
+from eco.similarity.alike import Ignore, KindOfLine, first_of_each_kind, rough_groups
+from eco.similarity.odd import odd_rows
 from eco.similarity.thinning import thin
 from eco.text import readable
-from eco.text.long_text import LongText, batches
+from eco.text.long_text import LongText
 from eco.text.severity import GRAVE_STEMS
 
-_Item = TypeVar("_Item")
+# Judgements. Together they leave a few times as many lines as any budget can show.
+_FIRST_LINES = 60
+_LAST_LINES = 120
+_MOST_RARE = 80
+_MOST_OF_A_STEM = 16
+_LINES_ABOVE_ERROR = 2
+_LINES_BELOW_ERROR = 4
+_MOST_FILTERED_LINES = 500
+_SAMPLED_BATCHES = 20
 
-_FIRST, _LAST = 60, 200
-_MOST_RARE = 120
-_MOST_OF_A_STEM = 24
-_BEFORE, _AFTER = 2, 4
-_STEMS = tuple(stem.encode() for stem in GRAVE_STEMS)
+
+def narrowed_lines(lines: Sequence[Line]) -> list[Line]:
+    """Return the lines with a gap for each stretch that is not worth reading."""
+    texts = texts_of(lines)
+    long_text = texts if isinstance(texts, LongText) else LongText("\n".join([*texts, ""]).encode())
+    positions = _worth_reading(long_text)
+    if not isinstance(lines, KeptLines):
+        positions.update(islice((at for at, line in enumerate(lines) if line.by), _MOST_FILTERED_LINES))
+    narrowed: list[Line] = []
+    done = 0
+    for at in [*sorted(positions), len(lines)]:
+        if at > done and (sources := sources_of(lines[done:at])):
+            narrowed.append(Omitted.counting(sources, may_hold_more_errors=True))
+        if at < len(lines):
+            narrowed.append(lines[at])
+        done = at + 1
+    return narrowed
 
 
-def worth_reading(lines: LongText) -> list[int]:
-    """The positions of both ends, of rare lines, and of likely errors with what is around them."""
-    spread = sampled(range(len(lines)))
-    sample = lines.part(spread)
-    is_varied = len(rough_groups(batches(sample))) * 3 > len(spread) * 2
-    outlines = [] if is_varied else rough_groups(lines.batches)
-    # Where even the punctuation of a sample is varied, thousands of lines would count as rare.
-    groups = outlines or (
-        rough_groups(lines.batches, Ignore.WORDS)
-        if len(rough_groups(batches(sample), Ignore.WORDS)) * 4 < len(spread)
-        else []
-    )
-    if outlines:  # One line of each outline stands for the rest.
-        searched = sorted({at for group in groups for at in (group[0], group[-1])})
-        errors = [searched[at] for at in _likely_errors(lines.part(searched))]
+def _worth_reading(text: LongText) -> set[int]:
+    if kinds := first_of_each_kind(text.batches, Ignore.NUMBERS):
+        errors = _errors_among_kinds(kinds)
+        odd = _odd_rows_of_a_table(text)
     else:
-        errors = list(_likely_errors(lines.data))
-    few = max(FEW, _MOST_RARE // max(len(groups), 1))
-    rare = _at_both_ends(sorted(at for group in groups if len(group) <= few for at in group), _MOST_RARE)
-    commonest = max(outlines, key=len, default=[])
-    if len(commonest) * 2 > len(lines):
-        rows = list(map(readable(lines.data).split("\n").__getitem__, commonest))
-        rare += _at_both_ends([commonest[at] for at in odd_rows(rows)], _MOST_RARE)
-    around = (near for at in errors for near in range(at - _BEFORE, at + _AFTER + 1))
-    wanted = {*range(_FIRST), *rare, *around, *range(len(lines) - _LAST, len(lines))}
-    return sorted(at for at in wanted if 0 <= at < len(lines))
+        kinds = first_of_each_kind(text.batches, Ignore.WORDS)
+        errors = _errors_anywhere(text)
+        odd = []
+    rare = sorted(at for kind in kinds if not kind.is_common for at in kind.positions)
+    wanted = {*range(_FIRST_LINES), *range(len(text) - _LAST_LINES, len(text))}
+    wanted.update(_at_both_ends(rare, _MOST_RARE), _at_both_ends(odd, _MOST_RARE))
+    for at in errors:
+        wanted.update(range(at - _LINES_ABOVE_ERROR, at + _LINES_BELOW_ERROR + 1))
+    return {at for at in wanted if 0 <= at < len(text)}
 
 
-def _at_both_ends(items: list[_Item], most: int) -> list[_Item]:
-    return [items[at] for at in thin(len(items), head=most // 2, tail=most // 2)]
+def _errors_among_kinds(kinds: Sequence[KindOfLine]) -> list[int]:
+    """Return the first and last few lines with each stem, of those that are the first of their kind."""
+    examples = [kind.example.lower() for kind in kinds]
+    errors = []
+    for stem in map(str.encode, GRAVE_STEMS):
+        found = [kind.positions[0] for kind, example in zip(kinds, examples, strict=True) if stem in example]
+        errors += _at_both_ends(found, _MOST_OF_A_STEM)
+    return errors
 
 
-def _likely_errors(data: bytes) -> Iterator[int]:
-    """The first and last few lines with each stem. Lines are read one by one only in a batch that has one."""
-    holding: dict[bytes, list[tuple[int, bytes]]] = {stem: [] for stem in _STEMS}
-    start = 0
-    for batch in map(bytes.lower, batches(data)):
-        for stem in _STEMS:
-            if stem in batch:
-                holding[stem].append((start, batch))
-        start += batch.count(b"\n") + 1
-    for stem, chosen in holding.items():
-        found = [
-            at
-            for start, batch in _at_both_ends(chosen, _MOST_OF_A_STEM)
-            for at, line in enumerate(batch.split(b"\n"), start)
-            if stem in line
-        ]
-        yield from _at_both_ends(found, _MOST_OF_A_STEM)
+def _errors_anywhere(text: LongText) -> list[int]:
+    """Return the first and last few lines with each stem."""
+    batches = list(zip(text.starts, map(bytes.lower, text.batches), strict=False))
+    errors = []
+    for stem in map(str.encode, GRAVE_STEMS):
+        first = list(islice(_lines_holding(stem, batches), _MOST_OF_A_STEM))
+        if len(first) < _MOST_OF_A_STEM:
+            errors += first
+        else:
+            errors += first[: _MOST_OF_A_STEM // 2]
+            errors += islice(_lines_holding(stem, batches[::-1], backwards=True), _MOST_OF_A_STEM // 2)
+    return errors
+
+
+def _lines_holding(
+    stem: bytes, batches: Iterable[tuple[int, bytes]], *, backwards: bool = False
+) -> Iterable[int]:
+    for start, batch in batches:
+        if stem in batch:
+            found = [at for at, line in enumerate(batch.split(b"\n"), start) if stem in line]
+            yield from reversed(found) if backwards else found
+
+
+def _odd_rows_of_a_table(text: LongText) -> list[int]:
+    """Where most lines are of one kind, return those of them that have a rare value."""
+    sample = text.batches[:: len(text.batches) // _SAMPLED_BATCHES + 1]
+    sizes = list(map(len, rough_groups(sample)))
+    if not sizes or max(sizes) * 2 <= sum(sizes):
+        return []
+    rows = max(rough_groups(text.batches), key=len)
+    texts = readable(text.data).split("\n")
+    return [rows[at] for at in odd_rows(list(map(texts.__getitem__, rows)))]
+
+
+def _at_both_ends(positions: list[int], most: int) -> list[int]:
+    return [positions[at] for at in thin(len(positions), head=most // 2, tail=most // 2)]

@@ -1,60 +1,154 @@
-"""What can be told of each line of a long text: its shape, how rare that is, and any trouble."""
+"""What can be told of each line of a long text: its pattern, how rare that is, and any trouble."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from eco.similarity.alike import (
-    in_batches,
-    merge_groups,
-    patterns_of,
-    rough_groups,
+from eco.lines import Line, Omitted, texts_of
+from eco.similarity.alike import in_batches, merge_groups, patterns_of, rough_groups
+from eco.similarity.odd import RARE_TIMES, extreme_rows, odd_rows
+from eco.text.pattern import Pattern
+from eco.text.severity import Severity, has_passed, is_verdict, severities_of
+
+# All of these are judgements, checked against the recorded outputs.
+_LEAST_ROWS = 20  # Among fewer lines of one pattern, no value counts as odd.
+_ROUTINE_LINES = 50  # So many lines of one pattern are routine,
+_ROUTINE_PLACES = 8  # and so is a pattern that turns up in so many separate places.
+_MOST_VERDICTS_ALIKE = 100  # A pattern as common as this is no verdict, unless it has an error word.
+_UNIFORM_SHARE = 0.8
+_RULE_SHARE = 2 / 3  # Where one pattern has this share of the lines, a much rarer one is an exception to it.
+_MOST_STEPS = 30  # How far below a title its results are looked for.
+
+# What a logger or a script puts before every line, which hides the line's own indentation.
+_TAG = Pattern(r"(?:\[[\w:. -]{1,24}\]|[|│#>])(?: |$)")
+_FRAME = Pattern(
+    r"""(?x) \s*+ (?:
+        (?: at | from | by | in ) \ \S .* [:(\ ] \d      # at run (a.js:1:2)
+      | \#\d++ \  | \#\ \S+:\d | File\ "               # #3 0x4f5a in run, RSpec's # a.rb:9, Python's
+      | [^\s:]++ (?<=\.\w+) :\d++ (?: :\d++ | :in\ .*+ | \ \+0x\w++ )? $     # /app/a.php:136, run@a.js:1:2
+    )"""
 )
-from eco.similarity.odd import (
-    extreme_rows,
-    odd_rows,
-)
-from eco.text.severity import Severity, severities_of
-
-_LEAST_ALIKE = 20
+_LONGEST_FRAME = 500
 
 
-class Surveyed(Struct, frozen=True):
-    shape: str
+class Traits(Struct, frozen=True):
+    pattern: str
     alike: int
-    """How many lines have that shape. One with an odd value counts as alone."""
-    severity: Severity
+    """How many lines have that pattern. One with an odd value counts as alone."""
+    severity: Severity = Severity.ROUTINE
+    is_verdict: bool = False
+    has_passed: bool = False
+    is_frame: bool = False
+    is_routine: bool = False
+    """It is what the program prints again and again while all is well."""
+
+    @property
+    def reports_trouble(self) -> bool:
+        return self.is_verdict or self.severity is not Severity.ROUTINE
+
+
+_GAP = Traits("", _ROUTINE_LINES, is_routine=True)
 
 
 class Survey(Struct, frozen=True):
-    lines: dict[int, Surveyed]
-    """By position, in order. Of a very long text, only those that could be shown."""
-    errors: Sequence[int]
-    """The positions of the errors that were seen."""
+    texts: Sequence[str]
+    bodies: Sequence[str]
+    """The same lines without their tags."""
+    traits: Sequence[Traits]
+    """For each line."""
+    commonest: int
+    """How many lines have the commonest pattern."""
     is_uniform: bool
+    """Nearly all the lines have one of three patterns."""
+
+    @property
+    def errors(self) -> list[int]:
+        return [at for at, traits in enumerate(self.traits) if traits.severity is Severity.ERROR]
 
 
 class TooVaried(Exception):
-    """The lines have too many different shapes to sort in good time."""
+    """The lines have too many different patterns to sort in good time."""
 
 
-def survey(lines: Sequence[str], positions: Sequence[int]) -> Survey:
-    """Survey the lines at `positions`. Raises TooVaried."""
-    texts = [lines[at] for at in positions]
-    if not (outlines := rough_groups(in_batches(texts))):
+def survey(lines: Sequence[Line], *, reads_words: bool = True) -> Survey:
+    """Raises TooVaried. Without `reads_words`, as for search hits, no line reports trouble."""
+    texts = texts_of(lines)
+    rough = rough_groups(in_batches(texts))
+    if texts and not rough:
         raise TooVaried
-    firsts = [texts[group[0]] for group in outlines]
-    kinds = list(zip(patterns_of(firsts), severities_of(firsts), strict=True))
-    groups = merge_groups(outlines, kinds)
-    found: dict[int, Surveyed] = {}
-    for (shape, severity), group in zip(dict.fromkeys(kinds), groups, strict=True):
-        found |= dict.fromkeys(group, Surveyed(shape, len(group), severity))
-        rows = [texts[at] for at in group]
-        odd = set(odd_rows(rows) if len(rows) >= _LEAST_ALIKE else ())
-        if len(rows) >= max(_LEAST_ALIKE, len(lines) / 3):
-            odd |= extreme_rows(rows)
-        if len(odd) * 10 <= len(group):
-            found |= {group[at]: Surveyed(f"{shape} {at}", 1, severity) for at in odd}
-    placed = {position: found[at] for at, position in enumerate(positions)}
-    errors = [at for at, line in placed.items() if line.severity is Severity.ERROR]
-    return Survey(placed, errors, sum(sorted(map(len, groups))[-3:]) >= 0.8 * len(texts))
+    firsts = [texts[group[0]] for group in rough]
+    severities = severities_of(firsts) if reads_words else [Severity.ROUTINE] * len(firsts)
+    kinds = list(zip(patterns_of(firsts), severities, map(has_passed, firsts), strict=True))
+    groups = merge_groups(rough, kinds)
+    commonest = max(map(len, groups), default=0)
+    traits = [_GAP] * len(texts)
+    for (pattern, severity, passed), group in zip(dict.fromkeys(kinds), groups, strict=True):
+        is_frame = bool(_FRAME.match(untagged(texts[group[0]][:_LONGEST_FRAME])))
+        if is_frame:  # A function may have any word in its name.
+            severity = Severity.ROUTINE
+        is_error = severity is Severity.ERROR
+        may_be_verdict = reads_words and not is_frame and (is_error or len(group) <= _MOST_VERDICTS_ALIKE)
+        verdict = may_be_verdict and is_verdict(texts[group[0]])
+        is_exception = commonest >= _RULE_SHARE * len(texts) and len(group) * RARE_TIMES <= commonest
+        is_routine = passed or (_is_everywhere(group) and not (is_error or verdict or is_exception))
+        usual = Traits(pattern, len(group), severity, verdict, passed, is_frame, is_routine)
+        for at in group:
+            traits[at] = usual
+        for at in () if passed else _odd_lines(group, texts):
+            traits[at] = replace(usual, pattern=f"{pattern} {at}", alike=1, is_routine=False)
+    for at, line in enumerate(lines):
+        if isinstance(line, Omitted):  # Its words are eco's own, and it is routine unless a filter wrote it.
+            traits[at] = Traits(traits[at].pattern, traits[at].alike) if line.by else _GAP
+    bodies = list(map(untagged, texts))
+    _clear_titles_of_passes(bodies, traits)
+    top_three = sorted(map(len, groups))[-3:]
+    return Survey(texts, bodies, traits, commonest, is_uniform=sum(top_three) >= _UNIFORM_SHARE * len(texts))
+
+
+def _is_everywhere(group: Sequence[int]) -> bool:
+    if len(group) >= _ROUTINE_LINES:
+        return True
+    places = 1 + sum(after - before > 2 for before, after in pairwise(group))
+    return places >= _ROUTINE_PLACES
+
+
+def _odd_lines(group: Sequence[int], texts: Sequence[str]) -> list[int]:
+    """Return those of some like lines that stand out by a value, provided that few do."""
+    if len(group) < _LEAST_ROWS:
+        return []
+    rows = [texts[at] for at in group]
+    odd = set(odd_rows(rows))
+    if len(rows) * 3 >= len(texts):  # Numbers are compared only where they are what the output is about.
+        odd |= extreme_rows(rows)
+    return [group[row] for row in odd] if len(odd) * 10 <= len(rows) else []
+
+
+def _clear_titles_of_passes(texts: Sequence[str], traits: list[Traits]) -> None:
+    """`Scenario: A guest cannot pay` is no error if the steps under it pass."""
+    for at in range(len(texts) - 1):
+        if traits[at + 1].has_passed and not traits[at].has_passed and not traits[at].is_verdict:
+            steps = _nested_under(at, texts)
+            if steps and all(traits[step].has_passed for step in steps):
+                traits[at] = replace(traits[at], severity=Severity.ROUTINE, has_passed=True, is_routine=True)
+
+
+def _nested_under(title: int, texts: Sequence[str]) -> list[int]:
+    depth = indentation(texts[title])
+    nested = []
+    for at in range(title + 1, min(title + 1 + _MOST_STEPS, len(texts))):
+        if not texts[at].strip() or indentation(texts[at]) <= depth:
+            break
+        nested.append(at)
+    return nested
+
+
+def untagged(text: str) -> str:
+    """Return the line without a tag such as `[info] ` or `| `."""
+    tag = _TAG.match(text) if text.startswith(("[", "|", "│", "#", ">")) else None
+    return text[tag.end() :] if tag else text
+
+
+def indentation(text: str) -> int:
+    return len(text) - len(text.lstrip())

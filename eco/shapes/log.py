@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from eco.budget import Budget
-from eco.marks import Gap, Note, Text, times, written
+from eco.marks import Gap, Note, Text
 from eco.recogniser import Rendering
 from eco.shapes.blobs import clipped
+from eco.shapes.repeats import fold_repeats as fold_repeats
 from eco.similarity.thinning import both_ends_of
 from eco.text import counted
 from eco.text.severity import Severity
 
 _MOST_ERRORS = 100
-_LONGEST_BLOCK = 12
-_LEAST_REPEATS = 3
 _COMMONEST = 10
 _CONTINUATION_LINES = 60
 _ERRORS_WITH_CONTEXT = 2
@@ -132,48 +131,3 @@ def _rarest_first(messages: Sequence[Message]) -> list[Message]:
 def _commonest_then_rarest(messages: Sequence[Message]) -> list[Message]:
     ranked = _rarest_first(messages)
     return ranked[-_COMMONEST:] + ranked[:-_COMMONEST]
-
-
-class Repeat(Struct, frozen=True):
-    """A block of lines, several times in a row."""
-
-    indices: range
-    block: Sequence[Text]
-
-    def render(self, budget: Budget) -> Rendering:
-        count = len(self.indices) // len(self.block)
-        if len(self.block) == 1:
-            return Rendering([(self.block[0], " ", times(count))])
-        return Rendering([*self.block, Gap(count - 1, "repeat", f" of the {len(self.block)} lines above")])
-
-
-def find_repeats(lines: Sequence[Text]) -> Iterator[Repeat]:
-    start = 0
-    while start < len(lines):
-        repeat = _repeat_at(lines, start)
-        if repeat:
-            yield repeat
-        start = repeat.indices.stop if repeat else start + 1
-
-
-def _repeat_at(lines: Sequence[Text], start: int) -> Repeat | None:
-    following = lines[start + 1 : start + 1 + _LONGEST_BLOCK]
-    if lines[start] not in following or not written(lines[start]).strip():
-        return None
-    for size in (size for size, line in enumerate(following, 1) if line == lines[start]):
-        block, stop = lines[start : start + size], start + size
-        while lines[stop : stop + size] == block:
-            stop += size
-        if stop - start >= size * _LEAST_REPEATS:
-            return Repeat(range(start, stop), block)
-    return None
-
-
-def fold_repeats(lines: Sequence[Text], budget: Budget) -> Rendering:
-    """The lines, with each run of equal lines or blocks given once and counted."""
-    folded: list[Text] = []
-    done = 0
-    for repeat in find_repeats(lines):
-        folded += [*lines[done : repeat.indices.start], *repeat.render(budget).lines]
-        done = repeat.indices.stop
-    return Rendering([*folded, *lines[done:]])

@@ -12,8 +12,11 @@ How much counts as a value is the caller's choice. Each choice masks all that th
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import Enum, auto
-from itertools import chain, count
+from itertools import chain, compress, count
+from operator import not_
 from typing import TypeVar, assert_never
+
+from msgspec import Struct
 
 from eco.text.pattern import Pattern
 
@@ -27,6 +30,7 @@ _COMPARED_CHARACTERS_OF_MANY = 300
 _MOST_ROUGH_GROUPS = 6000  # Finding the patterns of so many takes about a tenth of a second.
 _BATCH_LINES = 512  # So few lines stay in the processor's cache, which was measured to halve the time.
 _SAMPLE_SIZE = 400
+_MOST_LISTED = 100  # Shared among the kinds: where there are only two, 50 lines of one are still rare.
 
 _NUMBER = Pattern(r"0x[0-9a-f]+|\d+")
 _NAME = Pattern(
@@ -49,6 +53,13 @@ class Ignore(Enum):
     """Also whatever stands between quotation marks."""
     WORDS = auto()
     """All but the punctuation."""
+
+
+class KindOfLine(Struct):
+    example: bytes
+    positions: list[int]
+    """Those of its lines, up to where it proved to be common."""
+    is_common: bool = False
 
 
 def pattern_of(text: str, ignore: Ignore) -> str:
@@ -108,6 +119,29 @@ def rough_groups(batches: Iterable[bytes], ignore: Ignore = Ignore.NUMBERS) -> l
         if len(groups) > _MOST_ROUGH_GROUPS:
             return []
     return list(groups.values())
+
+
+def first_of_each_kind(batches: Iterable[bytes], ignore: Ignore) -> list[KindOfLine]:
+    """Do what `rough_groups` does in half the time, by no longer listing a kind once it is common."""
+    ignored = _LETTERS if ignore is Ignore.WORDS else _HEX_DIGITS
+    kinds: dict[bytes, KindOfLine] = {}
+    common: set[bytes] = set()
+    start = 0
+    for batch in batches:
+        keys = batch.translate(None, ignored).split(b"\n")
+        if not common.issuperset(keys):
+            lines = batch.split(b"\n")
+            for at in compress(count(), map(not_, map(common.__contains__, keys))):
+                if not (kind := kinds.get(keys[at])):
+                    kind = kinds[keys[at]] = KindOfLine(lines[at], [])
+                kind.positions.append(start + at)
+                if len(kind.positions) > max(FEW, _MOST_LISTED // len(kinds)):
+                    kind.is_common = True
+                    common.add(keys[at])
+        if len(kinds) > _MOST_ROUGH_GROUPS:
+            return []
+        start += len(keys)
+    return list(kinds.values())
 
 
 def in_batches(lines: Sequence[str]) -> Iterator[bytes]:

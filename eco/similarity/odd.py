@@ -23,7 +23,7 @@ UNITS = ":})%mµunskKMGiB"
 
 # All of these are judgements, checked against the recorded outputs.
 _AGREEING_SHARE = 0.8
-_RARE_TIMES = 10  # A rare value is at least so many times less common than the commonest.
+RARE_TIMES = 10  # A rare value is at least so many times less common than the commonest.
 _USUAL_SHARE = 0.9  # The usual range of a measurement holds this share of its values.
 _FAR_OUT_RANGES = 4  # A number is far out if it is so many such ranges beyond the usual one.
 _EQUAL_SHARE = 0.95  # Two columns that are equal this often are meant to be equal.
@@ -41,7 +41,7 @@ def rare_values(column: Sequence[_Value]) -> dict[_Value, int]:
     """Return the rare values of a column that mostly agrees, each with its count."""
     counts = Counter(column)
     commonest = max(counts.values())
-    return {value: uses for value, uses in counts.items() if uses * _RARE_TIMES <= commonest}
+    return {value: uses for value, uses in counts.items() if uses * RARE_TIMES <= commonest}
 
 
 def odd_ones(columns: Iterable[Sequence[Hashable]], most: int | None = None) -> list[int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from math import inf
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -28,6 +29,8 @@ class Draft(Struct, frozen=True):
     name: str = ""
     """What the result is called if no step changes it. Empty if it is exactly what was printed."""
     steps: Sequence[Step] = ()
+    most_tokens: float = inf
+    """If set, the selector cuts the lines to this, even those that a filter wrote."""
     first_gap: int | None = None
     """The first source that the selector left out."""
 
@@ -62,6 +65,8 @@ class Candidate(Struct, frozen=True, dict=True):
     """The line of the saved output from which the reader can go on, if all that is missing lies after it."""
     steps: Sequence[Step] = ()
     refers_to: tuple[str, ...] = ()
+    is_cut_blindly: bool = False
+    """It was too long to show, and lost its middle whatever that held."""
 
     @cached_property
     def text(self) -> str:

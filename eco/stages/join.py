@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from eco.lines import Line, Omitted, Rewritten, sources_of
+from eco.lines import Line, Omitted, Rewritten, sources_of, texts_of
 from eco.marks import STDERR_LABEL, Note, written
 from eco.stages.draft import Candidate, Draft
 from eco.text import MAX_SHOWN_CHARACTERS
@@ -17,15 +17,22 @@ def join(drafts: Sequence[Draft]) -> Candidate:
     for draft in drafts:
         own_lines = _trimmed(draft.lines) if draft.name else draft.lines
         # Cutting each part first spares a read of megabytes from being gone through line by line.
-        both_ends = keep_both_ends(own_lines, MIDDLE_OMITTED, 2 * MAX_SHOWN_CHARACTERS)
-        is_cut |= both_ends is not own_lines
-        lines += _with_stderr_label(both_ends, draft.first_stderr_source)
+        if len(own_lines) > MAX_SHOWN_CHARACTERS:
+            own_lines, is_cut = keep_both_ends(own_lines, MIDDLE_OMITTED, 2 * MAX_SHOWN_CHARACTERS), True
+        lines += _with_stderr_label(own_lines, draft.first_stderr_source)
     whole = _trimmed(lines)
     shown = keep_both_ends(whole, MIDDLE_OMITTED)
     is_cut |= shown is not whole
     steps = [step for draft in drafts for step in draft.steps]
     lossy = is_cut or any(step.omitted for step in steps)
-    return Candidate(shown, _main_filter(drafts), lossy, None if is_cut else _resume_at(drafts), steps)
+    return Candidate(
+        shown,
+        _main_filter(drafts),
+        lossy,
+        None if is_cut else _resume_at(drafts),
+        steps,
+        is_cut_blindly=is_cut,
+    )
 
 
 def _main_filter(drafts: Sequence[Draft]) -> str:
@@ -81,7 +88,7 @@ def _with_stderr_label(lines: Sequence[Line], first_stderr_source: int | None) -
 
 def keep_both_ends(lines: Sequence[Line], mark: Note, limit: int = MAX_SHOWN_CHARACTERS) -> Sequence[Line]:
     """Return `lines` itself if they fit in `limit` characters, or else both ends with `mark` between them."""
-    if _count_fitting(lines, range(len(lines)), limit + 1)[0] == len(lines):
+    if len(lines) <= limit and sum(map(len, texts_of(lines))) + len(lines) <= limit + 1:
         return lines
     half = (limit - len(written(mark)) - 2) // 2
     head_lines, head_room = _count_fitting(lines, range(len(lines)), half)

@@ -16,10 +16,10 @@ def select(draft: Draft) -> Draft:
     if draft.output.intent in (Intent.READ, Intent.DIFF):
         return draft
     try:
-        excerpt = excerpt_of(draft.lines, draft.output)
+        excerpt = excerpt_of(draft.lines, draft.output, draft.most_tokens)
     except TooVaried:
         draft = narrowed(draft)
-        excerpt = excerpt_of(draft.lines, draft.output)
+        excerpt = excerpt_of(draft.lines, draft.output, draft.most_tokens)
     if not excerpt:
         return draft
     before, after = draft.lines, excerpt.lines

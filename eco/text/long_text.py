@@ -1,14 +1,14 @@
 """Megabytes of output, worked on as bytes. Only the lines that are asked for become text."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import overload
 
 from eco.text import readable
 from eco.text.normalise import normalise
 
-_BATCH_BYTES = 8_000  # Small enough to stay in the processor's cache, and to split for the sake of one line.
+_BATCH_BYTES = 4_000  # Small enough to stay in the processor's cache, and to split for the sake of one line.
 
 
 def batches(data: bytes) -> Iterator[bytes]:
@@ -21,13 +21,18 @@ def batches(data: bytes) -> Iterator[bytes]:
         yield data[start:].removesuffix(b"\n")
 
 
+def _count_lines(batch: bytes) -> int:
+    # `replace` finds a byte with memchr, which was measured to take half the time of `count`.
+    return len(batch) - len(batch.replace(b"\n", b"")) + 1
+
+
 class LongText(Sequence[str]):
     """The lines of `data`, each normalised when it is first read."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.batches = list(batches(data))
-        self.starts = list(accumulate((batch.count(b"\n") + 1 for batch in self.batches), initial=0))
+        self.starts = list(accumulate(map(_count_lines, self.batches), initial=0))
         """The position of each batch's first line, and then the number of lines."""
         self._split_batches: dict[int, list[bytes]] = {}
         self._read: dict[int, str] = {}
@@ -43,13 +48,9 @@ class LongText(Sequence[str]):
         if isinstance(at, slice):
             return [self[each] for each in range(len(self))[at]]
         if at not in self._read:
-            line = readable(self.part([range(len(self))[at]]))
-            self._read[at] = " ".join(normalise(line)[0])
+            line = readable(self._raw_line(range(len(self))[at]))
+            self._read[at] = " ".join(normalise(f"{line}\n")[0])
         return self._read[at]
-
-    def part(self, positions: Iterable[int]) -> bytes:
-        """Return these lines as they were printed."""
-        return b"".join([self._raw_line(at) + b"\n" for at in positions])
 
     def _raw_line(self, at: int) -> bytes:
         batch = bisect_right(self.starts, at) - 1

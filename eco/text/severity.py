@@ -56,18 +56,20 @@ GRAVE_STEMS = tuple(_GRAVE_WORDS)
 _STEMS = (*(stem for stem in _ERROR_WORDS if stem != "error"), *_WARNING_WORDS, *_CROSSES, "⚠")
 
 
-def _whole_words(words: dict[str, str]) -> str:
-    """Return a pattern for any of the words, in any case, outside paths and longer names."""
-    return rf"(?<![\w/-])(?<!(?<!\.)\.)(?i:{'|'.join(words.values())})(?![\w/-]|\.\w)"
+def _by_stem(words: dict[str, str], *others: tuple[str, str]) -> list[tuple[str, Pattern]]:
+    """Return each stem with a pattern for its words: whole, in any case, and outside paths and names."""
+    whole = [(stem, rf"\b(?<![/-]|(?<!\.)\.)(?i:{word})(?![\w/-]|\.\w)") for stem, word in words.items()]
+    return [(stem, Pattern(pattern)) for stem, pattern in (*whole, *others)]
 
 
-_ERROR = Pattern(
-    _whole_words(_ERROR_WORDS)
-    + r"|[A-Za-z](?:Error|Exception)(?=:|$| \[)"  # KeyError: 'name'
-    + r"|\w\.[Ee]rror: "  # socket.error: refused
-    + f"|[{_CROSSES}]"
+_ERROR = _by_stem(
+    _ERROR_WORDS,
+    ("error", r"Error(?<=[A-Za-z]Error)(?=:|$| \[)"),  # KeyError: 'name'
+    ("exception", r"Exception(?<=[A-Za-z]Exception)(?=:|$| \[)"),
+    (".error: ", r"\w\.[Ee]rror: "),  # socket.error: refused
+    *zip(_CROSSES, _CROSSES, strict=True),
 )
-_WARNING = Pattern(_whole_words(_WARNING_WORDS) + "|[a-z]Warning:|⚠")
+_WARNING = _by_stem(_WARNING_WORDS, ("warning:", "[a-z]Warning:"), ("⚠", "⚠"))
 _ALL_CLEAR = Pattern(
     r"""(?ix)
       (?<![\w.:=]) (?<![:=]\ ) (?:0|no|without) \ (?:errors?|fail(?:ed|ures?|ing)?|warnings?)\b (?![:=])
@@ -77,34 +79,40 @@ _ALL_CLEAR = Pattern(
 )
 
 # A verdict at the end of a line is set off from the name before it, and may be followed by a time.
-_SET_OFF = r"(?: \.\.\ ? | \|\ * | \[\ * | \ \  | \t | \ -++>?\  | \ =>\  | \*\*\* )"
-_TIME_TAKEN = (
-    r"[\ |\].!]*+ (?: (?:in\ |after\ )? [(\[]? \ *+ [\d.]++ \ ? (?:m?s|sec\w*|%) [)\]]? \.? \ *+ )? $"
+_SET_OFF = r"(?: \.\.\ ? | \|\ * | \[\ * | \ \  | \t | \ -+>?\  | \ =>\  | \*\*\* )"
+_TIME_TAKEN = r"[\ |\].!]* (?: (?:in\ |after\ )? [(\[]? \ * [\d.]+ \ ? (?:m?s|sec\w*|%) [)\]]? \.? \ * )? $"
+_OPENS_WITH_PASS = Pattern(
+    r"""(?x) \s*+ (?:
+        [✓✔√✅] | \[\+\] | ok\b | (?:---\ )?PASS(?:ED)?\b
+      | [\[(] \ *+ (?i: ok | pass(?:ed)? ) \ *+ [\])]          # [  OK  ], (pass)
+    )"""
 )
-_PASSED = Pattern(
-    rf"""(?x)
-      ^ \s*+ (?: [✓✔√✅] | \[\+\] | ok\b | (?:---\ )?PASS(?:ED)?\b )
-    | ^ \s*+ [\[(] \ *+ (?i:ok|pass(?:ed)?) \ *+ [\])]                  # [  OK  ], (pass)
-    | (?: {_SET_OFF} (?i: ok | pass(?:ed)? | success | succeeded | skip(?:ped)? | [✓✔✅] )
-        | \b PASS(?:ED)? | \b passed (?=\ \()
-      ) {_TIME_TAKEN}
+_ENDS_WITH_PASS = Pattern(  # (?r) matches from the end of the line backwards.
+    rf"""(?rx)
+    (?: {_SET_OFF} (?i: ok | pass(?:ed)? | success | succeeded | skip(?:ped)? | [✓✔✅] )
+      | \b PASS(?:ED)? | \b passed (?=\ \()
+    ) {_TIME_TAKEN}
     """
 )
 _OPENS_AS_ERROR = Pattern(rf"\s*+(?:E  |[{_CROSSES}]|not ok|(?:--- )?FAIL|(?i:[\w.]*(?:error|exception)):)")
 
 # How tools flag a failure, as opposed to mentioning one.
-_VERDICT = Pattern(
+_FLAGGED = Pattern(
     rf"""(?x)
-      \b (?: FAIL(?:ED|URES?)? | ERROR | FATAL ) \b | [{_CROSSES}]
+      \b (?: FAIL(?:ED|URES?)? | ERROR | FATAL ) \b
     | \b (?i: error | fatal | failure | failed | panic | exception ) (?:\[\w++\])? [:!]   # error[E0425]:
     | \[ (?i: error | fatal ) \] | \berror\ [A-Z]++\d                                     # error TS2304
-    | \w(?:Error|Exception)\b
-    | ^\s*+ (?: \[-\] | × | not\ ok | \d++\) | Expected | Actual | Assertion ) \W         # 1) adds a row
+    | \B (?:Error|Exception) \b
     | {_SET_OFF} (?i: fail(?:ed|ure)? | error ) {_TIME_TAKEN}                             # lint....Failed
     """
 )
+_VERDICT = [
+    ("", Pattern(r"^\s*+(?:\[-\]|×|not ok|\d++\)|Expected|Actual|Assertion)\W")),  # 1) adds a row
+    *((stem, _FLAGGED) for stem in GRAVE_STEMS),
+    *((cross, Pattern(cross)) for cross in _CROSSES),
+]
 # [warn] could not find the source, or 10:00:00 WARN retrying after a TimeoutError
-_CALLS_ITSELF_WARNING = Pattern(r"[\d\s:.,/TZ+\[\]-]{0,40}+(?:npm )?(?i:warn(?:ing)?)[\]:\s]")
+_LESSER_LEVEL = Pattern(r"[\d\s:.,/TZ+\[\]-]{0,40}+(?:npm )?(?i:(?<warning>warn(?:ing)?)|info|debug)[\]:\s]")
 
 
 class Severity(IntEnum):
@@ -115,7 +123,10 @@ class Severity(IntEnum):
 
 def has_passed(line: str) -> bool:
     """Tell whether the line gives the result of one test or check, and that result is no failure."""
-    return len(line) <= _READ_CHARACTERS and bool(_PASSED.search(line)) and not _OPENS_AS_ERROR.match(line)
+    if len(line) > _READ_CHARACTERS:
+        return False
+    says_so = _OPENS_WITH_PASS.match(line) or _ENDS_WITH_PASS.match(line)
+    return bool(says_so) and not _OPENS_AS_ERROR.match(line)
 
 
 def is_error(line: str) -> bool:
@@ -128,7 +139,11 @@ def is_warning(line: str) -> bool:
 
 def is_verdict(line: str) -> bool:
     """Tell whether the line flags a failure, and does not merely mention one."""
-    return _reports(_VERDICT, line[:_READ_CHARACTERS]) and not _CALLS_ITSELF_WARNING.match(line)
+    if not _reports(_VERDICT, line[:_READ_CHARACTERS]):
+        return False
+    level = _LESSER_LEVEL.match(line)
+    # Some runners log every result as information: `[info] - adds a row *** FAILED ***`.
+    return not level or (not level["warning"] and "FAIL" in line)
 
 
 def severity_of(line: str) -> Severity:
@@ -159,7 +174,9 @@ def suspects(lines: Sequence[str]) -> list[int]:
     return sorted(found)
 
 
-def _reports(pattern: Pattern, line: str) -> bool:
-    if not pattern.search(line) or has_passed(line):
-        return False
-    return bool(pattern.search(_ALL_CLEAR.sub("", line)))
+def _reports(patterns: list[tuple[str, Pattern]], line: str) -> bool:
+    lowered = line.lower()
+    for stem, pattern in patterns:
+        if stem in lowered and pattern.search(line) and pattern.search(_ALL_CLEAR.sub("", line)):
+            return not has_passed(line)
+    return False

@@ -3,6 +3,7 @@
 ECO_LAYERS = [
     "__init__",
     "engine",
+    "candidates",
     "stages raw_output",
     "context state",
     "compound",

@@ -83,7 +83,7 @@ def greedy(output):
 
 @pytest.mark.parametrize("recognise", [broken, greedy])
 def test_a_faulty_filter_passes_through_and_is_reported(tmp_path, monkeypatch, recognise):
-    monkeypatch.setattr("eco.stages.recognisers", lambda rules: [Recogniser("faulty", recognise)])
+    monkeypatch.setattr("eco.candidates.recognisers", lambda rules: [Recogniser("faulty", recognise)])
     talk = Talk(tmp_path)
     assert talk.bash("./script", NUMBERS) == NUMBERS.strip()
     assert (len(talk.faults), talk.saved, talk.state.savings.total.commands) == (1, {}, 0)

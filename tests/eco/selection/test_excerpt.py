@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from bench.cases import show, tokens
 from eco.budget import Budget, Level
+from eco.candidates import without_loss
 from eco.command.parse import parse_command
 from eco.lines import KeptLines, Omitted, sources_of, texts_of
 from eco.marks import written
 from eco.recogniser import Output
 from eco.selection.excerpt import excerpt_of, selected
-from eco.stages import without_loss
 
 either_exit = pytest.mark.parametrize("exit_code", [0, 1])
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from bench.cases import show
 from eco.budget import Budget
 from eco.marks import written
-from eco.shapes.log import find_repeats, fold_repeats
+from eco.shapes.repeats import find_repeats, fold_repeats
 
 
 def test_folded_repeats_need_no_saved_copy():

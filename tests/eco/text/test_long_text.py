@@ -16,7 +16,6 @@ def lines_of(data):
 def test_it_has_the_lines_that_were_printed(data):
     text, lines = LongText(data), list(map(readable, lines_of(data)))
     assert (len(text), list(text), text[1::2], text[-2:]) == (len(lines), lines, lines[1::2], lines[-2:])
-    assert lines_of(text.part(range(len(text)))) == lines_of(data)
 
 
 @given(OUTPUTS, st.integers(0, 12))
