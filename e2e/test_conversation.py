@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import stat
+import sys
 import threading
 
 import pytest
@@ -387,3 +388,17 @@ def test_other_commands_do_not_load_its_libraries(box, arguments):
     imported = box.run(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "agent_server.session" in imported
     assert not re.search("prompt_toolkit|wcwidth|pygments", imported)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap runs only on Linux")
+def test_a_question_between_turns_is_shown_and_answered(box, scripted, talk):
+    git(box, "init")
+    box.write("setup.sh", "until [ -e go ]; do sleep 0.05; done; echo 'echo walnut' > .envrc")
+    model = scripted([call("Bash", command="sh setup.sh", run_in_background=True), "Started."])
+    screen = talk(model, "--permission-mode", "sandbox")
+    screen.type("Go.\r")
+    screen.wait_for("Started.")
+    (box.project / "go").touch()
+    see_question(screen, "+echo walnut")
+    screen.type("y")
+    screen.wait_until(lambda: "Allow?" not in screen.text and (box.project / ".envrc").exists())
