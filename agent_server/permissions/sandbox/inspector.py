@@ -172,9 +172,9 @@ class Inspector:
                 if path not in writer.command.opened:
                     writer.command.secrets |= values_in(path)
         # Only the user can have replaced a hidden file. A new one may be a command's own, and in use.
-        replaced = [path for path in changed if all(path in writer.plan.hidden for writer in self.writers)]
+        replaced = set(changed).intersection(*(writer.plan.hidden for writer in self.writers))
         if holder and replaced:
-            holder.hide_from_running(replaced)
+            holder.hide_from_running(sorted(replaced))
 
     def _git_controls(self, project: list[Path]) -> list[Path]:
         folders = [checkout.common_folder for checkout in self.checkouts.all]

@@ -48,7 +48,7 @@ class SecretsInView:
 
     def update(self, suspects: list[Path], ended: Iterable[SandboxedCommand]) -> list[Path]:
         """Judges the suspects that have changed. Returns the secret files that are new or have changed."""
-        if self._rules != self._files.allow:
+        if self._rules != list(self._files.allow):
             self._rules, self._verdicts = list(self._files.allow), {}
         versions = {path: changed_at(path) for path in suspects}
         changed = [path for path in suspects if self._verdicts.get(path, (None,))[0] != versions[path]]
