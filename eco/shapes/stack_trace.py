@@ -1,8 +1,21 @@
-"""Stack traces: the project's own frames and the one that raised, without library frames and repeats."""
+"""Shows a stack trace as the project's own frames and the frame that raised.
+
+    Traceback (most recent call last):                  Traceback (most recent call last):
+      File "app.py", line 9, in main                     app.py:9 in main: db.save(order)
+        db.save(order)                                   [+4 library frames]
+      ... four frames in site-packages/orm ...           site-packages/orm/db.py:80 in run: raise Locked
+      File "site-packages/orm/db.py", line 80, in run   orm.Locked
+        raise Locked
+    orm.Locked
+
+A stack is folded in three steps: recursion is counted, then library frames, and then the middle of
+whatever is still very deep. "Inner" frames are those nearest to where the error was raised.
+"""
 
 from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import groupby
+from typing import TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,171 +25,228 @@ from eco.marks import Gap, Text
 from eco.recogniser import Rendering
 from eco.shapes.paths import Paths
 
-_LONGEST_CYCLE = 12
-_OUTER_FRAMES = 3
-_WORTH_FOLDING_CHARACTERS = 60
+# All of these are judgements, checked against the recorded traces.
+_LONGEST_CYCLE = 12  # Frames. Recursion through more functions than this is not looked for.
+_INNER_FRAMES = 24  # A very deep stack keeps so many at its inner end,
+_OUTER_FRAMES = 3  # and so many at its outer end.
+_INNER_FRAMES_WITH_SOURCE = 6
+_LIBRARY_FRAMES_IF_NONE_IS_OWN = 3
+_WORTH_FOLDING_CHARACTERS = 60  # Shorter frames cost little more than their mark would.
 
 
 class Origin(Enum):
+    """Whose code a frame is in."""
+
     OWN = auto()
+    """The project's."""
     LIBRARY = auto()
     PLUMBING = auto()
-    """What starts a program or raises for it, such as `assertEquals`. It never explains a failure."""
+    """What starts a program or raises for it, such as `assertEquals`. It seldom explains a failure."""
 
 
 class Frame(Struct, frozen=True):
     text: str
+    """The function and its place, as they are to be shown."""
     path: str = ""
-    """As it stands in `text`."""
+    """The file, as it stands in `text`."""
     origin: Origin = Origin.OWN
     source: str = ""
+    """The statement that was running, if the runtime quotes it."""
 
 
 class Stack(Struct, frozen=True):
     frames: tuple[Frame, ...]
     """Innermost first, however they were printed."""
     innermost_last: bool = False
+    """They were printed the other way round, as Python does."""
 
 
-Row = str | tuple[Text, ...] | Frame | Gap
+Part: TypeAlias = str | tuple[Text, ...] | Stack
+"""A stack, or one line of the text around it."""
+_Row: TypeAlias = str | tuple[Text, ...] | Frame | Gap
+"""What becomes one line of the rendering."""
 
 
 class StackTrace(Struct, frozen=True):
-    """Stacks that belong together, and the text around them."""
+    """Stacks that belong together, such as an error's and its cause's, and the text around them."""
 
-    parts: Sequence[str | tuple[Text, ...] | Stack]
+    parts: Sequence[Part]
     omitted: Sequence[str] = ()
-    spare: int = 0
-    """The first stack keeps all its frames if they take no more than this many characters."""
-    repeated: frozenset[Stack] = frozenset()
+    """What the parser has already left out."""
+    spare_characters: int = 0
+    """The first stack keeps its library frames if it takes no more than this."""
+    shown_earlier: frozenset[Stack] = frozenset()
     """Those of its stacks that an earlier trace in the output has shown."""
 
     def render(self, budget: Budget) -> Rendering:
         omitted = list(self.omitted)
-        rows = self._rows(budget, omitted)
-        frames = [row for row in rows if isinstance(row, Frame)]
-        paths = Paths((f.path for f in frames), (f.path for f in frames if f.origin is Origin.OWN))
-        lines = [_line(row, paths) for row in rows]
-        first = next((at for at, row in enumerate(rows) if isinstance(row, Frame | Gap)), 0)
-        lines[first:first] = paths.heading
+        rows = self._fold_stacks(budget, omitted)
         omitted += [row.summary for row in rows if isinstance(row, Gap)]
-        return Rendering(lines, list(dict.fromkeys(omitted)))
+        return Rendering(_write(rows), list(dict.fromkeys(omitted)))
 
-    def _rows(self, budget: Budget, omitted: list[str]) -> list[Row]:
-        stacks = dict.fromkeys(part for part in self.parts if isinstance(part, Stack))
-        # With no frame of the project's, source lines or full method names are all there is to go on.
-        frames = {frame for stack in stacks for frame in stack.frames}
-        has_own = any(frame.origin is Origin.OWN for frame in frames)
-        raisers = 3 if not has_own and any(frame.source or not frame.path for frame in frames) else 1
-        first = next(iter(stacks))
-        size = sum(len(frame.text + frame.source) for frame in first.frames)
-        is_ours = any(frame.origin is Origin.OWN for frame in first.frames)
-        whole = first if is_ours and size <= budget.limit(self.spare, floor=0) else None
-        folded = {
-            stack: _folded(stack, None if stack == whole else raisers, budget, omitted) for stack in stacks
-        }
-        rows: list[Row] = []
-        seen = set(self.repeated)
+    def _fold_stacks(self, budget: Budget, omitted: list[str]) -> list[_Row]:
+        """Return the parts with each stack folded. What goes without a mark is noted in `omitted`."""
+        stacks = [part for part in self.parts if isinstance(part, Stack)]
+        inner_library_frames = _count_library_frames_to_keep(stacks)
+        seen = set(self.shown_earlier)
+        rows: list[_Row] = []
         for part in self.parts:
             if not isinstance(part, Stack):
                 rows.append(part)
-            elif part in seen and len(folded[part]) > 2:
-                rows += _as_above(part, folded[part])
+                continue
+            folded = _fold_recursion(part)
+            if part != stacks[0] or not self._can_afford_whole(part, budget):
+                folded = _fold_libraries(folded, inner_library_frames, omitted)
+                folded = _fold_middle(folded, budget, omitted)
+            if part in seen and len(folded) > 2:
+                rows += _refer_to_earlier(part, folded)
+            elif part.innermost_last:
+                rows += reversed(folded)
             else:
-                seen.add(part)
-                rows += folded[part]
-        return _without_cycles(rows, "repeated line")
+                rows += folded
+            seen.add(part)
+        return _fold_cycles(rows, "repeated line")
+
+    def _can_afford_whole(self, stack: Stack, budget: Budget) -> bool:
+        """Tell whether a stack that passes through the project fits in the spare characters."""
+        if not any(frame.origin is Origin.OWN for frame in stack.frames):
+            return False
+        return _count_characters(stack.frames) <= budget.limit(self.spare_characters, floor=0)
 
 
-def _as_above(stack: Stack, rows: list[Row]) -> list[Row]:
-    """One frame says which of the earlier stacks is meant."""
-    frames = [row for row in (rows[::-1] if stack.innermost_last else rows) if isinstance(row, Frame)]
-    telling = next((frame for frame in frames if frame.origin is Origin.OWN), stack.frames[0])
-    return [replace(telling, source=""), Gap(len(stack.frames) - 1, "repeated frame")]
+def _count_library_frames_to_keep(stacks: Sequence[Stack]) -> int:
+    """Return how many of the innermost library frames each stack shows: usually only the one that raised.
+
+    With no frame of the project's there is little else to go on, so a few more stay, provided that they
+    say something: a line of source, or a method's full name as the JVM prints in place of a path.
+    """
+    frames = [frame for stack in stacks for frame in stack.frames]
+    if any(frame.origin is Origin.OWN for frame in frames):
+        return 1
+    if any(frame.source or not frame.path for frame in frames):
+        return _LIBRARY_FRAMES_IF_NONE_IS_OWN
+    return 1
 
 
-def _folded(stack: Stack, raisers: int | None, budget: Budget, omitted: list[str]) -> list[Row]:
-    """One stack's rows as they were ordered, with `raisers` innermost library frames, or with all."""
-    step = -1 if stack.innermost_last else 1
-    rows = _without_cycles(stack.frames[::step], "repeated frame")[::step]
-    if raisers is None:
-        return rows[::step]
-    rows = _without_libraries(rows, raisers, omitted)
-    inner = budget.limit(24, floor=8)
-    if len(rows) > inner + _OUTER_FRAMES + 1:
-        middle = rows[inner:-_OUTER_FRAMES]
-        rows[inner:-_OUTER_FRAMES] = [Gap(sum(map(_size, middle)), "more frame")]
-    for at in range(budget.limit(6, floor=2), len(rows) - _OUTER_FRAMES):
-        if isinstance(frame := rows[at], Frame) and frame.source:
-            rows[at] = replace(frame, source="")
-            omitted.append("source lines of middle frames")
-    return rows[::step]
+def _refer_to_earlier(stack: Stack, folded: list[_Row]) -> list[_Row]:
+    """For a stack that was shown above, return one frame to know it by, and a count of the others."""
+    own = [row for row in folded if isinstance(row, Frame) and row.origin is Origin.OWN]
+    landmark = own[0] if own else stack.frames[0]
+    return [replace(landmark, source=""), Gap(len(stack.frames) - 1, "repeated frame")]
 
 
-def _without_libraries(rows: list[Row], raisers: int, omitted: list[str]) -> list[Row]:
-    kept = _telling(rows, raisers)
-    result: list[Row] = []
-    for keeps, group in groupby(range(len(rows)), kept.__contains__):
-        places = list(group)
-        run = [rows[at] for at in places]
+def _fold_recursion(stack: Stack) -> list[_Row]:
+    """Return the frames, innermost first. The count of a cycle will be printed below its one round."""
+    if stack.innermost_last:
+        return _fold_cycles(stack.frames[::-1], "repeated frame")[::-1]
+    return _fold_cycles(stack.frames, "repeated frame")
+
+
+def _fold_libraries(rows: list[_Row], inner_library_frames: int, omitted: list[str]) -> list[_Row]:
+    """Replace each run of frames that are not worth showing by a count. `rows` are innermost first."""
+    kept = _choose_rows(rows, inner_library_frames)
+    result: list[_Row] = []
+    for is_kept, group in groupby(range(len(rows)), lambda at: at in kept):
+        positions = list(group)
+        run = [rows[at] for at in positions]
         frames = [row for row in run if isinstance(row, Frame)]
-        plumbing = all(frame.origin is Origin.PLUMBING for frame in frames)
-        is_short = sum(len(frame.text + frame.source) for frame in frames) <= _WORTH_FOLDING_CHARACTERS
-        gap = Gap(sum(map(_size, run)), "library frame")
-        if keeps or not frames or (is_short and not plumbing):
+        is_plumbing = all(frame.origin is Origin.PLUMBING for frame in frames)
+        is_short = _count_characters(frames) <= _WORTH_FOLDING_CHARACTERS
+        gap = Gap(_count_frames(run), "library frame")
+        if is_kept or not frames or (is_short and not is_plumbing):
             result += run
-        elif places[-1] == len(rows) - 1 or (plumbing and places[0] == 0):
-            omitted.append(gap.summary)  # Nobody is misled by not seeing what called `main`.
+        elif positions[-1] == len(rows) - 1 or (is_plumbing and positions[0] == 0):
+            omitted.append(gap.summary)
         else:
             result.append(gap)
     return result
 
 
-def _telling(rows: list[Row], raisers: int) -> set[int]:
-    """The project's frames, the marks of their repeats, and the innermost library frames."""
-    origins = {at: row.origin for at, row in enumerate(rows) if isinstance(row, Frame)}
-    own = [at for at, origin in origins.items() if origin is Origin.OWN]
-    inside = [at for at in range(own[0] if own else len(rows)) if origins.get(at) is Origin.LIBRARY]
-    kept = {*own, *inside[:raisers]} or {min(origins)}
-    # With no source line to show it, only the next frame says what the project called.
-    if own and isinstance(caller := rows[own[0]], Frame) and not caller.source:
-        kept.update(inside[-1:])
-    return kept | {at for at in range(len(rows)) if at not in origins and {at - 1, at + 1} & kept}
+def _choose_rows(rows: list[_Row], inner_library_frames: int) -> set[int]:
+    """Return the positions of the rows worth showing, among rows that are innermost first."""
+    frames = {at: row for at, row in enumerate(rows) if isinstance(row, Frame)}
+    own = [at for at, frame in frames.items() if frame.origin is Origin.OWN]
+    innermost_own = own[0] if own else len(rows)
+    called = [at for at, frame in frames.items() if at < innermost_own and frame.origin is Origin.LIBRARY]
+
+    kept = {*own, *called[:inner_library_frames]}
+    if not kept:
+        kept.add(min(frames))
+    if own and called and not frames[innermost_own].source:
+        kept.add(called[-1])  # With no line of source, only the next frame says what the project called.
+
+    # A count of repeats stays with the frame beside it.
+    counts = {at for at in range(len(rows)) if at not in frames}
+    return kept | {at for at in counts if at - 1 in kept or at + 1 in kept}
 
 
-def _without_cycles(rows: Sequence[Row], noun: str) -> list[Row]:
-    """A block that comes three times or more in a row is shown once."""
-    numbers: dict[Row, int] = {}
-    keys = [numbers.setdefault(row, len(numbers)) for row in rows]
-    result: list[Row] = []
-    at = 0
-    while at < len(rows):
-        period, end = _cycle(keys, at)
-        result += rows[at : at + period]
-        if end > at + period:
-            result.append(Gap(end - at - period, noun))
-        at = end
+def _fold_middle(rows: list[_Row], budget: Budget, omitted: list[str]) -> list[_Row]:
+    """Keep both ends of a deep stack, and lines of source only near the ends. `rows` are innermost first."""
+    rows = list(rows)
+    inner = budget.limit(_INNER_FRAMES, floor=8)
+    middle = rows[inner:-_OUTER_FRAMES]
+    if len(middle) > 1:
+        rows[inner:-_OUTER_FRAMES] = [Gap(_count_frames(middle), "more frame")]
+    for at in range(budget.limit(_INNER_FRAMES_WITH_SOURCE, floor=2), len(rows) - _OUTER_FRAMES):
+        row = rows[at]
+        if isinstance(row, Frame) and row.source:
+            rows[at] = replace(row, source="")
+            omitted.append("source lines of middle frames")
+    return rows
+
+
+def _fold_cycles(rows: Sequence[_Row], noun: str) -> list[_Row]:
+    """Show a block that comes three times or more in a row once: `a b a b a b` becomes `a b [+4 ...]`."""
+    # Equal rows get equal numbers, which are much quicker to compare.
+    number_of: dict[_Row, int] = {}
+    numbers = [number_of.setdefault(row, len(number_of)) for row in rows]
+    result: list[_Row] = []
+    start = 0
+    while start < len(rows):
+        period, end = _find_cycle(numbers, start)
+        result += rows[start : start + period]
+        repeated = end - start - period
+        if repeated:
+            result.append(Gap(repeated, noun))
+        start = end
     return result
 
 
-def _cycle(keys: list[int], at: int) -> tuple[int, int]:
-    """The period and end of the cycle that starts here. A lone row is a cycle of one."""
-    ahead = keys[at + 1 : at + 1 + _LONGEST_CYCLE]
-    if keys[at] in ahead:
-        for period in (distance for distance, key in enumerate(ahead, 1) if key == keys[at]):
-            end = at + period
-            while end < len(keys) and keys[end] == keys[end - period]:
-                end += 1
-            if end - at >= max(3 * period, 4):
-                return period, end
-    return 1, at + 1
+def _find_cycle(numbers: list[int], start: int) -> tuple[int, int]:
+    """Return the period and the end of the shortest cycle at `start`. A lone item is a cycle of one."""
+    ahead = numbers[start + 1 : start + 1 + _LONGEST_CYCLE]
+    for period, number in enumerate(ahead, 1):
+        if number != numbers[start]:
+            continue
+        end = start + period
+        while end < len(numbers) and numbers[end] == numbers[end - period]:
+            end += 1
+        # Three equal rows are not folded, since the mark would save only one line.
+        if end - start >= max(3 * period, 4):
+            return period, end
+    return 1, start + 1
 
 
-def _size(row: Row) -> int:
-    return row.count if isinstance(row, Gap) else 1
+def _count_frames(rows: Sequence[_Row]) -> int:
+    """Return how many frames the rows stand for, with those that a gap has already counted."""
+    return sum(row.count if isinstance(row, Gap) else 1 for row in rows)
 
 
-def _line(row: Row, paths: Paths) -> Text:
+def _count_characters(frames: Sequence[Frame]) -> int:
+    return sum(len(frame.text) + len(frame.source) for frame in frames)
+
+
+def _write(rows: list[_Row]) -> list[Text]:
+    """Return a line for each row, with shortened paths. Their common folder is named above the first."""
+    frames = [row for row in rows if isinstance(row, Frame)]
+    own_paths = [frame.path for frame in frames if frame.origin is Origin.OWN]
+    paths = Paths([frame.path for frame in frames], own_paths)
+    lines = [_write_row(row, paths) for row in rows]
+    first_frame = next((at for at, row in enumerate(rows) if isinstance(row, Frame | Gap)), 0)
+    return [*lines[:first_frame], *paths.heading, *lines[first_frame:]]
+
+
+def _write_row(row: _Row, paths: Paths) -> Text:
     if isinstance(row, Gap):
         return " ", row
     if not isinstance(row, Frame):

@@ -1,16 +1,23 @@
-"""Stack traces, wherever they occur."""
+"""Stack traces, wherever they occur.
+
+layouts     how each runtime prints a frame
+stacks      lines -> runs of frames
+reports     runs of frames and the text around them -> claims, which eco.shapes.stack_trace renders
+memory      what valgrind and the sanitizers print besides frames
+"""
 
 from eco.filters.traces.layouts import LAYOUTS
-from eco.filters.traces.memory import shadow_bytes, valgrind
+from eco.filters.traces.memory import SHADOW_TITLE, recognise_shadow_bytes, recognise_valgrind
 from eco.filters.traces.reports import fold_traces, recognise_traces, spare_characters
 from eco.recogniser import Recogniser
 
 __all__ = ["RECOGNISERS", "fold_traces", "spare_characters"]
 
 _NAME = "stack-trace"
+_FRAME_CUES = tuple(cue for layout in LAYOUTS for cue in layout.cues)
 
 RECOGNISERS = (
-    Recogniser(_NAME, shadow_bytes, ("Shadow bytes around",)),
-    Recogniser(_NAME, valgrind, ("==    at 0x", "== ERROR SUMMARY")),
-    Recogniser(_NAME, recognise_traces, tuple(cue for layout in LAYOUTS for cue in layout.cues)),
+    Recogniser(_NAME, recognise_shadow_bytes, (SHADOW_TITLE,)),
+    Recogniser(_NAME, recognise_valgrind, ("==    at 0x", "== ERROR SUMMARY")),
+    Recogniser(_NAME, recognise_traces, _FRAME_CUES),
 )

@@ -5,15 +5,24 @@ from msgspec import Struct
 from eco.text.pattern import Pattern
 
 
-class TraceLayout(Struct, frozen=True):
+class TraceLayout(Struct, frozen=True, kw_only=True):
+    """One runtime's frames. A frame that is neither a library's nor plumbing is the project's own."""
+
     cues: tuple[str, ...]
+    """The pattern runs only on text that holds one of these."""
     pattern: Pattern
-    """Matches the whole lines of one frame. Besides the groups of `template`, it may have `source` (with its
-    `margin`), `arguments`, and `after`: text that ends the frame's line without being part of it."""
+    """Matches the whole lines of one frame. Besides the groups of `template`, it may have:
+
+    source      the quoted statement, each line of which starts with the group `margin`
+    arguments   the raw words of a call's arguments, which are left out
+    after       text that ends the frame's line without being part of the frame
+    """
     template: str
+    """How the frame is shown, with the pattern's groups in braces."""
     library: Pattern
+    """Is found in a frame of code that the project depends on. A frame's `source` is not searched."""
     plumbing: Pattern
-    """Like `library`, searched for in the frame's lines less its source."""
+    """Is found in a frame that only starts the program or the test, or raises on its behalf."""
     innermost_last: bool = False
 
 
@@ -23,128 +32,171 @@ _PYTHON_LIBRARY = Pattern(
     r'|File "(?:pandas|numpy|scipy|pyarrow|sklearn|lxml|src/lxml|uvloop|asyncpg)/\S+\.p(?:yx|xi)"'  # Cython
 )
 _PYTHON_PLUMBING = Pattern(r"<frozen |/importlib/|/runpy\.py|/unittest/case\.py|/_pytest/|/pluggy/")
-_NATIVE_NAME = r"(?:0x\w++:? (?:in )?|#\d++ )"
-_NATIVE_LIBRARY = Pattern(
-    r"[ (]/(?:usr/)?(?:local/)?(?:lib|include)|/include/c\+\+/|sysdeps/|\(lib[\w+]++\.so"
-    r"|libsanitizer/|compiler-rt|vg_replace|vgpreload"
-    rf"|{_NATIVE_NAME}(?:__interceptor_|__[almt]san|operator (?:new|delete)|(?:void )?(?:std|__gnu_cxx)::)"
-    rf"|{_NATIVE_NAME}(?:[mc]alloc|realloc|free|mem(?:cpy|set|move)|str(?:cpy|len|cat|dup)) \("
+
+#   File "app.py", line 9, in main
+#     db.save(order)
+PYTHON = TraceLayout(
+    cues=('File "',),
+    pattern=Pattern(
+        r"(?m)^(?P<margin> *+(?P<bar>(?:\| )?) *+)"  # An exception group draws a bar in the margin.
+        r'File "(?P<path>[^"\n]++)", line (?P<line>\d++), in (?P<name>.++)'
+        r"(?!\nFailed example:)"  # doctest names its place in the same words.
+        r"(?P<source>(?:\n(?P=margin)  .*+)*+)"
+    ),
+    template="{bar}{path}:{line} in {name}",
+    library=_PYTHON_LIBRARY,
+    plumbing=_PYTHON_PLUMBING,
+    innermost_last=True,
 )
-_NATIVE_PLUMBING = Pattern(
-    rf"{_NATIVE_NAME}(?:__libc_start\w*|_start|start_thread|_*clone3?|\(below main\)) "
+
+#   File "app.py", line 9 in main
+PYTHON_FAULTHANDLER = TraceLayout(
+    cues=("most recent call first",),
+    pattern=Pattern(r'(?m)^ ++File "(?P<path>[^"\n]++)", line (?P<line>\d++) in (?P<name>\S++)$'),
+    template="{path}:{line} in {name}",
+    library=_PYTHON_LIBRARY,
+    plumbing=_PYTHON_PLUMBING,
 )
-_GO_STANDARD = (
+
+_JVM_LIBRARY_PACKAGES = (
+    r"javax?|jakarta|jdk|sun|kotlinx?|scala|groovy|akka|reactor|android|okhttp3"
+    r"|com\.(?:sun|fasterxml|google|zaxxer|mysql)|io\.(?:netty|grpc|micrometer)|ch\.qos"
+    r"|org\.(?:apache|springframework|hibernate|eclipse|codehaus|postgresql|h2|jboss|mockito)"
+)
+
+#   at java.base/java.util.List.get(List.java:42) ~[app.jar]
+JVM = TraceLayout(
+    cues=("\tat ", ".java:", ".kt:", ".scala:"),
+    pattern=Pattern(
+        r"(?m)^[ \t]*+at (?:[\w.@-]*+/){0,2}"  # The class loader and the module
+        r"(?P<name>[\w$]++\.[^(\n]++)(?<! )"
+        r"\((?P<place>[\w$-]++\.\w++(?::\d++)?|Native Method|Unknown Source|<generated>)\)"
+        r"(?: ~?\[.*\])?$"  # The jar
+    ),
+    template="at {name}({place})",
+    # A test class is the project's own in any package: the project may be that very library.
+    library=Pattern(rf"at (?!\S*Tests?[.$])(?:\S*/)?(?:{_JVM_LIBRARY_PACKAGES})\."),
+    plumbing=Pattern(
+        r"\b(?:junit|opentest4j|surefire|sbt|org\.(?:testng|assertj|hamcrest|gradle|scalatest))\."
+        r"|\.reflect\.|<generated>"
+    ),
+)
+
+#   at run (/app/a.js:1:2)      or, from Vitest,      ❯ run a.js:1:2
+NODE = TraceLayout(
+    cues=("  at ", "\nat ", "❯ "),
+    pattern=Pattern(
+        r"(?m)^[ \t]*+(?P<lead>(?:at|❯) (?:"
+        r"[^\n]+ \((?=[^(\n]*+$)"  # The function, up to the line's last parenthesis,
+        r"|async "  # or this word alone,
+        r"|\S++ (?=\S++$)"  # or the function as Vitest prints it.
+        r")?)"
+        r"(?:file://)?(?P<path>[^\s():]*+(?::(?!\d)[^\s():]*+)?)"  # It may hold a colon, as node:fs does.
+        r"(?P<end>"
+        r"(?:(?<![\d ])|(?<=[/.]\w+)):\d++:\d++\)?"  # :1:2, but not the end of a time of day
+        r"|(?<=<anonymous>|native)\)?"  # at Array.map (<anonymous>)
+        r"|(?<=\(index) \d++\)"  # at async Promise.all (index 0)
+        r")(?P<after> \{|,)?$"
+    ),
+    template="{lead}{path}{end}",
+    library=Pattern(r"node_modules/|\(<anonymous>\)|\(native\)|\(index \d|[ (]node:"),
+    plumbing=Pattern(
+        r"[ (](?:node:)?internal/|node:(?:async_hooks|assert|diagnostics)|new Promise \("
+        r"|node_modules/(?:jest-|@jest/|expect/|mocha/|@?vitest/|chai/)"
+    ),
+)
+
+_GO_STANDARD_PACKAGES = (
     "bufio|bytes|context|crypto|database|encoding|fmt|html|internal|io|log|math|net|os|reflect|regexp"
     "|slices|sort|strconv|strings|sync|syscall|text|time"
 )
 
-LAYOUTS = (
-    TraceLayout(  # File "app.py", line 9, in main, with its source below
-        ('File "',),
-        Pattern(
-            r'(?m)^(?P<margin> *+(?P<bar>(?:\| )?) *+)File "(?P<path>[^"\n]++)", line (?P<line>\d++), '
-            r"in (?P<name>.++)(?!\nFailed example:)(?P<source>(?:\n(?P=margin)  .*+)*+)"
-        ),
-        "{bar}{path}:{line} in {name}",
-        _PYTHON_LIBRARY,
-        _PYTHON_PLUMBING,
-        innermost_last=True,
+#   example.org/shop/cart.(*Cart).Add(0x1)
+#       /app/cart/cart.go:9 +0x1d
+GO = TraceLayout(
+    cues=(".go:",),
+    pattern=Pattern(
+        r"(?m)^[ \t]*+(?P<lead>(?:created by )?)"
+        r"(?:[\w.~-]++/)*+(?P<name>(?:[^\s(]|\(\*)++)"  # The function, less the folders of its package
+        r"(?:\((?:\.\.\.|(?P<arguments>[^()\n]*+))\)| in goroutine \d++)?\n"
+        r"[ \t]++(?P<path>\S+?\.(?:go|s)):(?P<line>\d++)"
+        r"(?: \+0x\w++)?(?: fp=.*+)?$"  # The offset and the registers
     ),
-    TraceLayout(  # Python's faulthandler: File "app.py", line 9 in main
-        ("most recent call first",),
-        Pattern(r'(?m)^ ++File "(?P<path>[^"\n]++)", line (?P<line>\d++) in (?P<name>\S++)$'),
-        "{path}:{line} in {name}",
-        _PYTHON_LIBRARY,
-        _PYTHON_PLUMBING,
+    template="{lead}{name} {path}:{line}",
+    library=Pattern(
+        r"/pkg/mod/|/vendor/"
+        # A standard package, whose file also lies in the folder of that name
+        rf"|^\s*+(?:created by )?(?P<package>{_GO_STANDARD_PACKAGES})[./].*+\n(?:.*/src/|\s++)(?P=package)/"
     ),
-    TraceLayout(  # at java.base/java.util.List.get(List.java:42) ~[app.jar]
-        ("\tat ", ".java:", ".kt:", ".scala:"),
-        Pattern(
-            r"(?m)^[ \t]*+at (?:[\w.@-]*+/){0,2}(?P<name>[\w$]++\.[^(\n]++)(?<! )"
-            r"\((?P<place>[\w$-]++\.\w++(?::\d++)?|Native Method|Unknown Source|<generated>)\)(?: ~?\[.*\])?$"
-        ),
-        "at {name}({place})",
-        Pattern(
-            r"at (?!\S*Tests?[.$])(?:\S*/)?(?:javax?|jakarta|jdk|sun|kotlinx?|scala"
-            r"|groovy|akka|reactor|android|okhttp3"
-            r"|com\.(?:sun|fasterxml|google|zaxxer|mysql)|io\.(?:netty|grpc|micrometer)|ch\.qos"
-            r"|org\.(?:apache|springframework|hibernate|eclipse|codehaus|postgresql|h2|jboss|mockito))\."
-        ),
-        Pattern(
-            r"\b(?:junit|opentest4j|surefire|sbt|org\.(?:testng|assertj|hamcrest|gradle|scalatest))\."
-            r"|\.reflect\.|<generated>"
-        ),
+    plumbing=Pattern(r"^\s*+(?:created by )?(?:runtime[./]|testing\.|panic\()|_testmain\.go|/src/runtime/"),
+)
+
+#   3: app::run
+#            at src/main.rs:9:5
+RUST = TraceLayout(
+    cues=("ack backtrace:", "at /rustc/"),
+    pattern=Pattern(
+        r"(?m)^ *+\d++: ++(?:0x\w++ - )?(?P<name>"
+        r".+(?=::h[0-9a-f]{16}$)"  # Anything before a symbol's hash,
+        r"|.++(?=\n ++at \S++$)"  # or above a place,
+        r"|<.*>(?:::\S++)?|[\w\[\]]++::.++|_\w++|main|rust_begin_unwind|<unknown>"  # or a bare symbol.
+        r")(?:::h\w++)?"
+        r"(?:\n ++at(?P<space> )(?P<path>[^\s:]++)(?P<line>[:\d]++))?$"
     ),
-    TraceLayout(  # Node's `at run (/app/a.js:1:2)`, and Vitest's `❯ run a.js:1:2`
-        ("  at ", "\nat ", "❯ "),
-        Pattern(
-            r"(?m)^[ \t]*+(?P<lead>(?:at|❯) (?:[^\n]+ \((?=[^(\n]*+$)|async |\S++ (?=\S++$))?)"  # Its name
-            r"(?:file://)?(?P<path>[^\s():]*+(?::(?!\d)[^\s():]*+)?)"
-            r"(?P<end>(?:(?<![\d ])|(?<=[/.]\w+)):\d++:\d++\)?"  # :1:2, but not the end of a time
-            r"|(?<=<anonymous>|native)\)?|(?<=\(index) \d++\))"  # A frame with no place
-            r"(?P<after> \{|,)?$"
-        ),
-        "{lead}{path}{end}",
-        Pattern(r"node_modules/|\(<anonymous>\)|\(native\)|\(index \d|[ (]node:"),
-        Pattern(
-            r"[ (](?:node:)?internal/|node:(?:async_hooks|assert|diagnostics)|new Promise \("
-            r"|node_modules/(?:jest-|@jest/|expect/|mocha/|@?vitest/|chai/)"
-        ),
-    ),
-    TraceLayout(  # Go: `main.run(0x1)`, and `/app/main.go:9 +0x1d` below it
-        (".go:",),
-        Pattern(
-            r"(?m)^[ \t]*+(?P<lead>(?:created by )?)(?:[\w.~-]++/)*+(?P<name>(?:[^\s(]|\(\*)++)"
-            r"(?:\((?:\.\.\.|(?P<arguments>[^()\n]*+))\)| in goroutine \d++)?\n"
-            r"[ \t]++(?P<path>\S+?\.(?:go|s)):(?P<line>\d++)(?: \+0x\w++)?(?: fp=.*+)?$"
-        ),
-        "{lead}{name} {path}:{line}",
-        Pattern(rf"/pkg/mod/|/vendor/|^\s*+(?:created by )?({_GO_STANDARD})[./].*+\n(?:.*/src/|\s++)\1/"),
-        Pattern(r"^\s*+(?:created by )?(?:runtime[./]|testing\.|panic\()|_testmain\.go|/src/runtime/"),
-    ),
-    TraceLayout(  # Rust: `3: app::run`, and perhaps `at src/main.rs:9:5` below it
-        ("ack backtrace:", "at /rustc/"),
-        Pattern(
-            r"(?m)^ *+\d++: ++(?:0x\w++ - )?(?P<name>"
-            r".+(?=::h[0-9a-f]{16}$)|.++(?=\n ++at \S++$)"  # Anything with a hash or a place
-            r"|<.*>(?:::\S++)?|[\w\[\]]++::.++|_\w++|main|rust_begin_unwind|<unknown>"  # Or else a symbol
-            r")(?:::h\w++)?"
-            r"(?:\n ++at(?P<space> )(?P<path>[^\s:]++)(?P<line>[:\d]++))?$"
-        ),
-        "{name}{space}{path}{line}",
-        Pattern(r"/\.cargo/(?:registry|git)/"),
-        Pattern(
-            r"/rustc/|/rustlib/|sysdeps/|__libc_start"
-            r"|(?:: +|- )(?:<?(?:std|core|alloc|test)(?:\[\w++\])?::.*|_.*|main|rust_begin_unwind|<unknown>)$"
-        ),
-    ),
-    TraceLayout(  # from app.rb:9:in `run', and RSpec's `# ./app.rb:9:in ...`
-        (":in `", ":in '"),
-        Pattern(
-            r"(?m)^[ \t]*+(?P<lead>(?:from |# )?)(?P<path><internal:[^>\n]++>|[^\s:]++)"
-            r"(?P<end>:\d++:in [`'][^'\n]*+')$"
-        ),
-        "{lead}{path}{end}",
-        Pattern(r"/gems/|/lib/ruby/|<internal:"),
-        Pattern(r"/gems/(?:rspec|minitest|bundler)|kernel_require"),
-    ),
-    TraceLayout(  # Sanitizers: #1 0x4f5a in run src/a.c:9:5
-        ("  #0 ",),
-        Pattern(
-            r"(?m)^ ++#\d++ (?:0x\w++ ++(?:in )?)?(?P<name>.*?)"
-            r"(?<= )(?:(?P<path>[^\s():]++)(?P<line>:\d++(?::\d++)?)"
-            r"(?: \(\S+\+0x\w++\))?|(?P<module>\(\S+\+0x\w++\)))"
-            r"(?: \(BuildId: \w++\))?$"
-        ),
-        "{name}{path}{line}{module}",
-        _NATIVE_LIBRARY,
-        _NATIVE_PLUMBING,
-    ),
-    TraceLayout(  # valgrind: ==71==    by 0x109196: run (a.c:9)
-        ("   at 0x",),
-        Pattern(r"(?m)^(?:==\d++==)? ++(?P<lead>at|by) 0x[0-9A-F]++: (?P<name>.++)$"),
-        "{lead} {name}",
-        _NATIVE_LIBRARY,
-        _NATIVE_PLUMBING,
+    template="{name}{space}{path}{line}",
+    library=Pattern(r"/\.cargo/(?:registry|git)/"),
+    plumbing=Pattern(
+        r"/rustc/|/rustlib/|sysdeps/|__libc_start"
+        r"|(?:: +|- )(?:<?(?:std|core|alloc|test)(?:\[\w++\])?::.*|_.*|main|rust_begin_unwind|<unknown>)$"
     ),
 )
+
+#   from app.rb:9:in `run'      or, from RSpec,      # ./app.rb:9:in `run'
+RUBY = TraceLayout(
+    cues=(":in `", ":in '"),
+    pattern=Pattern(
+        r"(?m)^[ \t]*+(?P<lead>(?:from |# )?)(?P<path><internal:[^>\n]++>|[^\s:]++)"
+        r"(?P<end>:\d++:in [`'][^'\n]*+')$"
+    ),
+    template="{lead}{path}{end}",
+    library=Pattern(r"/gems/|/lib/ruby/|<internal:"),
+    plumbing=Pattern(r"/gems/(?:rspec|minitest|bundler)|kernel_require"),
+)
+
+_BEFORE_FUNCTION = r"(?:0x\w++:? (?:in )?|#\d++ )"  # An address or a frame's number
+_NATIVE_LIBRARY = Pattern(
+    r"[ (]/(?:usr/)?(?:local/)?(?:lib|include)|/include/c\+\+/|sysdeps/|\(lib[\w+]++\.so"
+    r"|libsanitizer/|compiler-rt|vg_replace|vgpreload"
+    rf"|{_BEFORE_FUNCTION}(?:__interceptor_|__[almt]san|operator (?:new|delete))"
+    rf"|{_BEFORE_FUNCTION}(?:void )?(?:std|__gnu_cxx)::"
+    rf"|{_BEFORE_FUNCTION}(?:[mc]alloc|realloc|free|mem(?:cpy|set|move)|str(?:cpy|len|cat|dup)) \("
+)
+_NATIVE_PLUMBING = Pattern(
+    rf"{_BEFORE_FUNCTION}(?:__libc_start\w*|_start|start_thread|_*clone3?|\(below main\)) "
+)
+
+#   #1 0x4f5a in run src/a.c:9:5
+SANITIZER = TraceLayout(
+    cues=("  #0 ",),
+    pattern=Pattern(
+        r"(?m)^ ++#\d++ (?:0x\w++ ++(?:in )?)?(?P<name>.*?)(?<= )(?:"
+        r"(?P<path>[^\s():]++)(?P<line>:\d++(?::\d++)?)(?: \(\S+\+0x\w++\))?"  # A file and line,
+        r"|(?P<module>\(\S+\+0x\w++\))"  # or only a binary and an offset: (libc.so.6+0x2724a)
+        r")(?: \(BuildId: \w++\))?$"
+    ),
+    template="{name}{path}{line}{module}",
+    library=_NATIVE_LIBRARY,
+    plumbing=_NATIVE_PLUMBING,
+)
+
+#   ==71==    by 0x109196: run (a.c:9)
+VALGRIND = TraceLayout(
+    cues=("   at 0x",),
+    pattern=Pattern(r"(?m)^(?:==\d++==)? ++(?P<lead>at|by) 0x[0-9A-F]++: (?P<name>.++)$"),
+    template="{lead} {name}",
+    library=_NATIVE_LIBRARY,
+    plumbing=_NATIVE_PLUMBING,
+)
+
+LAYOUTS = (PYTHON, PYTHON_FAULTHANDLER, JVM, NODE, GO, RUST, RUBY, SANITIZER, VALGRIND)
+"""Where two match the same line, the earlier has it."""
