@@ -9,7 +9,8 @@
     orm.Locked
 
 A stack is folded in three steps: recursion is counted, then library frames, and then the middle of
-whatever is still very deep. "Inner" frames are those nearest to where the error was raised.
+whatever is still very deep. Every frame that is left out is counted where it stood. "Inner" frames are those
+nearest to where the error was raised.
 """
 
 from collections.abc import Sequence
@@ -38,10 +39,10 @@ class Origin(Enum):
     """Whose code a frame is in."""
 
     OWN = auto()
-    """The project's."""
+    """The project's, or a test's wherever it is installed."""
     LIBRARY = auto()
     PLUMBING = auto()
-    """What starts a program or raises for it, such as `assertEquals`. It seldom explains a failure."""
+    """What starts a program, or raises on its caller's behalf as `assertEquals` does. It explains nothing."""
 
 
 class Frame(Struct, frozen=True):
@@ -96,9 +97,9 @@ class StackTrace(Struct, frozen=True):
                 continue
             folded = _fold_recursion(part)
             if part != stacks[0] or not self._can_afford_whole(part, budget):
-                folded = _fold_libraries(folded, inner_library_frames, omitted)
+                folded = _fold_libraries(folded, inner_library_frames)
                 folded = _fold_middle(folded, budget, omitted)
-            if part in seen and len(folded) > 2:
+            if part in seen and sum(isinstance(row, Frame) for row in folded) > 2:
                 rows += _refer_to_earlier(part, folded)
             elif part.innermost_last:
                 rows += reversed(folded)
@@ -142,23 +143,19 @@ def _fold_recursion(stack: Stack) -> list[_Row]:
     return _fold_cycles(stack.frames, "repeated frame")
 
 
-def _fold_libraries(rows: list[_Row], inner_library_frames: int, omitted: list[str]) -> list[_Row]:
+def _fold_libraries(rows: list[_Row], inner_library_frames: int) -> list[_Row]:
     """Replace each run of frames that are not worth showing by a count. `rows` are innermost first."""
     kept = _choose_rows(rows, inner_library_frames)
     result: list[_Row] = []
     for is_kept, group in groupby(range(len(rows)), lambda at: at in kept):
-        positions = list(group)
-        run = [rows[at] for at in positions]
+        run = [rows[at] for at in group]
         frames = [row for row in run if isinstance(row, Frame)]
         is_plumbing = all(frame.origin is Origin.PLUMBING for frame in frames)
         is_short = _count_characters(frames) <= _WORTH_FOLDING_CHARACTERS
-        gap = Gap(_count_frames(run), "library frame")
         if is_kept or not frames or (is_short and not is_plumbing):
             result += run
-        elif positions[-1] == len(rows) - 1 or (is_plumbing and positions[0] == 0):
-            omitted.append(gap.summary)
         else:
-            result.append(gap)
+            result.append(Gap(_count_frames(run), "library frame"))
     return result
 
 

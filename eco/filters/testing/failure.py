@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from eco.filters.traces import IN_A_TEST
 from eco.recogniser import Rendering
 from eco.shapes.test_report import FailedTest
 from eco.text.pattern import Pattern
 
-LIBRARY = Pattern(
+_LIBRARY = Pattern(
     r"""(?x)
       (?:site|dist)-packages/ | /lib/python\d | <frozen\b
     | node_modules/ | \bnode: | /rustc/ | /gems/ | /lib/ruby/
@@ -19,6 +20,7 @@ _FRAME_OR_SOURCE = Pattern(
     r"""(?x) \s*+ (?:
         at\ | File\ " | Traceback\ | ❯\  # frames of the JVM, Node, Python and Vitest
       | \#\ \S+:\d | \d+:\ \S            # frames of RSpec and Rust
+      | .*[( ]node:\w | async\ Promise   # Node's own frames in TAP
       | >?\ *+\d++\ ?\|                  # > 12 | expect(total).toBe(3)
     )"""
 )
@@ -39,7 +41,12 @@ def failure_of(name: str, heading: str, lines: Sequence[str], folded: Rendering)
     return FailedTest(name, heading, folded.lines, tuple(message), statement, places, omitted=folded.omitted)
 
 
+def is_in_library(place: str) -> bool:
+    """Tell whether a frame or a `file:line` lies in installed code other than a test."""
+    return bool(_LIBRARY.search(place)) and not IN_A_TEST.search(place)
+
+
 def places_in(lines: Iterable[str]) -> tuple[str, ...]:
     """Each `file:line` that is not in a library."""
-    found = (_PLACE.search(line[:400]) for line in lines if not LIBRARY.search(line[:400]))
+    found = (_PLACE.search(line[:400]) for line in lines if not is_in_library(line[:400]))
     return tuple(f"{place[1]}:{place[2]}" for place in found if place)

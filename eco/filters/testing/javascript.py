@@ -5,11 +5,6 @@ from eco.filters.testing.layout import Kind, RunnerLayout, until
 # Of a code frame, only the line above the caret stays.
 _SOURCE_CONTEXT = r"^ *+\d++ ?\|.*+\n(?! *+\| *+\^)|^ *+\| *+\^++\n"
 _DURATION = r"(?: \(?[\d.]+ ?m?s\)?)?"
-NODE_RUNNER_FRAMES = (
-    # at Test.run (node:internal/test_runner/test:796:25)
-    r"^ ++(?:\S++ ){0,4}\(?node:(?:internal/(?:test_runner|timers|process)|async_hooks)[\w/:]*+\)?\n"
-    r"|^ ++(?:at )?async Promise\.all .*\n"
-)
 # `ℹ tests 9` and the counts below it, less those that say nothing
 NODE_COUNTS = (
     r"[ℹ#] (?P<keep>tests \d+)(?:\n[ℹ#] (?:"
@@ -107,7 +102,6 @@ MOCHA = RunnerLayout(
     cues=(" passing (",),
     signature=r"  \d+ passing \(\w+\)$",
     failed="failing",
-    noise=(NODE_RUNNER_FRAMES,),
 )
 
 # [chromium] › e2e/cart.spec.js:15:1 › cart adds a line
@@ -148,5 +142,5 @@ NODE = RunnerLayout(
     cues=("ℹ tests ", "✖ failing tests:"),
     signature=r"ℹ tests \d|✖ failing tests:",
     failed=NODE_FAILED,
-    noise=(NODE_RUNNER_FRAMES, _NODE_PROPERTIES),
+    noise=(_NODE_PROPERTIES,),
 )

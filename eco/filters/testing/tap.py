@@ -1,6 +1,6 @@
 """The Test Anything Protocol, as `node --test`, tape and Mocha print it."""
 
-from eco.filters.testing.javascript import NODE_COUNTS, NODE_FAILED, NODE_RUNNER_FRAMES
+from eco.filters.testing.javascript import NODE_COUNTS, NODE_FAILED
 from eco.filters.testing.layout import Kind, RunnerLayout
 
 # What may follow a result: YAML from `---` to `...`, indented text, or `#` comments
@@ -32,5 +32,5 @@ TAP = RunnerLayout(
     cues=("TAP version 1", "\nok 1", "not ok ", "\n# tests "),
     signature=r"TAP version 1\d$|1\.\.\d+$",
     failed=NODE_FAILED,
-    noise=(NODE_RUNNER_FRAMES, _ROUTINE_FIELDS),
+    noise=(_ROUTINE_FIELDS,),
 )

@@ -26,12 +26,23 @@ class TraceLayout(Struct, frozen=True, kw_only=True):
     innermost_last: bool = False
 
 
+IN_A_TEST = Pattern(
+    r"/test_\w++\.py|_test\.(?:py|go|rb)\b|_spec\.rb|\.(?:test|spec)\.[cm]?[jt]sx?\b"  # Its file
+    r"| in test_\w++$"  # Its function, in Python
+    r"|at \S*Tests?[.$]"  # Its class, on the JVM
+)
+"""A test's frame is never taken for a library's: the project may be installed, or be that very library."""
+
 _PYTHON_LIBRARY = Pattern(
     r"-packages/|/lib(?:64)?/(?:python|pypy)\d"
     r'|File "<(?!string>|stdin>|console>|template>|doctest|ipython)'  # Generated code
     r'|File "(?:pandas|numpy|scipy|pyarrow|sklearn|lxml|src/lxml|uvloop|asyncpg)/\S+\.p(?:yx|xi)"'  # Cython
 )
-_PYTHON_PLUMBING = Pattern(r"<frozen |/importlib/|/runpy\.py|/unittest/case\.py|/_pytest/|/pluggy/")
+_PYTHON_PLUMBING = Pattern(
+    r'<frozen (?:importlib\._bootstrap|runpy)|/runpy\.py|/importlib/__init__\.py".* in import_module'
+    r"|/unittest/case\.py|-packages/_pytest/outcomes\.py"  # assertEqual and pytest.fail
+    r'|(?:env|/usr|/local)/bin/[\w.-]++".* in <module>'  # The launcher that pip writes for a command
+)
 
 #   File "app.py", line 9, in main
 #     db.save(order)
@@ -74,12 +85,18 @@ JVM = TraceLayout(
         r"(?: ~?\[.*\])?$"  # The jar
     ),
     template="at {name}({place})",
-    # A test class is the project's own in any package: the project may be that very library.
-    library=Pattern(rf"at (?!\S*Tests?[.$])(?:\S*/)?(?:{_JVM_LIBRARY_PACKAGES})\."),
+    library=Pattern(rf"at (?:\S*/)?(?:{_JVM_LIBRARY_PACKAGES})\."),
     plumbing=Pattern(
         r"\b(?:junit|opentest4j|surefire|sbt|org\.(?:testng|assertj|hamcrest|gradle|scalatest))\."
-        r"|\.reflect\.|<generated>"
+        r"|\.reflect\.\w*(?:Method|Constructor)|<generated>"
     ),
+)
+
+_NODE_LIBRARY = Pattern(r"node_modules/|\(<anonymous>\)|\(native\)|\(index \d|[ (](?:node:|internal/)")
+_NODE_PLUMBING = Pattern(
+    r"[ (](?:node:)?internal/(?:main|modules|process|timers|test_runner|errors|validators|assert|per_context)"
+    r"|node:(?:async_hooks|assert|diagnostics)|new Promise \("
+    r"|node_modules/(?:jest-|@jest/|expect/|mocha/|@?vitest/|chai/)"
 )
 
 #   at run (/app/a.js:1:2)      or, from Vitest,      ❯ run a.js:1:2
@@ -99,11 +116,21 @@ NODE = TraceLayout(
         r")(?P<after> \{|,)?$"
     ),
     template="{lead}{path}{end}",
-    library=Pattern(r"node_modules/|\(<anonymous>\)|\(native\)|\(index \d|[ (]node:"),
-    plumbing=Pattern(
-        r"[ (](?:node:)?internal/|node:(?:async_hooks|assert|diagnostics)|new Promise \("
-        r"|node_modules/(?:jest-|@jest/|expect/|mocha/|@?vitest/|chai/)"
+    library=_NODE_LIBRARY,
+    plumbing=_NODE_PLUMBING,
+)
+
+# In its TAP report, `node --test` prints frames with no "at":      Test.run (node:internal/test.js:1:2)
+NODE_IN_TAP = TraceLayout(
+    cues=("(node:internal/test_runner/",),
+    pattern=Pattern(
+        r"(?m)^ ++(?P<lead>(?:[\w$.<>\[\]]++ ){1,4}\(|(?:async )?(?=node:|file:|/))"
+        r"(?:file://)?(?P<path>(?:node:)?[^\s():]++)"
+        r"(?P<end>:\d++:\d++\)?|(?<=<anonymous>)\)|(?<=\(index) \d++\))$"
     ),
+    template="{lead}{path}{end}",
+    library=_NODE_LIBRARY,
+    plumbing=_NODE_PLUMBING,
 )
 
 _GO_STANDARD_PACKAGES = (
@@ -198,5 +225,5 @@ VALGRIND = TraceLayout(
     plumbing=_NATIVE_PLUMBING,
 )
 
-LAYOUTS = (PYTHON, PYTHON_FAULTHANDLER, JVM, NODE, GO, RUST, RUBY, SANITIZER, VALGRIND)
+LAYOUTS = (PYTHON, PYTHON_FAULTHANDLER, JVM, NODE, NODE_IN_TAP, GO, RUST, RUBY, SANITIZER, VALGRIND)
 """Where two match the same line, the earlier has it."""

@@ -16,7 +16,8 @@ from eco.shapes.stack_trace import Part, Stack, StackTrace
 from eco.text.pattern import Pattern
 
 _MARGIN_LINES = 10  # So many lines on each side of a stack may belong to its trace. A judgement.
-# Both are judgements, checked against failed CI commands.
+# These are judgements, checked against failed CI commands.
+_LONG_OUTPUT_CHARACTERS = 8000
 _SPARE_SHARE = 1 / 8
 _MOST_SPARE_CHARACTERS = 4000
 
@@ -65,10 +66,10 @@ def fold_traces(lines: Sequence[str], budget: Budget, spare: int = 0) -> Renderi
 
 
 def spare_characters(output: Output) -> int:
-    """Return how long the first stack may be and stay whole: a small share of a failed command's output."""
-    if not output.exit_code:
-        return 0
+    """Return how long the first stack may be and stay whole: a small share of a long, failed output."""
     characters = sum(map(len, output.lines))
+    if not output.exit_code or characters < _LONG_OUTPUT_CHARACTERS:
+        return 0
     return min(int(characters * _SPARE_SHARE), _MOST_SPARE_CHARACTERS)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from eco.filters.traces.layouts import LAYOUTS, TraceLayout
+from eco.filters.traces.layouts import IN_A_TEST, LAYOUTS, TraceLayout
 from eco.shapes.stack_trace import Frame, Origin, Stack
 from eco.text.pattern import Match
 from eco.text.scanning import scan
@@ -85,7 +85,7 @@ def _parse_frame(match: Match, layout: TraceLayout) -> Frame:
 def _origin_of(frame: str, layout: TraceLayout) -> Origin:
     if layout.plumbing.search(frame):
         return Origin.PLUMBING
-    if layout.library.search(frame):
+    if layout.library.search(frame) and not IN_A_TEST.search(frame):
         return Origin.LIBRARY
     return Origin.OWN
 

@@ -1,5 +1,7 @@
 """The samples here are hand-written in each runtime's layout; the fixtures hold captured ones."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -29,7 +31,11 @@ def test_a_bare_run_of_frames_keeps_the_projects_own():
         "\tat shop.CartTest.adds(CartTest.java:18)\n"
         "\tat java.base/java.lang.reflect.Method.invoke(Method.java:569)"
     )
-    assert rendering.lines == [" at shop.CartTest.adds(CartTest.java:18)"]
+    assert rendering.lines == [
+        " [+1 library frame]",
+        " at shop.CartTest.adds(CartTest.java:18)",
+        " [+1 library frame]",
+    ]
     assert rendering.omitted
 
 
@@ -43,7 +49,7 @@ def test_library_frames_between_the_caller_and_the_raiser_are_counted():
     ]
 
 
-@pytest.mark.parametrize(("exit_code", "steps", "kept"), [(1, 300, True), (0, 300, False), (1, 0, False)])
+@pytest.mark.parametrize(("exit_code", "steps", "kept"), [(1, 900, True), (0, 900, False), (1, 0, False)])
 def test_a_failures_first_stack_is_whole_where_that_costs_little(exit_code, steps, kept):
     frames = "".join(f"    at step{n} (/app/node_modules/orm/db.js:{n}:1)\n" for n in range(1, 9))
     text = "migrating a table\n" * steps + f"Error: no table\n{frames}    at main (/app/a.js:1:2)\n"
@@ -109,3 +115,32 @@ def test_text_between_frames_survives_in_order(pieces):
     pieces = [f"message {at}" if piece is None else piece for at, piece in enumerate(pieces)]
     messages = [line for line in folded("\n".join(pieces)).lines if line.startswith("message")]
     assert messages == [piece for piece in pieces if piece.startswith("message")]
+
+
+PYTHON_PATHS = ["app.py", "/venv/lib/python3.12/site-packages/orm/db.py", "<frozen runpy>", "<frozen os>"]
+
+
+@every_level
+@given(paths=st.lists(st.sampled_from(PYTHON_PATHS), min_size=1, max_size=60))
+def test_every_frame_is_shown_or_counted_and_the_one_that_raised_is_shown(level, paths):
+    lines = folded("".join(python_frame(path, n) for n, path in enumerate(paths)) + "OSError", level).lines
+    marks = [re.fullmatch(r" \[\+(\d+) \w+ frames?\]", line) for line in lines[:-1]]
+    assert sum(int(mark[1]) if mark else 1 for mark in marks) == len(paths)
+    if paths[-1] != "<frozen runpy>":
+        assert lines[-2].endswith(f"step_{len(paths) - 1}()")
+
+
+@pytest.mark.parametrize(
+    ("title", "status"),
+    [
+        ("Orders", ""),
+        ("Errors and Exceptions", ""),
+        ("500 ways to fold a napkin", ""),
+        ("KeyError", "200 OK"),
+    ],
+)
+def test_a_page_that_reports_no_error_keeps_its_markup(title, status):
+    style = "".join(f"  .column-{n} {{ width: {n}em; }}\n" for n in range(40))
+    page = f"<html>\n<head><title>{title}</title>\n<style>\n{style}</style></head>\n</html>\n"
+    shown = show("curl -si localhost", f"HTTP/1.1 {status}\n\n{page}" if status else page)
+    assert shown.content == shown.baseline

@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 
 from msgspec.structs import replace
 
-from eco.filters.testing.failure import LIBRARY, failure_of, places_in
+from eco.filters.testing.failure import failure_of, is_in_library, places_in
 from eco.filters.testing.report import ReportBuilder, filled
 from eco.marks import Gap, Text
 from eco.shapes.test_report import FailedTest
@@ -92,7 +92,7 @@ def _fold(frames: list[list[str]], errors: str) -> Iterator[Text]:
 
 
 def _in_library(frame: list[str]) -> bool:
-    return any(_LOCATION.fullmatch(line) and LIBRARY.search(line) for line in (frame[0], frame[-1]))
+    return any(_LOCATION.fullmatch(line) and is_in_library(line) for line in (frame[0], frame[-1]))
 
 
 def _essence(frame: list[str], errors: str) -> Sequence[Text]:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from itertools import takewhile
 
-from eco.filters.testing.failure import LIBRARY
+from eco.filters.testing.failure import is_in_library
 from eco.filters.testing.pytest.failure import pytest_failure
 from eco.filters.testing.report import ReportBuilder, filled
 from eco.filters.traces import fold_traces
@@ -134,7 +134,7 @@ def take_warnings(report: ReportBuilder, span: range, *, failing: bool) -> None:
         last = max(found) + len(rest)
     asked = any(word.startswith("-W") for part in report.output.command.parts for word in part.argv)
     with_libraries = asked or (not failing and len(places) <= _FEW_WARNINGS)
-    texts = [text for text, where in places.items() if with_libraries or not all(map(LIBRARY.search, where))]
+    texts = [text for text, where in places.items() if with_libraries or not all(map(is_in_library, where))]
     texts.sort(key=lambda text: "Deprecat" in text[0])
     del texts[report.output.budget.limit(30 if asked else _FEW_WARNINGS if failing else 6, floor=1) :]
     lines: list[Text] = []
