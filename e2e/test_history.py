@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 import time
 from datetime import date
 from pathlib import Path
@@ -78,6 +79,21 @@ def test_a_new_day_is_a_note_and_the_system_prompt_keeps_the_first(box, scripted
     assert f"Date: {date.today()}" in json.dumps(first["system"])
     assert f"Date: {date.fromtimestamp(time.time() - 3 * DAY)}" in json.dumps(resumed["system"])
     assert f"The date is now {date.today()}" in json.dumps(resumed["messages"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
+@pytest.mark.parametrize("from_the_start", [True, False])
+def test_the_sandboxs_rules_are_given_once_and_never_change_the_system_prompt(box, scripted, from_the_start):
+    model = scripted(["One.", "Two.", "Three."])
+    server = box.serve("--permission-mode", "sandbox" if from_the_start else "default", env=model.env())
+    server.prompt("First.")
+    server.control("set_permission_mode", mode="sandbox")
+    server.prompt("Second.")
+    server.prompt("Third.")
+    first, _, last = (request.body for request in model.requests)
+    assert first["system"] == last["system"]
+    given = [json.dumps(last[part]).count("run in a sandbox") for part in ("system", "messages")]
+    assert given == ([1, 0] if from_the_start else [0, 1])
 
 
 def test_status_gives_the_saving_in_money_and_a_resume_keeps_it(box, scripted):

@@ -77,7 +77,9 @@ class Agent:
     @cached_property
     def _system(self) -> str:
         services = self._services
-        system = system_prompt(services.options, services.instructions, self._began_on, "")
+        system = system_prompt(
+            services.options, services.instructions, self._began_on, services.sandbox.rules
+        )
         place = encodable(notes.working_directory(self.context.cwd))
         return f"{system}\n\n{SUBAGENT_NOTE} {place}" if self._depth else system
 
@@ -145,6 +147,8 @@ class Agent:
         today = date.fromtimestamp(time.time())
         if today != self._began_on:
             self._tell_once(notes.date_is(today))
+        if self._services.sandbox.rules not in self._system:
+            self._tell_once(self._services.sandbox.rules)
         if briefing := await self._services.sandbox.briefing():
             self._tell_once(briefing)
 
