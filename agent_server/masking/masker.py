@@ -35,7 +35,6 @@ class Masker:
         self._last_reply: Said | None = None
         self._last_reply_at = 0
         self._last_answer_at = 0
-        self._last_answer_turn = 0
         """An answer is a reply with no calls, which ends the work on a prompt."""
 
     @property
@@ -60,7 +59,7 @@ class Masker:
             self._last_reply, self._last_reply_at = said, position
             self._cached = position
             if not message.tool_uses:
-                self._last_answer_at, self._last_answer_turn = position, self.turns
+                self._last_answer_at = position
             if reasoning and drops_reasoning_after_edit(author_of(message)):
                 self._reasoning[position] = Reasoning(position, self.turns, reasoning)
         return self._sizes[position]
@@ -126,7 +125,7 @@ class Masker:
             cached_sizes=[] if is_cold else self._sizes[: self._last_reply_at],
             settled=self._settled,
             turn=self.turns,
-            answer_turn=self._last_answer_turn,
+            answer_turn=self._pieces.answer_turn,
             price=price,
             used_tokens=used_tokens,
             window=window,

@@ -10,22 +10,25 @@ may still need it. A turn is one reply of the model.
 """
 
 from collections.abc import Callable
-from posixpath import basename
+from posixpath import basename, dirname
 
 from msgspec import Struct
 
 from eco.context.receipt import Receipt
 from protocol.messages import ToolUse
 
-# These three were chosen on recorded sessions (docs/benchmarks.md). Lower values save a little more, and
-# make the model ask again for what it had.
+# These four were chosen on recorded sessions (docs/benchmarks.md). Keeping less saves a little more, and
+# makes the model ask again for what it had.
 RECENT_TURNS = 6
 FILE_IN_USE_TURNS = 10
-LEAST_TOKENS = 130
+SOONER_AFTER_AN_ANSWER = 3
+"""Once the model has answered the prompt, what it used for that is spent this many turns sooner."""
+LEAST_TOKENS = 110
+"""What masking must free for a text to be a piece."""
 
 # What these files say holds for the whole task, as the user's own words do.
 _INSTRUCTION_FILES = {"SKILL.md", "AGENTS.md", "CLAUDE.md"}
-_BEFORE_A_FILE_NAME = "/ \t\n\"'=<>:,("
+_BEFORE_A_FILE_NAME = " \t\n\"'=<>:,("
 
 
 class Piece(Struct, frozen=True, eq=False):
@@ -56,31 +59,34 @@ class Pieces:
 
     def __init__(self) -> None:
         self.turns = 0
+        self.answer_turn = 0
+        """The latest turn with no calls, in which the model gave its answer to a prompt."""
         self._unmasked: list[Piece] = []
         self._last_named: dict[str, int] = {}
-        """For the name of each piece's file, the latest turn whose calls held that name."""
+        """For each piece's file, the latest turn whose calls named it."""
         self._latest_failure = ""
         """The id of the call that failed last."""
 
     def begin_turn(self, calls: list[ToolUse]) -> None:
         self.turns += 1
         inputs = "\n".join(str(value) for call in calls for value in call.input.values())
-        for name in self._last_named:
-            if _holds_file_name(inputs, name):
-                self._last_named[name] = self.turns
+        for file in self._last_named:
+            if _names_file(inputs, file):
+                self._last_named[file] = self.turns
+        if not calls:
+            self.answer_turn = self.turns
 
     def add(self, piece: Piece) -> None:
         self._unmasked.append(piece)
         for file in piece.files:
-            self._last_named[basename(file)] = self.turns
+            self._last_named[file] = self.turns
 
     def note_failure(self, call: ToolUse) -> None:
         self._latest_failure = call.id
 
     def remove(self, is_gone: Callable[[Piece], bool]) -> None:
         self._unmasked = [piece for piece in self._unmasked if not is_gone(piece)]
-        names = {basename(file) for piece in self._unmasked for file in piece.files}
-        self._last_named = {name: self._last_named[name] for name in names}
+        self._last_named = {file: self._last_named[file] for piece in self._unmasked for file in piece.files}
 
     def spent(self) -> dict[Piece, int]:
         """Return each spent piece, with the number of requests that have carried it since it was spent.
@@ -98,10 +104,15 @@ class Pieces:
         return spent
 
     def _first_spent_turn(self, piece: Piece) -> int:
-        turn = piece.turn + RECENT_TURNS
+        turn = self._kept_until(piece.turn, RECENT_TURNS)
         for file in piece.files:
-            turn = max(turn, self._last_named[basename(file)] + FILE_IN_USE_TURNS)
+            turn = max(turn, self._kept_until(self._last_named[file], FILE_IN_USE_TURNS))
         return turn
+
+    def _kept_until(self, last_used: int, kept_turns: int) -> int:
+        if last_used < self.answer_turn:
+            return last_used + kept_turns - SOONER_AFTER_AN_ANSWER
+        return last_used + kept_turns
 
     def _must_stay(self, piece: Piece) -> bool:
         if piece.call.id == self._latest_failure:
@@ -109,8 +120,14 @@ class Pieces:
         return any(basename(file) in _INSTRUCTION_FILES for file in piece.files)
 
 
-def _holds_file_name(text: str, name: str) -> bool:
-    """Say whether the text names that file by any path. `src/a.py` names `a.py`, and `test_a.py` does not."""
+def _names_file(text: str, file: str) -> bool:
+    """Say whether the text names the file, alone or under its own folder.
+
+    `a.py`, `./a.py` and `src/a.py` name /shop/src/a.py. `test_a.py` and `docs/a.py` do not.
+    """
+    name = basename(file)
     if name not in text:
         return False
-    return text.startswith(name) or any(before + name in text for before in _BEFORE_A_FILE_NAME)
+    if text.startswith(name) or f"{basename(dirname(file))}/{name}" in text or f"./{name}" in text:
+        return True
+    return any(before + name in text for before in _BEFORE_A_FILE_NAME)

@@ -15,7 +15,7 @@ STUB_TOKENS = 25
 
 _MOST_NAMED_FILES = 3
 _OPENING_CHARACTERS = 160
-_NOTE_CHARACTERS = 300
+_NOTE_CHARACTERS = 200
 
 _WHAT_WAS_DONE = {"content": "written to", "old_string": "replaced in", "new_string": "put into"}
 # [eco: old text masked, 12 lines written to a.py], and a reference such as [eco: 27 lines as in read#2]

@@ -43,6 +43,23 @@ def test_a_file_stays_while_it_is_worked_on_and_its_stub_says_to_read_it_again(t
     assert "read a.py again" in run.text_of("view")
 
 
+def test_a_file_of_the_same_name_in_another_folder_is_not_kept(tmp_path):
+    run = Run(tmp_path)
+    run.turn(read("shop", "shop/models.py"), read("blog", "blog/models.py"))
+    run.idle(LONG_ENOUGH, "sed -i s/x/y/ shop/models.py")
+    assert run.masked == {"blog"}
+
+
+def test_what_served_an_answered_prompt_goes_sooner_but_its_last_results_stay(tmp_path):
+    run = Run(tmp_path)
+    run.turn(bash("early"))
+    run.idle(1)
+    run.turn(bash("last"))
+    assert run.masked == set()
+    run.turn(before=[Text("Done.")])
+    assert run.masked == {"early"}
+
+
 def test_what_was_written_to_a_file_stays_while_it_is_worked_on(tmp_path):
     run = Run(tmp_path)
     run.turn(change("write", "Write", "a.py", content=LARGE))
