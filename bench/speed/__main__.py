@@ -6,12 +6,12 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench.speed import features, hosts, large, processes, scaling, sessions, terminal, undo
+from bench.speed import features, hosts, large, processes, sandbox, scaling, sessions, terminal, undo
 from e2e.harness import BIN, Sandbox
 
 GROUPS = {
     "calls": processes.calls,
-    "sandbox": processes.sandbox,
+    "sandbox": sandbox.sandbox,
     "log": large.generated,
     "spawn": processes.spawn,
     "terminal": terminal.terminal,

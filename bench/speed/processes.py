@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-import time
 
 from bench.speed import inputs
 from bench.speed.measure import process, row, side_by_side
@@ -33,21 +32,6 @@ def calls(box):
             between=lambda: server.prompt("/clear"),  # Or all but the first would be a mere repeat.
         )
         yield row(f"Added to {name}, over the wire", ours - bare, "added by rtk", rtk - bare)
-
-
-def sandbox(box):
-    _project(box)
-    plain, confined = box.serve(), box.serve("--permission-mode", "sandbox")
-    bubblewrap = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    outside, inside, bare, wrapped = side_by_side(
-        50,
-        lambda: plain.bash("true"),
-        lambda: confined.bash("true"),
-        process(box, "true"),
-        process(box, *bubblewrap, "true"),
-        between=lambda: time.sleep(0.05),  # While the model replies, the next shell gets ready.
-    )
-    yield row("Added by the sandbox to a call", inside - outside, "a bare bubblewrap start", wrapped - bare)
 
 
 def spawn(box):
