@@ -98,7 +98,8 @@ class CommandFiles:
     def check_staged_secrets(self, parts: Sequence[Part]) -> MustAsk | None:
         """Ask about a `git add` that would take in a secret file, which would then count as a shared one."""
         for part in parts:
-            if not part.runs("git", "add") or {"-u", "--update"} & set(part.argv):
+            adds_only_changes = part.argv[2:3] in (("-u",), ("--update",))
+            if not part.runs("git", "add") or adds_only_changes:
                 continue
             pathspecs = part.operands[1:] or [":/"]  # `git add -A` takes the whole repository.
             for folder in self._paths.folders.of(part):

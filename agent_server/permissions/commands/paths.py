@@ -39,7 +39,7 @@ _EXIT_CODE_MESSAGE = re.compile(
     re.VERBOSE,
 )
 _QUOTED_NAME = re.compile(r"""['"]([\w./~-]+)['"]""")  # open('.env')
-_ATTACHED_VALUE = re.compile(r"-[\w-]+=(?P<long>.+)|-[a-zA-Z]+(?P<short>[./].*)")  # --file=../a, -F../a
+_OPTION_WITH_VALUE = re.compile(r"-[\w-]+=(?P<value>.+)")  # --file=../a
 _RECURSIVE_OPTION = re.compile(r"-\w*[rR]\w*|--.*recurs\w+")  # -rn, --dereference-recursive
 _CHANGES_OPERANDS = {
     "chmod",
@@ -253,8 +253,8 @@ class CommandPaths:
         """Say whether a part runs in the working folders, and names nothing outside them."""
         paths = [*self.folders.of(part), *self._guess_paths(part, argument_words(part))]
         for word in argument_words(part):
-            if value := _ATTACHED_VALUE.fullmatch(word.text):
-                paths += self._guess_paths(part, [Word(value["long"] or value["short"])])
+            if option := _OPTION_WITH_VALUE.fullmatch(word.text):
+                paths += self._guess_paths(part, [Word(option["value"])])
         # A commit's message may start with a route, such as "/health answers 200".
         places = (resolved(path) for path in paths if " " not in str(path) or os.path.lexists(path))
         return self.folders.are_certain and all(is_within(place, self._working_folders) for place in places)

@@ -38,7 +38,8 @@ _ROUTINES = {
     # Python
     "pytest": Routine(
         "-q --quiet -v --verbose -x --exitfirst -s -l --lf --ff --co --collect-only --no-header --no-cov"
-        " --disable-warnings -k= -m= -n= -r= --tb= --maxfail= --durations= --deselect= --ignore= --color="
+        " --disable-warnings -ra -rA -rf -rs"
+        " -k= -m= -n= --tb= --maxfail= --durations= --deselect= --ignore= --color="
     ),
     "unittest": Routine("-q -v -f -b -k= -s= -p="),
     "mypy": Routine("--strict --pretty --ignore-missing-imports -p= -m="),
@@ -123,9 +124,10 @@ def _match_option(word: str, options: Sequence[str]) -> str | None:
     if word.startswith("--") or len(word) < 3:
         return None
 
-    # Several letters in one word: the first is an option, and the rest is its value or more options.
+    # Several letters in one word: the first is an option, and the rest is its number or more options.
+    # Any other value must stand apart, where the checks on files can see it: `-F.env` would slip past them.
     first, rest = word[:2], word[2:]
-    if f"{first}=" in options or (f"{first}#" in options and rest.isdecimal()):  # -ra, -j8
+    if rest.isdecimal() and (f"{first}=" in options or f"{first}#" in options):  # -j8
         return ""
     if first in options and rest[0].isalpha():  # -am
         return _match_option(f"-{rest}", options)

@@ -53,6 +53,7 @@ from tests.agent_server.permissions.judge import ALLOW, ASK, Judge, git, put
                 'git commit -m "$(cat <<EOF\n$TOKEN\nEOF\n)"',
                 "git commit -F ../outside/a",
                 "git commit -F../outside/a",
+                "git commit -aF.env",
                 "git commit --file=../outside/a",
                 "git commit -m a; git push",
             ],
@@ -97,7 +98,9 @@ def test_always_adding_files_does_not_cover_a_secret_one(root):
     (root / "alias").unlink()
     judge = Judge(root, allow="Bash(git add:usual-options)")
     assert judge.misjudged(ALLOW, ["git add src", "git add -u"]) == []
-    assert judge.misjudged(ASK, ["git add .", "git add -A", "cd src && git add --all"]) == []
+    assert (
+        judge.misjudged(ASK, ["git add .", "git add -A", "git add -- -u .", "cd src && git add --all"]) == []
+    )
     assert ".env to git" in judge.bash("git add -A").reason
     put(root, ".gitignore", text=".env\n")
     assert type(judge.bash("git add -A")) is ALLOW
