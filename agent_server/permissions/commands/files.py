@@ -86,7 +86,7 @@ class CommandFiles:
         if secrets := self.secrets_opened():
             return MustAsk(f"{min(secrets)} may hold secrets")
         searched = (file for part in self._parts for file in self._paths.searched(part))
-        suspects = map(Path, filter(self._policy.secrets.is_suspect, searched))
+        suspects = map(Path, self._policy.secrets.suspects_among(searched))
         if secrets := self._policy.secrets_among(suspects):
             return MustAsk(
                 f"it would search {min(secrets)}, which may hold secrets (the Grep tool would not)"

@@ -47,32 +47,29 @@ _BACKUP_MARK = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 
+# The patterns for content are compiled at first use.
 # A key's first line must be followed by the key, so that code which only mentions such a line does not count.
-_PRIVATE_KEY = re.compile(
-    rb"""
+_PRIVATE_KEY = rb"""(?x)
       BEGIN\ [A-Z0-9 ]{0,20} PRIVATE\ KEY (?:\ BLOCK)? \ ?-{4,5}       # PEM, OpenSSH, PGP
       (?:\s|\\r|\\n){1,200}                                            # JSON writes a line's end as \n
       (?: [\w+/=-]{8} | (?:Proc-Type|Version|Comment): )
     | PuTTY-User-Key-File-\d:\ \w
     | AGE-SECRET-KEY-1[A-Z0-9]{58}
-    """,
-    re.VERBOSE,
-)
-_GIT_SECTION = re.compile(
-    rb"(?mi)^[ \t]*\[(?:core\]|http\]|(?:remote|submodule|url|http|branch|lfs)[ \t]+\")"
-)
+"""
+_GIT_SECTION = rb"""(?xmi)
+    ^[ \t]* \[ (?: (?:core|http) \]                                      # [core]
+                 | (?:remote|submodule|url|http|branch|lfs) [ \t]+ " )   # [remote "origin"]
+"""
 # A user name alone, as in https://me@example.com, is no secret. Forges' tokens have 20 characters or more.
-_GIT_LOGIN = re.compile(
-    rb"""
+_GIT_LOGIN = rb"""(?xi)
       (?: (?<=http://) | (?<=https://) )
       (?: [^/@:\s]*:[^/\s]+ | [^/@:\s]{20,} ) @               # https://me:password@host, https://TOKEN@host
     | (?<=extraheader) [ \t]*=[ \t]*"?[\w-]*(?:authorization|token) .*   # as CI checkouts store it
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
+"""
 # A judgement: room for a chain of certificates, and the key that follows them.
 _HEAD_BYTES = 32 << 10
-_MAX_CERTIFICATE_BYTES = 1 << 20
+_FIRST_SECTION_BYTES = 2000  # Room for the comments that may open a git config.
+_MAX_CERTIFICATE_BYTES = 1 << 20  # A bundle of all public roots has about 300 KB.
 # Their files are many, and the keys among them belong to other people's tests. Only names count there.
 _NOT_OPENED = ("/node_modules/", "/site-packages/", "/__pycache__/", "/.git/objects/")
 
@@ -110,27 +107,22 @@ class SecretFiles:
                 secrets.add(path)
         return secrets
 
-    def suspects_in(self, folder: str, names: Iterable[str]) -> list[str]:
-        """Return the paths of those files of a folder that may be secret, for `among` to decide on.
+    def suspects_among(self, paths: Iterable[str]) -> list[str]:
+        """Return those files that may be secret, for `among` to decide on. Their folders hold no symlink.
 
-        This is the quick way through a large tree, as it does not open what git tracks.
-        `folder` must hold no symlink.
+        This is the quick way through a large tree, as it makes no system call for a file that git tracks.
         """
-        tracked = TrackedFiles().of_repository_around(folder)
+        tracked = TrackedFiles()
         suspects = []
-        for name in names:
-            path = f"{folder}/{name}"
-            if (
-                has_secret_name(name)
-                or self._is_stored(path)
-                or (path not in tracked and _holds_secret(path))
-            ):
+        for path in paths:
+            is_known_by_path = has_secret_name(path.rpartition("/")[2]) or self._is_stored(path)
+            if is_known_by_path or (path not in tracked and _holds_secret(path)):
                 suspects.append(path)
         return suspects
 
-    def is_suspect(self, real_path: str) -> bool:
-        """Say whether a file may be secret, for `among` to decide on. git is not asked."""
-        return self._is_stored(real_path) or _looks_secret(real_path)
+    def suspects_in(self, folder: str, names: Iterable[str]) -> list[str]:
+        """Return the paths of those files of one folder that may be secret, as `suspects_among` does."""
+        return self.suspects_among(f"{folder}/{name}" for name in names)
 
     def is_in_store(self, real_path: Path) -> bool:
         """Say whether a path is a credential store, or lies in one."""
@@ -160,13 +152,15 @@ class SecretFiles:
 
 def has_secret_name(name: str) -> bool:
     """Say whether a file's own name is that of a secret file, or of a backup of one."""
-    is_secret = _SECRET_NAME.fullmatch(name) or _SECRET_NAME.fullmatch(_without_backup_marks(name))
-    return bool(is_secret) and not _PUBLIC_NAME.search(_without_backup_marks(name))
+    original = _without_backup_marks(name)
+    if _PUBLIC_NAME.search(original):
+        return False
+    return any(map(_SECRET_NAME.fullmatch, {name, original}))
 
 
 def without_logins(git_config: bytes) -> bytes:
     """Return a git config with its logins taken out: `https://me:token@host` becomes `https://host`."""
-    return _GIT_LOGIN.sub(lambda login: b"" if login[0].endswith(b"@") else b" =", git_config)
+    return re.sub(_GIT_LOGIN, lambda login: b"" if login[0].endswith(b"@") else b" =", git_config)
 
 
 def _without_backup_marks(name: str) -> str:
@@ -187,10 +181,11 @@ def _holds_secret(path: str) -> bool:
     head = _read_head(path, _HEAD_BYTES)
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         head = head.decode("utf-16", "ignore").encode()
-    # Looking for plain text first spares nearly every file the slower patterns.
-    if (b"KEY" in head or b"PuTTY" in head) and _PRIVATE_KEY.search(head):
+    # Looking for plain text first spares nearly every file the slower pattern.
+    if (b"KEY" in head or b"PuTTY" in head) and re.search(_PRIVATE_KEY, head):
         return True
-    return b"[" in head[:1000] and bool(_GIT_SECTION.search(head, 0, 1000) and _GIT_LOGIN.search(head))
+    is_git_config = re.search(_GIT_SECTION, head[:_FIRST_SECTION_BYTES])
+    return bool(is_git_config and re.search(_GIT_LOGIN, head))
 
 
 def _is_certificate(path: str) -> bool:

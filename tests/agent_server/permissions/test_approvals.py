@@ -1,10 +1,16 @@
 """What "always allow" covers, and how it lasts."""
 
+import random
+import re
+
 import pytest
 
 from agent_server.errors import UsageError
 from protocol.commands import Allow
 from tests.agent_server.permissions.judge import ALLOW, ASK, Judge, git, put
+from tests.agent_server.permissions.test_against_bash import generated
+
+EVERYDAY = ["git commit -m a", "git add -A", "git log", "pytest -q", "cd src", "rm a", "./check", "A=1 make"]
 
 
 @pytest.mark.parametrize(
@@ -82,6 +88,21 @@ def test_always_covers_nothing_more_destructive(root, approved, covered, worse):
     judge = Judge(root)
     judge.policy.update(Allow(allow_rules=judge.bash(approved).suggested_rules))
     assert judge.misjudged(ALLOW, [approved, *covered]) + judge.misjudged(ASK, worse) == []
+
+
+def test_the_offered_rules_always_allow_the_command_that_was_asked_about(root):
+    still_asked, offers = [], 0
+    for seed in range(300):
+        chance = random.Random(seed)
+        command = re.sub("mark", lambda _, chance=chance: chance.choice(EVERYDAY), generated(seed))
+        judge = Judge(root)
+        verdict = judge.bash(command)
+        if type(verdict) is ASK and verdict.suggested_rules:
+            offers += 1
+            judge.policy.update(Allow(allow_rules=verdict.suggested_rules))
+            still_asked += judge.misjudged(ALLOW, [command])
+    assert offers > 100
+    assert still_asked == []
 
 
 def test_in_a_subfolder_what_would_destroy_other_files_elsewhere_cannot_be_allowed_always(root):
