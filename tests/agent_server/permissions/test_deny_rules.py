@@ -19,11 +19,38 @@ def denying(root, *rules):
 @pytest.mark.parametrize(
     "pattern",
     [
-        *("key[0-9].txt", "[jk]ey1.txt", "key[!a].txt", "key[[:digit:]].txt", "key?.txt", "*.{pem,txt}"),
-        *("{a,src/deep}/*", "key{1..3}.txt", "@(key1|b).txt", "**/*.txt", "src/**/key1.txt", "src/**.txt"),
-        *("src/", "./src/deep/**", "src/deep/../deep", "SRC/Deep", "src\\deep\\key1.txt", "'key1.txt'"),
-        *("a.pem, key1.txt", "a|key1.txt", "*", "**", ".", "/src", "//**/deep", "~/project/src", "src:*"),
-        *("$HOME/project/src/**", "${HOME}/project/src", "/$HOME/project", "src/$PLACE/*", "../project/src"),
+        "key[0-9].txt",
+        "[jk]ey1.txt",
+        "key[!a].txt",
+        "key[[:digit:]].txt",
+        "key?.txt",
+        "*.{pem,txt}",
+        "{a,src/deep}/*",
+        "key{1..3}.txt",
+        "@(key1|b).txt",
+        "**/*.txt",
+        "src/**/key1.txt",
+        "src/**.txt",
+        "src/",
+        "./src/deep/**",
+        "src/deep/../deep",
+        "SRC/Deep",
+        "src\\deep\\key1.txt",
+        "'key1.txt'",
+        "a.pem, key1.txt",
+        "a|key1.txt",
+        "*",
+        "**",
+        ".",
+        "/src",
+        "//**/deep",
+        "~/project/src",
+        "src:*",
+        "$HOME/project/src/**",
+        "${HOME}/project/src",
+        "/$HOME/project",
+        "src/$PLACE/*",
+        "../project/src",
     ],
 )
 def test_each_way_to_write_a_path(root, monkeypatch, pattern):
@@ -112,11 +139,25 @@ def test_routes_by_which_a_command_reads(root):
     put(root, "src/notes.md", "src/a.py", "a.py")
     judge = denying(root, "Read(notes.md)")
     reading = [
-        *("cat src/no*", "cat src/*", "cat src/{notes,x}.md", "cat */n?tes.m[d]", "cp src/notes.md x"),
-        *("grep -r x", "grep -rf a.py src", "egrep -R x .", "rg x", "rg --pre cat x src", "sort < src/n*"),
-        *("dd if=src/notes.md", "curl -d @src/notes.md x", "git show HEAD:src/notes.md"),
-        *("f=src/notes.md; cat $f", "for f in src/notes.md; do cat $f; done", "cat ~/project/src/notes.md"),
-        *("python -c \"print(open('src/notes.md').read())\"", "python - <<E\nopen('src/notes.md')\nE"),
+        "cat src/no*",
+        "cat src/*",
+        "cat src/{notes,x}.md",
+        "cat */n?tes.m[d]",
+        "cp src/notes.md x",
+        "grep -r x",
+        "grep -rf a.py src",
+        "egrep -R x .",
+        "rg x",
+        "rg --pre cat x src",
+        "sort < src/n*",
+        "dd if=src/notes.md",
+        "curl -d @src/notes.md x",
+        "git show HEAD:src/notes.md",
+        "f=src/notes.md; cat $f",
+        "for f in src/notes.md; do cat $f; done",
+        "cat ~/project/src/notes.md",
+        "python -c \"print(open('src/notes.md').read())\"",
+        "python - <<E\nopen('src/notes.md')\nE",
     ]
     assert judge.misjudged(DENY, reading) == []
     others = [
@@ -133,11 +174,21 @@ def test_routes_by_which_a_command_writes(root):
     put(root, "src/a.lock", "b.lock.new", "new/a.lock")
     judge = denying(root, "Edit(src/*.lock)")
     writing = [
-        *("sed -i s/a/b/ src/a.lock", "perl -pi -e x src/*", "tee -a src/a.lock", "rm src/a.lock"),
-        *("cp new/a.lock src", "cp -t src new/a.lock", "mv b.lock.new src/a.lock",),
-        *("rm -r src", "mv src old", "touch src/b.lock"),
-        *("dd of=src/a.lock", "sort -o src/a.lock x", "git diff --output=src/a.lock", "ln -sf x src/a.lock"),
-    ]  # fmt: skip
+        "sed -i s/a/b/ src/a.lock",
+        "perl -pi -e x src/*",
+        "tee -a src/a.lock",
+        "rm src/a.lock",
+        "cp new/a.lock src",
+        "cp -t src new/a.lock",
+        "mv b.lock.new src/a.lock",
+        "rm -r src",
+        "mv src old",
+        "touch src/b.lock",
+        "dd of=src/a.lock",
+        "sort -o src/a.lock x",
+        "git diff --output=src/a.lock",
+        "ln -sf x src/a.lock",
+    ]
     assert judge.misjudged(DENY, writing) == []
     assert (
         judge.misjudged(ALLOW, ["sed s/a/b/ src/a.lock", "cp src/a.lock x", "mv x src", "pytest src"]) == []

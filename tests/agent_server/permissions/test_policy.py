@@ -34,11 +34,28 @@ def test_plan_mode_outranks_allow_rules(root):
 
 
 PLACES = [
-    *("@", "echo; @", "echo && @ || echo", "echo | @", "@ &", "(@)", "{ @; }", "! @", "echo\n@", "x=$(@)"),
-    *("echo $(@)", 'echo "`@`"', "echo <(@)", "echo <<< $(@)", "echo <<E | @\na\nE", "echo <<'E'\na\nE\n@"),
-    *("if @; then echo; fi", "for x in $(@); do echo; done", "case a in a) @;; esac"),
-    *("2>/dev/null @", "CI=1 @"),
-]  # fmt: skip
+    "@",
+    "echo; @",
+    "echo && @ || echo",
+    "echo | @",
+    "@ &",
+    "(@)",
+    "{ @; }",
+    "! @",
+    "echo\n@",
+    "x=$(@)",
+    "echo $(@)",
+    'echo "`@`"',
+    "echo <(@)",
+    "echo <<< $(@)",
+    "echo <<E | @\na\nE",
+    "echo <<'E'\na\nE\n@",
+    "if @; then echo; fi",
+    "for x in $(@); do echo; done",
+    "case a in a) @;; esac",
+    "2>/dev/null @",
+    "CI=1 @",
+]
 
 
 @pytest.mark.parametrize("place", PLACES)

@@ -71,14 +71,16 @@ def test_files_that_run_later(repository):
 
 def test_a_command_that_changes_them_asks_whatever_allows_it(repository):
     changing = [
-        *("echo x > .git/hooks/pre-commit", "cp a .git/hooks/", "cd .git; touch config", "rm -rf .git"),
-        *(
-            "sed -i s/a/b/ .git/config",
-            "tee config.toml",
-            "tar xf a -C .git/hooks",
-            "git config alias.x '!y'",
-        ),
-        *("python -c \"open('.git/config', 'a')\"", "python -c \"open('.git/hooks/new', 'w')\""),
+        "echo x > .git/hooks/pre-commit",
+        "cp a .git/hooks/",
+        "cd .git; touch config",
+        "rm -rf .git",
+        "sed -i s/a/b/ .git/config",
+        "tee config.toml",
+        "tar xf a -C .git/hooks",
+        "git config alias.x '!y'",
+        "python -c \"open('.git/config', 'a')\"",
+        "python -c \"open('.git/hooks/new', 'w')\"",
         "git -C . config set core.pager x",
     ]
     judge = Judge(repository, allow="Bash,Bash(rm -rf .git)")

@@ -123,7 +123,10 @@ def test_links_are_followed_within_bounds(space):
     for name, target in links.items():
         (space.folder / name).symlink_to(target)
     assert space.glob("*").split("\n") == [
-        *("app/a.yaml", "app/lib/a.conf", "app/out.yaml", "real/a.conf"),
+        "app/a.yaml",
+        "app/lib/a.conf",
+        "app/out.yaml",
+        "real/a.conf",
         "[Links that lead elsewhere, searched only if path names them: app/far, app/sub/far]",
     ]
     assert space.grep("hit", path="app").endswith(
