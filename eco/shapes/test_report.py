@@ -1,6 +1,19 @@
-"""The failures of a test run, grouped by cause, and the side notes around them."""
+"""Shows the failures of a test run, with each cause once.
 
-from collections.abc import Sequence
+Failures are first grouped by cause. The groups are then ranked by novelty, so that an error of a new kind
+comes before a second of any kind, and are given less room the lower they rank:
+
+    FAILED a.py::test_total                                       in detail: all that was printed about it
+    >       assert total == 20
+    E       assert 90 == 20
+    a.py:9: AssertionError
+    [+2 more failures with the same error: a.py::test_tax, ::test_fee]
+    FAILED b.py::test_name b.py:4                                 in brief: its place and message
+    E       KeyError: 'name'
+    [+12 more failures: c.py::test_one, ...]                      by name only
+"""
+
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import groupby
 
@@ -15,23 +28,36 @@ from eco.shapes.log import fold_repeats
 from eco.similarity.alike import Ignore, occurrences, pattern_of
 from eco.text.pattern import Pattern
 
+# All of these are judgements, checked against the recorded runs.
+_CAUSES_IN_DETAIL = 10
+_ALIKE_CAUSES_IN_DETAIL = 3  # Of causes that differ only in their values, such as `assert 3 == 4`.
+_CAUSES_SHOWN = 40  # In detail or in brief. It is raised until each kind of error has one,
+_MOST_KINDS = 150  # but no further than this.
+_VARIANTS_OF_A_CAUSE = 20
+_FEWEST_VARIANTS_OF_A_CAUSE = 4
+_FEW_COPIES = 5  # Fewer copies of a failure are told apart by their numbers and their logs too.
+
+_FAILURE_TOKENS = 800
+_CAPTURED_TOKENS = 400
+_NOTES_TOKENS = 300
 _LINE_CHARACTERS = 600
-_BRIEF_CHARACTERS = 200
+_BRIEF_LINES = 6
+_BRIEF_LINE_CHARACTERS = 200
 _NAMES_CHARACTERS = 600
 _NAMED_PARAMETERS = 8
-_FEW_ALIKE = 5
-_DETAILED_ALIKE = 3
-_MOST_KINDS = 150
-_WHERE = Pattern(r"0x[0-9a-f]{6,}|(?<=\w\.[a-z]{1,4}):\d++(?::\d++)?")  # An address, or the `:3:5` of a place
+
+_ADDRESS_OR_POSITION = Pattern(r"0x[0-9a-f]{6,}|(?<=\w\.[a-z]{1,4}):\d++(?::\d++)?")  # The `:3:5` of a.js:3:5
 _EXCEPTION = Pattern(r"\b[A-Z]\w{0,60}(?:Error|Exception)\b")
-# A diff's `- old` or `+ new`, but not the key above it
-_CHANGE = Pattern(r"E? *+[-+] (?!(?:Expected|Received|Snapshot)(?:  |$)|expected - )")
+# A diff's `- old` or `+ new`, but not the key above it, such as `- Expected`
+_CHANGED_LINE = Pattern(r"E? *+[-+] (?!(?:Expected|Received|Snapshot)(?:  |$)|expected - )")
 
 
 class FailedTest(Struct, frozen=True, dict=True):
     name: str
     heading: str
+    """The line that opens the failure, which has the name in it."""
     lines: Sequence[Text] = ()
+    """What is shown below the heading, if it is shown in detail."""
     message: tuple[str, ...] = ()
     """Those of `lines` that say what went wrong, rather than where."""
     statement: str = ""
@@ -39,70 +65,54 @@ class FailedTest(Struct, frozen=True, dict=True):
     places: tuple[str, ...] = ()
     """Each `file:line` of the project's own, innermost first."""
     captured: Sequence[Text] = ()
+    """What the test printed or logged."""
     omitted: Sequence[str] = ()
+    """What the parser has already left out."""
 
     @property
-    def origin(self) -> str:
+    def raised_at(self) -> str:
         return self.places[0] if self.places else ""
 
     @cached_property
     def error(self) -> str:
         """What went wrong, in words that are the same wherever it happened."""
-        return _WHERE.sub("", "\n".join(self.message)) or self.heading
+        return _ADDRESS_OR_POSITION.sub("", "\n".join(self.message)) or self.heading
 
 
 class Failures(Struct, frozen=True):
-    """Each cause is shown once, and a cause of a new kind before a second of any."""
+    """The failures of one run, in the order in which they were printed."""
 
     failures: Sequence[FailedTest]
-    repeated: frozenset[str] = frozenset()
-    """Errors to show only in brief, such as those that an earlier run in the same output had too."""
+    only_in_brief: frozenset[str] = frozenset()
+    """Errors that need no detail, such as those that an earlier run in the same output had too."""
 
     def render(self, budget: Budget) -> Rendering:
-        groups = _by_cause(self.failures)
-        detailed, listed = budget.limit(10, floor=5), budget.limit(40, floor=20)
-        variants = max(min(budget.limit(20, floor=4), listed // len(groups)), 4)
-        ranked, kinds = _by_novelty([group[0] for group in groups])
-        listed = max(listed, kinds)
-        in_detail = {at for at in ranked[:detailed] if groups[at][0].error not in self.repeated}
-        is_few = len(self.failures) <= detailed
-        if not is_few:
-            alike = occurrences(
-                pattern_of(group[0].statement + group[0].error, Ignore.QUOTES) for group in groups
-            )
-            in_detail = {at for at in in_detail if alike[at] < _DETAILED_ALIKE}
+        causes = _group_by_cause(self.failures)
+        examples = [cause[0] for cause in causes]
+        ranked = _rank_by_novelty(examples)
+        most_causes = budget.limit(_CAUSES_SHOWN, floor=20)
+        shown_count = max(most_causes, _count_kinds(examples))
+
+        most_in_detail = budget.limit(_CAUSES_IN_DETAIL, floor=5)
+        detailed = {at for at in ranked[:most_in_detail] if examples[at].error not in self.only_in_brief}
+        is_small_run = len(self.failures) <= most_in_detail
+        if not is_small_run:
+            detailed &= _first_few_of_each_kind(examples)
+
+        # The fewer causes there are, the more variants each may show.
+        most_variants = min(budget.limit(_VARIANTS_OF_A_CAUSE, floor=0), most_causes // len(causes))
+        most_variants = max(most_variants, _FEWEST_VARIANTS_OF_A_CAUSE)
+
         parts: list[Rendering] = []
-        for at in sorted(ranked[:listed]):
-            first, *others = groups[at]
-            parts.append(_in_detail(first, budget) if at in in_detail else _in_brief(first, budget))
-            parts.append(_alike(first, others, is_few and at in in_detail, variants, budget))
-        parts.append(_named([failure for at in sorted(ranked[listed:]) for failure in groups[at]]))
-        return joined(parts)
-
-
-def _by_novelty(failures: Sequence[FailedTest]) -> tuple[list[int], int]:
-    """Their indices, those that say the most that is new first, and how many kinds of error they have."""
-    by_words = occurrences(pattern_of(failure.error, Ignore.NUMBERS) for failure in failures)
-    by_kind = occurrences(pattern_of(failure.error, Ignore.QUOTES) for failure in failures)
-    ranked = sorted(range(len(failures)), key=lambda at: (by_words[at], by_kind[at]))
-    return ranked, min(by_kind.count(0), _MOST_KINDS)
-
-
-def _by_cause(failures: Sequence[FailedTest]) -> list[list[FailedTest]]:
-    """Failures share a cause if they say the same anywhere, or raise the same exception at one place."""
-    groups: list[list[FailedTest]] = []
-    known: dict[tuple[str, ...], list[FailedTest]] = {}
-    for failure in failures:
-        error = failure.error
-        exception = _EXCEPTION.search(error[:200].partition("\n")[0]) if failure.origin else None
-        said = ("said", error, failure.statement.lstrip("> "))
-        raised = ("raised", failure.origin, exception[0] if exception else "") if failure.origin else said
-        if (group := known.get(raised) or known.get(said)) is None:
-            groups.append(group := [])
-        group.append(failure)
-        known.setdefault(raised, group)
-        known.setdefault(said, group)
-    return groups
+        for at in sorted(ranked[:shown_count]):
+            first, *copies = causes[at]
+            parts.append(_in_detail(first, budget) if at in detailed else _in_brief(first, budget))
+            if at in detailed and is_small_run:
+                parts += _copies_in_detail(first, copies, budget)
+            else:
+                parts += _copies_in_brief(first, copies, most_variants, budget)
+        parts.append(_by_name([failure for at in sorted(ranked[shown_count:]) for failure in causes[at]]))
+        return _join(parts)
 
 
 class Notes(Struct, frozen=True):
@@ -111,109 +121,196 @@ class Notes(Struct, frozen=True):
     lines: Sequence[Text]
 
     def render(self, budget: Budget) -> Rendering:
-        return _excerpt(self.lines, budget.limit(300, floor=80), budget)
+        return _excerpt(self.lines, budget.limit(_NOTES_TOKENS, floor=80), budget)
 
 
-def joined(parts: Sequence[Rendering]) -> Rendering:
-    notes = dict.fromkeys(note for part in parts for note in part.omitted)
-    return Rendering([line for part in parts for line in part.lines], list(notes))
+def _group_by_cause(failures: Sequence[FailedTest]) -> list[list[FailedTest]]:
+    """Put failures in one group if they have any key in common."""
+    groups: list[list[FailedTest]] = []
+    group_with_key: dict[Hashable, list[FailedTest]] = {}
+    for failure in failures:
+        keys = _keys_of_cause(failure)
+        group = next((group_with_key[key] for key in keys if key in group_with_key), None)
+        if group is None:
+            group = []
+            groups.append(group)
+        group.append(failure)
+        for key in keys:
+            group_with_key.setdefault(key, group)
+    return groups
 
 
-def _in_detail(failure: FailedTest, budget: Budget, shown: frozenset[Text] = frozenset()) -> Rendering:
-    lines = _without(failure.lines, shown.difference(failure.message))
-    captured = _without(failure.captured, shown) if shown.issuperset(failure.captured) else failure.captured
-    return joined(
+def _keys_of_cause(failure: FailedTest) -> list[Hashable]:
+    """Failures share a cause if they raise one type of exception at one place, or say the same anywhere."""
+    said = ("said", failure.error, failure.statement.lstrip("> "))
+    if not failure.raised_at:
+        return [said]
+    exception = _EXCEPTION.search(failure.error[:200].partition("\n")[0])
+    return [("raised", failure.raised_at, exception[0] if exception else ""), said]
+
+
+def _rank_by_novelty(failures: Sequence[FailedTest]) -> list[int]:
+    """Return the failures' positions, first those whose error has been seen least often above them.
+
+    Errors that differ only in numbers count as seen. A tie goes by those that differ only in any values.
+    """
+    same_words = occurrences(pattern_of(failure.error, Ignore.NUMBERS) for failure in failures)
+    same_kind = occurrences(pattern_of(failure.error, Ignore.QUOTES) for failure in failures)
+    return sorted(range(len(failures)), key=lambda at: (same_words[at], same_kind[at]))
+
+
+def _count_kinds(failures: Sequence[FailedTest]) -> int:
+    """Return how many errors differ in more than their values."""
+    return min(len({pattern_of(failure.error, Ignore.QUOTES) for failure in failures}), _MOST_KINDS)
+
+
+def _first_few_of_each_kind(failures: Sequence[FailedTest]) -> set[int]:
+    """Of failures whose statement and error differ only in values, return the positions of the first few."""
+    earlier = occurrences(pattern_of(each.statement + each.error, Ignore.QUOTES) for each in failures)
+    return {at for at, count in enumerate(earlier) if count < _ALIKE_CAUSES_IN_DETAIL}
+
+
+def _copies_in_detail(first: FailedTest, copies: list[FailedTest], budget: Budget) -> list[Rendering]:
+    """Show the other failures of a cause where they differ from its first, and name the exact copies."""
+    variants = _find_variants(first, copies, compare_closely=True)
+    above = frozenset([*first.lines, *first.captured])
+    parts = [_in_detail(copies[at], budget, above) for at in variants]
+    return [*parts, _name_other_copies(first, copies, variants)]
+
+
+def _copies_in_brief(
+    first: FailedTest, copies: list[FailedTest], most_variants: int, budget: Budget
+) -> list[Rendering]:
+    """Give the message of those other failures of a cause that say the most that is new. Name the rest."""
+    variants = _find_variants(first, copies, compare_closely=len(copies) < _FEW_COPIES)
+    candidates = [first, *(copies[at] for at in variants)]
+    ranked = _rank_by_novelty(candidates)[: max(most_variants, _count_kinds(candidates))]
+    chosen = sorted(variants[at - 1] for at in ranked if at > 0)  # Candidate 0 is shown already.
+    parts = [_in_brief(copies[at], budget, places_above=first.places) for at in chosen]
+    return [*parts, _name_other_copies(first, copies, chosen)]
+
+
+def _find_variants(first: FailedTest, copies: list[FailedTest], *, compare_closely: bool) -> list[int]:
+    """Return the positions of the copies that differ from every failure before them."""
+
+    def key(failure: FailedTest) -> Hashable:
+        if not compare_closely:
+            return pattern_of(failure.error, Ignore.NUMBERS)
+        log = "\n".join(map(written, failure.captured))
+        return failure.message, failure.places, pattern_of(log, Ignore.NUMBERS)
+
+    earlier = occurrences(map(key, [first, *copies]))[1:]
+    return [at for at, count in enumerate(earlier) if count == 0]
+
+
+def _name_other_copies(first: FailedTest, copies: list[FailedTest], shown: list[int]) -> Rendering:
+    """Name the copies that are not at the `shown` positions, and say what they share with the first."""
+    rest = [copies[at] for at in sorted(set(range(len(copies))).difference(shown))]
+    if all(copy.error == first.error for copy in copies):
+        return _by_name(rest, " with the same error")
+    if all(copy.raised_at == first.raised_at for copy in rest):
+        return _by_name(rest, f" at {first.raised_at}")
+    return _by_name(rest, " like these")
+
+
+def _in_detail(failure: FailedTest, budget: Budget, above: frozenset[Text] = frozenset()) -> Rendering:
+    """Show all of a failure, but for lines that stand `above` in another. Its message is always given."""
+    lines = _mark_as_above(failure.lines, above.difference(failure.message))
+    captured = failure.captured
+    if above.issuperset(captured):
+        captured = _mark_as_above(captured, above)
+    omitted = list(failure.omitted)
+    if above:
+        omitted.append("lines shared with an earlier failure")
+    return _join(
         [
-            Rendering([clipped(failure.heading, _LINE_CHARACTERS)], failure.omitted),
-            Rendering((), ["lines shared with an earlier failure"] if shown else ()),
-            _excerpt(lines, budget.limit(800, floor=300), budget),
-            _excerpt(captured, budget.limit(400, floor=120), budget),
+            Rendering([clipped(failure.heading, _LINE_CHARACTERS)], omitted),
+            _excerpt(lines, budget.limit(_FAILURE_TOKENS, floor=300), budget),
+            _excerpt(captured, budget.limit(_CAPTURED_TOKENS, floor=120), budget),
         ]
     )
 
 
-def _without(lines: Sequence[Text], shown: frozenset[Text]) -> list[Text]:
+def _mark_as_above(lines: Sequence[Text], above: frozenset[Text]) -> list[Text]:
+    """Replace each run of several lines that are among `above` by a mark."""
     result: list[Text] = []
-    for is_shown, group in groupby(lines, shown.__contains__):
+    for is_above, group in groupby(lines, lambda line: line in above):
         run = list(group)
-        mark = Gap(len(run), "line", " as above")
-        result += [mark] if is_shown and len(run) > 1 else run
+        if is_above and len(run) > 1:
+            result.append(Gap(len(run), "line", " as above"))
+        else:
+            result += run
     return result
 
 
-def _in_brief(failure: FailedTest, budget: Budget, said: Sequence[str] = ()) -> Rendering:
-    """Where it failed, the line of the test, and the message. Of a diff, only what changed."""
+def _in_brief(failure: FailedTest, budget: Budget, places_above: Sequence[str] = ()) -> Rendering:
+    """Show the heading with the innermost and outermost place, and the start of the message."""
     if not failure.lines:
         return Rendering([failure.heading])
-    changes = [line for line in failure.message[1:] if _CHANGE.match(line)]
-    message: list[Text] = [*failure.message[:1], *(changes or failure.message[1:])]
-    limit = budget.limit(6, floor=2)
-    if len(message) > limit + 1:
-        message[limit:] = [Gap(len(message) - limit, "line")]
-    # A message with no values, such as `assert False`, says little without its statement.
-    if failure.statement and pattern_of(failure.error, Ignore.QUOTES) == " ".join(failure.error.split()):
-        message.insert(0, failure.statement)
-    message = [clipped(line, _BRIEF_CHARACTERS) for line in message]
-    ends = dict.fromkeys([*failure.places[:1], *failure.places[-1:]])
+    message = _shorten_message(failure, budget)
     text = written(concatenated(message, "\n"))
-    places = [place for place in ends if place not in said and place not in text]
-    heading = concatenated([clipped(failure.heading, _LINE_CHARACTERS), *places], " ")
+    ends = dict.fromkeys([*failure.places[:1], *failure.places[-1:]])
+    new_places = [place for place in ends if place not in places_above and place not in text]
+    heading = concatenated([clipped(failure.heading, _LINE_CHARACTERS), *new_places], " ")
     return Rendering([heading, *message], ["details of failures"])
 
 
-def _alike(
-    first: FailedTest, others: list[FailedTest], in_detail: bool, limit: int, budget: Budget
-) -> Rendering:
-    """The other failures of one cause. Those that say something new are shown, and the rest named."""
-
-    def variant(failure: FailedTest) -> object:
-        if in_detail or len(others) < _FEW_ALIKE:
-            return (
-                failure.message,
-                failure.places,
-                pattern_of("\n".join(map(written, failure.captured)), Ignore.NUMBERS),
-            )
-        return pattern_of(failure.error, Ignore.NUMBERS)
-
-    repeats = occurrences(map(variant, [first, *others]))[1:]
-    new = [at for at, count in enumerate(repeats) if not count]
-    if not in_detail:
-        ranked, kinds = _by_novelty([first, *(others[at] for at in new)])
-        new = sorted(new[at - 1] for at in ranked[1 : max(limit, kinds)])
-    shown = frozenset([*first.lines, *first.captured])
-    parts = [
-        _in_detail(others[at], budget, shown) if in_detail else _in_brief(others[at], budget, first.places)
-        for at in new
-    ]
-    rest = [others[at] for at in sorted(set(range(len(others))).difference(new))]
-    if all(failure.error == first.error for failure in others):
-        return joined([*parts, _named(rest, " with the same error")])
-    at_one_place = all(failure.origin == first.origin for failure in rest)
-    return joined([*parts, _named(rest, f" at {first.origin}" if at_one_place else " like these")])
+def _shorten_message(failure: FailedTest, budget: Budget) -> list[Text]:
+    """Return the first few lines of the message. Of a diff, only the changed lines count."""
+    opening, rest = failure.message[:1], failure.message[1:]
+    changes = [line for line in rest if _CHANGED_LINE.match(line)]
+    lines: list[Text] = [*opening, *(changes or rest)]
+    limit = budget.limit(_BRIEF_LINES, floor=2)
+    if len(lines) > limit + 1:
+        lines[limit:] = [Gap(len(lines) - limit, "line")]
+    # A message with no values, such as `assert False`, says little without its statement.
+    has_values = pattern_of(failure.error, Ignore.QUOTES) != " ".join(failure.error.split())
+    if failure.statement and not has_values:
+        lines.insert(0, failure.statement)
+    return [clipped(line, _BRIEF_LINE_CHARACTERS) for line in lines]
 
 
-def _named(failures: list[FailedTest], sharing: str = "") -> Rendering:
+def _by_name(failures: list[FailedTest], in_common: str = "") -> Rendering:
+    """Return one mark that counts the failures and names the first of them."""
     if not failures:
         return Rendering()
-    names: list[str] = []
-    previous = ""
-    for test, cases in groupby((failure.name for failure in failures), lambda name: name.partition("[")[0]):
-        if sum(map(len, names)) > _NAMES_CHARACTERS:
-            names.append("...")
-            break
+    names = _abbreviate([failure.name for failure in failures])
+    return Rendering.of_gap(Gap(len(failures), "more failure", in_common, naming=", ".join(names)))
+
+
+def _abbreviate(names: list[str]) -> list[str]:
+    """Leave out what a name shares with the one before it, and end with "..." if there are too many.
+
+    `a.py::x[1]`, `a.py::x[2]` and `a.py::y` become `a.py::x[1]`, `[2]` and `::y`.
+    """
+    result: list[str] = []
+    previous_scope = ""
+    for function, cases in groupby(names, lambda name: name.partition("[")[0]):
+        if sum(map(len, result)) > _NAMES_CHARACTERS:
+            return [*result, "..."]
         first, *others = cases
-        if (scope := test.rpartition("::")[0]) == previous:
+        scope = function.rpartition("::")[0]
+        if scope == previous_scope:
             first = first.removeprefix(scope)
-        previous = scope
-        parameters = [name.removeprefix(test) or name for name in others]
+        previous_scope = scope
+        parameters = [name.removeprefix(function) or name for name in others]
         if len(parameters) > _NAMED_PARAMETERS:
             parameters[_NAMED_PARAMETERS - 1 :] = ["..."]
-        names += [written(clipped(name, _LINE_CHARACTERS)) for name in (first, *parameters)]
-    return Rendering.of_gap(Gap(len(failures), "more failure", sharing, naming=", ".join(names)))
+        result += [written(clipped(name, _LINE_CHARACTERS)) for name in (first, *parameters)]
+    return result
 
 
 def _excerpt(lines: Sequence[Text], tokens: int, budget: Budget) -> Rendering:
-    whole = fold_repeats(lines, budget).lines
-    lines = [clipped(line, _LINE_CHARACTERS) for line in whole]
-    cut = Rendering((), ["the middle of long lines"] if lines != list(whole) else [])
-    return joined([cut, selected(lines, tokens)])
+    """Fit the lines in about so many tokens: fold repeats, clip long lines, then let the selector choose."""
+    folded = list(fold_repeats(lines, budget).lines)
+    short = [clipped(line, _LINE_CHARACTERS) for line in folded]
+    chosen = selected(short, tokens)
+    if short == folded:
+        return chosen
+    return Rendering(chosen.lines, ["the middle of long lines", *chosen.omitted])
+
+
+def _join(parts: Sequence[Rendering]) -> Rendering:
+    lines = [line for part in parts for line in part.lines]
+    omitted = dict.fromkeys(note for part in parts for note in part.omitted)
+    return Rendering(lines, list(omitted))

@@ -1,4 +1,4 @@
-"""One failure, from the lines that a runner printed about it."""
+"""Picks the message, the failing statement and the places out of the lines of one failure."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,6 +7,8 @@ from eco.recogniser import Rendering
 from eco.shapes.test_report import FailedTest
 from eco.text.pattern import Pattern
 
+_READ_CHARACTERS = 400  # A place is looked for only in the start of a long line. A judgement.
+
 _LIBRARY = Pattern(
     r"""(?x)
       (?:site|dist)-packages/ | /lib/python\d | <frozen\b
@@ -14,8 +16,12 @@ _LIBRARY = Pattern(
     | \bat\ (?:java|jdk|sun|org\.(?:junit|opentest4j|assertj|hamcrest|mockito|apache\.maven|gradle))\b
     """
 )
-# `src/a.js:12`, `"src/a.py", line 12` or `a.cpp(12)`
-_PLACE = Pattern(r"(?<![\w./@-])([\w./@-]++)(?<=\.[a-z]{1,6})(?::|\", line |\()(\d+)")
+_PLACE = Pattern(
+    r"""(?x)
+    (?<![\w./@-]) (?P<path> [\w./@-]++ ) (?<=\.[a-z]{1,6})     # a path with an extension
+    (?: : | ",\ line\  | \( ) (?P<line> \d+ )                  # a.js:12, "a.py", line 12 or a.cpp(12)
+    """
+)
 _FRAME_OR_SOURCE = Pattern(
     r"""(?x) \s*+ (?:
         at\ | File\ " | Traceback\ | ❯\  # frames of the JVM, Node, Python and Vitest
@@ -27,18 +33,27 @@ _FRAME_OR_SOURCE = Pattern(
 
 
 def failure_of(name: str, heading: str, lines: Sequence[str], folded: Rendering) -> FailedTest:
-    """`folded` is `lines` with their stack traces folded."""
+    """Return the failure that a runner told of in `lines`. `folded` is those lines with traces folded."""
     if not lines:
         return FailedTest(name, heading)
-    python = any(line.startswith('  File "') for line in lines)
-    source = [line for line in lines if line[:4].isspace()] if python else []
-    message = [
-        line for line in lines if not (_FRAME_OR_SOURCE.match(line) or (python and line[:4].isspace()))
-    ]
-    source += [line for line in lines if line.lstrip().startswith("> ") and "|" in line]
-    statement = next((line for line in reversed(source) if line.strip("~^ ")), "")
-    places = places_in(reversed(lines) if python else lines)
-    return FailedTest(name, heading, folded.lines, tuple(message), statement, places, omitted=folded.omitted)
+    message = [line for line in lines if not _FRAME_OR_SOURCE.match(line)]
+    source = [line for line in lines if line.lstrip().startswith("> ") and "|" in line]
+    innermost_first = lines
+    if any(line.startswith('  File "') for line in lines):
+        # Python indents source by four spaces, and prints the innermost frame last.
+        message = [line for line in message if not line[:4].isspace()]
+        source = [line for line in lines if line[:4].isspace()] + source
+        innermost_first = lines[::-1]
+    statements = [line for line in source if line.strip("~^ ")]
+    return FailedTest(
+        name,
+        heading,
+        folded.lines,
+        message=tuple(message),
+        statement=statements[-1] if statements else "",
+        places=places_in(innermost_first),
+        omitted=folded.omitted,
+    )
 
 
 def is_in_library(place: str) -> bool:
@@ -47,6 +62,10 @@ def is_in_library(place: str) -> bool:
 
 
 def places_in(lines: Iterable[str]) -> tuple[str, ...]:
-    """Each `file:line` that is not in a library."""
-    found = (_PLACE.search(line[:400]) for line in lines if not is_in_library(line[:400]))
-    return tuple(f"{place[1]}:{place[2]}" for place in found if place)
+    """Return the first `file:line` of each line that has one, unless it is in a library."""
+    places = []
+    for line in lines:
+        start = line[:_READ_CHARACTERS]
+        if not is_in_library(start) and (place := _PLACE.search(start)):
+            places.append(f"{place['path']}:{place['line']}")
+    return tuple(places)

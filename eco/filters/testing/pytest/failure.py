@@ -1,20 +1,38 @@
-"""One block of pytest's FAILURES or ERRORS, in any traceback style."""
+"""One block of pytest's FAILURES or ERRORS, in any traceback style.
+
+pytest prints each frame in one of two styles, and may mix them in one block:
+
+    total = 90                                  tests/a.py:9: in test_total
+                                                    assert total == 20
+        def test_total(total):                  E   assert 90 == 20
+    >       assert total == 20
+    E       assert 90 == 20                     A short frame starts with its location.
+    tests/a.py:9: AssertionError                A long frame ends with it.
+
+Of a long frame, the source above the `>` goes. Frames in libraries are counted, unless they have the error.
+"""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 
 from msgspec.structs import replace
 
 from eco.filters.testing.failure import failure_of, is_in_library, places_in
-from eco.filters.testing.report import ReportBuilder, filled
+from eco.filters.testing.report import ReportBuilder, non_blank
 from eco.marks import Gap, Text
 from eco.shapes.test_report import FailedTest
 from eco.text.pattern import Pattern
 
-_CAPTURED = Pattern(r"-+ (Captured \w+(?: \w+)?) -+")
-# `a.py:9: in test_add` opens a short entry, and `a.py:9: KeyError` closes a long one.
-_LOCATION = Pattern(r"(?:<[^>]++>|[^\s:]++):\d++:(?: (?P<short>in \S+)| [\w.]+)?")
-_CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
+# All of these are judgements.
+_STATEMENT_LINES = 6
+_LONGEST_ARGUMENT = 160
+_SHORT_ARGUMENT = 20  # A shorter value is shown even if the error has it too, which may be by chance.
+_COMPARED_ERROR_LINES = 20
+
+_CAPTURED_TITLE = Pattern(r"-+ Captured \w+(?: \w+)? -+")
+_LOCATION = Pattern(r"(?:<[^>]++>|[^\s:]++):\d++:(?: (?P<opens_short_frame>in \S+)| [\w.]+)?")
+_BETWEEN_EXCEPTIONS = ("During handling of the above exception", "The above exception was the direct cause")
+_FUNCTION_STARTS = ("    def ", "    async def ", "    @")
 _CEREMONY = Pattern(
     r"(?:_ )++_?|\s++[~^]++|E|Traceback:"  # Rulers, carets and empty lines
     r"|\[gw\d+\] \w+ -- Python .*"
@@ -23,103 +41,144 @@ _CEREMONY = Pattern(
     r"|E +Use -v+ to get (?:more|the full) diff"
     r"|E +(?:Full diff:|comparison failed|Omitting \d+ identical items.*)"
 )
-_ARGUMENT = Pattern(r"(?:^|, )(\w+) = ")
-_OPAQUE = Pattern(r"<[^=]* at 0x\w+>|<class .*|\(\)|\{\}")  # A value that says nothing
-_STATEMENT_LINES = 6
-_ARGUMENT_CHARACTERS = 160
+_ARGUMENT_NAME = Pattern(r"(?:^|, )(\w+) = ")
+_EMPTY_VALUE = Pattern(r"<[^=]* at 0x\w+>|<class .*|\(\)|\{\}")  # A value that says nothing
 
 
 def pytest_failure(name: str, heading: str, block: Sequence[str], report: ReportBuilder) -> FailedTest:
-    lines = filled(block)
-    cuts = [at for at, line in enumerate(lines) if line[0] == "-" and _CAPTURED.fullmatch(line)]
-    body = [line for line in lines[: cuts[0] if cuts else None] if not _CEREMONY.fullmatch(line.rstrip())]
-    body = [line if line.startswith("E ") else line.rstrip() for line in body]
-    errors = [line for line in body if line.startswith("E ")]
-    if errors or any(line.startswith(">   ") for line in body):
-        frames = list(_frames(body))
-        places = places_in(line for line in reversed(body) if _LOCATION.fullmatch(line))
-        kept = list(_fold(frames, "\n".join(errors[:20])))
-        omitted = ["source context"] if kept != body else []
-        source = [line for line in reversed(kept) if isinstance(line, str)]
-        statement = next((line for line in source if line.startswith(("> ", "    "))), "")
-        statement = next((line for line in source if line.startswith("> ")), statement)
-        failure = FailedTest(name, heading, kept, tuple(errors), statement, places, omitted=omitted)
-    else:
-        failure = failure_of(name, heading, body, report.fold(body))
-    sections = [lines[start:end] for start, end in pairwise([*cuts, len(lines)])]
-    printed = [line for title, *rest in sections if rest for line in (f"{title.strip('- ')}:", *rest)]
-    captured = report.fold(printed)
-    return replace(failure, captured=captured.lines, omitted=[*failure.omitted, *captured.omitted])
+    """Return the failure that a block tells of. `block` is its lines below the title."""
+    trace, captured = _split_off_captured(non_blank(block))
+    trace = [line for line in trace if not _CEREMONY.fullmatch(line.rstrip())]
+    # In a diff, trailing space may be the very difference.
+    trace = [line if _is_error_line(line) else line.rstrip() for line in trace]
+    if any(line.startswith(("E ", ">   ")) for line in trace):
+        failure = _parse_trace(name, heading, trace)
+    else:  # It is Python's own style of traceback, or a doctest's report.
+        failure = failure_of(name, heading, trace, report.fold(trace))
+    folded = report.fold(captured)
+    return replace(failure, captured=folded.lines, omitted=[*failure.omitted, *folded.omitted])
 
 
-def _frames(body: list[str]) -> Iterator[list[str]]:
-    """A short entry starts with its location, and a long one ends with it."""
-    frame: list[str] = []
-    short = False
-    for line in body:
+def _split_off_captured(lines: list[str]) -> tuple[list[str], list[str]]:
+    """Return the trace, and what the test printed, under short titles such as `Captured stdout call:`."""
+    titles = [at for at, line in enumerate(lines) if line[0] == "-" and _CAPTURED_TITLE.fullmatch(line)]
+    trace, *sections = (lines[start:end] for start, end in pairwise([0, *titles, len(lines)]))
+    captured = []
+    for title, *printed in sections:
+        if printed:
+            captured += [f"{title.strip('- ')}:", *printed]
+    return trace, captured
+
+
+def _is_error_line(line: str) -> bool:
+    return line.startswith("E ")
+
+
+def _parse_trace(name: str, heading: str, trace: list[str]) -> FailedTest:
+    message = [line for line in trace if _is_error_line(line)]
+    kept = list(_fold_frames(_split_frames(trace), "\n".join(message[:_COMPARED_ERROR_LINES])))
+    locations = [line for line in trace if _LOCATION.fullmatch(line)]
+    return FailedTest(
+        name,
+        heading,
+        kept,
+        message=tuple(message),
+        statement=_find_statement(kept),
+        places=places_in(reversed(locations)),
+        omitted=["source context"] if kept != trace else [],
+    )
+
+
+def _find_statement(rows: list[Text]) -> str:
+    """Return the last line that is marked with `>`. Short frames have none, so else the last of source."""
+    lines = [row for row in rows if isinstance(row, str)]
+    marked = [line for line in lines if line.startswith("> ")]
+    source = marked or [line for line in lines if line.startswith("    ")]
+    return source[-1] if source else ""
+
+
+def _split_frames(trace: list[str]) -> list[list[str]]:
+    """Return the lines of each frame. The sentence between two chained exceptions is a frame of its own."""
+    frames: list[list[str]] = [[]]
+    is_in_short_frame = False
+    for line in trace:
         location = _LOCATION.fullmatch(line)
-        opens = bool(location and location["short"])
-        # A long entry after a short one starts with arguments, or with a second line of source.
-        follows = short and not line.startswith(("E ", " ")) and not location
-        if frame and (opens or follows or line.startswith(_CHAINED) or (short and _is_header(line, frame))):
-            yield frame
-            frame, short = [], False
-        frame.append(line)
-        short |= opens
-        if line.startswith(_CHAINED) or (location and not opens):
-            yield frame
-            frame, short = [], False
-    if frame:
-        yield frame
+        if location and location["opens_short_frame"]:
+            frames.append([line])
+            is_in_short_frame = True
+        elif line.startswith(_BETWEEN_EXCEPTIONS):
+            frames += [[line], []]
+            is_in_short_frame = False
+        elif location:
+            frames[-1].append(line)
+            frames.append([])
+            is_in_short_frame = False
+        elif is_in_short_frame and _starts_long_frame(line, frames[-1]):
+            frames.append([line])
+            is_in_short_frame = False
+        else:
+            frames[-1].append(line)
+    return [frame for frame in frames if frame]
 
 
-def _is_header(line: str, frame: list[str]) -> bool:
-    return len(frame) > 1 and line.startswith(("    def ", "    async def ", "    @"))
+def _starts_long_frame(line: str, short_frame: list[str]) -> bool:
+    """Tell whether a line below a short frame is the next frame's arguments, or the head of its function."""
+    if not line.startswith(("E ", " ")):
+        return True
+    has_its_statement = len(short_frame) > 1
+    return has_its_statement and line.startswith(_FUNCTION_STARTS)
 
 
-def _fold(frames: list[list[str]], errors: str) -> Iterator[Text]:
-    def is_foldable(frame: list[str]) -> bool:
-        return _in_library(frame) and not any(line.startswith("E ") for line in frame)
-
-    for foldable, group in groupby(frames, is_foldable):
-        if foldable:
-            yield Gap(len(list(group)), "library frame")
+def _fold_frames(frames: list[list[str]], message: str) -> Iterator[Text]:
+    """Yield the lines to show, with a count in place of library frames and of recursion."""
+    for is_counted, group in groupby(frames, _is_passing_through_library):
+        run = list(group)
+        if is_counted:
+            yield Gap(len(run), "library frame")
             continue
-        for lines, repeats in groupby(_essence(frame, errors) for frame in group):
+        for lines, equal_frames in groupby(_shorten_frame(frame, message) for frame in run):
             yield from lines
-            if more := len(list(repeats)) - 1:
-                yield Gap(more, "repeated frame")
+            if repeats := len(list(equal_frames)) - 1:
+                yield Gap(repeats, "repeated frame")
 
 
-def _in_library(frame: list[str]) -> bool:
+def _is_passing_through_library(frame: list[str]) -> bool:
+    return _is_library_frame(frame) and not any(map(_is_error_line, frame))
+
+
+def _is_library_frame(frame: list[str]) -> bool:
     return any(_LOCATION.fullmatch(line) and is_in_library(line) for line in (frame[0], frame[-1]))
 
 
-def _essence(frame: list[str], errors: str) -> Sequence[Text]:
-    """Without the source that leads up to the failing statement, or arguments that tell nothing."""
+def _shorten_frame(frame: list[str], message: str) -> Sequence[Text]:
+    """Return a long frame's useful arguments, its failing statement, and the error and location below."""
     marked = next((at for at, line in enumerate(frame) if line.startswith("> ")), None)
     if marked is None:
         return frame
-    lead = [line for line in frame[:marked] if not line.startswith(" ")]
-    arguments = [] if _in_library(frame) else [text for line in lead for text in _arguments(line, errors)]
-    end = next((at for at in range(marked + 1, len(frame)) if not frame[at].startswith(" ")), len(frame))
-    statement: list[Text] = [*frame[marked:end]]
-    if _in_library(frame) and frame[marked].lstrip("> ").startswith("raise"):
-        return frame[end:]
+    continuation = list(takewhile(lambda line: line.startswith(" "), frame[marked + 1 :]))
+    statement: list[Text] = [frame[marked], *continuation]
+    below = frame[marked + len(statement) :]
     if len(statement) > _STATEMENT_LINES + 1:
         statement[_STATEMENT_LINES:] = [Gap(len(statement) - _STATEMENT_LINES, "line")]
-    return [*arguments, *statement, *frame[end:]]
+
+    if _is_library_frame(frame):
+        # A library's `raise` only says the error a second time.
+        only_raises = frame[marked].lstrip("> ").startswith("raise")
+        return below if only_raises else [*statement, *below]
+    arguments = [_shorten_arguments(line, message) for line in frame[:marked] if not line.startswith(" ")]
+    return [*filter(None, arguments), *statement, *below]
 
 
-def _arguments(line: str, errors: str) -> list[str]:
-    """A line of arguments, less those that are long, opaque or already in the error."""
-    before, *pairs = _ARGUMENT.split(line)
+def _shorten_arguments(line: str, message: str) -> str:
+    """Return a line such as `self = <Cart at 0x1>, total = 90` without the arguments that tell nothing."""
+    before, *names_and_values = _ARGUMENT_NAME.split(line)
     if before:
-        return [line]
-    arguments = [
-        f"{name} = {value}"
-        for name, value in zip(pairs[::2], pairs[1::2], strict=True)
-        if name not in ("self", "cls") and len(value) <= _ARGUMENT_CHARACTERS and not _OPAQUE.fullmatch(value)
-        if len(value) < 20 or value not in errors
-    ]
-    return [", ".join(arguments)] if arguments else []
+        return line  # It is no list of arguments.
+    arguments = zip(names_and_values[::2], names_and_values[1::2], strict=True)
+    return ", ".join(f"{name} = {value}" for name, value in arguments if _is_useful(name, value, message))
+
+
+def _is_useful(name: str, value: str, message: str) -> bool:
+    if name in ("self", "cls") or len(value) > _LONGEST_ARGUMENT or _EMPTY_VALUE.fullmatch(value):
+        return False
+    return len(value) < _SHORT_ARGUMENT or value not in message
