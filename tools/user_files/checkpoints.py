@@ -257,6 +257,10 @@ class Checkpoints:
 
     def _carry_out(self, steps: list[PathChange], commit: Callable[[list[PathChange]], None]) -> None:
         """Saving the index is the one moment at which it has all happened."""
+        if not steps:
+            commit(steps)
+            self._save()
+            return
         save_index(self._folder, replace(self._index, applying=steps))
         with guarded(self._folder):
             try:

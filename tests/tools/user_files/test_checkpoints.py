@@ -227,6 +227,14 @@ def test_a_file_that_was_moved_in_is_not_deleted(tmp_path, session):
     assert (session.folder / "thesis").exists()
 
 
+def test_a_project_that_was_deleted_whole_comes_back(session):
+    before = session.tree
+    session.prompt("second")
+    session.run("cd ..; rm -r project")
+    session.undo()
+    assert session.tree == before
+
+
 def test_a_nested_repository_is_covered_but_not_its_git_folder(session):
     session.put("vendor/.git/HEAD", "one")
     session.put("vendor/lib", "one")

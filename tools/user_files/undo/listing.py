@@ -47,6 +47,8 @@ def walk(
         folder, outer_rules = waiting.pop()
         try:
             stamps, subfolders = _stamps_in(folder)
+        except FileNotFoundError:
+            continue
         except OSError:
             yield folder, FolderListing(is_readable=False)
             continue
