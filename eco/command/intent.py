@@ -8,6 +8,7 @@ from eco.command.parse import Command, Part
 from eco.command.programs import Role, role_of
 from eco.command.reads import edits_in_place, files_read, is_log
 from eco.command.searches import by_xargs, search_of, searches_in
+from eco.command.windows import picks_window
 from eco.text.pattern import Pattern
 
 _LIKELY_LOG = Pattern(
@@ -47,6 +48,15 @@ class Intent(Enum):
 
 
 def intent_of(command: Command) -> Intent:
+    """Return what the command asks for. A window of a log or of a program's output counts as a read."""
+    intent = intent_without_windows(command)
+    if intent in (Intent.LOG_FOLDER, Intent.OTHER) and picks_window(command):
+        return Intent.READ
+    return intent
+
+
+def intent_without_windows(command: Command) -> Intent:
+    """Return what the command would ask for if it picked no range of lines."""
     captures = _captures(command)
     if files := [file for file in files_read(command) if file not in captures and not is_log(file)]:
         return Intent.LOG_FOLDER if all(map(_LIKELY_LOG.fullmatch, files)) else Intent.READ

@@ -15,7 +15,6 @@ UNNAMED = "?"
 """Stands for text that was asked for exactly, where no name says what it is."""
 
 _MAX_NESTING = 4
-_MOST_PINPOINTED_LINES = 100
 _QUOTING_SUFFIXES = ("", ".txt", ".md", ".rst", ".out", ".err", ".snap", ".golden", ".expected")
 
 _LOG_NAME = Pattern(
@@ -24,7 +23,6 @@ _LOG_NAME = Pattern(
     .* \.log (?: [.-][\d-]+ | \.?\* )? (?:\.gz)?      # app.log, app.log.1.gz, app.log*
     """
 )
-_LINE_RANGE = Pattern(r"(\d{1,9})(?:,(\d{1,9}))?p")  # 10,60p
 _SOURCE_URL = Pattern(  # https://example.org/main/app.py
     r"https?://[^?#]+/[^?#]+\.(?:py|[jt]sx?|go|rs|rb|java|[ch](?:pp)?|sh|md|ya?ml|toml|patch|diff)"
 )
@@ -85,8 +83,6 @@ def _files_of(part: Part) -> list[str]:
     arguments = arguments_of(part)
     files = arguments.operands
     if arguments.tool in ("sed", "awk") and not arguments.has("-e", "--expression", "-f", "--file"):
-        if files[1:] and _pinpoints(files[0]):
-            return [UNNAMED, *files[1:]]
         files = files[1:]
     return files + inputs + ([UNNAMED] if by_xargs(part) else [])
 
@@ -149,12 +145,6 @@ def _script_prints_file(part: Part, text: str) -> bool:
     inline = part.fed or not {"-c", "-e", "-r"}.isdisjoint(part.argv)
     reads = inline and _SCRIPT_READS.search(text) and _SCRIPT_PRINTS.search(text)
     return bool(reads) and not _SCRIPT_DOES_MORE.search(text)
-
-
-def _pinpoints(script: str) -> bool:
-    """A few lines picked by number are wanted as they are, even from a log."""
-    found = _LINE_RANGE.fullmatch(script)
-    return bool(found and int(found[2] or found[1]) - int(found[1]) <= _MOST_PINPOINTED_LINES)
 
 
 def _expands(part: Part) -> bool:

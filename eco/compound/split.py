@@ -8,10 +8,11 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eco.command.intent import Intent, adds_nothing, intent_of
+from eco.command.intent import Intent, adds_nothing, intent_of, intent_without_windows
 from eco.command.known_output import known_output, most_lines
 from eco.command.parse import Command, Part
-from eco.command.reads import files_read
+from eco.command.reads import files_read, may_quote_tools
+from eco.command.windows import MOST_WINDOW_LINES, picks_window
 from eco.filters import builds, diagnostics, rules, testing
 from eco.recogniser import MAX_PARSED_LINES, Output
 from eco.text import readable
@@ -21,8 +22,6 @@ _MOST_PIPELINES = 40
 _MOST_UNCLAIMED_LINES = 8
 _SHORT_ANSWER_LINES = 40
 _TOOL_RECOGNISERS = (*testing.RECOGNISERS, *builds.RECOGNISERS, *diagnostics.RECOGNISERS, *rules.RECOGNISERS)
-# Such a file may well quote a tool, so looks do not tell where it ends.
-_QUOTING_SUFFIXES = ("", ".txt", ".md", ".rst", ".out", ".snap", ".golden", ".expected")
 
 
 class PartOutput(Struct, frozen=True):
@@ -45,6 +44,20 @@ class _Pipeline(Struct, frozen=True):
 
 
 def split_by_part(data: bytes, command: Command, cwd: Path) -> list[PartOutput]:
+    return [_unless_long_window(output, command) for output in _split(data, command, cwd)]
+
+
+def _unless_long_window(output: PartOutput, whole: Command) -> PartOutput:
+    """A window of a log was taken for a read before its size was known. Undo that if it proves long."""
+    if output.intent is not Intent.READ or output.data.count(b"\n") <= MOST_WINDOW_LINES:
+        return output
+    if not picks_window(output.command):
+        return output
+    intent = intent_without_windows(output.command)
+    return replace(output, intent=intent_without_windows(whole) if intent is Intent.READ else intent)
+
+
+def _split(data: bytes, command: Command, cwd: Path) -> list[PartOutput]:
     """A line that a read may have printed is taken to be the read's."""
     whole = PartOutput(data, command, intent_of(command))
     pipelines = _pipelines(whole, cwd)
@@ -80,7 +93,7 @@ def error_output(data: bytes, command: Command) -> PartOutput:
     whole = PartOutput(data, command, intent_of(command))
     is_theirs = whole.intent is Intent.READ and not any(to in command.text for to in (">&2", "/dev/stderr"))
     tools = [pipeline for pipeline in _pipelines(whole, None) if pipeline.is_tool]
-    return _output_of(data, tools, whole) if tools and is_theirs else whole
+    return _output_of(data, tools, whole) if tools and is_theirs else _unless_long_window(whole, command)
 
 
 def _pipelines(whole: PartOutput, cwd: Path | None) -> list[_Pipeline]:
@@ -140,7 +153,7 @@ def _tool_span(tools: PartOutput, before: Sequence[_Pipeline], after: Sequence[_
     if head is not None and tail is not None:
         return head, count - tail
     files = [file for read in (*before, *after) for file in files_read(read.command)]
-    if count > MAX_PARSED_LINES or any(Path(file).suffix in _QUOTING_SUFFIXES for file in files):
+    if count > MAX_PARSED_LINES or not files or any(map(may_quote_tools, files)):
         return 0, 0
     for start, end in _recognised_spans(tools):
         fits_start = start > 0 if head is None else start <= head + _MOST_UNCLAIMED_LINES

@@ -133,7 +133,7 @@ OTHERS = {
         "cat server.log",
         "head -c 3000 /dev/urandom | base64",
         "tail -n 900 SERVER.LOG.1",
-        "sed -n 1,2000p server.log",
+        "sed s/secret/xxx/ server.log",
         "docker exec web tail -n 900 /srv/app.log",
         "for n in 1 2; do pytest; done; tail run.log",
         "cat > t.py <<'EOF'\nprint(1)\nEOF\npython t.py",

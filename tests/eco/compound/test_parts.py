@@ -138,7 +138,7 @@ def test_line_numbers_lose_their_padding_only_where_the_command_added_them(talk)
 def test_stderr_is_labelled_only_in_a_changed_result_with_two_streams(talk):
     assert "\n[stderr]\nthe cache is stale\n" in talk.bash("pytest -v", TESTS, stderr="the cache is stale\n")
     assert "[stderr]" not in talk.bash("pytest -vv", "", stderr=TESTS.replace("cart", "shop"))
-    assert talk.bash("cat a.py b.py", FILE, stderr="no b.py\n") == f"{FILE}no b.py"
-    again = talk.bash("cat a.py c.py", FILE, stderr="no c.py\n")
+    assert talk.bash("cat a.py b.py", source(1, 40), stderr="no b.py\n") == f"{source(1, 40)}no b.py"
+    again = talk.bash("cat a.py c.py", source(1, 40), stderr="no c.py\n")
     assert "[eco: " in again
     assert "\n[stderr]\nno c.py\n" in again
