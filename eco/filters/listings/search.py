@@ -45,13 +45,14 @@ def hits_with_paths(output: Output) -> Iterator[Claim]:
         return
     reader = _Reader(searches, alone=output.intent is Intent.SEARCH)
     blocks = groupby(output.lines, _SEPARATOR.__eq__) if reader.context else [(False, iter(output.lines))]
+    paths = [path for search in searches for path in search.paths]
     hits: list[Hit | None] = []
     for separates, block in blocks:
         before = hits[-1] if hits else None
         gap = before and Hit(_SEPARATOR, before.path, matched=False)
         hits += [gap for _ in block] if separates else reader.read(list(block))
     for run in runs(output.lines, hits):
-        yield Claim(list(run), Hits(_without_needless_gaps(list(run.values())), reader.words))
+        yield Claim(list(run), Hits(_without_needless_gaps(list(run.values())), reader.words, paths))
 
 
 def hits_without_paths(output: Output) -> Iterator[Claim]:

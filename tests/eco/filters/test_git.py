@@ -155,6 +155,14 @@ def test_a_status_keeps_each_file_on_its_line_and_a_flood_hides_no_other_change(
     assert "[+100 more modified]" in content
 
 
+@pytest.mark.parametrize("odd", ["tools/shot7.png", "shots/sv/dump.sql", "shots/sv/secret.png", "z.png"])
+def test_a_long_status_keeps_the_path_that_is_unlike_the_others(odd):
+    files = "".join(f"\tshots/{language}/shot{n}.png\n" for language in ("de", "sv") for n in range(300))
+    content = show("git status -uall", f"Untracked files:\n{files}\t{odd}\n").content
+    assert f"\t{odd}\n" in content
+    assert " more files in shots/]" in content
+
+
 def test_a_commit_with_nothing_staged_says_so():
     text = (
         'On branch main\nUntracked files:\n  (use "git add <file>..." to include in what will be committed)\n'

@@ -13,7 +13,8 @@ from eco.command.parse import parse_command
 from eco.filters.listings import RECOGNISERS
 from eco.marks import written
 from eco.recogniser import Output
-from eco.shapes.listing import ListedFile, Listing, counts_by_folder
+from eco.shapes.folders import counts_by_folder, fair_share
+from eco.shapes.listing import ListedFile, Listing
 from tests.eco.support import condense
 
 names = st.text("abc", min_size=1, max_size=2)
@@ -159,3 +160,39 @@ def test_a_long_recursive_listing_starts_with_its_top_level():
 def test_a_link_is_not_counted_as_its_targets_folder():
     text = "".join(f"lrwxrwxrwx 1 root root 9 Jan  2 06:10 tool{n} -> ../lib/tool{n}\n" for n in range(300))
     assert "[+267 more entries: tool30, tool31, " in show("ls -l bin", text).content
+
+
+@given(st.lists(paths, max_size=200), st.integers(1, 50))
+def test_a_fair_share_fills_its_room_and_no_more(found, room):
+    chosen = fair_share(found, room)
+    assert len(set(chosen)) == len(chosen) == min(room, len(found))
+
+
+def hits_in(path, count):
+    return [f"{path}:{n}:retries = {n}" for n in range(1, count + 1)]
+
+
+def test_a_file_that_floods_a_search_costs_the_others_no_hit():
+    others = [hit for n in range(50) for hit in hits_in(f"src/job{n}.py", 3)]
+    shown = draft("grep -rn retries", hits_in("a.lock", 400) + hits_in("b.csv", 200) + others).lines
+    assert shown.count("3\tretries = 3") == 52
+    assert len(shown) < 250
+    assert re.fullmatch(r"\[\+5\d\d more hits: a.lock \(3\d\d\), b.csv \(1\d\d\)\]", shown[-1])
+
+
+def test_a_folder_of_many_files_leaves_room_for_a_small_one():
+    vendored = [hit for n in range(200) for hit in hits_in(f"deps/lib{n}/index.js", 3)]
+    shown = draft("grep -rn retries", vendored + hits_in("src/job.py", 8)).lines
+    start = shown.index("src/job.py:")
+    assert shown[start + 1 : start + 9] == [f"{n}\tretries = {n}" for n in range(1, 9)]
+
+
+def test_a_hit_that_is_chosen_keeps_its_own_context():
+    lines = [
+        f"f{file}.py{sign}{top + offset}{sign}{text}"
+        for file in range(100)
+        for top in (10, 20, 30)
+        for offset, sign, text in ((0, "-", "above"), (1, ":", "retries = 1"), (2, "-", "below"))
+    ]
+    shown = draft("grep -rn -C1 retries", lines).lines
+    assert shown[:5] == ["f0.py:", "10\tabove", "11:\tretries = 1", "12\tbelow", "f1.py:"]
