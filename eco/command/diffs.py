@@ -6,51 +6,82 @@ from eco.command.programs import Role, role_of
 
 # These git subcommands print a patch unless they are asked for a summary.
 _PATCH_BY_DEFAULT = ("diff", "show", "format-patch", "range-diff", "difftool")
-# These print one when given a patch option.
-_PATCH_ON_REQUEST = (
-    *("log", "reflog", "whatchanged", "stash", "diff-tree", "diff-index", "diff-files", "request-pull"),
-    *("add", "checkout", "restore", "reset", "am", "rebase"),
-)
-_PATCH_OPTIONS = (
-    *("-p", "-U", "-L", "--patch", "--unified", "--patch-with-stat", "--patch-with-raw", "--binary"),
-    *("--cc", "--dd", "--remerge-diff", "--diff-merges", "--word-diff", "--color-words"),
-    "--show-current-patch",
-)
-# These mean something else to the subcommands that change files.
-_SHORT_PATCH_OPTIONS = ("-u", "-c")
-_HISTORY = ("log", "whatchanged", "diff-tree", "diff-index", "diff-files")
 _SUMMARY_OPTIONS = (
-    *("--stat", "--numstat", "--shortstat", "--dirstat", "--summary", "--compact-summary"),
-    *("--name-only", "--name-status", "--raw", "--check", "--quiet", "--no-patch", "-s"),
+    "--check",
+    "--compact-summary",
+    "--dirstat",
+    "--name-only",
+    "--name-status",
+    "--no-patch",
+    "--numstat",
+    "--quiet",
+    "--raw",
+    "--shortstat",
+    "--stat",
+    "--summary",
+    "-s",
 )
-_OTHER_SYSTEMS = ("gh", "glab", "hg", "svn", "jj", "kubectl", "helm")
-_RUN_ELSEWHERE = ("ssh", "su", "docker", "podman", "kubectl", "find")
+
+# These print a patch when they are given one of the patch options.
+_HISTORY = ("log", "whatchanged", "diff-tree", "diff-index", "diff-files")
+_PATCH_ON_REQUEST = ("add", "am", "checkout", "rebase", "reflog", "request-pull", "reset", "restore", "stash")
+_PATCH_OPTIONS = (
+    "--binary",
+    "--cc",
+    "--color-words",
+    "--dd",
+    "--diff-merges",
+    "--patch",
+    "--patch-with-raw",
+    "--patch-with-stat",
+    "--remerge-diff",
+    "--show-current-patch",
+    "--unified",
+    "--word-diff",
+    "-L",
+    "-U",
+    "-p",
+)
+
+_WITH_DIFF_SUBCOMMAND = ("gh", "glab", "hg", "svn", "jj", "kubectl", "helm")
+_RUN_OTHER_COMMANDS = ("ssh", "su", "docker", "podman", "kubectl", "find")
 
 
 def prints_patch(part: Part) -> bool:
-    """Whether it prints the changed lines themselves, in any layout."""
-    if inner := _git_within(part):
-        return prints_patch(inner)
-    if not part.runs("git"):
-        by_subcommand = part.program in _OTHER_SYSTEMS and "diff" in part.argv[1:3]
-        return role_of(part.program) is Role.DIFFER or by_subcommand or "--diff" in part.argv
-    if not (subcommand := part.subcommand):
+    """Tell whether a command prints changed lines themselves, in any layout, and not only a summary."""
+    if git := _git_within(part):
+        return _git_prints_patch(git)
+    if part.runs("git"):
+        return _git_prints_patch(part)
+    if part.program in _WITH_DIFF_SUBCOMMAND and "diff" in part.argv[1:3]:  # `hg diff`, `gh pr diff`
+        return True
+    return role_of(part.program) is Role.DIFFER or "--diff" in part.argv
+
+
+def _git_prints_patch(git: Part) -> bool:
+    subcommand = git.subcommand
+    if not subcommand:
         return False
-    arguments = arguments_of(Part(argv=("git", *part.argv[part.argv.index(subcommand, 1) + 1 :])))
+    # Before the subcommand, `-p` and `-c` are git's own options.
+    own_words = git.argv[git.argv.index(subcommand, 1) + 1 :]
+    arguments = arguments_of(Part(argv=("git", *own_words)))
     if subcommand in _PATCH_BY_DEFAULT:
         return arguments.has("-u", *_PATCH_OPTIONS) or not arguments.has(*_SUMMARY_OPTIONS)
+    if subcommand in _HISTORY:
+        return arguments.has("-u", "-c", *_PATCH_OPTIONS)
+    if subcommand in _PATCH_ON_REQUEST:  # To these, `-u` and `-c` mean something else.
+        return arguments.has(*_PATCH_OPTIONS)
     if subcommand in ("status", "commit"):
         return arguments.has("-v", "--verbose")
-    if subcommand in _HISTORY and arguments.has(*_SHORT_PATCH_OPTIONS):
-        return True
-    return subcommand in _PATCH_ON_REQUEST and arguments.has(*_PATCH_OPTIONS)
+    return False
 
 
 def _git_within(part: Part) -> Part | None:
-    """What `ssh host 'git diff'`, `docker exec box git show` or `git submodule foreach git diff` runs."""
-    words = " ".join(part.argv[1:]).split()
-    hands_on = part.runs("git", "submodule") or part.program in _RUN_ELSEWHERE
-    if not hands_on or "git" not in words:
+    """Return the git command in `ssh host 'git diff'`, `docker exec box git show` and their like."""
+    if not part.runs("git", "submodule") and part.program not in _RUN_OTHER_COMMANDS:
         return None
-    last = len(words) - 1 - words[::-1].index("git")
-    return Part(argv=tuple(words[last:]))
+    words = " ".join(part.argv[1:]).split()
+    starts = [at for at, word in enumerate(words) if word == "git"]
+    if not starts:
+        return None
+    return Part(argv=tuple(words[starts[-1] :]))

@@ -42,9 +42,11 @@ class Intent(Enum):
     LOG_FOLDER = auto()
     """A file in a log folder, or one like `nohup.out`: exact unless it holds timestamped records."""
     DIFF = auto()
+    """Changed lines, which stay exact, perhaps beside what other programs print."""
     SEARCH = auto()
     """Only hits and listings, whatever they look like."""
     OTHER = auto()
+    """Anything else, such as a build or a log, which may be compressed."""
 
 
 def intent_of(command: Command) -> Intent:
@@ -56,40 +58,57 @@ def intent_of(command: Command) -> Intent:
 
 
 def intent_without_windows(command: Command) -> Intent:
-    """Return what the command would ask for if it picked no range of lines."""
-    captures = _captures(command)
-    if files := [file for file in files_read(command) if file not in captures and not is_log(file)]:
-        return Intent.LOG_FOLDER if all(map(_LIKELY_LOG.fullmatch, files)) else Intent.READ
+    """Return what the command would ask for if it picked no range of lines.
+
+    Of a compound command's parts, the one that most needs to stay exact decides.
+    """
+    captures = _capture_files(command)
+    files = [file for file in files_read(command) if file not in captures and not is_log(file)]
+    if files and all(map(_LIKELY_LOG.fullmatch, files)):
+        return Intent.LOG_FOLDER
+    if files:
+        return Intent.READ
     printing = [part for part in command.parts if part.prints]
     if any(map(prints_patch, printing)):
         return Intent.DIFF
-    sources = [part for part in printing if search_of(part) or not adds_nothing(part)]
-    return Intent.SEARCH if sources and all(map(search_of, sources)) else Intent.OTHER
+    only_searches = all(search_of(part) or adds_nothing(part) for part in printing)
+    if only_searches and any(map(search_of, printing)):
+        return Intent.SEARCH
+    return Intent.OTHER
 
 
 def quotes_escapes(command: Command) -> bool:
-    """Whether escape bytes in its output are the text of files that it searched, and not colour."""
-    searches = [search for search in searches_in(command) if not search.lists]
-    in_files = any(not any(map(is_log, search.paths)) for search in searches)
-    return in_files and not _ASKS_FOR_COLOUR.search(command.text)
-
-
-def _captures(command: Command) -> set[str]:
-    """`make > out.txt; tail out.txt` is a pipe by another name, unlike `generate > a.py; cat a.py`."""
-    return {
-        redirect.target.text
-        for part in command.parts
-        if not _sifts(part) and role_of(part.program) is not Role.SILENT and not part.runs("git")
-        for redirect in part.redirects
-        if redirect.writes and _CAPTURE_NAME.fullmatch(redirect.target.text)
-    }
-
-
-def _sifts(part: Part) -> bool:
-    return role_of(part.program) in (Role.READER, Role.GREP, Role.ECHO) or tool_of(part) == "wc"
+    """Tell whether escape bytes in the output are the text of files that were searched, and not colour."""
+    for search in searches_in(command):
+        searches_log = any(map(is_log, search.paths))
+        if not search.lists and not searches_log:
+            return not _ASKS_FOR_COLOUR.search(command.text)
+    return False
 
 
 def adds_nothing(part: Part) -> bool:
-    """Whether it prints at most its own words, or some of what it is fed."""
-    passes_on = part.fed and _sifts(part) and not by_xargs(part)
-    return passes_on or role_of(part.program) in (Role.SILENT, Role.ECHO) or edits_in_place(part)
+    """Tell whether a part prints at most its own words, as `echo` does, or some of its input, as `| head`."""
+    if role_of(part.program) in (Role.SILENT, Role.ECHO) or edits_in_place(part):
+        return True
+    return part.fed and _is_text_tool(part) and not by_xargs(part)
+
+
+def _capture_files(command: Command) -> set[str]:
+    """Return the files in which the command catches a program's output.
+
+    To print one is no read: `make > out.txt; tail out.txt` is a pipe by another name. The file's name
+    tells this from `generate > a.py; cat a.py`.
+    """
+    captures = set()
+    for part in command.parts:
+        if _is_text_tool(part) or role_of(part.program) is Role.SILENT or part.runs("git"):
+            continue
+        for redirect in part.redirects:
+            if redirect.writes and _CAPTURE_NAME.fullmatch(redirect.target.text):
+                captures.add(redirect.target.text)
+    return captures
+
+
+def _is_text_tool(part: Part) -> bool:
+    """Tell whether the program only prints, picks from or counts text that it is given."""
+    return role_of(part.program) in (Role.READER, Role.GREP, Role.ECHO) or tool_of(part) == "wc"

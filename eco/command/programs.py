@@ -15,15 +15,21 @@ class Role(Enum):
     DUMPER = auto()
     """Prints a file or a manual, whatever its arguments."""
     GREP = auto()
+    """Prints the lines that match a pattern."""
     LISTER = auto()
+    """Prints the names of files."""
     DIFFER = auto()
+    """Prints how files differ."""
     CONSUMER = auto()
     """What it prints is its own, whatever it is fed."""
     SHELL = auto()
+    """Runs the script after `-c`, in the syntax that eco parses."""
     TEXT_RUNNER = auto()
     """Hands an argument to a shell."""
     INTERPRETER = auto()
+    """Runs a script in another language."""
     FORMATTER = auto()
+    """Prints source code that it has laid out anew."""
 
 
 _PROGRAMS = {
@@ -81,11 +87,17 @@ _OPTIONS_WITH_VALUE = {
     "uniq": "-f -s -w",
 }
 PRINTS_FILE_WITH = {
-    **dict.fromkeys(("gzip", "gunzip", "xz", "unxz", "bzip2", "bunzip2", "zstd"), ("-c", "--stdout")),
     "base64": ("-d", "--decode"),
+    "bunzip2": ("-c", "--stdout"),
+    "bzip2": ("-c", "--stdout"),
     "declare": ("-f",),
+    "gunzip": ("-c", "--stdout"),
+    "gzip": ("-c", "--stdout"),
     "tar": ("-O", "--to-stdout"),
+    "unxz": ("-c", "--stdout"),
     "unzip": ("-p", "-c"),
+    "xz": ("-c", "--stdout"),
+    "zstd": ("-c", "--stdout"),
 }
 """Programs that print a file when given one of these options."""
 
@@ -94,7 +106,7 @@ _USUAL_NAME = {other: name for name, others in _OTHER_NAMES.items() for other in
 
 
 def usual_name(program: str) -> str:
-    """`grep` for `egrep`."""
+    """Return the name under which the tables know a program, such as `grep` for `egrep`."""
     return _USUAL_NAME.get(program, program)
 
 
@@ -103,4 +115,5 @@ def role_of(program: str) -> Role | None:
 
 
 def options_with_value(program: str) -> list[str]:
+    """Return the options that take the next word as their value, so that it is no operand."""
     return _OPTIONS_WITH_VALUE.get(usual_name(program), "").split()

@@ -10,16 +10,20 @@ from eco.text.pattern import Pattern
 _SAVED = Pattern(rf'"?\$(?:{VARIABLE}|\{{{VARIABLE}\}})"?/(\d+|\*)"?')  # $ECO/7, "${ECO}"/*
 
 
-def _named_file(word: Word, folder: Path, cwd: Path) -> Path | None:
-    """The file that a word names, if it might be a saved output: those have numbers for names."""
-    if not word.literal:
-        saved = _SAVED.fullmatch(word.source)
-        return Path(os.path.realpath(folder / saved[1])) if saved else None
-    return Path(os.path.realpath(cwd / word.text)) if word.text.rpartition("/")[2].isdigit() else None
-
-
 def files_named(command: Command, folder: Path, cwd: Path) -> list[Path]:
-    words = [
-        word for part in command.parts for word in (*part.words[1:], *(r.target for r in part.redirects))
-    ]
-    return [file for word in words if (file := _named_file(word, folder, cwd))]
+    """Return the real path of each file in the command that might be one of the saved outputs in `folder`."""
+    words: list[Word] = []
+    for part in command.parts:
+        words += part.words[1:]
+        words += [redirect.target for redirect in part.redirects]
+    paths = [_path_if_numbered(word, folder, cwd) for word in words]
+    return [Path(os.path.realpath(path)) for path in paths if path]
+
+
+def _path_if_numbered(word: Word, folder: Path, cwd: Path) -> Path | None:
+    """Return the file that a word names, if it is under `$ECO` or has a number for a name."""
+    if word.literal:
+        name = word.text.rpartition("/")[2]
+        return cwd / word.text if name.isdigit() else None
+    saved = _SAVED.fullmatch(word.source)
+    return folder / saved[1] if saved else None

@@ -6,15 +6,17 @@ from itertools import takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eco.command.arguments import Arguments, arguments_of, tool_of
+from eco.command.arguments import arguments_of, tool_of
 from eco.command.parse import Command, Part
 from eco.command.programs import Role, role_of
 from eco.text.pattern import Pattern
 
 _EXEC = {"-exec", "-execdir", "-x", "-X", "--exec", "--exec-batch"}
 _CONTEXT = ("-A", "-B", "-C", "--after-context", "--before-context", "--context", "--function-context")
-_NAMES_ONLY = ("-l", "--files-with-matches", "--files-without-match", "--files", "--name-only")
-_SYNTAX = Pattern(
+_CONTEXT_AS_NUMBER = ("-1", "-2", "-3", "-4", "-5", "-6", "-7", "-8", "-9")
+_NO_TEXT = ("-l", "--files-with-matches", "--files-without-match", "--files", "--name-only", "-c", "--count")
+_NO_NAMES = ("--no-filename", "--heading", "--json")
+_PATTERN_SYNTAX = Pattern(
     r"""(?x)
       \\.                     # \b
     | \[ [^\]]{0,200} \]      # [a-z]
@@ -24,33 +26,43 @@ _SYNTAX = Pattern(
     """
 )
 _WORD = Pattern(r"\w{2,}")
-_FIXED_START = Pattern(r"[^*?\[{~$`]*")
+_FIXED_START = Pattern(r"[^*?\[{~$`]*")  # A path up to its first wildcard or variable.
 
 
 class Search(Struct, frozen=True):
     tool: str
     paths: tuple[str, ...] = ()
-    """Where it looks, as typed; empty if the command does not say."""
+    """Where it looks, as typed. Empty if the command does not say."""
     patterns: tuple[str, ...] = ()
     lists: bool = False
-    """It prints names of files, not their text."""
+    """It prints the names of files, not their text."""
     named: bool = True
+    """A hit may start with its file's name."""
     numbered: bool = False
+    """Each hit has its line number."""
     context: bool = False
+    """It also prints the lines around each hit."""
 
     @property
     def roots(self) -> tuple[str, ...]:
-        """Every path that it prints starts with one of these."""
-        return tuple(_FIXED_START.findall(path)[0].rstrip("/") for path in self.paths) or ("",)
+        """Every path that the search prints starts with one of these."""
+        if not self.paths:
+            return ("",)
+        return tuple(_FIXED_START.findall(path)[0].rstrip("/") for path in self.paths)
 
     @property
     def words(self) -> list[str]:
         """The plain words in its patterns, in lower case."""
-        return [word for text in self.patterns for word in _WORD.findall(_SYNTAX.sub(" ", text).lower())]
+        words = []
+        for pattern in self.patterns:
+            words += _WORD.findall(_PATTERN_SYNTAX.sub(" ", pattern).lower())
+        return words
 
 
 def searches_in(command: Command) -> list[Search]:
-    return [search for part in command.parts if part.prints and (search := search_of(part))]
+    """Return the searches and listings whose results are in the command's output."""
+    searches = [search_of(part) for part in command.parts if part.prints]
+    return [search for search in searches if search]
 
 
 def is_picked_by_grep(command: Command) -> bool:
@@ -62,49 +74,77 @@ def is_picked_by_grep(command: Command) -> bool:
     return False
 
 
-@lru_cache(maxsize=16)  # Each step of one call asks again.
+@lru_cache(maxsize=16)  # Each stage of one call asks again.
 def search_of(part: Part) -> Search | None:
-    """None also for a grep that only sifts another program's output."""
-    tool = tool_of(part)
+    """Return what a part looks for in the file system. A grep of another program's output is no search."""
     if part.runs("git", "ls-files"):
         return Search("git", lists=True)
     if part.runs("git", "grep"):
-        return replace(_grep(arguments_of(Part(argv=part.argv[part.argv.index("grep") :]))), paths=())
-    if tool in ("find", "fd") and (run := executed_by(part)):
-        inner = search_of(run)
-        return inner and replace(inner, paths=())
-    if tool == "find":
-        return Search(tool, tuple(takewhile(lambda word: word[:1] not in "-(!", part.argv[1:])), lists=True)
-    if role_of(tool) is Role.LISTER:
-        return Search(tool, tuple(arguments_of(part).operands) if tool == "ls" else (), lists=True)
-    if role_of(tool) is not Role.GREP:
+        grep = Part(argv=part.argv[part.argv.index("grep") :])
+        return _anywhere(_grep(grep))
+    if role_of(part.program) is Role.LISTER:
+        return _listing(part)
+    if role_of(part.program) is not Role.GREP:
         return None
-    search = _grep(arguments_of(part))
+    search = _grep(part)
     if by_xargs(part):
-        return replace(search, paths=())
-    return search if search.paths or not part.fed else None
+        return _anywhere(search)
+    if part.fed and not search.paths:
+        return None
+    return search
 
 
 def executed_by(find: Part) -> Part | None:
-    start = next((at for at, word in enumerate(find.argv, 1) if word in _EXEC), None)
-    return Part(argv=find.argv[start:]) if start else None
+    """Return the command that `find -exec` or `fd -x` runs on each file."""
+    for at, word in enumerate(find.argv):
+        if word in _EXEC:
+            return Part(argv=find.argv[at + 1 :])
+    return None
 
 
 def by_xargs(part: Part) -> bool:
+    """Tell whether xargs runs the program, which then gets more operands than the command shows."""
     wrappers = part.words[: len(part.words) - len(part.argv)]
     return any(word.text.endswith("xargs") for word in wrappers)
 
 
-def _grep(arguments: Arguments) -> Search:
-    given = arguments.has("-e", "--regexp", "-f", "--file", "--files")
-    patterns = arguments.values("-e", "--regexp") if given else arguments.operands[:1]
-    grep = arguments.tool == "grep"
+def _anywhere(search: Search) -> Search:
+    """Return the search without its operands, for when those do not say which paths it will print."""
+    return replace(search, paths=())
+
+
+def _listing(part: Part) -> Search | None:
+    tool = tool_of(part)
+    if tool in ("find", "fd") and (executed := executed_by(part)):
+        search = search_of(executed)
+        return _anywhere(search) if search else None
+    if tool == "find":  # Its folders come before its first test, such as `-name`, `(` or `!`.
+        folders = takewhile(lambda word: word[:1] not in "-(!", part.argv[1:])
+        return Search(tool, tuple(folders), lists=True)
+    if tool == "ls":
+        return Search(tool, tuple(arguments_of(part).operands), lists=True)
+    return Search(tool, lists=True)
+
+
+def _grep(part: Part) -> Search:
+    arguments = arguments_of(part)
+    if arguments.has("-e", "--regexp", "-f", "--file", "--files"):
+        patterns, paths = arguments.values("-e", "--regexp"), arguments.operands
+    else:
+        patterns, paths = arguments.operands[:1], arguments.operands[1:]
+    # grep and rg give some letters different meanings.
+    if arguments.tool == "grep":
+        lists = arguments.has(*_NO_TEXT, "-L")
+        named = not arguments.has(*_NO_NAMES, "-h")
+    else:
+        lists = arguments.has(*_NO_TEXT)
+        named = not arguments.has(*_NO_NAMES, "-I")
     return Search(
         arguments.tool,
-        tuple(arguments.operands[0 if given else 1 :]),
+        tuple(paths),
         tuple(patterns),
-        lists=arguments.has(*_NAMES_ONLY, "-c", "--count") or (grep and arguments.has("-L")),
-        named=not arguments.has("-h" if grep else "-I", "--no-filename", "--heading", "--json"),
+        lists=lists,
+        named=named,
         numbered=arguments.has("-n", "--line-number", "--vimgrep") or arguments.tool == "ag",
-        context=arguments.has(*_CONTEXT, *(f"-{digit}" for digit in range(1, 10))),
+        context=arguments.has(*_CONTEXT, *_CONTEXT_AS_NUMBER),
     )

@@ -3,8 +3,10 @@
 from eco.text import MAX_SHOWN_CHARACTERS
 from eco.text.pattern import Pattern
 
+# Both are judgements, checked against the recorded outputs.
 _LEAST_STATEMENTS = 6
 _LEAST_CODE_SHARE = 0.75
+
 _STATEMENT = Pattern(
     r"""(?mx)
     ^ [ \t]*+
@@ -27,7 +29,10 @@ _OTHER_CODE = Pattern(
 
 
 def looks_like_source(text: str) -> bool:
-    """Tools quote code too, but under headings of their own. In a source file the margin holds code."""
+    """Tell whether the text has several statements, and most of its unindented lines are code.
+
+    A test report or a compiler quotes code too, but its unindented lines are headings of its own.
+    """
     sample = _LINE_NUMBER.sub("", text[:MAX_SHOWN_CHARACTERS])
     if len(_STATEMENT.findall(sample)) < _LEAST_STATEMENTS:
         return False

@@ -1,27 +1,32 @@
-"""Splits a compound command's output by the part that printed it, so that each is judged on its own."""
+"""Splits a compound command's output by the part that printed it, so that each is judged on its own.
 
+    cat config.h && make && echo built
+
+    #define SIZE 8          a read, which stays exact: this is the text of config.h on disk
+    cc -c a.c               make's, which may be compressed: it lies between two known texts
+    cc -c b.c
+    built                   echo's, known from its words
+
+The method is to find landmarks: texts that a part is known to have printed. What lies between two landmarks
+belongs to the parts between them. If those are both reads and tools, `boundaries` tries to tell them apart.
+A line that a read may have printed is taken to be the read's.
+"""
+
+import io
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eco.command.intent import Intent, adds_nothing, intent_of, intent_without_windows
-from eco.command.known_output import known_output, most_lines
-from eco.command.parse import Command, Part
-from eco.command.reads import files_read, may_quote_tools
+from eco.command.intent import Intent, intent_of, intent_without_windows
+from eco.command.parse import Command
 from eco.command.windows import MOST_WINDOW_LINES, picks_window
-from eco.filters import builds, diagnostics, rules, testing
-from eco.recogniser import MAX_PARSED_LINES, Output
-from eco.text import readable
-from eco.text.normalise import normalise
+from eco.compound.boundaries import lines_of_tool
+from eco.compound.pipelines import Pipeline, command_of, pipelines_of
 
-_MOST_PIPELINES = 40
-_MOST_UNCLAIMED_LINES = 8
-_SHORT_ANSWER_LINES = 40
-_TOOL_RECOGNISERS = (*testing.RECOGNISERS, *builds.RECOGNISERS, *diagnostics.RECOGNISERS, *rules.RECOGNISERS)
+_SHORT_ANSWER_LINES = 40  # About a screen, such as `git status` prints beside a build. A judgement.
 
 
 class PartOutput(Struct, frozen=True):
@@ -31,159 +36,117 @@ class PartOutput(Struct, frozen=True):
     intent: Intent
 
 
-class _Pipeline(Struct, frozen=True):
-    command: Command
-    is_read: bool
-    known_output: bytes
-
-    @property
-    def is_tool(self) -> bool:
-        """Whether it prints something that may be compressed."""
-        parts = self.command.parts
-        return not self.is_read and any(part.prints and not adds_nothing(part) for part in parts)
-
-
 def split_by_part(data: bytes, command: Command, cwd: Path) -> list[PartOutput]:
-    return [_unless_long_window(output, command) for output in _split(data, command, cwd)]
-
-
-def _unless_long_window(output: PartOutput, whole: Command) -> PartOutput:
-    """A window of a log was taken for a read before its size was known. Undo that if it proves long."""
-    if output.intent is not Intent.READ or output.data.count(b"\n") <= MOST_WINDOW_LINES:
-        return output
-    if not picks_window(output.command):
-        return output
-    intent = intent_without_windows(output.command)
-    return replace(output, intent=intent_without_windows(whole) if intent is Intent.READ else intent)
-
-
-def _split(data: bytes, command: Command, cwd: Path) -> list[PartOutput]:
-    """A line that a read may have printed is taken to be the read's."""
+    """Return stdout in pieces, each with the parts that printed it. It is one piece if nothing is gained."""
     whole = PartOutput(data, command, intent_of(command))
-    pipelines = _pipelines(whole, cwd)
-    if not any(pipeline.is_tool for pipeline in pipelines):
-        return [whole]
-    expected = Counter(pipeline.known_output for pipeline in pipelines)
-    outputs: list[PartOutput] = []
-    waiting: list[_Pipeline] = []
-    for pipeline in pipelines:
-        known = pipeline.known_output
-        if known and not any(other.is_tool or other.is_read for other in waiting) and data.startswith(known):
-            start = 0
-        elif known.strip() and (b"\n" + data).count(b"\n" + known) == expected[known]:
-            start = (b"\n" + data).find(b"\n" + known)
-        else:
-            waiting.append(pipeline)
-            continue
-        outputs += [
-            *_shared_out(data[:start], waiting, whole),
-            PartOutput(known, pipeline.command, Intent.READ),
-        ]
-        data, waiting = data[start + len(known) :], []
-        expected[known] -= 1
-    outputs = [output for output in (*outputs, *_shared_out(data, waiting, whole)) if output.data]
-    # With no read and no short answer to protect, the parts do better sharing one budget.
-    sizes = [output.data.count(b"\n") for output in outputs if output.intent is not Intent.READ]
-    has_short_answer = len(sizes) > 1 and min(sizes) <= _SHORT_ANSWER_LINES
-    return outputs if outputs and (whole.intent is Intent.READ or has_short_answer) else [whole]
+    pipelines = pipelines_of(command, whole.intent, cwd)
+    pieces = [whole]
+    if any(pipeline.is_tool for pipeline in pipelines):
+        split = [piece for piece in _split_at_landmarks(whole, pipelines) if piece.data]
+        if _is_worth_splitting(whole, split):
+            pieces = split
+    return [_unless_long_window(piece, command) for piece in pieces]
 
 
 def error_output(data: bytes, command: Command) -> PartOutput:
-    """A read beside other parts prints to stdout, so stderr is theirs."""
+    """Return stderr with the parts that printed it. Beside a read, it is the other parts'."""
     whole = PartOutput(data, command, intent_of(command))
-    is_theirs = whole.intent is Intent.READ and not any(to in command.text for to in (">&2", "/dev/stderr"))
-    tools = [pipeline for pipeline in _pipelines(whole, None) if pipeline.is_tool]
-    return _output_of(data, tools, whole) if tools and is_theirs else _unless_long_window(whole, command)
+    tools = [pipeline for pipeline in pipelines_of(command, whole.intent, None) if pipeline.is_tool]
+    may_read_to_stderr = ">&2" in command.text or "/dev/stderr" in command.text
+    if tools and whole.intent is Intent.READ and not may_read_to_stderr:
+        return _output_of_tools(data, tools, whole)
+    return _unless_long_window(whole, command)
 
 
-def _pipelines(whole: PartOutput, cwd: Path | None) -> list[_Pipeline]:
-    """Empty if the order of the parts does not give the order of their output. A loop counts as one."""
-    groups: list[list[Part]] = []
-    for before, part in pairwise((Part(), *whole.command.parts)):
-        is_piped_to = part.fed and (before.piped or before.substituted)
-        if groups and (part.substituted or is_piped_to or (part.looped and groups[-1][0].looped)):
-            groups[-1].append(part)
-        else:
-            groups.append([part])
-    if not whole.command.understood or not 1 < len(groups) <= _MOST_PIPELINES:
-        return []
-    pipelines = []
-    for parts in groups:
-        command = replace(whole.command, parts=tuple(parts))
-        is_read = whole.intent is Intent.READ and intent_of(command) is Intent.READ
-        if cwd and parts[0].runs("cd"):
-            cwd = cwd.joinpath(*parts[0].operands)
-        is_known = not parts[0].looped and (is_read or (parts[0].runs("echo") and parts[0].prints))
-        pipelines.append(_Pipeline(command, is_read, known_output(parts, cwd) if cwd and is_known else b""))
-    lost_the_read = whole.intent is Intent.READ and not any(pipeline.is_read for pipeline in pipelines)
-    return [] if lost_the_read else pipelines
+def _is_worth_splitting(whole: PartOutput, pieces: Sequence[PartOutput]) -> bool:
+    """Tell whether there is a read or a short answer to protect. Otherwise the parts share one budget."""
+    if not pieces:
+        return False
+    if whole.intent is Intent.READ:
+        return True
+    sizes = [piece.data.count(b"\n") for piece in pieces if piece.intent is not Intent.READ]
+    return len(sizes) > 1 and min(sizes) <= _SHORT_ANSWER_LINES
 
 
-def _shared_out(data: bytes, pipelines: Sequence[_Pipeline], whole: PartOutput) -> Iterator[PartOutput]:
-    """`data` is what these pipelines printed, with nothing known between them."""
+def _split_at_landmarks(whole: PartOutput, pipelines: Sequence[Pipeline]) -> list[PartOutput]:
+    pieces: list[PartOutput] = []
+    rest = whole.data
+    unplaced: list[Pipeline] = []  # The pipelines since the last landmark.
+    still_to_come = Counter(pipeline.known_output for pipeline in pipelines)
+    for pipeline in pipelines:
+        landmark = pipeline.known_output
+        start = _find_landmark(landmark, rest, unplaced, still_to_come[landmark])
+        if start is None:
+            unplaced.append(pipeline)
+            continue
+        pieces += _split_between_landmarks(rest[:start], unplaced, whole)
+        pieces.append(PartOutput(landmark, pipeline.command, Intent.READ))
+        rest = rest[start + len(landmark) :]
+        unplaced = []
+        still_to_come[landmark] -= 1
+    return pieces + _split_between_landmarks(rest, unplaced, whole)
+
+
+def _find_landmark(landmark: bytes, data: bytes, before: Sequence[Pipeline], expected: int) -> int | None:
+    """Return where a pipeline's known text starts in `data`, or None if that is not certain.
+
+    `before` are the pipelines that print to `data` first. `expected` pipelines print this very text.
+    """
+    if not landmark:
+        return None
+    comes_first = not any(pipeline.is_tool or pipeline.is_read for pipeline in before)
+    if comes_first and data.startswith(landmark):
+        return 0
+    if not landmark.strip():  # Any program may print a blank line.
+        return None
+    # With a line end in front of both, it is found only at the start of a line.
+    data, landmark = b"\n" + data, b"\n" + landmark
+    if data.count(landmark) != expected:
+        return None
+    return data.find(landmark)
+
+
+def _split_between_landmarks(
+    data: bytes, pipelines: Sequence[Pipeline], whole: PartOutput
+) -> list[PartOutput]:
+    """Divide what these pipelines printed into that of the reads before the tools, theirs, and the rest."""
+    all_exact = [PartOutput(data, whole.command, Intent.READ)]
     tools = [at for at, pipeline in enumerate(pipelines) if pipeline.is_tool]
-    reads = [at for at, pipeline in enumerate(pipelines) if pipeline.is_read]
-    if tools and not reads:
-        yield _output_of(data, pipelines, whole)
-        return
-    start = end = 0
-    lines = data.split(b"\n")
-    if tools and not any(tools[0] < at < tools[-1] for at in reads):
-        output = _output_of(data, pipelines[tools[0] : tools[-1] + 1], whole)
-        start, end = _tool_span(output, pipelines[: tools[0]], pipelines[tools[-1] + 1 :])
-    if start >= end:
-        yield replace(whole, data=data, intent=Intent.READ)
-        return
-    yield replace(whole, data=b"".join(line + b"\n" for line in lines[:start]), intent=Intent.READ)
-    yield replace(output, data=b"\n".join([*lines[start:end], b""] if end < len(lines) else lines[start:]))
-    yield replace(whole, data=b"\n".join(lines[end:]), intent=Intent.READ)
+    if not tools:
+        return all_exact
+    if not any(pipeline.is_read for pipeline in pipelines):
+        return [_output_of_tools(data, pipelines, whole)]
+    start, end = tools[0], tools[-1] + 1
+    before, middle, after = pipelines[:start], pipelines[start:end], pipelines[end:]
+    if any(pipeline.is_read for pipeline in middle):
+        return all_exact
+    theirs = lines_of_tool(data, command_of(middle), before, after)
+    if not theirs:
+        return all_exact
+    lines = io.BytesIO(data).readlines()
+    return [
+        PartOutput(b"".join(lines[: theirs.start]), whole.command, Intent.READ),
+        _output_of_tools(b"".join(lines[theirs.start : theirs.stop]), middle, whole),
+        PartOutput(b"".join(lines[theirs.stop :]), whole.command, Intent.READ),
+    ]
 
 
-def _output_of(data: bytes, pipelines: Sequence[_Pipeline], whole: PartOutput) -> PartOutput:
-    command = replace(whole.command, parts=tuple(part for one in pipelines for part in one.command.parts))
+def _output_of_tools(data: bytes, pipelines: Sequence[Pipeline], whole: PartOutput) -> PartOutput:
+    command = command_of(pipelines)
     intent = intent_of(command)
-    # The whole command knows that `tail out.txt` only shows what an earlier part printed.
-    return PartOutput(data, command, whole.intent if intent is Intent.READ else intent)
+    # Only the whole command knows that `tail out.txt` shows what an earlier part printed.
+    if intent is Intent.READ:
+        intent = whole.intent
+    return PartOutput(data, command, intent)
 
 
-def _tool_span(tools: PartOutput, before: Sequence[_Pipeline], after: Sequence[_Pipeline]) -> tuple[int, int]:
-    """The lines that the reads before and after the tools cannot have printed, or else an empty span."""
-    count = tools.data.removesuffix(b"\n").count(b"\n") + 1
-    head, tail = _most_lines(before), _most_lines(after)
-    if head is not None and tail is not None:
-        return head, count - tail
-    files = [file for read in (*before, *after) for file in files_read(read.command)]
-    if count > MAX_PARSED_LINES or not files or any(map(may_quote_tools, files)):
-        return 0, 0
-    for start, end in _recognised_spans(tools):
-        fits_start = start > 0 if head is None else start <= head + _MOST_UNCLAIMED_LINES
-        fits_end = end < count if tail is None else end >= count - tail - _MOST_UNCLAIMED_LINES
-        if fits_start and fits_end and (head is not None or tail is not None):
-            return start if head is None else head, end if tail is None else count - tail
-    return 0, 0
-
-
-def _most_lines(pipelines: Sequence[_Pipeline]) -> int | None:
-    """For reads, and the echoes and silent steps among them."""
-    printing = [one for one in pipelines if one.is_read or one.command.runs_any("echo", "printf")]
-    limits = [most_lines(one.command.parts) for one in printing]
-    return None if None in limits else sum(filter(None, limits))
-
-
-def _recognised_spans(tools: PartOutput) -> list[tuple[int, int]]:
-    """The stretches in which the filters of test and build tools know nearly every line."""
-    lines, numbers = normalise(text := readable(tools.data))
-    output = Output(lines, tools.command, 0)
-    claimed = {
-        numbers[at] - 1
-        for recogniser in _TOOL_RECOGNISERS
-        if not recogniser.cues or any(cue in text for cue in recogniser.cues)
-        for claim in recogniser.recognise(output)
-        for at in claim.indices
-        if lines[at].strip()
-    }
-    spans: list[tuple[int, int]] = []
-    for at in sorted(claimed):
-        goes_on = spans and at - spans[-1][1] <= _MOST_UNCLAIMED_LINES
-        spans.append((spans.pop()[0] if goes_on else at, at + 1))
-    return spans
+def _unless_long_window(piece: PartOutput, whole: Command) -> PartOutput:
+    """Return the piece, no longer as a read if it is a window of a log that has proved too long for one."""
+    if piece.intent is not Intent.READ or not picks_window(piece.command):
+        return piece
+    if piece.data.count(b"\n") <= MOST_WINDOW_LINES:
+        return piece
+    intent = intent_without_windows(piece.command)
+    if intent is Intent.READ:
+        intent = intent_without_windows(whole)
+    return replace(piece, intent=intent)
