@@ -1,7 +1,6 @@
 """The lists of files and refs that commit, merge, pull and fetch print without being asked."""
 
-from collections.abc import Iterator
-from itertools import takewhile
+from collections.abc import Iterator, Sequence
 
 from eco.filters.listings.search import is_searched
 from eco.recogniser import Claim, Output
@@ -10,20 +9,32 @@ from eco.selection.excerpt import selected
 _LISTED = (" create mode ", " delete mode ", "Auto-merging ", " * [new ")
 _MERGED = ("Fast-forward", "Merge made by ")
 CUES = (*_LISTED, *_MERGED)
+_MOST_CHARACTERS = 300  # For each list. A judgement.
 
 
 def recognise_changes(output: Output) -> Iterator[Claim]:
-    """A long list keeps its ends and its odd lines."""
-    lines = output.lines
-    lists = [[at for at, line in enumerate(lines) if line.startswith(start)] for start in _LISTED]
-    for start, line in enumerate(lines, 1):
-        if line.startswith(_MERGED):  # A table of files follows.
-            lists.append(list(takewhile(lambda at: _is_table_row(lines[at]), range(start, len(lines)))))
-    for indices in [] if is_searched(output) else lists:
-        shown = selected([lines[at] for at in indices], output.budget.limit(300, floor=100))
+    """Claim each list that is too long, keeping its ends and its odd lines."""
+    if is_searched(output):
+        return
+    room = output.budget.limit(_MOST_CHARACTERS, floor=100)
+    for indices in _lists(output.lines):
+        shown = selected([output.lines[at] for at in indices], room)
         if shown.omitted:
             yield Claim(indices, shown)
 
 
+def _lists(lines: Sequence[str]) -> Iterator[list[int]]:
+    """Yield the positions of the lines of each kind, and those of each merge's table of files."""
+    for opening in _LISTED:
+        yield [at for at, line in enumerate(lines) if line.startswith(opening)]
+    for at, line in enumerate(lines):
+        if line.startswith(_MERGED):
+            end = at + 1
+            while end < len(lines) and _is_table_row(lines[end]):
+                end += 1
+            yield list(range(at + 1, end))
+
+
 def _is_table_row(line: str) -> bool:
+    """Tell whether the line is like ` src/a.py | 12 ++--`."""
     return line.startswith(" ") and " | " in line and not line.startswith(_LISTED)

@@ -13,141 +13,196 @@ from eco.recogniser import Claim, Output
 from eco.shapes.listing import ListedFile, Listing, most_results
 from eco.text.pattern import Match, Pattern
 
-_FEWEST = 4
-_FEWEST_LONG = 8
+# Fewer entries gain nothing by being grouped. Both are judgements.
+_FEWEST_ENTRIES = 4
+_FEWEST_LONG_ENTRIES = 8
+
 # The options that sort by something other than name.
 _ORDERING = {"ls": ("-t", "-S", "--sort"), "sort": ("-n", "-k", "-h"), "rg": ("--sort", "--sortr")}
 _LAYOUT = ListedFile("", "")
+"""Stands for a line that belongs to a listing and names nothing: a blank line, or `total 48`."""
+
 _PATH = Pattern(r"[^\s:]{1,1000}+(?::\d*)?")  # With `:3` from `grep -c`
-# `docs/my notes.txt` or `my notes.txt`, but not `3 files`
-_SPACED_PATH = Pattern(r"(?:[^\s:/]*+/|(?!\d+ )[\w.](?!.*/.))[^\s:]*+(?: [^\s:]++){1,30}")
+_SPACED_PATH = Pattern(
+    r"""(?x)
+    (?: [^\s:/]*+ /                           # docs/my notes.txt
+      | (?!\d+[ ]) [\w.] (?!.*/.)             # my notes.txt, but not `3 files`
+    )
+    [^\s:]*+ (?: [ ] [^\s:]++ ){1,30}
+    """
+)
 _TOTAL = Pattern(r"total [\d.,]+[KMGT]?")
-_DATE = (
-    r"(?:\w{3} ++\d\d?|[ \d]?\d \w{3}) ++[\d:]{4,5}"  # Jan  2 05:08, or  2 Jan  2026
-    r"|\d{4}-\d\d-\d\d \d\d:\d\d(?::[\d.]++ [-+]\d{4})?"  # 2027-01-02 05:08
-)
-# -rw-r--r-- 1 dev dev 4.2K Jan  2 05:08 engine.py
 _LONG = Pattern(
-    r"(?P<mode>[-dlps][-rwxsStT]{9}[.+@]?) ++(?P<links>\d++) (?P<owner>\S++(?: ++\S++)??) ++"
-    rf"(?P<size>[\d.,]++[BKMGT]?) (?P<date>{_DATE}) (?P<name>.+)"
+    r"""(?x)
+    (?P<mode> [-dlps] [-rwxsStT]{9} [.+@]? ) [ ]++            # -rw-r--r--
+    (?P<links> \d++ ) [ ]                                     # 1
+    (?P<owner> \S++ (?: [ ]++ \S++ )?? ) [ ]++                # dev dev
+    (?P<size> [\d.,]++ [BKMGT]? ) [ ]                         # 4.2K
+    (?P<date> \w{3} [ ]++ \d\d? [ ]++ [\d:]{4,5}              # Jan  2 05:08
+            | [ \d]?\d [ ] \w{3} [ ]++ [\d:]{4,5}             # or  2 Jan  2026
+            | \d{4}-\d\d-\d\d [ ] \d\d:\d\d                   # or 2027-01-02 05:08
+              (?: :[\d.]++ [ ] [-+]\d{4} )?
+    ) [ ]
+    (?P<name> .+ )                                            # engine.py
+    """
 )
+
+_Run = dict[int, ListedFile]
+"""Neighbouring lines by index. An entry with a folder and no name is a heading of `ls -R`."""
 
 
 def recognise(output: Output) -> Iterator[Claim]:
+    """Claim each stretch of lines that name files."""
     searches = searches_in(output.command)
     if not any(search.lists for search in searches):
         return
-    ordered = _is_ordered(output.command)
-    reader = _Reader(output, searches)
+    reader = _EntryReader(output, searches)
     found = list(runs(output.lines, reader.entries()))
-    if reader.alone and len(searches) == 1 and sum(map(len, found)) > most_results(output.budget):
-        found = [_joined(found)]
+    most = most_results(output.budget)
+    # A few odd lines must not split one long listing into many that each pass the limit.
+    if reader.is_alone and len(searches) == 1 and sum(map(len, found)) > most:
+        found = [_join(found)]
+    is_ordered = _is_ordered(output.command)
     for run in found:
-        filled = {entry.folder for entry in run.values() if entry.name} | {""}
-        entries = [entry for entry in run.values() if entry.name or entry.folder not in filled]
-        if any(entry.attributes for entry in entries):
-            entries = _dated(entries) if len(entries) >= _FEWEST_LONG else []
-        elif _has_headings(run):
-            # Under a cap, a folder's own line may never be reached.
-            fewer = without_opened_folders(entries)
-            entries = fewer if len(fewer) <= most_results(output.budget) else entries
-        elif len(entries) > most_results(output.budget):  # Of many counts, the zeros say least.
-            entries.sort(key=lambda entry: entry.name.endswith(":0"))
-        if len(entries) >= _FEWEST:
-            yield Claim(list(run), Listing(entries, ordered, flat=not _has_headings(run)))
+        entries = _entries_to_show(run, most)
+        if len(entries) >= _FEWEST_ENTRIES:
+            yield Claim(list(run), Listing(entries, is_ordered, flat=not _has_headings(run)))
 
 
 def without_opened_folders(entries: list[ListedFile]) -> list[ListedFile]:
-    """A folder that has a line of its own need not be named in its parent's."""
+    """Drop each entry for a folder whose own entries are listed too, since their line names it."""
     opened = {entry.folder for entry in entries}
     return [entry for entry in entries if f"{entry.folder}{entry.name.rstrip('/')}/" not in opened]
 
 
-def _joined(pieces: list[dict[int, ListedFile]]) -> dict[int, ListedFile]:
-    """A few odd lines must not split a long listing into many that each pass the limit."""
-    whole = {at: entry for piece in pieces for at, entry in piece.items()}
-    if _has_headings(whole):
-        return {at: entry for at, entry in whole.items() if entry.folder or not entry.name}
-    return whole
+def _entries_to_show(run: _Run, most: int) -> list[ListedFile]:
+    """Return the run's files and empty folders. A listing shows up to `most` of them whole."""
+    filled_folders = {entry.folder for entry in run.values() if entry.name}
+    entries = []
+    for entry in run.values():
+        is_empty_folder = entry.folder and entry.folder not in filled_folders
+        if entry.name or is_empty_folder:
+            entries.append(entry)
+    if any(entry.attributes for entry in entries):  # ls -l
+        return _with_dates_placed(entries) if len(entries) >= _FEWEST_LONG_ENTRIES else []
+    if _has_headings(run):  # ls -R
+        fewer = without_opened_folders(entries)
+        # In a listing that is cut, a folder's own line may be left out, so its parent's has to name it.
+        return fewer if len(fewer) <= most else entries
+    if len(entries) > most:  # Of the counts from `grep -c`, the zeros say least.
+        entries.sort(key=lambda entry: entry.name.endswith(":0"))
+    return entries
 
 
-def _has_headings(run: dict[int, ListedFile]) -> bool:
+def _join(pieces: list[_Run]) -> _Run:
+    """Return the runs as one. Under headings, a name whose heading is unknown is left out of it."""
+    whole: _Run = {}
+    for piece in pieces:
+        whole |= piece
+    if not _has_headings(whole):
+        return whole
+    return {at: entry for at, entry in whole.items() if entry.folder or not entry.name}
+
+
+def _has_headings(run: _Run) -> bool:
     return any(entry.folder and not entry.name for entry in run.values())
 
 
-class _Reader:
+class _EntryReader:
+    """Reads lines as entries, and keeps track of the folder that the last heading of `ls -R` named."""
+
     def __init__(self, output: Output, searches: Sequence[Search]) -> None:
-        self.lines = output.lines
-        self.alone = output.intent is Intent.SEARCH and all(search.lists for search in searches)
-        self.roots = tuple(root for search in searches if search.lists for root in search.roots)
-        self.ls = any(search.tool == "ls" for search in searches)
-        self.echoed = {" ".join(part.operands) for part in output.command.parts if part.runs("echo")}
+        self.is_alone = output.intent is Intent.SEARCH and all(search.lists for search in searches)
+        """No other program printed lines, so whatever could be a name is one."""
+        self._lines = output.lines
+        self._roots = tuple(root for search in searches if search.lists for root in search.roots)
+        self._runs_ls = any(search.tool == "ls" for search in searches)
+        self._echoed = {" ".join(part.operands) for part in output.command.parts if part.runs("echo")}
 
     def entries(self) -> Iterator[ListedFile | None]:
-        """One for each line: with no name for a heading or layout, None outside a listing."""
+        """Yield an entry for each line, or None for one that is no part of a listing."""
         folder = ""
-        for at, line in enumerate(self.lines):
-            if not line:  # Names that follow a gap with no heading belong to some other folder.
-                entry = _LAYOUT if folder and (not self._line(at + 1) or self._is_heading(at + 1)) else None
-            elif line[-1] == ":" and self._is_heading(at):
+        for at, line in enumerate(self._lines):
+            if not line:
+                entry = self._blank_line(at, folder)
+            elif line.endswith(":") and self._is_heading(at):
                 folder = line[:-1].rstrip("/") + "/"
-                after = self._line(at + 1)
-                entry = ListedFile(folder, "") if not after or self._entry(folder, after) else None
+                entry = self._heading(at, folder)
+            elif line in self._echoed:
+                entry = None
             else:
-                entry = None if line in self.echoed else self._entry(folder, line)
+                entry = self._file(line, folder)
             if entry is None and not is_complaint(line):
                 folder = ""
             yield entry
 
-    def _entry(self, folder: str, line: str) -> ListedFile | None:
+    def _blank_line(self, at: int, folder: str) -> ListedFile | None:
+        """End the listing if names follow with no heading, since those belong to some other folder."""
+        if folder and (not self._line(at + 1) or self._is_heading(at + 1)):
+            return _LAYOUT
+        return None
+
+    def _heading(self, at: int, folder: str) -> ListedFile | None:
+        below = self._line(at + 1)
+        if not below or self._file(below, folder):
+            return ListedFile(folder, "")
+        return None
+
+    def _file(self, line: str, folder: str) -> ListedFile | None:
         if " " in line:
             if found := _LONG.match(line):
                 return _long_entry(folder, found)
             if _TOTAL.fullmatch(line):
                 return _LAYOUT if folder else None
-        if _PATH.fullmatch(line) or (self.alone and _SPACED_PATH.fullmatch(line)):
-            start = line.rfind("/", 0, -1) + 1
-            if self.alone or folder or (start and line.startswith(self.roots)):
-                return ListedFile(line[:start] or folder, line[start:])
+        if not _PATH.fullmatch(line) and not (self.is_alone and _SPACED_PATH.fullmatch(line)):
+            return None
+        name_start = line.rfind("/", 0, -1) + 1
+        is_under_a_root = name_start > 0 and line.startswith(self._roots)
+        if self.is_alone or folder or is_under_a_root:
+            return ListedFile(line[:name_start] or folder, line[name_start:])
         return None
 
     def _is_heading(self, at: int) -> bool:
-        """`ls -R | grep :` prints headings alone, which are then just names."""
+        """Tell whether the line is the `src/api:` that ls puts above a folder's entries."""
         line = self._line(at)
-        if not self.ls or self._line(at - 1).endswith(":") or self._line(at + 1).endswith(":"):
+        if not self._runs_ls or not line.endswith(":"):
             return False
-        ours = line.startswith(self.roots) and line not in self.echoed and (self.alone or " " not in line)
-        return ours and line.endswith(":")
+        # `ls -R | grep :` prints headings alone, which are then just names.
+        if self._line(at - 1).endswith(":") or self._line(at + 1).endswith(":"):
+            return False
+        if line in self._echoed or not line.startswith(self._roots):
+            return False
+        return self.is_alone or " " not in line
 
     def _line(self, at: int) -> str:
-        return self.lines[at] if 0 <= at < len(self.lines) else ""
+        return self._lines[at] if 0 <= at < len(self._lines) else ""
 
 
 def _long_entry(folder: str, found: Match) -> ListedFile:
-    """A folder's size and link count say nothing, nor does a file's single link."""
-    is_folder = found["mode"][0] == "d"
+    """Return the entry for a line of `ls -l`. Its date follows its attributes after a tab, for now."""
+    # A folder's size and link count say nothing, nor does a file's single link.
+    is_folder = found["mode"].startswith("d")
+    size = "" if is_folder else found["size"]
     links = "" if is_folder or found["links"] == "1" else found["links"]
     attributes = " ".join(f"{found['mode']} {links} {found['owner']}".split())
     date = " ".join(found["date"].split())
-    return ListedFile(folder, found["name"], "" if is_folder else found["size"], f"{attributes}\t{date}")
+    return ListedFile(folder, found["name"], size, f"{attributes}\t{date}")
 
 
-def _dated(entries: list[ListedFile]) -> list[ListedFile]:
-    """The date goes with the attributes if many entries share it, or else after each name."""
-    shared = len({(entry.folder, entry.attributes) for entry in entries}) * 2 <= len(entries)
-    dated = []
+def _with_dates_placed(entries: list[ListedFile]) -> list[ListedFile]:
+    """Leave the dates with the attributes if most entries share one, or else put each after its name."""
+    groups = {(entry.folder, entry.attributes) for entry in entries}
+    are_shared = len(groups) * 2 <= len(entries)
+    placed = []
     for entry in entries:
         attributes, _, date = entry.attributes.partition("\t")
-        if shared:
-            dated.append(replace(entry, attributes=f"{attributes} {date}".rstrip()))
+        if are_shared:
+            placed.append(replace(entry, attributes=f"{attributes} {date}".rstrip()))
         else:
-            dated.append(replace(entry, attributes=attributes, detail=f"{entry.detail} {date}".strip()))
-    return dated
+            placed.append(replace(entry, attributes=attributes, detail=f"{entry.detail} {date}".strip()))
+    return placed
 
 
 def _is_ordered(command: Command) -> bool:
-    return any(
-        arguments_of(part).has(*_ORDERING[part.program])
-        for part in command.parts
-        if part.program in _ORDERING
-    )
+    """Tell whether the command sorts by time, size or the like, so that the order must be kept."""
+    return any(arguments_of(part).has(*_ORDERING.get(part.program, ())) for part in command.parts)

@@ -14,23 +14,29 @@ _BRANCH = Pattern(r"((?:[│| ][ \xa0]{3}){0,100}+)(?:[├└]──|[|`]--) (.+
 
 
 def recognise(output: Output) -> Iterator[Claim]:
+    """Claim each drawing together with the line above it, which names its root."""
     if not any(search.tool == "tree" for search in searches_in(output.command)):
         return
-    claimed = -1
-    for run in runs(output.lines, map(_BRANCH.fullmatch, output.lines)):
-        top = next(iter(run)) - 1
-        if top > claimed and (entries := _entries(output.lines[top], list(run.values()))):
-            yield Claim([top, *run], Listing(without_opened_folders(entries)))
-        claimed = max(run)
+    last_branch = -1
+    for branches in runs(output.lines, map(_BRANCH.fullmatch, output.lines)):
+        root = min(branches) - 1
+        if root > last_branch and (entries := _entries(output.lines[root], list(branches.values()))):
+            yield Claim([root, *branches], Listing(without_opened_folders(entries)))
+        last_branch = max(branches)
 
 
 def _entries(root: str, branches: list[Match]) -> list[ListedFile]:
-    """Empty if the top was cut off, or if `[details]` stand before the names."""
-    folders, entries = [root.rstrip("/") + "/"], []
+    """Return each branch with its folder. Empty if the top was cut off, or `[details]` precede the names."""
+    if not root:
+        return []
+    folder_at_depth = [root.rstrip("/") + "/"]
+    entries = []
     for branch in branches:
         depth, name = len(branch[1]) // _INDENT, branch[2]
-        if not root or depth >= len(folders) or (name.startswith("[") and "]  " in name):
+        has_details = name.startswith("[") and "]  " in name
+        if has_details or depth >= len(folder_at_depth):
             return []
-        entries.append(ListedFile(folders[depth], name))
-        folders[depth + 1 :] = [folders[depth] + name.rstrip("/") + "/"]
+        folder = folder_at_depth[depth]
+        entries.append(ListedFile(folder, name))
+        folder_at_depth[depth + 1 :] = [folder + name.rstrip("/") + "/"]
     return entries
