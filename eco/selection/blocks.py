@@ -57,6 +57,7 @@ class Layout:
         self._texts = survey.texts
         self._bodies = survey.bodies
         self._traits = survey.traits
+        self._is_mostly_routine = survey.is_mostly_routine
         self._in_diff = [line.by == "diff" for line in lines]
         self.closing_list = self._find_closing_list() if has_failed else range(0)
         """The list that a failed command ends with, and the line above it."""
@@ -72,11 +73,9 @@ class Layout:
         if self._in_diff[first]:
             return [*_last_up_to(self.diff_files, first, len(self._texts)), first]
         above = _last_up_to(self._record_names, first, _PARENT_REACH) or self._parents(first)
+        if not above and self._is_mostly_routine:
+            above = self._opening_of_paragraph(first)
         return [*_last_up_to(self._headings, first, _HEADING_REACH), *above, *self._title(first), first]
-
-    @property
-    def has_records(self) -> bool:
-        return bool(self._record_names)
 
     @cached_property
     def diff_files(self) -> list[int]:
@@ -205,11 +204,18 @@ class Layout:
         yield Block(range(start, whole.stop), whole.start)
 
     def _title(self, line: int) -> list[int]:
-        """Return the verdict that opens an error's paragraph, or the error would pass for another test's."""
+        """Return the line that says what a verdict is about, or it would pass for another test's."""
         if not self._traits[line].is_verdict:
             return []
+        above = self._traits[line - 1]
+        if line and above.severity is Severity.ERROR and not above.is_verdict:  # `load failed`, `Error: why`
+            return [line - 1]
+        return [at for at in self._opening_of_paragraph(line) if is_verdict(self._texts[at])]
+
+    def _opening_of_paragraph(self, line: int) -> list[int]:
+        """Return the first line of a short paragraph, unless that is `line` itself."""
         blank = next(filter(self._is_blank, range(line - 1, line - _PARAGRAPH_LINES, -1)), line - 1)
-        return [blank + 1] if blank + 1 < line and is_verdict(self._texts[blank + 1]) else []
+        return [blank + 1] if blank + 1 < line else []
 
     def _parents(self, line: int) -> list[int]:
         """Return the nearest lines above that are indented less, and so hold this one."""
@@ -237,8 +243,8 @@ class Layout:
         or after blank lines: the `File: a.o` of `readelf`, or the `Package: vim` of `apt show`.
         """
         by_opening = defaultdict(list)
-        for at, text in enumerate(self._texts):
-            by_opening[text.lstrip().partition(" ")[0]].append(at)
+        for at, traits in enumerate(self._traits):
+            by_opening[traits.pattern.partition(" ")[0]].append(at)
         by_opening.pop("", None)
         for names in by_opening.values():
             if len(names) >= _LEAST_RECORDS and self._are_record_names(names):

@@ -142,7 +142,9 @@ class Choice:
         """One of several errors or odd lines would be taken for the only one, so each is worth showing."""
         traits = self._survey.traits[block.lines.start]
         is_rare = traits.alike <= FEW or traits.alike * RARE_TIMES <= self._survey.commonest
-        is_odd = is_rare and (self._survey.is_uniform or self._layout.has_records) and not traits.is_routine
+        is_odd = (
+            is_rare and (self._survey.is_uniform or self._survey.is_mostly_routine) and not traits.is_routine
+        )
         if not is_odd and traits.severity is not Severity.ERROR:
             return False
         # The same line is news in another record, or under another heading.

@@ -25,6 +25,7 @@ from eco.shapes.names import is_list_of_names
 from eco.similarity.alike import sampled
 from eco.text import MAX_SHOWN_CHARACTERS, counted
 from eco.text.pattern import Pattern
+from eco.text.severity import Severity
 
 # The sizes in lines are those that the manual gives. The sizes in tokens are judgements: a summary's keeps
 # failed CI commands near half the cost of `tail -100`.
@@ -157,9 +158,7 @@ class _LongOutput:
         """Return the lines that say why the command failed, and how it ended."""
         layout = Layout(self._lines, found, has_failed=True)
         choice = Choice(found, layout)
-        reports = self._reports
-        if self._tokens_of(reports) > _MOST_REPORT_TOKENS:  # The failed tests matter more than the warnings.
-            reports = [at for at in reports if self._lines[at].by == "test_runner"] or reports
+        reports = self._telling_reports(found)
         tokens = self._summary_tokens(reports)
         last = len(self._lines) - 1
         tail = [
@@ -197,6 +196,17 @@ class _LongOutput:
             choice.take_lines(self._filtered, inf)
         choice.fill(tokens, most_lines=inf, end_weight=0 if found.is_uniform else 0.5)
         return choice.chosen
+
+    def _telling_reports(self, found: Survey) -> list[int]:
+        """Return what the filters wrote of the failure. A compiler's warnings beside it are not that."""
+        diagnostics = {at for at in self._reports if self._lines[at].by == "diagnostics"}
+        others = [at for at in self._reports if at not in diagnostics]
+        only_warn = not any(found.traits[at].severity is Severity.ERROR for at in diagnostics)
+        if only_warn and any(traits.is_verdict for traits in found.traits):
+            return others
+        if self._tokens_of(self._reports) > _MOST_REPORT_TOKENS:
+            return [at for at in others if self._lines[at].by == "test_runner"] or self._reports
+        return self._reports
 
     def _cannot_be_whole(self) -> bool:
         if self._output.has_gaps or sum(map(len, self._texts)) + len(self._texts) > MAX_SHOWN_CHARACTERS:

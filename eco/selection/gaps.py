@@ -7,7 +7,7 @@ from eco.lines import Line, Omitted, Rewritten, sources_of, texts_of
 from eco.marks import lone_gap, written
 from eco.selection.choice import as_shown
 
-_NOT_WORTH_A_MARK = 60  # Characters. A mark takes about 6 tokens and a reader's attention. A judgement.
+_NOT_WORTH_A_MARK = 80  # Characters. A mark takes about 6 tokens and a reader's attention. A judgement.
 _NOT_WORTH_HIDING_AN_ERROR = 160  # Its mark is longer, and sends the reader to the saved output.
 
 

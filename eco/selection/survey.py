@@ -1,6 +1,7 @@
 """What can be told of each line of a long text: its pattern, how rare that is, and any trouble."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
 from msgspec import Struct
@@ -52,7 +53,7 @@ class Traits(Struct, frozen=True):
 _GAP = Traits("", _ROUTINE_LINES, is_routine=True)
 
 
-class Survey(Struct, frozen=True):
+class Survey(Struct, frozen=True, dict=True):
     texts: Sequence[str]
     bodies: Sequence[str]
     """The same lines without their tags."""
@@ -62,6 +63,10 @@ class Survey(Struct, frozen=True):
     """How many lines have the commonest pattern."""
     is_uniform: bool
     """Nearly all the lines have one of three patterns."""
+
+    @cached_property
+    def is_mostly_routine(self) -> bool:
+        return sum(traits.is_routine for traits in self.traits) >= _UNIFORM_SHARE * len(self.traits)
 
     @property
     def errors(self) -> list[int]:

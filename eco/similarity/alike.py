@@ -96,6 +96,9 @@ def patterns_of(lines: Sequence[str]) -> list[str]:
             template = [word if uses[word] * 2 > len(family) else "\0" for word in words[pattern]]
             if template.count("\0") * 3 <= len(template):  # Most of a template is fixed.
                 templates[pattern] = " ".join(template)
+    for pattern, its_words in words.items():
+        if 0 < len(its_words) <= 2:  # Too short to be mostly fixed: `Volume: data` or `[database]`.
+            templates[pattern] = " ".join([*its_words[:-1], _WORD.sub("\0", its_words[-1])])
     sharing = Counter(templates.values())
     common = {pattern: template for pattern, template in templates.items() if sharing[template] > FEW}
     return [common.get(pattern, pattern) for pattern in patterns]

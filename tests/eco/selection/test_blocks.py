@@ -66,3 +66,18 @@ def test_one_failed_check_among_many_that_passed_stays_and_they_do_not():
 def test_no_gap_is_smaller_than_its_mark():
     content = shown([*NOISE, "error: no disk", "ok", "ok", "error: no network", *NOISE])
     assert "error: no disk\nok\nok\nerror: no network" in content
+
+
+def test_an_odd_setting_keeps_the_title_of_its_paragraph():
+    def section(n):
+        return [
+            f"[{name(n)}]",
+            "enabled = true",
+            f"mode = {'debug' if n == 66 else 'strict'}",
+            *["tag = x"] * (n % 3),
+            "",
+        ]
+
+    content = shown([line for n in range(120) for line in section(n)], exit_code=0)
+    assert re.findall(r"\[([a-z]+)\]", content.partition("mode = debug")[0])[-1] == name(66)
+    assert "mode = debug" in content
