@@ -59,11 +59,11 @@ class SandboxPlan(Struct, frozen=True, dict=True):
     network: bool = False
 
     @cached_property
-    def layout(self) -> "Layout":
-        return Layout(self)
+    def layout(self) -> "MountLayout":
+        return MountLayout(self)
 
 
-class Layout:
+class MountLayout:
     """A plan worked out into veils and binds, of which the deepest one above a path decides."""
 
     def __init__(self, plan: SandboxPlan) -> None:
