@@ -1,4 +1,11 @@
-"""A log as one record of each message, and the folding of lines that repeat exactly."""
+"""A log as one real record of each message.
+
+    10:00:06 ERROR card declined for 711 [first of 3 alike until 10:01:41; others have 712, 714]
+    10:01:43 INFO charged invoice 930 [last of 207 alike]
+
+Of an error or a warning the first record is shown, since that is where the trouble began. Of anything else
+the last is, since that is the state in which things ended.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -13,13 +20,16 @@ from eco.similarity.thinning import both_ends_of
 from eco.text import counted
 from eco.text.severity import Severity
 
+# All of these are judgements, checked against the recorded outputs.
 _MOST_ERRORS = 100
-_COMMONEST = 10
-_CONTINUATION_LINES = 60
+_MOST_WARNINGS = 40
+_MOST_ROUTINE = 80
+_COMMONEST = 10  # So many of the commonest routine messages go before the rare ones.
 _ERRORS_WITH_CONTEXT = 2
-_LISTED_CHARACTERS = 900
-_FEW_VALUES = 2
+_CONTINUATION_LINES = 60
 _LINE_CHARACTERS = 2000
+_LISTED_CHARACTERS = 900
+_EXAMPLES = 2  # Of subjects that are too many to list.
 _NO_BRACKETS = str.maketrans("", "", "[]")
 
 
@@ -33,29 +43,36 @@ class Message(Struct, frozen=True):
     extremes: Sequence[tuple[int, str, str]] = ()
     """The record, "lowest" or "highest", and the value."""
     until: str = ""
+    """The time of its last record."""
 
     def notes(self) -> Iterator[tuple[int, Note | None]]:
-        """The records to show, each with a note: where trouble began, and the state that routine ended in."""
+        """Yield the records to show, each with what is said beside it."""
         count = len(self.positions)
         if count <= 2:
             yield from ((at, None) for at in self.positions)
             return
-        if self.severity:
-            shown, words = 0, f"first of {count} alike" + (f" until {self.until}" if self.until else "")
-        else:
-            shown, words = -1, f"last of {count} alike"
-        others = [subject for subject in dict.fromkeys(self.subjects) if subject != self.subjects[shown]]
-        listed = ", ".join(others)
-        if others and (len(listed) > _LISTED_CHARACTERS or len(self.subjects) < count):
-            first_few = [other for other in others[:_FEW_VALUES] if len(other) <= _LISTED_CHARACTERS / 2]
-            listed = ", ".join([*first_few, "…"])
-        yield self.positions[shown], Note(f"{words}; others have " if listed else words, listed, count)
+        shown = 0 if self.severity else -1
+        words = f"{'first' if self.severity else 'last'} of {count} alike"
+        if self.severity and self.until:
+            words += f" until {self.until}"
+        if others := self._subjects_other_than(shown):
+            words += "; others have "
+        yield self.positions[shown], Note(words, others, count)
         for at, name, value in self.extremes:
             yield at, Note(f"{name} ", value)
 
+    def _subjects_other_than(self, shown: int) -> str:
+        others = [subject for subject in dict.fromkeys(self.subjects) if subject != self.subjects[shown]]
+        listed = ", ".join(others)
+        is_complete = len(self.subjects) == len(self.positions) and len(listed) <= _LISTED_CHARACTERS
+        if is_complete or not others:
+            return listed
+        examples = [other for other in others[:_EXAMPLES] if len(other) <= _LISTED_CHARACTERS / _EXAMPLES]
+        return ", ".join([*examples, "…"])
+
 
 class Log(Struct, frozen=True):
-    """Every line that it shows is one of `lines`, in their order."""
+    """Every record that it shows is in `lines`, and they keep their order."""
 
     lines: Sequence[str]
     span: range
@@ -68,50 +85,64 @@ class Log(Struct, frozen=True):
     """Shortens the lines of one record."""
 
     def render(self, budget: Budget) -> Rendering:
-        errors, warnings, routine = (
-            [m for m in self.messages if m.severity is s] for s in reversed(Severity)
-        )
-        # What came just before an error that happened once often names its subject.
-        before = [error.positions[0] - 1 for error in errors if len(error.positions) == 1]
-        context = [
-            at for at in before[:_ERRORS_WITH_CONTEXT] if any(at in each.positions for each in routine)
-        ]
-        notes: dict[int, list[Note]] = {at: [] for at in (*self.landmarks, *context, self.span[-1])}
-        quoted: dict[int, list[int]] = {}
-        marks = []
-        for noun, ranked, limit in (
-            ("error", _rarest_first(errors), _MOST_ERRORS),
-            ("warning", _rarest_first(warnings), budget.limit(40, floor=12)),
-            ("record", _commonest_then_rarest(routine), budget.limit(80, floor=24)),
-        ):
-            for message in ranked[:limit]:
-                for at, note in message.notes():
-                    notes.setdefault(at, []).extend(filter(None, [note]))
-                    if note and note.count:
-                        quoted.setdefault(at, []).extend(message.positions[: len(message.subjects)])
-            if hidden := sum(len(message.positions) for message in ranked[limit:]):
-                marks.append(Gap(hidden, f"more {noun}"))
-        lines: list[Text] = []
+        messages, gaps = self._within(budget)
+        notes: dict[int, list[Note]] = {at: [] for at in (*self.landmarks, *self._context(), self.span[-1])}
+        quoted: dict[int, Sequence[int]] = {}  # For a record with a note, those whose subjects it lists.
+        for message in messages:
+            for at, note in message.notes():
+                notes.setdefault(at, []).extend(filter(None, [note]))
+                if note and note.count:
+                    quoted[at] = message.positions[: len(message.subjects)]
+        rows: list[Text] = []
         origins: list[Sequence[int]] = []
         for at in sorted(notes):
-            rows = self._record(at, notes[at], budget)
-            others = [line for other in quoted.get(at, ()) if other != at for line in self._span_of(other)]
-            lines += rows
-            origins += [[*self._span_of(at), *others]] * len(rows)
-        lines[-1:-1] = marks
-        origins[-1:-1] = [()] * len(marks)
-        return Rendering(lines, [f"most of {counted(len(self.span), 'log line')}"], origins)
+            record = self._record(at, notes[at], budget)
+            made_from = [line for each in (at, *quoted.get(at, ())) for line in self._span_of(each)]
+            rows += record
+            origins += [made_from] * len(record)
+        # The log's last line stays the last.
+        rows[-1:-1] = gaps
+        origins[-1:-1] = [()] * len(gaps)
+        return Rendering(rows, [f"most of {counted(len(self.span), 'log line')}"], origins)
+
+    def _within(self, budget: Budget) -> tuple[list[Message], list[Gap]]:
+        """Return the messages that there is room for, and marks for the rest."""
+        routine = _rarest_first(self._with_severity(Severity.ROUTINE))
+        ranked = {
+            "error": _rarest_first(self._with_severity(Severity.ERROR)),
+            "warning": _rarest_first(self._with_severity(Severity.WARNING)),
+            "record": routine[-_COMMONEST:] + routine[:-_COMMONEST],
+        }
+        limits = (_MOST_ERRORS, budget.limit(_MOST_WARNINGS, floor=12), budget.limit(_MOST_ROUTINE, floor=24))
+        shown, gaps = [], []
+        for (noun, messages), limit in zip(ranked.items(), limits, strict=True):
+            shown += messages[:limit]
+            if hidden := sum(len(message.positions) for message in messages[limit:]):
+                gaps.append(Gap(hidden, f"more {noun}"))
+        return shown, gaps
+
+    def _with_severity(self, severity: Severity) -> list[Message]:
+        return [message for message in self.messages if message.severity is severity]
+
+    def _context(self) -> list[int]:
+        """Return the routine records just above errors that happened once. They often name the subject."""
+        lone_errors = [error for error in self._with_severity(Severity.ERROR) if len(error.positions) == 1]
+        above = [error.positions[0] - 1 for error in lone_errors[:_ERRORS_WITH_CONTEXT]]
+        routine = self._with_severity(Severity.ROUTINE)
+        return [at for at in above if any(at in message.positions for message in routine)]
 
     def _span_of(self, record: int) -> range:
         return range(record, self.ends.get(record, record + 1))
 
     def _record(self, at: int, notes: Sequence[Note], budget: Budget) -> list[Text]:
-        first, *others = self.lines[at : self.ends.get(at, at + 1)]
-        folded = self.fold(others, budget).lines if others else ()
-        rest = [clipped(line, _LINE_CHARACTERS) for line in folded]
-        rest = both_ends_of(rest, _CONTINUATION_LINES, "line")
+        first, *others = (self.lines[line] for line in self._span_of(at))
         opening = clipped(first, _LINE_CHARACTERS)
-        return [(opening, " ", _as_one(notes)) if notes else opening, *rest]
+        if notes:
+            opening = (opening, " ", _as_one(notes))
+        if not others:
+            return [opening]
+        rest = [clipped(line, _LINE_CHARACTERS) for line in self.fold(others, budget).lines]
+        return [opening, *both_ends_of(rest, _CONTINUATION_LINES, "line")]
 
 
 def _as_one(notes: Sequence[Note]) -> Note:
@@ -122,12 +153,7 @@ def _as_one(notes: Sequence[Note]) -> Note:
 
 
 def _rarest_first(messages: Sequence[Message]) -> list[Message]:
-    """Among those as rare, from both ends of the log inwards."""
-    ordered = sorted(messages, key=lambda message: message.positions[0])
-    inwards = sorted(range(len(ordered)), key=lambda at: min(at, len(ordered) - 1 - at))
-    return sorted((ordered[at] for at in inwards), key=lambda message: len(message.positions))
-
-
-def _commonest_then_rarest(messages: Sequence[Message]) -> list[Message]:
-    ranked = _rarest_first(messages)
-    return ranked[-_COMMONEST:] + ranked[:-_COMMONEST]
+    """Sort by the number of records, and among those with as many, from both ends of the log inwards."""
+    in_order = sorted(messages, key=lambda message: message.positions[0])
+    inwards = sorted(range(len(in_order)), key=lambda at: min(at, len(in_order) - 1 - at))
+    return sorted((in_order[at] for at in inwards), key=lambda message: len(message.positions))

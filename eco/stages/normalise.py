@@ -7,7 +7,7 @@ from eco.budget import Budget
 from eco.command.intent import Intent, quotes_escapes
 from eco.command.known_output import numbers_lines
 from eco.command.reads import files_read
-from eco.filters.logs.records import is_mostly_records
+from eco.filters.logs.openings import is_mostly_records
 from eco.lines import KeptLines
 from eco.recogniser import MAX_PARSED_CHARACTERS, Output, Recogniser
 from eco.stages.draft import Draft
