@@ -73,9 +73,10 @@ def _beats(candidate: Candidate | None, rival: str, call: RawOutput, level: Leve
 def _may_refer(call: RawOutput, command: Command | None, memory: Memory) -> bool:
     if call.extent is Extent.CUT_OFF:
         return False
+    if memory.owned:
+        return True
     # Another program may have dropped an earlier read unseen, and an edit needs the exact text.
-    is_read = not command or intent_of(command) in (Intent.READ, Intent.LOG_FOLDER)
-    return memory.owned or not is_read
+    return command is not None and intent_of(command) not in (Intent.READ, Intent.LOG_FOLDER)
 
 
 def _shortened(

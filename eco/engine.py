@@ -20,9 +20,12 @@ from eco.text import MAX_SHOWN_CHARACTERS, SMALL_CHARACTERS
 
 if TYPE_CHECKING:
     from eco.claims.apply import Step
+    from eco.stages.draft import Candidate
 
 
 class Compressed(Struct, frozen=True):
+    """A result that eco changed."""
+
     content: str
     filter: str
     level: Level
@@ -32,19 +35,21 @@ class Compressed(Struct, frozen=True):
 
 
 def final_receipt(call: RawOutput, compressed: Compressed | None) -> Receipt:
-    """What to remember of the call, whether or not eco changed its result."""
+    """Return what to remember of the call, whether or not eco changed its result."""
     receipt = compressed.receipt if compressed else call.receipt
     return replace(receipt, saved=call.slot.number if call.slot.saved else None)
 
 
 class Engine:
+    """eco for one session: the process's switch and savings, and the session's saved outputs."""
+
     def __init__(self, state: EcoState, store: OutputStore, on_fault: Callable[[Exception], None]) -> None:
         self.state = state
         self.store = store
         self._on_fault = on_fault
 
     def compress(self, call: RawOutput, memory: Memory | None) -> Compressed | None:
-        """None means that the baseline is to be sent. Without a memory, it never refers back."""
+        """Return the text to send, or None if that is the baseline. Without a memory, it never refers back."""
         try:
             return self._compress(call, memory)
         except Exception as error:
@@ -52,11 +57,11 @@ class Engine:
             return None
 
     def note_level(self, memory: Memory) -> None:
-        """Status reports the level of the conversation that changed last."""
+        """Have the status report this conversation's level, as the one that changed last."""
         self.state.level = memory.level(self.state.settings)
 
     def entry_for(self, receipt: Receipt, cwd: Path, tokens: int) -> LedgerEntry:
-        """The statistics for a result that goes through unchanged."""
+        """Return the statistics for a result that goes through unchanged."""
         program, named = receipt.tool, [Path(receipt.subject)]
         if receipt.action is Action.RUN:
             command = parse_command(receipt.subject)
@@ -67,33 +72,38 @@ class Engine:
     def _compress(self, call: RawOutput, memory: Memory | None) -> Compressed | None:
         if not self.state.enabled:
             return None
-        receipt, tokens = call.receipt, estimate_tokens(call.baseline)
+        receipt, settings = call.receipt, self.state.settings
         command = parse_command(receipt.subject) if receipt.action is Action.RUN else None
-        level = memory.level(self.state.settings) if memory else Level.LITE
-        unchanged = self.entry_for(receipt, call.cwd, tokens)
-        exempt = unchanged.read_back or (command and self.state.settings.exempts(command))
-        least = MAX_SHOWN_CHARACTERS if call.extent is Extent.CUT_OFF else SMALL_CHARACTERS
-        if exempt or call.fits(least):
+        unchanged = self.entry_for(receipt, call.cwd, estimate_tokens(call.baseline))
+        # A command that was stopped stays as it is, unless it is too long to show.
+        is_small = call.fits(MAX_SHOWN_CHARACTERS if call.extent is Extent.CUT_OFF else SMALL_CHARACTERS)
+        if is_small or unchanged.read_back or (command and settings.exempts(command)):
             self.state.record(unchanged)
             return None
 
         from eco.candidates import best_candidate, with_hint  # It loads every filter, which is slow.
-        from eco.stages.refer import REPEAT
 
-        if not (best := best_candidate(call, command, memory, level, self.state.settings)):
+        level = memory.level(settings) if memory else Level.LITE
+        best = best_candidate(call, command, memory, level, settings)
+        if not best:
             self.state.record(unchanged)
             return None
-        content = with_hint(best, call.slot, level)
+        return self._send(call, best, with_hint(best, call.slot, level), level, unchanged)
+
+    def _send(
+        self, call: RawOutput, best: "Candidate", content: str, level: Level, unchanged: LedgerEntry
+    ) -> Compressed:
+        """Save the output if `content` cites it, and record the saving. Raises OSError if saving fails."""
+        from eco.stages.refer import REPEAT
+
         if best.lossy:
             call.slot.save()
         else:
             call.slot.discard()
         saved_as = self.store.name_of(call.slot.number) if best.lossy else ""
-        spared = tokens - estimate_tokens(content)
-        self.state.record(
-            replace(unchanged, filter=best.filter, eco_tokens=tokens - spared, saved_as=saved_as)
-        )
-        receipt = replace(
-            receipt, refers_to=best.refers_to, is_repeat=best.filter == REPEAT, saved_tokens=spared
-        )
+        tokens = estimate_tokens(content)
+        self.state.record(replace(unchanged, filter=best.filter, eco_tokens=tokens, saved_as=saved_as))
+        spared = unchanged.baseline_tokens - tokens
+        is_repeat = best.filter == REPEAT
+        receipt = replace(call.receipt, refers_to=best.refers_to, is_repeat=is_repeat, saved_tokens=spared)
         return Compressed(content, best.filter, level, spared, receipt, best.steps)

@@ -31,13 +31,16 @@ class Sources(Struct, frozen=True):
     @staticmethod
     def of(spans: Iterable[range]) -> "Sources":
         """Return the numbers in these ranges, which may overlap and come in any order."""
-        merged: list[range] = []
-        for span in sorted(filter(None, spans), key=attrgetter("start")):
-            if merged and span.start <= merged[-1].stop:
-                merged[-1] = range(merged[-1].start, max(merged[-1].stop, span.stop))
-            else:
-                merged.append(span)
-        return Sources(tuple(merged))
+        merged = []
+        start = stop = 0
+        for span in sorted(spans, key=attrgetter("start")):
+            if span.start > stop:
+                merged.append(range(start, stop))
+                start = stop = span.start
+            if span.stop > stop:
+                stop = span.stop
+        merged.append(range(start, stop))
+        return Sources(tuple(filter(None, merged)))
 
     def __len__(self) -> int:
         return sum(map(len, self.spans))
@@ -149,14 +152,20 @@ def sources_of(lines: Sequence[Line]) -> Sources:
     """Return every source that one of the lines stands for."""
     if isinstance(lines, KeptLines):
         return Sources.of([lines.span])
-    return Sources.of(span for line in lines for span in line.sources.spans)
+    spans: list[range] = []
+    for line in lines:
+        if isinstance(line, Kept):
+            spans.append(range(line.source, line.source + 1))
+        else:
+            spans += line.sources.spans
+    return Sources.of(spans)
 
 
 def texts_of(lines: Sequence[Line]) -> Sequence[str]:
     """Return each line as it would be shown."""
     if isinstance(lines, KeptLines):
         return lines.texts
-    return [written(line.text) for line in lines]
+    return [text if isinstance(text := line.text, str) else written(text) for line in lines]
 
 
 def write(lines: Sequence[Line]) -> str:

@@ -10,9 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eco.audit import Audit, Untrue, check_counts, lost_errors
-from eco.claims.provenance import Offered, trace, trace_by_origins
+from eco.claims.provenance import Offered, trace, trace_by_origins, trace_in_step
 from eco.lines import KeptLines, Line, Sources, sources_of, texts_of
-from eco.marks import split_at_line_ends, written
+from eco.marks import split_at_line_ends
 from eco.recogniser import MAX_PARSED_CHARACTERS, MAX_PARSED_LINES, Claim, Output, Recogniser
 from eco.text.severity import Severity, severities_of
 
@@ -50,6 +50,8 @@ class _Replacement(Struct, frozen=True):
     claimed: Offered
     lines: list[Line]
     omitted: Sequence[str]
+    is_verbatim: bool = False
+    """Each of its lines is known to be a stretch of its source."""
 
     @property
     def saved_characters(self) -> int:
@@ -126,10 +128,12 @@ def filter_lines(
         rest = unclaimed.without(claims)
         rendered = [_render(claim, recogniser.name, output, unclaimed) for claim in claims]
         try:
-            replacements += _audited(rendered, audit, recogniser, unclaimed)
+            _check(rendered, audit, unclaimed)
         except Untrue as reason:
             refused.append(f"{recogniser.name} {reason}")
             continue
+        # Among search hits, a line with an error word is no more than any other.
+        replacements += rendered if output.intent is Intent.SEARCH else _with_errors_kept(rendered, recogniser)
         unclaimed = rest
         output = replace(output, lines=rest.texts, claimed_by=(*output.claimed_by, recogniser.name))
     if not replacements:
@@ -152,26 +156,34 @@ def _undecided(lines: Sequence[Line]) -> _Unclaimed:
 def _render(claim: Claim, name: str, output: Output, offered: _Unclaimed) -> _Replacement:
     rendering = claim.shape.render(output.budget)
     claimed = offered.only(claim.indices)
+    position = offered.positions[claim.indices[0]]
     if rendering.origins:
         lines = trace_by_origins(rendering.lines, rendering.origins, offered, name)
+    elif in_step := trace_in_step(rendering.lines, claimed, name):
+        return _Replacement(name, position, claimed, in_step, rendering.omitted, is_verbatim=True)
     else:
         rows = [row for text in rendering.lines for row in split_at_line_ends(text)]
         lines = trace(rows, claimed, offered, name)
-    return _Replacement(name, offered.positions[claim.indices[0]], claimed, lines, rendering.omitted)
+    return _Replacement(name, position, claimed, lines, rendering.omitted)
 
 
-def _audited(
-    replacements: list[_Replacement], audit: Audit, recogniser: Recogniser, offered: Offered
-) -> list[_Replacement]:
-    """Return one filter's work, with the errors put back that it dropped without a mark. Raises Untrue."""
-    shown = [line for replacement in replacements for line in replacement.lines]
-    audit.check_wording(shown, among=offered.texts)
-    claimed_lines = sum(len(sources_of(replacement.claimed.lines)) for replacement in replacements)
-    check_counts([line.text for line in shown], claimed_lines)
+def _check(replacements: list[_Replacement], audit: Audit, offered: Offered) -> None:
+    """Raise Untrue if one filter's work says what the output does not."""
+    reworded = [line for each in replacements if not each.is_verbatim for line in each.lines]
+    if reworded:
+        audit.check_wording(reworded, among=offered.texts)
+        claimed_lines = sum(len(sources_of(replacement.claimed.lines)) for replacement in replacements)
+        check_counts([line.text for line in reworded], claimed_lines)
+
+
+def _with_errors_kept(replacements: list[_Replacement], recogniser: Recogniser) -> list[_Replacement]:
+    """Return one filter's work, with the errors put back that it dropped without a mark."""
     if any(replacement.omitted for replacement in replacements):
         return replacements
     claimed = [text for replacement in replacements for text in replacement.claimed.texts]
-    lost = lost_errors(claimed, [written(line.text) for line in shown])
+    lost = lost_errors(
+        claimed, [text for replacement in replacements for text in texts_of(replacement.lines)]
+    )
     if not lost:
         return replacements
     if recogniser.names_its_lines:  # It is stock advice, so citing the saved output is enough.

@@ -16,13 +16,13 @@ from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import groupby, islice, takewhile
+from itertools import groupby, islice, repeat, takewhile
 from operator import itemgetter
 
 from msgspec.structs import replace
 
-from eco.claims.words import is_stretch_of, quoted_in, words_in
-from eco.lines import Line, Omitted, Rewritten, Sources, sources_of
+from eco.claims.words import is_stretch_of, quoted_in, spaced_lines, words_in
+from eco.lines import Kept, KeptLines, Line, Omitted, Rewritten, Sources, sources_of
 from eco.marks import Text, lone_gap, written
 
 # Both bound the work on one line. They are judgements: past them a source is found all the same.
@@ -61,6 +61,36 @@ class Offered:
             for word in words:
                 holders[word].append(at)
         return dict(holders)
+
+
+def trace_in_step(rendered: Sequence[Text], claimed: Offered, by: str) -> list[Line] | None:
+    """Return the lines with their sources if each is a stretch of a claimed line, in order. Otherwise None.
+
+    Most claims are rendered so, such as a diff or search hits. This is several times quicker than `trace`,
+    and leaves nothing for the audit to check.
+    """
+    rows = [text for text in rendered if isinstance(text, str)]
+    if len(rows) < len(rendered) or not isinstance(claimed.lines, KeptLines):
+        return None
+    texts, span = claimed.texts, claimed.lines.span
+    if rows == texts:
+        return list(map(Kept, rows, span, repeat(by)))
+    stretches, spaced = spaced_lines(rows), spaced_lines(texts)
+    if len(stretches) > len(rows):  # A row holds a line end, or there is no row.
+        return None
+    lines: list[Line] = []
+    at = -1
+    for row, stretch in zip(rows, stretches, strict=True):
+        stretch = b" %s " % stretch.strip()
+        if at + 1 < len(texts) and stretch in spaced[at + 1]:
+            at += 1
+        elif at < 0 or stretch not in spaced[at]:
+            return None
+        if row == texts[at]:
+            lines.append(Kept(row, span[at], by))
+        else:
+            lines.append(Rewritten(row, Sources((span[at : at + 1],)), by))
+    return lines
 
 
 def trace(rendered: Sequence[Text], claimed: Offered, offered: Offered, by: str) -> list[Line]:

@@ -1,16 +1,20 @@
 """Compares a rewritten line with the output by their words, since a filter may change all else."""
 
+import string
+from collections.abc import Sequence
+
 from eco.marks import Note, Text, pieces_of
 from eco.text.pattern import Pattern
 
 _WORD = Pattern(r"[^\W_]++")
-_SPACE_FOR_EACH_SIGN = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
+_SIGNS = (string.punctuation + "\t\r").encode()
+_SPACE_FOR_EACH_SIGN = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
 
 
 def words_in(text: str) -> list[str]:
     """Return the runs of letters and digits, in lower case."""
-    if text.isascii():  # The same answer, several times faster.
-        return text.lower().encode().translate(_SPACE_FOR_EACH_SIGN).decode().split()
+    if text.isascii() and text.isprintable():  # The same answer, several times faster.
+        return _spaced(text.lower()).decode().split()
     return _WORD.findall(text.lower())
 
 
@@ -34,5 +38,13 @@ def is_stretch_of(text: str, line: str) -> bool:
 
     This is the usual kind of rewriting, and the test is much quicker than comparing word by word.
     """
-    stretch = text.encode().translate(_SPACE_FOR_EACH_SIGN).strip()
-    return b" %s " % stretch in b" %s " % line.encode().translate(_SPACE_FOR_EACH_SIGN)
+    return b" %s " % _spaced(text).strip() in _spaced(f" {line} ")
+
+
+def spaced_lines(lines: Sequence[str]) -> list[bytes]:
+    """Return the lines as `is_stretch_of` compares them, with a space for each sign and at each end."""
+    return _spaced(" " + " \n ".join(lines) + " ").split(b"\n")
+
+
+def _spaced(text: str) -> bytes:
+    return text.encode().translate(_SPACE_FOR_EACH_SIGN)
