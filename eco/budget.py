@@ -6,12 +6,14 @@ from msgspec import Struct
 
 
 class Level(StrEnum):
+    """How hard eco cuts. It rises as a conversation fills."""
+
     LITE = "Lite"
     FULL = "Full"
     ULTRA = "Ultra"
 
 
-_SCALE = {Level.LITE: 1.0, Level.FULL: 0.6, Level.ULTRA: 0.3}
+_SCALE = {Level.LITE: 1.0, Level.FULL: 0.6, Level.ULTRA: 0.3}  # Judgements.
 
 
 class Budget(Struct, frozen=True):
@@ -24,5 +26,5 @@ class Budget(Struct, frozen=True):
         return self.limit(400, floor=120)
 
     def limit(self, at_lite: int, *, floor: int) -> int:
-        """A shape's own limit, scaled to the level."""
+        """Return a limit scaled to the level, but not below `floor`."""
         return max(round(at_lite * _SCALE[self.level]), min(floor, at_lite))

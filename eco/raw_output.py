@@ -31,7 +31,9 @@ class RawOutput(Struct, frozen=True):
     """What is sent if eco declines."""
     slot: Slot
     size: int = 0
+    """The bytes that were printed."""
     dropped: int = 0
+    """How many of them are missing from the middle of `streams`."""
     extent: Extent = Extent.WHOLE
     room: int | None = None
     """The most bytes that the reader takes whole in place of the baseline."""
@@ -49,5 +51,5 @@ class RawOutput(Struct, frozen=True):
         return self.baseline.removesuffix(f"\n{full_output_hint(self.slot.path)}")
 
     def fits(self, characters: int) -> bool:
-        most_bytes = 4 * characters
+        most_bytes = 4 * characters  # Past this it cannot fit, and need not be decoded.
         return sum(map(len, self.streams)) <= most_bytes and len(self.text) <= characters

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from eco.command.parse import Command
+from eco.command.parse import Command, Part
 from eco.command.wrappers import unwrap
 from eco.line_rule import LineRule
 
@@ -27,13 +27,17 @@ class EcoSettings(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("never_compress has an empty entry")
 
     def exempts(self, command: Command) -> bool:
-        """Whether some part of the command starts with an entry of `never_compress`, wrappers aside."""
-        prefixes = [unwrap(entry.split()) for entry in self.never_compress]
-        written = [tuple(entry.split()) for entry in self.never_compress]
+        """Tell whether some part of the command starts with an entry of `never_compress`."""
         return any(
-            part.argv[: len(prefix)] == prefix
-            or (len(prefix) == 2 and part.runs(*prefix))
-            or tuple(word.text for word in part.words[: len(words)]) == words
-            for part in command.parts
-            for prefix, words in zip(prefixes, written, strict=True)
+            _starts_with(part, entry.split()) for entry in self.never_compress for part in command.parts
         )
+
+
+def _starts_with(part: Part, entry: list[str]) -> bool:
+    """The entry `git diff` covers `sudo git diff -w` and `git -C src diff`."""
+    if [word.text for word in part.words[: len(entry)]] == entry:
+        return True
+    unwrapped = unwrap(entry)
+    if part.argv[: len(unwrapped)] == unwrapped:
+        return True
+    return len(unwrapped) == 2 and part.runs(*unwrapped)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from eco.audit import Audit, Untrue, check_counts, lost_errors
 from eco.claims.provenance import Offered, trace, trace_by_origins, trace_in_step
+from eco.command.intent import Intent
 from eco.lines import KeptLines, Line, Sources, sources_of, texts_of
 from eco.marks import split_at_line_ends
 from eco.recogniser import MAX_PARSED_CHARACTERS, MAX_PARSED_LINES, Claim, Output, Recogniser
@@ -133,7 +134,9 @@ def filter_lines(
             refused.append(f"{recogniser.name} {reason}")
             continue
         # Among search hits, a line with an error word is no more than any other.
-        replacements += rendered if output.intent is Intent.SEARCH else _with_errors_kept(rendered, recogniser)
+        replacements += (
+            rendered if output.intent is Intent.SEARCH else _with_errors_kept(rendered, recogniser)
+        )
         unclaimed = rest
         output = replace(output, lines=rest.texts, claimed_by=(*output.claimed_by, recogniser.name))
     if not replacements:

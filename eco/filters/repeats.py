@@ -7,7 +7,8 @@ from eco.marks import written
 from eco.recogniser import Claim, Output, Recogniser
 from eco.shapes.repeats import find_repeats
 
-_LEAST_FOLDED_CHARACTERS = 100
+_LEAST_FOLDED_CHARACTERS = 100  # Less is not worth a mark. A judgement.
+# These two bound the time taken.
 _MOST_DISTINCT_LINES = 2000
 _MOST_LINES = 200_000
 
@@ -15,6 +16,7 @@ _MOST_LINES = 200_000
 def _recognise(output: Output) -> Iterator[Claim]:
     lines = output.lines
     most = min(len(lines) - 4, _MOST_DISTINCT_LINES)
+    # The start alone often shows that too few lines repeat, without a look at all of them.
     if len(set(lines[: 2 * most])) > most or len(set(lines)) > most:
         return
     for repeat in find_repeats(lines):

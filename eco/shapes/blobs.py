@@ -6,13 +6,16 @@ from eco.marks import Gap, Text, concatenated
 
 LONG_LINE = 1000
 
-_START, _END, _AROUND = 160, 60, 120
-_MOST_PLACES = 4
+# In characters. All are judgements: enough to tell what a line is, and no more.
+_START = 160
+_END = 60
+_AROUND = 120
 _WORTH_A_MARK = 50
+_MOST_PLACES = 4
 
 
 def fold_line(line: str, words: Sequence[str] = ()) -> Text:
-    """A long line's two ends, and the text around the first places where it holds one of `words`."""
+    """Return a long line's two ends, and the text around the first places where it holds one of `words`."""
     if len(line) <= LONG_LINE:
         return line
     spans = [(max(at - _AROUND, 0), at + _AROUND) for at in _places(line.lower(), words)]
@@ -36,7 +39,7 @@ def clipped(text: Text, limit: int) -> Text:
 
 
 def _places(text: str, words: Sequence[str]) -> list[int]:
-    """The longest words first, as they are the least likely to be there by chance."""
+    """Return where the words stand, those of the longest first: they are least likely there by chance."""
     places: list[int] = []
     for word in sorted(words, key=len, reverse=True):
         at = text.find(word)

@@ -8,32 +8,35 @@ _END_BYTES = 128 << 10
 
 
 def readable(data: bytes) -> str:
-    """Invalid UTF-8 and NUL become U+FFFD."""
+    """Return the bytes as text, with U+FFFD for NUL and for invalid UTF-8."""
     return data.decode(errors="replace").replace("\0", "\ufffd")
 
 
 def readable_ends(data: bytes) -> str:
-    """Of long output, more than can be shown of each end."""
+    """Do the same, but of long output decode only its ends, each longer than can be shown."""
     if len(data) <= 2 * _END_BYTES:
         return readable(data)
     return readable(data[:_END_BYTES] + b"\n[...]\n" + data[-_END_BYTES:])
 
 
 def trimmed(text: str) -> str:
-    """Without leading blank lines or trailing space. The first line keeps its indentation."""
+    """Return the text without leading blank lines or trailing space. Its first line keeps its indentation."""
     text = text.rstrip()
-    return text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :]
+    first_word = len(text) - len(text.lstrip())
+    return text[text.rfind("\n", 0, first_word) + 1 :]
 
 
 def both_ends(text: str, mark: str, limit: int = MAX_SHOWN_CHARACTERS) -> str:
-    """At most `limit` characters, with `mark` for the middle. Cuts at line ends that are near."""
+    """Return at most `limit` characters, with `mark` for the middle. It cuts at line ends that are near."""
     if len(text) <= limit:
         return text
     half = (limit - len(mark) - 2) // 2
     head, tail = text[:half], text[len(text) - half :]
     if (end := head.rfind("\n", half // 2)) >= 0:
         head = head[:end]
-    return f"{head}\n{mark}\n{tail[tail.find(chr(10), 0, half // 2) + 1 :]}"
+    if (start := tail.find("\n", 0, half // 2)) >= 0:
+        tail = tail[start + 1 :]
+    return f"{head}\n{mark}\n{tail}"
 
 
 def counted(count: int, noun: str) -> str:

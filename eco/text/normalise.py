@@ -1,12 +1,17 @@
-"""Terminal output as plain lines: no escape sequences, overwritten progress frames or CRLF."""
+"""Terminal output as plain lines: no escape sequences, overwritten progress frames or CRLF.
+
+ESC[32mok ESC[0m CRLF                       ok
+10% CR 50% CR 100%                          100%
+ESC[31m102 ESC[m ESC[32m32 ESC[m            [-102-]{+32+}    where colour alone tells old from new
+"""
 
 from collections.abc import Iterator, Sequence
 
 from eco.text.pattern import Match, Pattern
 from eco.text.severity import severity_of, suspects
 
-_BATCH_CHARACTERS = 50_000
-_COMMON_ESCAPES = 8
+_BATCH_CHARACTERS = 50_000  # So few stay in the processor's cache.
+_COMMON_ESCAPES = 8  # Few programs use more different sequences than this.
 
 # The patterns for escapes are linear and see whole outputs, so they run `compiled`, with no timeout.
 _ESCAPE = Pattern(
@@ -46,16 +51,15 @@ _DIFF_MARKS = (" ", "+", "-", "<", ">")
 def normalise(
     text: str, *, is_diff: bool = False, keep_escapes: bool = False
 ) -> tuple[list[str], Sequence[int]]:
-    """The lines, and for each its line number in `text`. `keep_escapes`: they are a file's own text."""
-    # A coloured diff has escapes at the start of its lines. Otherwise they are the files' own text.
-    if (
-        "\x1b" in text
-        and not keep_escapes
-        and (not is_diff or "\n\x1b" in text or _JUNCTION.compiled.search(text))
-    ):
+    """Return the lines, and for each its line number in `text`.
+
+    With `keep_escapes`, escape bytes are a file's own text and stay.
+    """
+    if not keep_escapes and _has_colour(text, is_diff=is_diff):
         text = _without_colour(text)
-    # In a diff, a carriage return may be the very change.
-    exact = _DIFF_MARKS if "\r" in text and (is_diff or any(sign in text for sign in _DIFF_SIGNS)) else ()
+    # In a diff, a carriage return may be the very change, so lines that start with these stay exact.
+    holds_diff = "\r" in text and (is_diff or any(sign in text for sign in _DIFF_SIGNS))
+    exact = _DIFF_MARKS if holds_diff else ()
     if "\r" in text and not exact:
         text = text.replace("\r\n", "\n")
     lines = text.split("\n")
@@ -63,13 +67,27 @@ def normalise(
         lines.pop()
     if "\r" not in text:
         return lines, range(1, len(lines) + 1)
+    return _without_old_frames(lines, exact)
+
+
+def _has_colour(text: str, *, is_diff: bool) -> bool:
+    if "\x1b" not in text:
+        return False
+    # A coloured diff has escapes at the start of its lines or between words. Others are the files' own text.
+    return not is_diff or "\n\x1b" in text or bool(_JUNCTION.compiled.search(text))
+
+
+def _without_old_frames(lines: list[str], exact: tuple[str, ...]) -> tuple[list[str], list[int]]:
+    """Return the lines with each redrawn one replaced by its lasting frames, and the number of each."""
+    redrawn = [at for at, line in enumerate(lines) if "\r" in line and not line.startswith(exact)]
     shown: list[str] = []
     numbers: list[int] = []
     done = 0
-    for at in [at for at, line in enumerate(lines) if "\r" in line and not line.startswith(exact)]:
+    for at in redrawn:
         frames = _lasting_frames(lines[at].removesuffix("\r"))
         shown += lines[done:at] + frames
-        numbers += [*range(done + 1, at + 1), *[at + 1] * len(frames)]
+        numbers += range(done + 1, at + 1)
+        numbers += [at + 1] * len(frames)
         done = at + 1
     return shown + lines[done:], [*numbers, *range(done + 1, len(lines) + 1)]
 
@@ -84,7 +102,7 @@ def _without_colour(text: str) -> str:
 
 
 def _batches(text: str) -> Iterator[str]:
-    """Whole lines, few enough to stay in the processor's cache."""
+    """Yield the text a few whole lines at a time."""
     start = 0
     while start < len(text):
         end = text.find("\n", start + _BATCH_CHARACTERS) + 1 or len(text)
@@ -110,13 +128,17 @@ def _is_word_diff(body: str) -> bool:
 
 
 def _marked(coloured: Match) -> str:
-    return _CHANGE.compiled.sub(
-        lambda it: f"[-{it['old']}-]" if it["old"] else f"{{+{it['new']}+}}", coloured[0]
-    )
+    return _CHANGE.compiled.sub(_with_signs, coloured[0])
+
+
+def _with_signs(change: Match) -> str:
+    if change["old"]:
+        return "[-" + change["old"] + "-]"
+    return "{+" + change["new"] + "+}"
 
 
 def _lasting_frames(line: str) -> list[str]:
-    """The last frame, any earlier one that was more than progress, and the first to tell of each trouble."""
+    """Return the last frame, any that was more than progress, and the first to tell of each trouble."""
     if "\r" not in line:
         return [line]
     *earlier, last = (frame.rstrip("\b") for frame in line.rstrip("\r ").split("\r"))

@@ -1,4 +1,11 @@
-"""The prefix that a task runner or a CI service puts before each line of the programs that it runs."""
+"""The prefix that a task runner or a CI service puts before each line of the programs that it runs.
+
+api-1  | listening             [lines from api-1]
+db-1   | ready           ->    listening
+api-1  | GET /cart             GET /cart
+                               [lines from db-1]
+                               ready
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,8 +16,9 @@ from eco.marks import Note
 from eco.similarity.alike import (
     sampled,
 )
-from eco.text.pattern import Pattern
+from eco.text.pattern import Match, Pattern
 
+# Judgements: with fewer lines, or more names, what looks like a prefix is as likely to be a table's column.
 _LEAST_LINES = 20
 _LEAST_LINES_EACH = 4
 _MOST_SOURCES = 100
@@ -50,24 +58,35 @@ class Section(Struct):
 
 
 def sections_of(lines: Sequence[str]) -> list[Section]:
-    """Empty unless most lines have a prefix. Those with none come first or last."""
+    """Return the lines of each source, or nothing unless most lines have a prefix.
+
+    Lines with no prefix make a section of their own, before or after the others.
+    """
     sample = sampled(lines)[::4]
     if len(lines) < _LEAST_LINES or sum(bool(_PREFIX.match(line)) for line in sample) * 2 < len(sample):
         return []
     matches = [_PREFIX.match(line) for line in lines]
-    uses = Counter(found["name"] for found in matches if found)
-    names = {name for name, count in uses.items() if count >= _LEAST_LINES_EACH}
-    if any(found and found["time"] for found in matches):  # A build's short steps are steps too.
-        names = set(uses)
-    if len(names) > _MOST_SOURCES or sum(uses[name] for name in names) * 2 < len(lines):
+    names = _names_of_sources(matches)
+    if not names:
         return []
     before, after = Section(None, [], []), Section(None, [], [])
     sections: dict[str, Section] = {}
     for at, (line, found) in enumerate(zip(lines, matches, strict=True)):
-        section, start = after if sections else before, 0
+        section = after if sections else before
+        start = 0
         if found and (name := found["name"]) in names:
             section, start = sections.setdefault(name, Section(name, [], [])), found.end()
             section.lost_times |= bool(found["time"])
         section.positions.append(at)
         section.lines.append(line[start:])
     return [section for section in (before, *sections.values(), after) if any(section.lines)]
+
+
+def _names_of_sources(matches: Sequence["Match | None"]) -> set[str]:
+    """Return the names that come often enough to be sources, if those cover most of the lines."""
+    uses = Counter(found["name"] for found in matches if found)
+    has_times = any(found and found["time"] for found in matches)  # A build's short steps are steps too.
+    names = {name for name, count in uses.items() if has_times or count >= _LEAST_LINES_EACH}
+    if len(names) > _MOST_SOURCES or sum(uses[name] for name in names) * 2 < len(matches):
+        return set()
+    return names

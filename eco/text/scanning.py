@@ -10,6 +10,8 @@ MAX_SCANNED_CHARACTERS = 1_000_000
 
 
 class Cued(Protocol):
+    """A pattern, and literal strings of which the text must hold one before the pattern is tried."""
+
     @property
     def cues(self) -> tuple[str, ...]: ...
 
@@ -21,7 +23,7 @@ Entry = TypeVar("Entry", bound=Cued)
 
 
 def scan(lines: Sequence[str], table: Iterable[Entry]) -> Iterator[tuple[range, Entry, Match]]:
-    """Each match in order, with the indices of its lines. In a tie the earlier entry wins."""
+    """Yield each match in order, with the indices of its lines. Of two that overlap, the earlier wins."""
     text = "\n".join(lines)
     if len(text) > MAX_SCANNED_CHARACTERS:
         return

@@ -55,17 +55,20 @@ def _explanation(result: BashResult, state: EcoState, command: str) -> str:
 
 
 def _effect(steps: list[Step]) -> str:
-    claimed, shown = sum(s.claimed_lines for s in steps), sum(s.shown_lines for s in steps)
+    claimed = sum(step.claimed_lines for step in steps)
+    shown = sum(step.shown_lines for step in steps)
     left_out = "; ".join(dict.fromkeys(kind for step in steps for kind in step.omitted))
     return f"{counted(claimed, 'line')} -> {shown}, leaving out {left_out or 'only ceremony'}"
 
 
 def _why_unchanged(state: EcoState, text: str, body: str) -> str:
     command = parse_command(text)
-    reasons = {
-        "eco is off": not state.enabled,
-        "the output is small": len(body) < SMALL_CHARACTERS,
-        "the command is in never_compress": state.settings.exempts(command),
-        "the command reads a file, which stays exact": intent_of(command) is Intent.READ,
-    }
-    return next((reason for reason, holds in reasons.items() if holds), "no filter made it safely shorter")
+    if not state.enabled:
+        return "eco is off"
+    if len(body) < SMALL_CHARACTERS:
+        return "the output is small"
+    if state.settings.exempts(command):
+        return "the command is in never_compress"
+    if intent_of(command) is Intent.READ:
+        return "the command reads a file, which stays exact"
+    return "no filter made it safely shorter"
