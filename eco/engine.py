@@ -49,7 +49,7 @@ class Engine:
         self._on_fault = on_fault
 
     def compress(self, call: RawOutput, memory: Memory | None) -> Compressed | None:
-        """Return the text to send, or None if that is the baseline. Without a memory, it never refers back."""
+        """Return what to send, or None for the baseline. Without a memory, it never refers back."""
         try:
             return self._compress(call, memory)
         except Exception as error:

@@ -9,7 +9,7 @@ from eco.command.intent import Intent
 from eco.lines import KeptLines, Line, Omitted, Rewritten, sources_of, texts_of
 from eco.stages.draft import Draft
 from eco.text.long_text import LongText
-from eco.text.prefixes import Section, sections_of
+from eco.text.prefixes import LinesOfSource, sections_of
 from eco.text.severity import Severity, severities_of
 
 _CLOSING_LINES = 15  # A program says within so many of its last lines whether it failed. A judgement.
@@ -36,14 +36,14 @@ def recognise(draft: Draft) -> Draft:
     return draft.after(filtered.steps, filtered.lines)
 
 
-def _sections(draft: Draft) -> list[Section]:
+def _sections(draft: Draft) -> list[LinesOfSource]:
     """Return the lines of each program, if a task runner has put the program's name before each line."""
     if draft.output.intent is Intent.OTHER and isinstance(draft.lines, KeptLines):
         return sections_of(texts_of(draft.lines))
     return []
 
 
-def _filter_each(sections: Sequence[Section], draft: Draft) -> Filtered:
+def _filter_each(sections: Sequence[LinesOfSource], draft: Draft) -> Filtered:
     """Filter each section as if its program had run alone, and put it under a heading."""
     lines: list[Line] = []
     steps: list[Step] = []
@@ -73,6 +73,6 @@ def _without_prefix(line: Line, text: str) -> Line:
     return Rewritten(text, line.sources)
 
 
-def _exit_code_of(section: Section) -> int:
+def _exit_code_of(section: LinesOfSource) -> int:
     """The runner's own code is not that of each program: `gh run view` succeeds in showing a failure."""
     return int(Severity.ERROR in severities_of(section.lines[-_CLOSING_LINES:]))

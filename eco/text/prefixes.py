@@ -41,7 +41,7 @@ _PREFIX = Pattern(
 )
 
 
-class Section(Struct):
+class LinesOfSource(Struct):
     """The lines of one source, without their prefix."""
 
     name: str | None
@@ -57,7 +57,7 @@ class Section(Struct):
         return Note(f"lines from {self.name.removesuffix(':').strip('[]')}") if self.name else None
 
 
-def sections_of(lines: Sequence[str]) -> list[Section]:
+def sections_of(lines: Sequence[str]) -> list[LinesOfSource]:
     """Return the lines of each source, or nothing unless most lines have a prefix.
 
     Lines with no prefix make a section of their own, before or after the others.
@@ -69,13 +69,13 @@ def sections_of(lines: Sequence[str]) -> list[Section]:
     names = _names_of_sources(matches)
     if not names:
         return []
-    before, after = Section(None, [], []), Section(None, [], [])
-    sections: dict[str, Section] = {}
+    before, after = LinesOfSource(None, [], []), LinesOfSource(None, [], [])
+    sections: dict[str, LinesOfSource] = {}
     for at, (line, found) in enumerate(zip(lines, matches, strict=True)):
         section = after if sections else before
         start = 0
         if found and (name := found["name"]) in names:
-            section, start = sections.setdefault(name, Section(name, [], [])), found.end()
+            section, start = sections.setdefault(name, LinesOfSource(name, [], [])), found.end()
             section.lost_times |= bool(found["time"])
         section.positions.append(at)
         section.lines.append(line[start:])
