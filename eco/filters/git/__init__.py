@@ -15,6 +15,7 @@ ASKED_DIFFS = (
 RECOGNISERS = (
     Recogniser("diff", recognise_diffs, ("\n@@ -", "\n@@@ -")),
     Recogniser("git", status.recognise_status, ('(use "git ', *status.HEADINGS)),
+    Recogniser("git", status.recognise_short_status),
     Recogniser("git", recognise_log, ("\nAuthor: ",)),
     Recogniser("git", changes.recognise_changes, changes.CUES),
 )

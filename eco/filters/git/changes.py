@@ -9,14 +9,14 @@ from eco.selection.excerpt import selected
 _LISTED = (" create mode ", " delete mode ", "Auto-merging ", " * [new ")
 _MERGED = ("Fast-forward", "Merge made by ")
 CUES = (*_LISTED, *_MERGED)
-_MOST_CHARACTERS = 300  # For each list. A judgement.
+_MOST_TOKENS = 300  # For each list. A judgement.
 
 
 def recognise_changes(output: Output) -> Iterator[Claim]:
     """Claim each list that is too long, keeping its ends and its odd lines."""
     if is_searched(output):
         return
-    room = output.budget.limit(_MOST_CHARACTERS, floor=100)
+    room = output.budget.limit(_MOST_TOKENS, floor=100)
     for indices in _lists(output.lines):
         shown = selected([output.lines[at] for at in indices], room)
         if shown.omitted:

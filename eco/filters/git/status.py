@@ -1,4 +1,4 @@
-"""The long form of `git status`: its state lines and files as they are, without the advice."""
+"""`git status`: its state lines and files as they are, without the advice."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -38,6 +38,8 @@ _ADVICE = Pattern(
 # nothing added to commit but untracked files present (use "git add" to track)
 _VERDICT = Pattern(r'((?:no changes|nothing) added to commit[\w ]*) \(use "git add')
 _FILE = Pattern(r"\t(?:(?P<kind>[a-z ]+): +)?(?P<path>.*)")  # modified:   src/a.py
+_SHORT_FILE = Pattern(r"(?P<kind>[ MTADRC]{2}|\?\?|!!) (?P<path>.+)")  # ` M src/a.py`, but no `UU` conflict
+_SHORT_CONFLICTS = ("AA ", "DD ")  # The two without a U.
 
 
 def recognise_status(output: Output) -> Iterator[Claim]:
@@ -59,6 +61,19 @@ def recognise_status(output: Output) -> Iterator[Claim]:
             follows_files = section_end > 0 and at == section_end
             yield Claim([at], Rendering([] if only_asks and follows_files else [verdict[1]]))
     yield Claim(ceremony, Rendering())
+
+
+def recognise_short_status(output: Output) -> Iterator[Claim]:
+    """Claim the files of `git status --short` if they are too many to show. Conflicts all stay."""
+    if len(output.lines) <= output.budget.most_lines or not output.command.runs("git", "status"):
+        return
+    indices = []
+    for at, line in enumerate(output.lines):
+        if _SHORT_FILE.match(line) and line[:2].strip() and not line.startswith(_SHORT_CONFLICTS):
+            indices.append(at)
+    shown, gaps = _limited([output.lines[at] for at in indices], _SHORT_FILE, output.budget)
+    if gaps:
+        yield Claim(indices, Rendering([*shown, *gaps], [gap.summary for gap in gaps]))
 
 
 def _is_advice(line: str) -> bool:
@@ -84,18 +99,18 @@ def _section(lines: Sequence[str], start: int, budget: Budget) -> Claim | None:
         end += 1
     if heading == _CONFLICTS:
         return Claim(range(start, end), Rendering([heading, *files]))
-    shown, gaps = _limited(files, budget)
+    shown, gaps = _limited(files, _FILE, budget)
     return Claim(range(start, end), Rendering([heading, *shown, *gaps], [gap.summary for gap in gaps]))
 
 
-def _limited(files: Sequence[str], budget: Budget) -> tuple[list[str], list[Gap]]:
-    """Return the lines to show, and marks for the others.
+def _limited(files: Sequence[str], form: Pattern, budget: Budget) -> tuple[list[str], list[Gap]]:
+    """Return the lines to show, and marks for the others. `form` finds a line's kind and path.
 
     Each kind of change has a limit of its own, so that a flood of modified files hides no deleted one.
     """
     paths_by_kind: dict[str, dict[int, str]] = defaultdict(dict)
     for at, line in enumerate(files):
-        if file := _FILE.match(line):
+        if file := form.match(line):
             paths_by_kind[file["kind"] or "files"][at] = file["path"]
     hidden: set[int] = set()
     gaps = []
@@ -104,7 +119,8 @@ def _limited(files: Sequence[str], budget: Budget) -> tuple[list[str], list[Gap]
         left_out = [at for place, at in enumerate(paths) if place not in kept]
         if left_out:
             folder = common_folder([paths[at] for at in left_out])
-            gaps.append(Gap(len(left_out), "", f"more {kind} in {folder}" if folder else f"more {kind}"))
+            place = f" in {folder}" if folder else ""
+            gaps.append(Gap(len(left_out), "", f"more {kind.strip()}{place}"))
             hidden.update(left_out)
     return [line for at, line in enumerate(files) if at not in hidden], gaps
 

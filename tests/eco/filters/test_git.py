@@ -163,6 +163,14 @@ def test_a_long_status_keeps_the_path_that_is_unlike_the_others(odd):
     assert " more files in shots/]" in content
 
 
+def test_a_long_short_status_keeps_its_branch_conflicts_and_odd_path():
+    lines = [f" M locales/l{n // 20}/page{n % 20}.json" for n in range(900)]
+    kept = ["UU locales/l1/a.json", "AA locales/l1/b.json", "?? locales/l2/c.json", " M locales/l9/keys.py"]
+    content = show("git status -sb", "\n".join(["## main", *lines[:600], *kept, *lines[600:]])).content
+    assert {"## main", *kept} <= set(content.split("\n"))
+    assert " more M in locales/]" in content
+
+
 def test_a_commit_with_nothing_staged_says_so():
     text = (
         'On branch main\nUntracked files:\n  (use "git add <file>..." to include in what will be committed)\n'
