@@ -19,41 +19,43 @@ class Kinship(IntEnum):
     """The same file or command: `cat a.py` and a Read of a.py, or `make` and `make | tail`."""
 
 
-class _Origin(Struct, frozen=True):
+class Origin(Struct, frozen=True):
     """Where the text of a result came from."""
 
+    call: tuple[str, str]
+    """The tool and its subject."""
     files: tuple[str, ...]
-    commands: frozenset[tuple[str, ...]]
-    programs: frozenset[str]
+    """Each starts with a slash, so that one path can end with another only at the start of a name."""
+    commands: frozenset[tuple[str, ...]] = frozenset()
+    """The words of each part that prints something of its own."""
+    programs: frozenset[str] = frozenset()
 
 
-def kinship(one: Receipt, other: Receipt) -> Kinship:
-    if (one.tool, one.subject) == (other.tool, other.subject) or show_same_file(one, other):
+@lru_cache(maxsize=256)  # Each new result is compared with the same hundred earlier ones.
+def origin_of(receipt: Receipt) -> Origin:
+    call = receipt.tool, receipt.subject
+    paths = [receipt.subject] if receipt.action is Action.WRITE else files_shown(receipt)
+    files = tuple("/" + path.removeprefix("/") for path in paths)
+    if receipt.action is not Action.RUN:
+        return Origin(call, files)
+    parts = [part for part in parse_command(receipt.subject).parts if part.prints and not adds_nothing(part)]
+    commands = frozenset(part.argv for part in parts)
+    programs = frozenset(part.program for part in parts)
+    return Origin(call, files, commands, programs)
+
+
+def kinship(one: Origin, other: Origin) -> Kinship:
+    if one.call == other.call or one.commands & other.commands or share_a_file(one, other):
         return Kinship.SAME_SOURCE
-    if _origin(one).commands & _origin(other).commands:
-        return Kinship.SAME_SOURCE
-    if _origin(one).programs & _origin(other).programs:
+    if one.programs & other.programs:
         return Kinship.SAME_PROGRAM
     return Kinship.NONE
 
 
-def show_same_file(one: Receipt, other: Receipt) -> bool:
-    """Tell whether some file's text is in both. A receipt has no folder, so `a.py` matches `/app/a.py`."""
-    for file in _origin(one).files:
-        for other_file in _origin(other).files:
+def share_a_file(one: Origin, other: Origin) -> bool:
+    """Tell whether some file's text is in both. A command's folder is unknown, so a.py matches /app/a.py."""
+    for file in one.files:
+        for other_file in other.files:
             if file.endswith(other_file) or other_file.endswith(file):
                 return True
     return False
-
-
-@lru_cache(maxsize=256)  # Each new result is compared with the same hundred earlier ones.
-def _origin(receipt: Receipt) -> _Origin:
-    paths = [receipt.subject] if receipt.action is Action.WRITE else files_shown(receipt)
-    # With a slash in front, one path can end with another only at the start of a name.
-    files = tuple("/" + path.removeprefix("/") for path in paths)
-    if receipt.action is not Action.RUN:
-        return _Origin(files, frozenset(), frozenset())
-    parts = [part for part in parse_command(receipt.subject).parts if part.prints and not adds_nothing(part)]
-    commands = frozenset(part.argv for part in parts)
-    programs = frozenset(part.program for part in parts)
-    return _Origin(files, commands, programs)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from eco.context.kinship import show_same_file
+from eco.context.kinship import origin_of, share_a_file
 from eco.context.memory import Memory
 from eco.context.receipt import Receipt, Shown
 
@@ -17,7 +17,7 @@ def asks_again(receipt: Receipt, memory: Memory) -> bool:
     for last in memory.just_seen:
         if not last.refers_to:
             continue
-        if last.digest == receipt.digest or show_same_file(last, receipt):
+        if last.digest == receipt.digest or share_a_file(origin_of(last), origin_of(receipt)):
             return True
     return False
 

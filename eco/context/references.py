@@ -12,11 +12,11 @@ from msgspec import Struct
 
 from eco.command.intent import Intent, intent_of
 from eco.command.parse import parse_command
-from eco.context.kinship import Kinship, kinship
+from eco.context.kinship import Kinship, kinship, origin_of
 from eco.context.passages import shared_passages
 from eco.context.protected import error_lines, hideable_lines, shows_only_source
 from eco.context.receipt import Action, Receipt, Shown
-from eco.context.warnings import opening_words, repeated_warnings, warning_blocks
+from eco.context.warnings import Paragraph, opening_words, repeated_warnings, warning_paragraphs
 from eco.lines import Line, Omitted, sources_of, texts_of
 from eco.marks import Note, written
 from eco.text import counted
@@ -63,8 +63,9 @@ def refer_to_passages(
 def _related(receipt: Receipt, earlier: Sequence[Shown]) -> Iterator[tuple[int, Kinship]]:
     """Yield the position of each text that the new result may point at, newest first."""
     least = Kinship.SAME_SOURCE if shows_only_source(receipt) else Kinship.SAME_PROGRAM
+    origin = origin_of(receipt)
     for at in reversed(range(len(earlier))):
-        relation = kinship(receipt, earlier[at].receipt)
+        relation = kinship(origin, origin_of(earlier[at].receipt))
         if relation >= least and not earlier[at].receipt.is_repeat:
             yield at, relation
 
@@ -82,12 +83,13 @@ class _NewResult:
         return hideable_lines(self._lines, self._texts, self._receipt)
 
     @cached_property
-    def _warnings(self) -> list[range]:
-        if self._receipt.action is not Action.RUN or shows_only_source(self._receipt):
+    def _warnings(self) -> list[Paragraph]:
+        """The warnings that a program printed. In a file or a diff, the same words are text."""
+        if self._receipt.action is not Action.RUN:
             return []
         if intent_of(parse_command(self._receipt.subject)) is not Intent.OTHER:
             return []
-        return warning_blocks(self._lines, self._texts)
+        return warning_paragraphs(self._lines, self._texts)
 
     def references_to(self, target: Shown, relation: Kinship, reruns: Sequence[Shown]) -> list[_Reference]:
         """Return the few longest references to `target`, in order. `reruns` are later results of its call."""

@@ -15,6 +15,7 @@ from eco.text import MAX_SHOWN_CHARACTERS
 REPEAT = "identical"
 _PASSAGES = "already-shown"
 _LEAST_REPEATED_LINES = 5  # Fewer are quicker to read than to look up. A judgement.
+_LEAST_CHARACTERS = 300  # No passage or warning that is worth a mark fits in less. This spares the search.
 
 
 def refer(shown: Candidate, call: RawOutput, memory: Memory, settings: EcoSettings) -> Candidate | None:
@@ -42,6 +43,8 @@ def _as_repeat(shown: Candidate, call: RawOutput, memory: Memory) -> Candidate |
 
 
 def _with_passages_replaced(shown: Candidate, call: RawOutput, memory: Memory) -> Candidate | None:
+    if len(call.baseline) < _LEAST_CHARACTERS:
+        return None
     if _is_search(call):  # Each hit is an answer of its own, and they make no passage.
         return None
     if not shown.filter and not call.fits(MAX_SHOWN_CHARACTERS):

@@ -13,6 +13,7 @@ from tools.recall import with_eco
 from tools.result import ToolResult
 
 FILE = source(1, 60)
+NAMES = ["cart", "order", "invoice", "refund", "coupon", "ledger", "parcel", "tariff"]
 
 
 @pytest.fixture
@@ -201,6 +202,23 @@ def test_a_warning_that_every_run_prints_is_given_once(talk):
         )
         assert re.match(r'\[eco: 3 lines of warnings as in bash#1 `./check unit`, from "DeprecationW', mark)
         assert total.endswith(" passed")
+
+
+def test_a_warning_of_several_paragraphs_ends_where_something_new_begins(talk):
+    warning = f"{WARNING}\nMore info: https://example.org/faq\n\n"
+    talk.bash("./check unit", f"{warning}We have sent all the reports to your inbox\n")
+    news = "We could only send some of the reports this time"
+    mark, *rest = talk.bash("./check api", f"{warning}{news}\n").split("\n")
+    assert mark.startswith("[eco: 5 lines of warnings")
+    assert rest[:2] == ["", news]
+
+
+def test_what_a_compiler_finds_stays_however_often_it_was_shown(talk):
+    findings = "".join(
+        f"src/{name}.c:{len(name)}:5: warning: '{name}' is used uninitialized here\n" for name in NAMES
+    )
+    first = talk.bash("gcc -c src/*.c", findings)
+    assert talk.bash("gcc -O2 -c src/*.c", findings) == first
 
 
 @pytest.mark.parametrize(
