@@ -38,6 +38,27 @@ def test_repeats_and_runs_cover_bash_read_and_grep(box):
     assert "[eco" not in server.bash("cat a.py")["content"]
 
 
+def test_a_read_that_a_refused_edit_asks_for_gives_the_text(box):
+    box.write("a.py", FILE)
+    server = box.serve()
+    server.tool("Read", file_path="a.py")
+    box.write("a.py", FILE.replace("value_40 ", "changed "))
+    refusal = server.tool("Write", file_path="a.py", content="")
+    assert "Read it again" in refusal["content"]
+    assert "[eco" not in server.tool("Read", file_path="a.py")["content"]
+
+
+def test_a_page_is_never_called_identical(box):
+    box.write("a.py", FILE)
+    server = box.serve()
+    for _ in range(2):
+        page = server.tool("Read", file_path="a.py", limit=40)["content"]
+    assert "go on with offset=41" in page
+    for _ in range(2):
+        hits = server.tool("Grep", pattern="value", output_mode="content", head_limit=40)["content"]
+    assert "go on with offset=40" in hits
+
+
 def test_a_grep_of_saved_output_is_a_read_back_and_stays_whole(box):
     server = box.serve()
     server.bash("seq 1 1000")

@@ -19,7 +19,7 @@ class Kinship(IntEnum):
     """The same file or command: `cat a.py` and a Read of a.py, or `make` and `make | tail`."""
 
 
-class Origin(Struct, frozen=True):
+class TextOrigin(Struct, frozen=True):
     """Where the text of a result came from."""
 
     call: tuple[str, str]
@@ -32,19 +32,19 @@ class Origin(Struct, frozen=True):
 
 
 @lru_cache(maxsize=256)  # Each new result is compared with the same hundred earlier ones.
-def origin_of(receipt: Receipt) -> Origin:
+def origin_of(receipt: Receipt) -> TextOrigin:
     call = receipt.tool, receipt.subject
     paths = [receipt.subject] if receipt.action is Action.WRITE else files_shown(receipt)
     files = tuple("/" + path.removeprefix("/") for path in paths)
     if receipt.action is not Action.RUN:
-        return Origin(call, files)
+        return TextOrigin(call, files)
     parts = [part for part in parse_command(receipt.subject).parts if part.prints and not adds_nothing(part)]
     commands = frozenset(part.argv for part in parts)
     programs = frozenset(part.program for part in parts)
-    return Origin(call, files, commands, programs)
+    return TextOrigin(call, files, commands, programs)
 
 
-def kinship(one: Origin, other: Origin) -> Kinship:
+def kinship(one: TextOrigin, other: TextOrigin) -> Kinship:
     if one.call == other.call or one.commands & other.commands or share_a_file(one, other):
         return Kinship.SAME_SOURCE
     if one.programs & other.programs:
@@ -52,7 +52,7 @@ def kinship(one: Origin, other: Origin) -> Kinship:
     return Kinship.NONE
 
 
-def share_a_file(one: Origin, other: Origin) -> bool:
+def share_a_file(one: TextOrigin, other: TextOrigin) -> bool:
     """Tell whether some file's text is in both. A command's folder is unknown, so a.py matches /app/a.py."""
     for file in one.files:
         for other_file in other.files:

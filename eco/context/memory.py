@@ -68,7 +68,7 @@ class Memory:
         self.counts[receipt.tool] += 1
         shown = Shown(f"{receipt.tool.lower()}#{self.counts[receipt.tool]}", receipt, text)
         self.used_tokens += estimate_tokens(text)
-        if receipt.failed and receipt.action is Action.WRITE:
+        if receipt.failed:
             self._stop_referring_back()
         self.recent.append(shown)
         if self.owned and (receipt.digest or receipt.subject):
@@ -105,7 +105,7 @@ class Memory:
         return Level.LITE
 
     def _stop_referring_back(self) -> None:
-        """A masked result and a refused edit both tell the model to look again. It must then get the text."""
+        """Make what comes next be shown in full. A masked result or refused call may say "read it again"."""
         self.recent.clear()
         self.referable.clear()
 

@@ -17,7 +17,9 @@ def asks_again(receipt: Receipt, memory: Memory) -> bool:
     for last in memory.just_seen:
         if not last.refers_to:
             continue
-        if last.digest == receipt.digest or share_a_file(origin_of(last), origin_of(receipt)):
+        if last.subject == receipt.subject or last.digest == receipt.digest:
+            return True
+        if share_a_file(origin_of(last), origin_of(receipt)):
             return True
     return False
 

@@ -99,7 +99,8 @@ class _NewResult:
             references += self._to_passages(target, old, reruns)
         taken: set[int] = set()
         for reference in references:
-            taken.update(reference.hidden, [reference.hidden.start - 1])  # A passage needs its anchor too.
+            anchor = reference.hidden.start - 1
+            taken.update(range(anchor, reference.hidden.stop))
         for stretch in repeated_warnings(self._warnings, self._texts, set(old)):
             if taken.isdisjoint(stretch):
                 references.append(_Reference(stretch, self._warnings_mark(stretch, target)))
@@ -107,11 +108,13 @@ class _NewResult:
         return sorted(longest, key=lambda reference: reference.hidden.start)
 
     def characters_in(self, reference: _Reference) -> int:
+        """Return the size of the text that a reference hides."""
         return sum(len(self._texts[at]) for at in reference.hidden)
 
     def _to_passages(
         self, target: Shown, old: Sequence[str], reruns: Sequence[Shown]
     ) -> Iterator[_Reference]:
+        """Yield a reference for each passage shared with `old`, the target's lines, that has one reading."""
         for passage in shared_passages(self._texts, old, self._may_hide):
             mark = Note(f"eco: {len(passage)} lines as in {target.name}")
             anchor = self._texts[passage.start - 1]
@@ -135,6 +138,7 @@ def _gives_another_reading(rerun: Shown, anchor: str, mark: Note) -> bool:
 
 
 def _with_marks(lines: Sequence[Line], references: Sequence[_Reference]) -> list[Line]:
+    """Return the lines with each reference's mark in place of those that it stands for."""
     shown: list[Line] = []
     done = 0
     for reference in references:

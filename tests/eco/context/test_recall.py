@@ -204,6 +204,11 @@ def test_a_warning_that_every_run_prints_is_given_once(talk):
         assert total.endswith(" passed")
 
 
+def test_running_the_command_again_at_once_gives_the_text_though_its_timing_differs(talk):
+    shown = [talk.bash("./check", f"{WARNING}done in {seconds} s") for seconds in range(3)]
+    assert [WARNING in text for text in shown] == [True, False, True]
+
+
 def test_a_warning_of_several_paragraphs_ends_where_something_new_begins(talk):
     warning = f"{WARNING}\nMore info: https://example.org/faq\n\n"
     talk.bash("./check unit", f"{warning}We have sent all the reports to your inbox\n")
@@ -265,7 +270,7 @@ def test_a_read_after_a_masked_one_gives_the_text_though_another_view_is_left(ta
 
 def test_a_read_after_a_refused_edit_gives_the_text(talk):
     read(talk, "/a.py", FILE)
-    refused = Receipt("Edit", "/a.py", action=Action.WRITE, failed=True)
+    refused = Receipt("Edit", "/a.py", failed=True)
     talk.memory.remember(refused, "old_string was not found. Read the file again.")
     assert read(talk, "/a.py", FILE) == FILE
 
@@ -352,22 +357,26 @@ def test_a_reader_can_rebuild_every_output_from_the_marks(calls):
             lines = [line + end for at, more, end in pieces for line in source_lines(at, at + more)]
             lines.append("end")
             shown = re.sub(r"\s\[full output: \S+$", "", talk.bash(command, "\n".join(lines))).split("\n")
-            assert expanded(shown, seen) == lines
-            seen.append((command, lines))
+            rebuilt = expanded(shown, seen)
+            assert [text for text, _ in rebuilt] == lines
+            seen.append((command, rebuilt))
             talk.bash("true", "")  # Otherwise the next read would be asking again.
 
 
 def expanded(shown, seen):
-    """As a model would: from the quoted call's latest result that has the line above."""
+    """Read the marks as a model would: in the quoted call's latest result that has the line above.
+
+    Each line comes with whether it stands in the result itself, where a reader looks for it first.
+    """
     if repeat := re.fullmatch(r"\[eco: identical to .*`(.*)`\]", shown[0]):
         return next(lines for command, lines in reversed(seen) if command == repeat[1])
     rebuilt = []
     for line in shown:
         if mark := re.fullmatch(r"\[eco: (\d+) lines as in \S+ `(.*)`\]", line):
-            above = rebuilt[-1]
-            source = next(lines for command, lines in reversed(seen) if command == mark[2] and above in lines)
-            start = source.index(above) + 1
-            rebuilt += source[start : start + int(mark[1])]
+            above = rebuilt[-1][0]
+            results = [lines for command, lines in seen if command == mark[2] and above in dict(lines)]
+            start = results[-1].index((above, True)) + 1
+            rebuilt += [(text, False) for text, _ in results[-1][start : start + int(mark[1])]]
         else:
-            rebuilt.append(line)
+            rebuilt.append((line, True))
     return rebuilt
