@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import pytest
 
+from agent_server.masking.pieces import FILE_IN_USE_TURNS, RECENT_TURNS
 from e2e.harness import BYPASS, of_type
 from e2e.scripted_model import call, reply, say, think
 from tests.eco.support import source
@@ -145,8 +146,8 @@ def test_old_results_are_masked_in_rare_batches(box, scripted, provider, eco):
     assert len(edits) in ((1, 2, 3) if eco == "on" else (0,))
     for at in edits:
         results = [result.text for result in model.requests[at].tool_results]
-        assert all(text.startswith("[eco: old result masked; read ") for text in results[:-10])
-        assert not any("masked" in text for text in results[-10:])
+        assert all(text.startswith("[eco: old result masked; read ") for text in results[:-FILE_IN_USE_TURNS])
+        assert not any("masked" in text for text in results[-RECENT_TURNS:])
         saved = box.sessions / server.session_id / "out" / re.search(r"\$ECO/(\d+)", results[0])[1]
         assert saved.read_text() == model.requests[1].last_text
     assert model.requests[-1].last_text == model.requests[1].last_text

@@ -131,10 +131,13 @@ def _gives_another_reading(rerun: Shown, anchor: str, mark: Note) -> bool:
 
     After `cat a.py`, an edit and `cat a.py` again, "as in `cat a.py`" would be taken to mean the edited text.
     """
-    if rerun.receipt.is_repeat or f"{anchor}\n{written(mark)}" in rerun.text:
+    if rerun.receipt.is_repeat:
         return False
-    may_hide_anchor = bool(rerun.receipt.refers_to)
-    return may_hide_anchor or anchor in rerun.text
+    places = rerun.text.split("\n").count(anchor)
+    if places == 0:
+        return bool(rerun.receipt.refers_to)  # The anchor may be behind one of its marks.
+    goes_on_alike = places == 1 and f"{anchor}\n{written(mark)}" in rerun.text
+    return not goes_on_alike
 
 
 def _with_marks(lines: Sequence[Line], references: Sequence[_Reference]) -> list[Line]:
