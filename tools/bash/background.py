@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import anyio
-import regex
 from anyio.abc import TaskGroup
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -164,6 +163,8 @@ def _send(job: Job, text: str) -> None:
 
 def _matcher(until: str) -> Callable[[str], bool]:
     """The text itself matches too, since a prompt such as `Go on? [y/N]` is given as it is printed."""
+    import regex  # Slow to import, so not at start-up.
+
     pattern = Pattern(f"(?m){until}")
 
     def matches(text: str) -> bool:
