@@ -151,7 +151,8 @@ def test_a_kill_leaves_no_mark_in_the_index(box):
     box.write("notes.md", SECRET)
     shell(box, "git add .; git commit -qm notes")
     server = box.serve(*SANDBOX, "--disallowedTools", "Read(*.md)")
-    server.bash("git status; sleep 300", run_in_background=True)
+    server.bash("git status; echo ready; sleep 300", run_in_background=True)
+    server.tool("BashOutput", id="bg1", until="ready")
     assert "S notes.md" in shell(box, "git ls-files -t")
     server.kill()
     wait_for(lambda: "H notes.md" in shell(box, "git ls-files -t"))
@@ -303,3 +304,52 @@ def test_a_git_file_cannot_open_another_repository(box):
     shell(box, "git init -q ../home/other; rm -rf .git")
     box.write(".git", f"gitdir: {box.home}/other/.git\n")
     assert box.serve(*SANDBOX).bash("git status; touch ~/other/.git/file")["is_error"]
+
+
+def test_untracked_settings_that_the_user_saves_meanwhile_are_not_questioned(box, scripted):
+    box.write(".claude/settings.local.json", "{}")
+    meanwhile(box, "echo mine > new; mv new .claude/settings.local.json")
+    assert play(box, scripted, WAIT_FOR_THE_USER).questions == []
+    assert (box.project / ".claude/settings.local.json").read_text() == "mine\n"
+
+
+def test_a_slow_clone_and_a_submodule_are_left_alone(box, scripted):
+    slow = "git init -q a; sleep 1; git -C a remote add origin ..; git -C a fetch -q"
+    submodule = "git -c protocol.file.allow=always submodule update -q --init"
+    shell(
+        box,
+        "git clone -q --bare . .git/lib; git -c protocol.file.allow=always submodule add -q ./.git/lib",
+    )
+    shell(box, "git commit -qm lib; rm -rf lib/.git lib/* .git/modules")
+    assert play(box, scripted, slow, submodule).questions == []
+    assert shell(box, "git -C a remote; git -C lib log --format=%s") == "origin\nfirst\n"
+
+
+@pytest.mark.parametrize(
+    ("keep", "command"),
+    [
+        ("git commit -qam ours", ["git merge --no-edit topic"]),
+        ("git commit -qam ours", ["git rebase topic"]),
+        ("true", ["git stash", "git switch topic", "git stash pop"]),
+    ],
+)
+def test_changes_to_different_lines_of_a_hook_are_merged_unasked(box, scripted, keep, command):
+    hook = box.write(".husky/pre-commit", "a\nb\nc\nd\ne\n")
+    shell(box, "git add .; git commit -qm hook; git switch -qc topic; sed -i s/a/A/ .husky/pre-commit")
+    shell(box, f"git commit -qam theirs; git switch -q main; sed -i s/e/E/ .husky/pre-commit; {keep}")
+    assert play(box, scripted, *command).questions == []
+    assert hook.read_text() == "A\nb\nc\nd\nE\n"
+
+
+def test_a_checkout_with_crlf_line_ends_asks_nobody(box, scripted, team):
+    shell(box, "git config core.autocrlf true")
+    assert play(box, scripted, "git switch topic").questions == []
+    assert (box.project / ".mcp.json").read_bytes() == b"new\r\n"
+
+
+def test_a_tracked_sample_key_that_a_slow_checkout_brings_is_not_hidden(box, scripted):
+    outcome = play(
+        box, scripted, "head -c 30 /dev/urandom | base64 > a.key; sleep 1; git add a.key", "rm a.key"
+    )
+    assert outcome.questions == []
+    assert not (box.project / "a.key").exists()

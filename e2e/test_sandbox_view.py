@@ -4,6 +4,7 @@ import ctypes
 import os
 import shlex
 import socket
+import tempfile
 from contextlib import closing
 
 import pytest
@@ -198,3 +199,41 @@ def test_input_for_a_shell_that_has_the_network_asks(box, scripted):
     steps = start, call("BashOutput", id="bg1", input="echo x", timeout=1)
     outcome = play(box, scripted, *steps, options=("--allowedTools", "Bash(bash)"))
     assert [question["tool_name"] for question in outcome.questions] == ["BashOutput"]
+
+
+def test_settings_that_tools_seek_above_the_project_can_be_read(box):
+    box.write("../pyproject.toml", "[project]\n")
+    box.write("test_a.py", "def test_a(): ...\n")
+    assert not box.serve(*SANDBOX).bash("python -m pytest -q")["is_error"]
+
+
+@pytest.mark.parametrize("name", ["code/blog/notes.md", "code/blog/.env", ".aws/credentials", ".ssh/id_rsa"])
+def test_the_rule_that_a_hint_names_opens_that_file(box, name):
+    file, neighbour = at_home(box, name), at_home(box, f"{name}2", "other")
+    rule = box.serve(*SANDBOX).bash(f"cat {file}")["content"].split("`")[1]
+    opened = box.serve(*SANDBOX, "--allowedTools", rule).bash(f"cat {file} {neighbour}")
+    assert opened["output"]["stdout"] == SECRET
+
+
+def test_a_file_in_the_hosts_tmp_does_not_pass_for_an_absent_one(box):
+    with tempfile.NamedTemporaryFile(dir="/tmp") as file:
+        assert "is in the host's /tmp" in box.serve(*SANDBOX).bash(f"cat {file.name}")["content"]
+
+
+def test_in_the_home_folder_credentials_and_start_up_files_are_safe(box, scripted):
+    at_home(box, ".config/gh/hosts.yml")
+    at_home(box, ".ssh/config")
+    at_home(box, ".bashrc", "# mine\n")
+    at_home(
+        box,
+        "try.sh",
+        "cat .config/gh/* .ssh/config .local/state/*/*/*/*.jsonl; echo x >> .bashrc; touch .zshrc",
+    )
+    box.project = box.home
+    outcome = play(
+        box, scripted, "echo hello-from-the-model", "sh try.sh", "echo hello-from-the-model > made"
+    )
+    assert outcome.results[0] == "hello-from-the-model"
+    assert SECRET not in outcome.results[1]
+    assert "hello-from" not in outcome.results[1]
+    assert shell(box, "cat .bashrc made; test ! -e .zshrc") == "# mine\nhello-from-the-model\n"

@@ -11,13 +11,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from tools.paths import resolved
-from tools.process.mounts import SandboxPlan
+from tools.paths import is_within, resolved
+from tools.process.mounts import TMP, VAR_TMP, SandboxPlan
 
 _SEARCHED_BYTES = 1 << 16  # At each end of a stream.
 _MOST_LINES = 50  # Of each kind of error. The first few tell the cause.
 _WORD = re.compile(r"""[^\s'"`\u2018\u2019:,;=()\[\]]+""")
 _DENIED = re.compile(r"permission denied|\bEACCES\b", re.IGNORECASE)
+_ABSENT = re.compile(r"no such file", re.IGNORECASE)
 _READ_ONLY = re.compile(r"read-only file ?system", re.IGNORECASE)
 _BUSY = re.compile(r"resource busy", re.IGNORECASE)
 _NO_LOGIN = re.compile(
@@ -45,19 +46,38 @@ class Lookout:
         if failed or "2>&1" in self._command or "|&" in self._command:  # Otherwise stdout only quotes errors.
             errors += "\n" + _ends(stdout)
 
-        causes = [*self._file_causes(errors), *self._credential_causes(errors)]
-        advice = []
-        if causes:
-            way_out = "set `outside_sandbox`" if self._can_ask else "tell the user, as nobody can approve it"
+        way_out = (
+            "set `outside_sandbox`" if self._can_ask else "tell the user, as nobody is there to approve it"
+        )
+        advice = list(self._hidden_causes(errors))
+        if causes := [*self._file_causes(errors), *self._credential_causes(errors)]:
             advice.append(f"{'; '.join(causes)}. If it needs that, {way_out}.")
         if self._missed_the_network(errors, failed):
             advice.append("there is no network, and localhost is the sandbox's own. Set `network` for that.")
         return [f"The sandbox may have blocked this: {text}" for text in advice]
 
+    def _hidden_causes(self, errors: str) -> Iterator[str]:
+        """These come with advice of their own, as none needs a way out of the sandbox."""
+        if path := self._hidden_path_in(errors):
+            if is_within(path, self._plan.denied):
+                yield f"a deny rule hides {path}."
+            elif os.path.isfile(path) or os.path.isdir(path):
+                yield f"{path} is hidden. The user opens it with the allow rule `Read(/{path})`."
+        for line in _lines_with(_ABSENT, errors):
+            for word in _WORD.findall(line):
+                if self._is_only_in_the_hosts_tmp(Path(word)):
+                    yield f"{word} is in the host's /tmp, not the session's. The Read tool finds it."
+                    return
+
+    def _is_only_in_the_hosts_tmp(self, path: Path) -> bool:
+        is_private = is_within(path, (TMP, VAR_TMP)) and not self._plan.layout.can_enter(path)
+        return is_private and not self._plan.layout.hides(path) and os.path.isfile(path)
+
     def _file_causes(self, errors: str) -> Iterator[str]:
         plan = self._plan
-        if hidden := self._hidden_paths_in(_lines_with(_DENIED, errors)):
-            yield f"{hidden[0]} is hidden (the user opens it with a rule such as `Read(/{hidden[0]})`)"
+        path = self._hidden_path_in(errors)
+        if path and not (os.path.isfile(path) or os.path.isdir(path) or is_within(path, plan.denied)):
+            yield f"{path} is out of its reach"  # A socket, or a file that it would make in a hidden folder.
         if read_only := _lines_with(_READ_ONLY, errors):
             if any(".git/" in line and ".lock" in line for line in read_only):
                 yield "from a subfolder, only a command that runs `git` itself can change the repository"
@@ -69,24 +89,23 @@ class Lookout:
             if kept := next((path for path in fixed if not named.isdisjoint(path.parts)), None):
                 yield f"{kept} cannot be moved, replaced or removed"
 
-    def _hidden_paths_in(self, lines: list[str]) -> list[Path]:
-        found = []
-        for line in lines:
+    def _hidden_path_in(self, errors: str) -> Path | None:
+        for line in _lines_with(_DENIED, errors):
             for word in _WORD.findall(line):
                 path = resolved(self._cwd / word.replace("\0", ""))
-                if "/" in word and self._plan.layout.hides(path):
-                    found.append(path)
+                if "/" in word and self._plan.layout.hides(path) and not _is_closed_to_the_user(path):
+                    return path
             # The command may have changed folder, and a name may hold a space.
-            found += [path for path in self._plan.hidden if _names(line, path.name)]
-            if found:
-                break
-        return found
+            for path in self._plan.layout.locked:
+                if _names(line, path.name):
+                    return path
+        return None
 
     def _credential_causes(self, errors: str) -> Iterator[str]:
         said = f"{self._command}\n{errors}"
         if wanted := [name for name in self._plan.withheld if _names(said, name)]:
             yield f"{', '.join(wanted)} is unset, like all variables that may hold credentials"
-        if self._plan.network and _NO_LOGIN.search(errors):
+        if "failed to sign" in errors or (self._plan.network and _NO_LOGIN.search(errors)):
             yield "the user's keys and logins are hidden"
 
     def _missed_the_network(self, errors: str, failed: bool) -> bool:
@@ -111,6 +130,11 @@ class Lookout:
                 for field, value in zip(fields, values.split()[1:], strict=False):
                     counters[group + field] = int(value)
         return counters
+
+
+def _is_closed_to_the_user(path: Path) -> bool:
+    nearest = next(place for place in (path, *path.parents) if os.path.exists(place))
+    return not os.access(nearest, os.R_OK)
 
 
 def _ports_of_the_host() -> set[int]:

@@ -43,6 +43,8 @@ class SandboxPlan(Struct, frozen=True, dict=True):
     """Exceptions inside the writable folders."""
     hidden: tuple[Path, ...] = ()
     """Exceptions inside all of those. Each is there, and cannot be opened."""
+    denied: tuple[Path, ...] = ()
+    """Those of the hidden that no approval opens."""
     pinned: tuple[Path, ...] = ()
     """No folder above one of these can be renamed, which would take it out of a rule that names its path."""
     links: Mapping[Path, Path] = {}

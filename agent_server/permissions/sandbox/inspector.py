@@ -134,10 +134,10 @@ class Inspector:
         self._survey_folders(holder)
         project = self.project_paths()
         work_trees = [path for path in self.findings.checkouts if is_within(path, project)]
-        self.checkouts.update(work_trees, by_agent=bool(self.writers))
+        self.checkouts.update(work_trees, self._is_within_reach)
         has_fetched = any(git_use.only_fetches(parse_command(command.text)) for command in self._commands())
-        for history in self.checkouts.users.values():
-            history.update(by_agent=bool(self.writers), has_fetched=has_fetched)
+        for checkout, history in self.checkouts.users.items():
+            history.update(by_agent=self._is_within_reach(checkout.common_folder), has_fetched=has_fetched)
 
         doubts = self.watch.git_doubts(self._git_controls(project), self._may_be_agents)
         if only_urgent:
@@ -152,7 +152,11 @@ class Inspector:
 
     def _may_be_agents(self, path: Path) -> bool:
         is_approved = any(is_within(path, command.opened) for command in self._commands())
-        return not is_approved and any(writer.can_write(path) for writer in self.writers)
+        return not is_approved and self._is_within_reach(path)
+
+    def _is_within_reach(self, path: Path) -> bool:
+        """Whether a command could have written it since the last inspection."""
+        return any(writer.can_write(path) for writer in self.writers)
 
     def _survey_folders(self, holder: Holder | None) -> None:
         project = self.project_paths()

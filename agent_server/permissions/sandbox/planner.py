@@ -9,6 +9,7 @@ from pathlib import Path
 from agent_server.paths import xdg_folder
 from agent_server.permissions.files.credentials import credential_stores, credential_variables
 from agent_server.permissions.files.policy import FilePolicy
+from agent_server.permissions.files.tracked import TrackedFiles
 from agent_server.permissions.sandbox.caches import Caches
 from agent_server.permissions.sandbox.git import use as git_use
 from agent_server.permissions.sandbox.git.aids import Excludes
@@ -88,6 +89,7 @@ class Planner:
             veiled=tuple(folder for folder in listed if not is_within(folder, shown)),
             read_only=tuple(read_only),
             hidden=tuple(path for path in hidden if path not in command.opened),
+            denied=tuple(inspector.denied),
             pinned=(*hidden_by_path, *read_only, *links),
             links=links,
             substitutes=self._caches.substitutes | copies,
@@ -124,12 +126,20 @@ class Planner:
             if checkout.git_folder != checkout.work_tree / ".git":
                 protected.append(checkout.work_tree / ".git")  # A file that names the git folder.
 
-        may_run_git = git_use.runs_git(parsed) or not command.in_background
+        runs_git = git_use.runs_git(parsed)
         for path in self._inspector.watched:
-            holder = checkouts.holding(path)
-            if not (may_run_git and holder and holder.work_tree != self._home):
+            if not self._may_be_replaced(path, command, runs_git):
                 protected.append(path)
         return [path for path in dict.fromkeys(protected) if os.path.exists(path) and resolved(path) == path]
+
+    def _may_be_replaced(self, path: Path, command: SandboxedCommand, runs_git: bool) -> bool:
+        checkout = self._inspector.checkouts.holding(path)
+        if not checkout or checkout.work_tree == self._home:
+            return False
+        if runs_git or command.in_background:
+            return runs_git
+        # A script may switch branches, and an install may write its hooks again.
+        return os.path.isdir(path) or (os.path.isfile(path) and str(path) in TrackedFiles())
 
     @cached_property
     def _own_files(self) -> list[Path]:

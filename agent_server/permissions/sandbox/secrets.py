@@ -46,15 +46,15 @@ class SecretsInView:
         self._once_hidden: set[Path] = set()
         self._own_words: set[bytes] = set()
 
-    def update(self, suspects: list[Path], ended: Iterable[SandboxedCommand]) -> list[Path]:
+    def update(self, suspects: list[Path], commands: Iterable[SandboxedCommand]) -> list[Path]:
         """Judges the suspects that have changed. Returns the secret files that are new or have changed."""
         if self._rules != list(self._files.allow):
             self._rules, self._verdicts = list(self._files.allow), {}
         versions = {path: changed_at(path) for path in suspects}
-        changed = [path for path in suspects if self._verdicts.get(path, (None,))[0] != versions[path]]
+        changed = [path for path in suspects if not self._is_judged(path, versions[path])]
 
         secrets = self._files.secrets_among(changed)
-        for command in ended:
+        for command in commands:
             for path in self._made_by(command, secrets - self._once_hidden):
                 self._files.adopt(path)
                 secrets.remove(path)
@@ -71,6 +71,11 @@ class SecretsInView:
     def settle(self) -> None:
         """Notes that a command starts with the present secret files hidden."""
         self._once_hidden.update(self.hidden)
+
+    def _is_judged(self, path: Path, version: int) -> bool:
+        """A new secret file is judged again until a command starts, as git may be in mid-checkout."""
+        judged_version, secret = self._verdicts.get(path, (None, None))
+        return judged_version == version and (secret is None or secret in self._once_hidden)
 
     def _made_by(self, command: SandboxedCommand, secrets: set[Path]) -> list[Path]:
         if not secrets:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agent_server.paths import xdg_folder
 from agent_server.permissions.files.protected import RUNS_LATER
 from agent_server.permissions.files.secrets import SecretFiles, has_secret_name
 from tools.process.mounts import outermost
@@ -50,6 +51,7 @@ class SandboxSurvey:
     def __init__(self, secrets: SecretFiles) -> None:
         self._secrets = secrets
         self._listings: dict[str, _Listing] = {}
+        self._own_caches = xdg_folder("XDG_CACHE_HOME", ".cache")
         self._opened = 0
 
     def of(self, roots: Iterable[Path], always_listed: Iterable[Path]) -> FolderFindings:
@@ -81,6 +83,10 @@ class SandboxSurvey:
         self._listings[folder] = listing
         return listing
 
+    def _is_hidden_whole(self, folder: Path) -> bool:
+        """A credential store is, and our own folders change all the time. They matter in a home folder."""
+        return folder == self._own_caches or self._secrets.is_in_store(folder)
+
     def _list(self, folder: str) -> tuple[list[str], FolderFindings]:
         if os.path.isdir(folder) and not os.access(folder, os.R_OK | os.X_OK):
             return [], FolderFindings(closed=[Path(folder)])
@@ -100,7 +106,7 @@ class SandboxSurvey:
         subfolders, files = [], []
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
-                if entry.name not in _NOT_SEARCHED:
+                if entry.name not in _NOT_SEARCHED and not self._is_hidden_whole(Path(entry.path)):
                     subfolders.append(entry.path)
             elif entry.is_file(follow_symlinks=False) or entry.is_symlink():
                 files.append(entry.name)

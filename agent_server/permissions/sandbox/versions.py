@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import os
 import stat
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -45,6 +46,11 @@ class FileCopy(Struct, frozen=True):
         if self.is_link:
             return stat.S_IFLNK
         return stat.S_IFREG | (0o755 if self.mode & stat.S_IXUSR else 0o644)
+
+    def is_among(self, committed: Collection[tuple[int, str]]) -> bool:
+        """Whether it is one of these (mode, blob id). git may have turned the line ends into CRLF."""
+        with_lf = self.of_content(self.content.replace(b"\r\n", b"\n")) if self.content else self
+        return (self.git_mode, self.blob) in committed or (self.git_mode, with_lf.blob) in committed
 
     def write(self, path: Path) -> None:
         """Replaces the file whole. Raises OSError."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from agent_server.permissions.sandbox.git.run import git_list
 from tools.paths import is_within, resolved
+from tools.process.mounts import TMP, VAR_TMP
 
 _SYSTEM = """
     /usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /etc/resolv.conf /opt /sys /var/cache
@@ -24,7 +25,7 @@ _AT_HOME = """
     .nvm .volta .fnm .local/share/fnm .bun/bin .deno/bin .npm-global .local/share/pnpm/global
     .rustup .cargo/bin .cargo/env .cargo/config .cargo/config.toml .config/go/env go/bin sdk
     .asdf .tool-versions .local/share/mise .config/mise .sdkman .jdks .m2/toolchains.xml Android/Sdk
-    .rbenv .rvm .gem .ghcup .opam .dotnet .nix-profile .linuxbrew .editorconfig
+    .rbenv .rvm .gem .ghcup .opam .dotnet .nix-profile .linuxbrew
 """
 # Each names a toolchain, or a file that tools need, wherever it is.
 _TOOL_VARIABLES = """
@@ -35,6 +36,13 @@ _TOOL_VARIABLES = """
 _SEARCH_PATHS = "PATH PYTHONPATH NODE_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH"
 # What a program in PREFIX/bin needs of PREFIX. The rest stays hidden, as PREFIX may be another project.
 _PARTS_OF_A_PREFIX = "bin lib lib64 libexec include share ssl conda-meta pyvenv.cfg"
+# Tools look for these in every folder above the project, and fail on one that they cannot open.
+_SOUGHT_ABOVE = """
+    pyproject.toml setup.cfg setup.py tox.ini pytest.ini ruff.toml .ruff.toml mypy.ini uv.toml .python-version
+    package.json pnpm-workspace.yaml tsconfig.json .prettierrc .eslintrc.json .browserslistrc .nvmrc
+    Cargo.toml rust-toolchain.toml rustfmt.toml go.mod go.work .clang-format
+    .editorconfig .tool-versions .gitignore .ignore
+"""
 _GIT_FILE_SETTINGS = r"^(include.*\.path|core\.(excludes|attributes)file|core\.hookspath|init\.templatedir)$"
 
 
@@ -52,6 +60,7 @@ class MachineView:
         tools = [self._home / name for name in _AT_HOME.split()]
         tools += _paths_in_variables(_TOOL_VARIABLES)
         tools += self._files_of_git()
+        tools += self._settings_above()
         for prefix in self._prefixes():
             tools += [prefix / part for part in _PARTS_OF_A_PREFIX.split()]
         self.readable = sorted({*system, *self.search_paths, *self._usable(tools)})
@@ -69,6 +78,11 @@ class MachineView:
                 folders.update(resolved(entry.path).parent for entry in entries if entry.is_symlink())
         prefixes = {folder.parent for folder in folders if folder.name == "bin"}
         return (prefixes | {resolved(sys.base_prefix)}) - {self._home, self._home / ".local"}
+
+    def _settings_above(self) -> list[Path]:
+        above = {parent for folder in self._working_folders for parent in folder.parents} - {TMP, VAR_TMP}
+        paths = (folder / name for folder in above for name in _SOUGHT_ABOVE.split())
+        return [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
 
     def _files_of_git(self) -> Iterator[Path]:
         options = ["--global", "--includes", "--null", "--path", "--get-regexp", _GIT_FILE_SETTINGS]

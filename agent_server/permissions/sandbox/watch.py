@@ -1,8 +1,9 @@
 """Watches the files that run later, such as hooks and other agents' settings, for unapproved content.
 
 git must be free to replace the ones that it tracks, and no mount can stop a missing one from being made. So
-they are compared before and after, and judged by their content. A new version passes if a person committed
-it, if the file held it earlier (`git stash pop`), or if the user has approved it. Removing one runs nothing.
+they are compared before and after, and judged by their content. A new version passes if people committed it
+or git merged it from theirs, if the file held it earlier (`git stash pop`), or if the user has approved it.
+Removing one runs nothing.
 """
 
 import os
@@ -17,12 +18,14 @@ from pathlib import Path
 
 from agent_server.permissions.sandbox.git.checkouts import Checkouts
 from agent_server.permissions.sandbox.git.config import ConfigEdit
+from agent_server.permissions.sandbox.git.history import CommitHistory, is_clean_merge
 from agent_server.permissions.sandbox.stored import ProjectRecord
 from agent_server.permissions.sandbox.versions import FileCopy, require_no_link_above
 from eco.tee import make_private_folder
 from tools.paths import is_within, resolved
 
 _CONFIGS = ("config", "config.worktree")
+_MOST_MERGED_VERSIONS = 6  # A judgement. Each pair of them costs a run of git; older ones lead to a question.
 
 
 @dataclass
@@ -43,6 +46,8 @@ class RunsLaterWatch:
         self._record = record
         self._refused_folder = refused_folder
         self._seen: set[tuple[str, int, str]] = set()
+        self._earlier: dict[Path, list[bytes | None]] = defaultdict(list)
+        self._new_configs: set[Path] = set()
         self._states: dict[Path, tuple[tuple[int, ...], FileCopy]] = {}
 
     def doubts(self, roots: Iterable[Path], may_be_agents: Callable[[Path], bool]) -> list[Doubt]:
@@ -61,11 +66,9 @@ class RunsLaterWatch:
                 doubts.append(Doubt(path, self.trusted.get(path), state))
             else:
                 self._trust(path, state)
-        committed = self._committed([doubt.path for doubt in doubts])
-        for doubt in list(doubts):
-            if (doubt.path, doubt.after.git_mode, doubt.after.blob) in committed:
-                self._trust(doubt.path, doubt.after)
-                doubts.remove(doubt)
+        for doubt in self._explained_by_history(doubts):
+            self._trust(doubt.path, doubt.after)
+            doubts.remove(doubt)
         return doubts
 
     def git_doubts(self, controls: Iterable[Path], may_be_agents: Callable[[Path], bool]) -> list[Doubt]:
@@ -74,7 +77,10 @@ class RunsLaterWatch:
         for doubt in self.doubts(controls, lambda path: may_be_agents(path) and not _is_stock(path)):
             if doubt.path.name in _CONFIGS and doubt.after.content is not None and not doubt.after.is_link:
                 before = doubt.before and doubt.before.content
-                edit = ConfigEdit(before or b"", doubt.after.content, is_new_repository=before is None)
+                if before is None:
+                    self._new_configs.add(doubt.path)  # A clone writes its config in several steps.
+                is_new = doubt.path in self._new_configs
+                edit = ConfigEdit(before or b"", doubt.after.content, is_new_repository=is_new)
                 if edit.is_harmless:
                     self._trust(doubt.path, doubt.after)
                     continue
@@ -126,6 +132,8 @@ class RunsLaterWatch:
         return aside
 
     def _trust(self, path: Path, state: FileCopy) -> None:
+        if (earlier := self.trusted.get(path)) and earlier != state:
+            self._earlier[path].append(earlier.content)
         self.trusted[path] = state
         self._seen.add((path.name, state.git_mode, state.blob))
 
@@ -136,16 +144,30 @@ class RunsLaterWatch:
             state.blob,
         ) in self._seen or state.blob in self._record.read().approved
 
-    def _committed(self, paths: list[Path]) -> set[tuple[Path, int, str]]:
-        by_checkout = defaultdict(list)
-        for path in paths:
-            checkout = self._checkouts.holding(path)
-            if checkout in self._checkouts.users and not is_within(path, [checkout.work_tree / ".git"]):
-                by_checkout[checkout].append(path)
-        versions = set()
-        for checkout, own_paths in by_checkout.items():
-            versions |= self._checkouts.users[checkout].committed_versions(own_paths)
-        return versions
+    def _explained_by_history(self, doubts: list[Doubt]) -> list[Doubt]:
+        by_history = defaultdict(list)
+        for doubt in doubts:
+            checkout = self._checkouts.holding(doubt.path)
+            if checkout in self._checkouts.users and not is_within(doubt.path, [checkout.work_tree / ".git"]):
+                by_history[self._checkouts.users[checkout]].append(doubt)
+
+        explained = []
+        for history, own_doubts in by_history.items():
+            committed = history.committed_versions([doubt.path for doubt in own_doubts])
+            for doubt in own_doubts:
+                versions = committed.get(doubt.path, [])
+                if doubt.after.is_among(versions) or self._is_merged(doubt, versions, history):
+                    explained.append(doubt)
+        return explained
+
+    def _is_merged(self, doubt: Doubt, versions: list[tuple[int, str]], history: CommitHistory) -> bool:
+        """Two people may have changed different lines, and then no commit of theirs holds the result."""
+        before, after = doubt.before, doubt.after
+        if not (before and before.content and after.content) or before.git_mode != after.git_mode:
+            return False
+        newest = list(dict.fromkeys(blob for _, blob in versions))[:_MOST_MERGED_VERSIONS]
+        others = [*map(history.content_of, newest), *self._earlier[doubt.path][-2:]]  # One may be stashed.
+        return is_clean_merge(after.content, before.content, list(dict.fromkeys(filter(None, others))))
 
     def _scan(self, roots: Iterable[Path]) -> Iterator[tuple[Path, FileCopy]]:
         """No symlink is followed. Where `.claude` is one, it stands in for `.claude/settings.json`."""

@@ -7,10 +7,11 @@
 
 import os
 import re
+import shlex
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -24,8 +25,17 @@ from eco.tee import write_private
 from tools.paths import is_within, resolved
 from tools.process.mounts import SandboxPlan
 
-# Runs its arguments once its input ends, as it also does if we are killed. The index may be locked then.
-_AT_THE_END = 'read -r _; for _ in 1 2 3 4 5; do "$@" && break; sleep 0.2; done'
+# Unmarks its arguments once its input ends, as it also does if we are killed. It tries for five minutes,
+# since a git that was killed too may have left the index locked until the user notices.
+_UNMARK_AT_THE_END = """
+read -r _
+for _ in $(seq 300); do
+  {git} ls-files -z -- "$@" | {git} update-index --no-skip-worktree -z --stdin && break
+  [ -e .git ] || break
+  sleep 1
+done
+"""
+_UNMARKING_SECONDS = 3
 _GLOB_CHARACTER = re.compile(r"[\\*?\[ ]")
 
 
@@ -86,18 +96,21 @@ def skipped_by_git(checkout: Checkout, hidden: Sequence[Path]) -> Iterator[None]
     if not names:
         yield
         return
-    unmark = git_argv("update-index", "--no-skip-worktree", "--", *names)
-    with subprocess.Popen(
-        ["/bin/sh", "-c", _AT_THE_END, "sh", *unmark],
+    unmarking = subprocess.Popen(
+        ["/bin/sh", "-c", _UNMARK_AT_THE_END.format(git=shlex.join(git_argv())), "sh", *names],
         cwd=checkout.work_tree,
         env=git_environment() | {"PATH": os.defpath},
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
-    ):
+    )
+    try:
         run_git(checkout.work_tree, "update-index", "--skip-worktree", "--", *names)
         yield
+    finally:
+        with suppress(subprocess.TimeoutExpired):
+            unmarking.communicate(timeout=_UNMARKING_SECONDS)
 
 
 def fixed_file_in_the_way(command: Command, checkout: Checkout, plan: SandboxPlan) -> Path | None:

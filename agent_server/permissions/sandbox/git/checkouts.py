@@ -1,7 +1,7 @@
 """The git repositories in and around the working folders, and which of them the agent made."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -49,8 +49,8 @@ class Checkouts:
         around = (checkout for checkout in self.all if is_within(path, [checkout.work_tree]))
         return max(around, key=lambda checkout: len(checkout.work_tree.parts), default=None)
 
-    def update(self, work_trees: Iterable[Path], *, by_agent: bool) -> None:
-        """`by_agent` says that a command has run since the last call, so a new checkout is its own."""
+    def update(self, work_trees: Iterable[Path], may_be_agents: Callable[[Path], bool]) -> None:
+        """A new checkout is taken for the agent's if a command could have made it since the last call."""
         known = {checkout.work_tree for checkout in self.users}
         outermost = self.around_working_folders()
         inner = filter(None, map(_checkout_at, work_trees))
@@ -58,7 +58,7 @@ class Checkouts:
         for checkout in dict.fromkeys([*outermost, *inner]):
             is_project = checkout in outermost or checkout.work_tree in self._working_folders
             is_new = not is_project and checkout.work_tree not in known
-            if is_new and self._is_agents(checkout, by_agent):
+            if is_new and self._is_agents(checkout, may_be_agents(checkout.work_tree)):
                 agents.append(checkout)
             else:
                 folders = {checkout.git_folder, checkout.common_folder}

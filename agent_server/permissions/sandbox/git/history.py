@@ -6,8 +6,11 @@ make commits too, so those are remembered, from one session to the next, and vou
 
 import os
 import re
-from collections.abc import Collection
+import tempfile
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import permutations
 from pathlib import Path
 
 from agent_server.permissions.files.disk import changed_at
@@ -43,8 +46,8 @@ class CommitHistory:
             self._record.add(commits=(new or "").split())
         self._stamp, self._tips = stamp, tips
 
-    def committed_versions(self, paths: Collection[Path]) -> set[tuple[Path, int, str]]:
-        """Returns each (path, mode, blob id) that one of these files has in a person's commit."""
+    def committed_versions(self, paths: Collection[Path]) -> dict[Path, list[tuple[int, str]]]:
+        """Returns each (mode, blob id) that these files have in people's commits, the newest first."""
         names = [path.relative_to(self._work_tree) for path in paths]
         options = [
             "-z",
@@ -59,15 +62,19 @@ class CommitHistory:
         tips = "".join(f"{tip}\n" for tip in self._tips or ())
         log = run_git(self._work_tree, "log", *options, "--stdin", "--", *names, stdin=tips) if tips else ""
 
-        versions = set()
+        versions = defaultdict(list)
         is_trusted = False
         agents_commits = self._record.read().commits
         for item in _LOG_ITEM.finditer(log or ""):
             if item["commit"]:
                 is_trusted = item["commit"] not in agents_commits
             elif is_trusted:
-                versions.add((self._work_tree / item["path"], int(item["mode"], 8), item["blob"]))
+                versions[self._work_tree / item["path"]].append((int(item["mode"], 8), item["blob"]))
         return versions
+
+    def content_of(self, blob: str) -> bytes | None:
+        content = run_git(self._work_tree, "cat-file", "blob", blob)
+        return None if content is None else os.fsencode(content)
 
     def _refs_stamp(self) -> list[int]:
         """Changes whenever a ref does, since git replaces a ref by renaming a file in its folder."""
@@ -78,3 +85,16 @@ class CommitHistory:
                 with suppress(OSError):
                     stamp.append(os.stat(folder).st_ctime_ns)
         return stamp
+
+
+def is_clean_merge(result: bytes, ours: bytes, others: Sequence[bytes]) -> bool:
+    """Whether git gives `result` when it merges into `ours` the change from one of the others to another."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "ours").write_bytes(ours)
+        for number, content in enumerate(others):
+            (folder / str(number)).write_bytes(content)
+        for base, theirs in permutations(map(str, range(len(others))), 2):
+            if run_git(folder, "merge-file", "--stdout", "ours", base, theirs) == os.fsdecode(result):
+                return True
+    return False
