@@ -6,7 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench.speed import features, hosts, large, processes, sandbox, scaling, sessions, terminal, undo
+from bench.speed import features, hosts, large, masking, processes, sandbox, scaling, sessions, terminal, undo
 from e2e.harness import BIN, Sandbox
 
 GROUPS = {
@@ -24,6 +24,7 @@ GROUPS = {
     "memory": scaling.memory,
     "steps": sessions.steps,
     "tenfold": sessions.tenfold,
+    "masking": masking.masking,
     "undo": undo.undo,
     "features": features.features,
 }
