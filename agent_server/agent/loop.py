@@ -8,33 +8,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import anyio
-import anyio.lowlevel
-from msgspec.structs import replace
-
 from agent_server.agent import compaction, notes
+from agent_server.agent.calls import CallRunner
 from agent_server.agent.conversation import Conversation
 from agent_server.agent.model import complete
 from agent_server.agent.services import MAX_SUBAGENT_DEPTH, SessionServices
 from agent_server.agent.system_prompt import SUBAGENT_NOTE, instructions_heading, system_prompt
 from agent_server.agent.task import task_tool
-from agent_server.agent.tool_call import INTERRUPTED, ToolCall, as_block, receipt_for
 from agent_server.agent.turn import Turn, TurnStopped
 from agent_server.masking.rule import USUAL_PRICE
-from agent_server.masking.stubs import objection_to
 from agent_server.permissions.files.secrets import has_secret_name
 from agent_server.providers.base import Fault, ModelRequest, ProviderError, ToolSpec
 from agent_server.providers.history import HistoryCache
 from agent_server.storage.transcript import Moved, Replaced, Retracted, Said
-from eco.command.parse import parse_command
-from eco.command.reads import files_read
-from eco.guard import estimate_tokens
-from protocol.events import Compacted, Outcome, Replied, ToolFinished
+from protocol.events import Compacted, Outcome, Replied
 from protocol.framing import encodable
-from protocol.messages import Image, Message, Reply, Text, ToolUse, Usage
-from tools.base import Access, ReadsPath, RunsCommand, Tool, WritesPath
+from protocol.messages import Image, Message, Reply, Text, Usage
+from tools.base import Tool
 from tools.context import ToolContext
-from tools.result import ToolResult
 
 MAX_CONTINUATIONS = 3
 """How often in a row a reply that did not end properly is followed up."""
@@ -43,13 +34,9 @@ _WINDOW_FULL = "model_context_window_exceeded"
 _CAN_GO_ON = {"max_tokens", "pause_turn", _WINDOW_FULL, *compaction.WHOLE}
 
 
-def recordable(result: ToolResult) -> ToolResult:
-    """The result as valid text: a path that it quotes need not be UTF-8."""
-    receipt = result.receipt and replace(result.receipt, subject=encodable(result.receipt.subject))
-    return replace(result, text=encodable(result.text), receipt=receipt)
-
-
 class Agent:
+    """The main agent, or a subagent that the call `parent` started, `depth` levels below it."""
+
     def __init__(
         self, services: SessionServices, conversation: Conversation, parent: str | None = None, depth: int = 0
     ) -> None:
@@ -68,6 +55,7 @@ class Agent:
         self._services = services
         self._parent = parent
         self._depth = depth
+        self._calls = CallRunner(services, conversation, self.context, parent, self.move_to)
         self._history_cache = HistoryCache(services.session_id + (parent or ""))
 
     @cached_property
@@ -75,10 +63,14 @@ class Agent:
         return date.fromtimestamp(self.conversation.began_at or time.time())
 
     @cached_property
+    def _first_sandbox_rules(self) -> str:
+        return self._services.sandbox.rules
+
+    @cached_property
     def _system(self) -> str:
         services = self._services
         system = system_prompt(
-            services.options, services.instructions, self._began_on, services.sandbox.rules
+            services.options, services.instructions, self._began_on, self._first_sandbox_rules
         )
         place = encodable(notes.working_directory(self.context.cwd))
         return f"{system}\n\n{SUBAGENT_NOTE} {place}" if self._depth else system
@@ -126,11 +118,16 @@ class Agent:
     async def answer(
         self, content: Sequence[Text | Image], turn: Turn, on_recorded: Callable[[], None] = lambda: None
     ) -> str:
-        """The model's whole answer. Without one the prompt is withdrawn, or the next would revive it."""
+        """Work on a prompt, and return the model's whole answer.
+
+        If none comes, the model is told that the prompt is withdrawn. Otherwise it would take the prompt up
+        again together with the next one.
+        """
         conversation, prompt = self.conversation, Message("user", tuple(content))
         if self._services.options.system_prompt and not (conversation.messages or self._depth):
             self.tell(notes.working_directory(self.context.cwd))  # Only the built-in prompt names it.
-        await self._tell_what_the_system_prompt_lacks()
+        for note in await self._standing_notes():
+            self._tell_once(note)
         conversation.add(Said(prompt, time=int(time.time())))
         on_recorded()
         try:
@@ -142,19 +139,27 @@ class Agent:
                 self.tell(notes.WITHDRAWN)
             raise
 
-    async def _tell_what_the_system_prompt_lacks(self) -> None:
-        """What has changed since it was written goes at the end of the history, so that the cache holds."""
-        today = date.fromtimestamp(time.time())
+    async def _standing_notes(self) -> list[str]:
+        """Return what the model must know beyond the system prompt, which the cache needs unchanged."""
+        sandbox, today = self._services.sandbox, date.fromtimestamp(time.time())
+        standing = []
         if today != self._began_on:
-            self._tell_once(notes.date_is(today))
-        if self._services.sandbox.rules not in self._system:
-            self._tell_once(self._services.sandbox.rules)
-        if briefing := await self._services.sandbox.briefing():
-            self._tell_once(briefing)
+            standing.append(notes.date_is(today))
+        if sandbox.rules not in self._system:
+            standing.append(sandbox.rules)
+        if self._first_sandbox_rules and not sandbox.rules:
+            standing.append(notes.SANDBOX_LEFT)
+        if hidden_files := await sandbox.briefing():
+            standing.append(encodable(hidden_files))
+        return standing
 
     async def compact(
         self, turn: Turn, trigger: str, *, keep: Message | None = None, focus: str = ""
     ) -> None:
+        """Replace the history with a summary, followed by the prompt `keep`.
+
+        `trigger` is "manual", "auto", or "overflow" if the history no longer fits in one request.
+        """
         before = self.conversation.memory.used_tokens
 
         async def ask(request: ModelRequest) -> Reply:
@@ -162,14 +167,15 @@ class Agent:
             self._add_to_bill(reply.usage)
             return reply
 
-        facts = encodable(
-            self.conversation.facts.digest(map(str, self._services.checkpoints.changed_files()))
-        )
+        changed_files = map(str, self._services.checkpoints.changed_files())
+        facts = encodable(self.conversation.facts.digest(changed_files))
         summary = await compaction.summarise(
             self.request(turn), facts, focus, ask, fits=trigger != "overflow"
         )
         place = encodable(notes.working_directory(self.context.cwd))
-        history = compaction.new_history([summary, facts, place], keep)
+        # The work on a prompt goes on at once, so it needs now what the next prompt would be told.
+        standing = await self._standing_notes() if keep else []
+        history = compaction.new_history([summary, facts, place, *standing], keep)
         if keep and not self._depth:
             history += tuple(turn.steering)
         self.conversation.add(Replaced(history))
@@ -178,32 +184,42 @@ class Agent:
         )
 
     async def _work_on(self, prompt: Message, turn: Turn) -> str:
-        schedule, limit = compaction.Schedule(), self._services.options.max_turns
-        unfinished: list[Reply] = []
-        for count in itertools.count():
-            if limit and (count if self._depth else turn.requests) >= limit:
-                break
+        schedule = compaction.Schedule()
+        answer_parts: list[Reply] = []  # The replies since the last calls. A cut answer has several.
+        for requests in itertools.count():
+            # The main agent's count goes on when a hook sends it back to work.
+            self._check_limit(requests if self._depth else turn.requests)
             reply = await self._next_reply(prompt, turn, schedule)
             self._record(reply, turn)
             if reply.stop_reason == "tool_use" and reply.message.tool_uses:
-                unfinished.clear()
+                answer_parts.clear()
                 await self._run_calls(reply, turn)
-                if turn.stopped_because and self._depth:
-                    raise TurnStopped(Outcome.FAILED, turn.stopped_because)
                 if turn.stopped_because:
-                    self.tell(notes.WITHDRAWN)
-                    return turn.stopped_because
-            elif reply.stop_reason in compaction.WHOLE and not reply.message.tool_uses:
-                unfinished.append(reply)
-                if (text := _joined_text(unfinished)).strip():
-                    return text
-                if len(unfinished) > MAX_CONTINUATIONS:
-                    raise TurnStopped(Outcome.FAILED, "The model's replies were empty.")
-                self.tell(notes.EMPTY)
+                    break
+                continue
+
+            answer_parts.append(reply)
+            if reply.stop_reason not in compaction.WHOLE or reply.message.tool_uses:
+                await self._follow_up(answer_parts, prompt, turn)
+            elif (answer := _joined_text(answer_parts)).strip():
+                return answer
+            elif len(answer_parts) > MAX_CONTINUATIONS:
+                raise TurnStopped(Outcome.FAILED, "The model's replies were empty.")
             else:
-                unfinished.append(reply)
-                await self._follow_up(unfinished, prompt, turn)
-        raise TurnStopped(Outcome.MAX_TURNS, f"Reached the limit of {limit} model requests (--max-turns).")
+                self.tell(notes.EMPTY)
+
+        # A hook has ended the turn.
+        if self._depth:
+            raise TurnStopped(Outcome.FAILED, turn.stopped_because)
+        self.tell(notes.WITHDRAWN)
+        return turn.stopped_because
+
+    def _check_limit(self, requests: int) -> None:
+        limit = self._services.options.max_turns
+        if limit and requests >= limit:
+            raise TurnStopped(
+                Outcome.MAX_TURNS, f"Reached the limit of {limit} model requests (--max-turns)."
+            )
 
     def _record(self, reply: Reply, turn: Turn) -> None:
         if not self._depth:
@@ -230,7 +246,7 @@ class Agent:
         """Prepares the request after a reply that did not end properly. None of its calls is run."""
         reply = unfinished[-1]
         for use in reply.message.tool_uses:
-            self._finish(use, _not_run(notes.CALL_CUT))
+            self._calls.decline(use, notes.CALL_CUT)
         if reply.stop_reason not in _CAN_GO_ON or len(unfinished) > MAX_CONTINUATIONS:
             mark = f"[The model's reply was cut short: {reply.stop_reason}]"
             raise TurnStopped(Outcome.CUT_SHORT, f"{_joined_text(unfinished)}\n\n{mark}".strip())
@@ -275,61 +291,16 @@ class Agent:
         try:
             return await complete(services, self.request(turn), turn, self._parent)
         except ProviderError as error:
-            if error.fault is not Fault.OVERFLOW or conversation.messages == [prompt]:
+            if error.fault is not Fault.OVERFLOW or conversation.messages == [prompt]:  # Nothing to shorten.
                 raise
         await self.compact(turn, "overflow", keep=prompt)
         return await complete(services, self.request(turn), turn, self._parent)
 
     async def _run_calls(self, reply: Reply, turn: Turn) -> None:
-        tools = self.tools(turn)
-        touched: list[Path] = []
-
-        async def run(use: ToolUse) -> None:
-            if problem := reply.unreadable_inputs.get(use.id) or turn.stopped_because or objection_to(use):
-                self._finish(use, _not_run(problem))
-                return
-            call = ToolCall(self._services, turn, use, self.context, self._parent)
-            result = None
-            try:
-                await anyio.lowlevel.checkpoint()
-                result = await call.run(tools)
-            finally:
-                self._finish(use, result or call.context.partial_result or INTERRUPTED)
-                self.move_to(call.context.cwd)
-            turn.note_call(call.access, denied=call.denied, only_reads=call.only_reads)
-            if call.access and not call.denied:
-                touched.extend(_paths_touched(call.access, call.context))
-
-        try:
-            uses = reply.message.tool_uses
-            for together, batch in itertools.groupby(
-                uses, lambda use: use.name in tools and tools[use.name].parallel
-            ):
-                async with anyio.create_task_group() as tasks:
-                    for use in batch:
-                        if together:
-                            tasks.start_soon(run, use)
-                        else:
-                            await run(use)
-        finally:
-            for use in list(self.conversation.unanswered.values()):
-                self._finish(use, INTERRUPTED)
-        self._give_instructions(touched)
-
-    def _give_instructions(self, touched: list[Path]) -> None:
-        """A subfolder's come at the end of the history, so that the cached prefix holds."""
+        touched = await self._calls.run_all(reply, self.tools(turn), turn)
+        # A subfolder's instructions come at the end of the history, so that the cached part holds.
         for path, text in self._services.instructions.for_paths(touched).items():
             self._tell_once(instructions_heading(path) + text)
-
-    def _finish(self, use: ToolUse, result: ToolResult) -> None:
-        result = recordable(result)
-        block = as_block(use, result)
-        receipt = receipt_for(use, result)
-        if self._services.engine.entry_for(receipt, self.context.cwd, 0).read_back:
-            receipt = replace(receipt, saved_tokens=-estimate_tokens(result.text))  # It undoes a saving.
-        self.conversation.add(Said(Message("user", (block,)), receipt=receipt))
-        self._services.engine.note_level(self.conversation.memory)
-        self._services.frontend.emit(ToolFinished(block, result.output, self._parent))
 
 
 def _is_refusal(error: BaseException) -> bool:
@@ -339,22 +310,12 @@ def _is_refusal(error: BaseException) -> bool:
     return isinstance(error, TurnStopped) and error.outcome is Outcome.REFUSED
 
 
-def _not_run(reason: str) -> ToolResult:
-    return ToolResult(f"The call was not run: {reason}", is_error=True)
-
-
 def _joined_text(replies: list[Reply]) -> str:
-    """The last reply's text, after that of the cut replies which it continues."""
+    """Return the last reply's text, after that of the cut replies which it continues."""
     *earlier, last = replies
-    continued = itertools.takewhile(
-        lambda reply: reply.stop_reason != _WINDOW_FULL and not reply.message.tool_uses, reversed(earlier)
-    )
-    return "".join(reply.message.text for reply in reversed([last, *continued]))
-
-
-def _paths_touched(access: Access, context: ToolContext) -> list[Path]:
-    if isinstance(access, ReadsPath | WritesPath):
-        return [context.path_of(str(access.path))]
-    if isinstance(access, RunsCommand):
-        return [context.cwd, *map(context.path_of, files_read(parse_command(access.command)))]
-    return []
+    text = last.message.text
+    for reply in reversed(earlier):
+        if reply.stop_reason == _WINDOW_FULL or reply.message.tool_uses:
+            break  # The model began afresh after this one.
+        text = reply.message.text + text
+    return text

@@ -8,6 +8,7 @@ WITHDRAWN = (
     "and go on with it only if a later one asks you to.]"
 )
 CONTINUE = "[Your reply was cut off at the output limit. Go on exactly where it stopped, repeating nothing.]"
+SANDBOX_LEFT = "[Commands no longer run in the sandbox.]"
 EMPTY = "[Your reply was empty. Go on with the task, or give your answer.]"
 CALL_CUT = (
     "your reply did not end properly, so its calls may be incomplete. Send them again, in smaller parts."

@@ -5,8 +5,9 @@ import uuid
 import anyio
 import anyio.lowlevel
 
+from agent_server.agent.calls import recordable
 from agent_server.agent.conversation import Conversation
-from agent_server.agent.loop import Agent, recordable
+from agent_server.agent.loop import Agent
 from agent_server.agent.services import SessionServices
 from agent_server.agent.tool_call import INTERRUPTED, ToolCall, as_block, receipt_for
 from agent_server.agent.turn import Turn
