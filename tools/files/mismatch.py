@@ -7,13 +7,12 @@ for, and the line most like its longest. For `retrun x` in a file with `return x
     return x
 """
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from difflib import get_close_matches
 from heapq import nlargest
 from itertools import accumulate, islice
-
-import regex
 
 from eco.text import both_ends, readable
 from tools.user_files.line_ends import LF
@@ -58,7 +57,7 @@ def _same_but_for_whitespace(text: bytes, old: bytes) -> range | None:
 
 def _most_alike(lines: list[bytes], wanted: list[bytes]) -> range | None:
     """Each line that the two share votes for where `wanted` would start."""
-    places = {line.strip(): at for at, line in enumerate(wanted) if regex.search(rb"\w", line)}
+    places = {line.strip(): at for at, line in enumerate(wanted) if re.search(rb"\w", line)}
     votes = Counter(at - places[line] for at, line in enumerate(map(bytes.strip, lines)) if line in places)
     if votes:
         start = votes.most_common(1)[0][0]
@@ -73,7 +72,7 @@ def _most_alike(lines: list[bytes], wanted: list[bytes]) -> range | None:
 def _similar_line(lines: list[bytes], wanted: bytes) -> int | None:
     """difflib is slow, so it only sees the lines that share the most words."""
     wanted = wanted.strip()[:COMPARED_BYTES]
-    words = regex.findall(rb"\w+", wanted)[:COMPARED_WORDS]
+    words = re.findall(rb"\w+", wanted)[:COMPARED_WORDS]
 
     def count_shared_words(line: bytes) -> int:
         return sum(word in line for word in words)

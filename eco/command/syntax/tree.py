@@ -9,7 +9,6 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from eco.command.syntax.heredocs import Heredoc, without_heredocs
@@ -46,6 +45,8 @@ def parse_script(text: str) -> ParsedScript:
 
 @cache
 def _load_grammar() -> Language:
+    import tree_sitter_bash  # It loads importlib.resources, which a server can start without.
+
     return Language(tree_sitter_bash.language())
 
 
