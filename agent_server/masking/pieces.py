@@ -23,7 +23,7 @@ RECENT_TURNS = 6
 FILE_IN_USE_TURNS = 10
 SOONER_AFTER_AN_ANSWER = 3
 """Once the model has answered the prompt, what it used for that is spent this many turns sooner."""
-LEAST_TOKENS = 110
+LEAST_TOKENS = 120
 """What masking must free for a text to be a piece."""
 
 # What these files say holds for the whole task, as the user's own words do.

@@ -14,7 +14,8 @@ STUB_TOKENS = 25
 """About how long a stub is, with its hint."""
 
 _MOST_NAMED_FILES = 3
-_OPENING_CHARACTERS = 160
+_OPENING_CHARACTERS = 120
+_ENDING_CHARACTERS = 60
 _NOTE_CHARACTERS = 200
 
 _WHAT_WAS_DONE = {"content": "written to", "old_string": "replaced in", "new_string": "put into"}
@@ -35,7 +36,7 @@ def stub_for(piece: Piece, saved_at: str) -> str:
 
 
 def shortened(text: str, hint: str) -> str:
-    """Return a command without the bodies of its heredocs, or any other long text as its opening.
+    """Return a command without the bodies of its heredocs, or any other long text as its two ends.
 
     What is left of a command says which files it wrote and what it ran:
 
@@ -50,7 +51,8 @@ def shortened(text: str, hint: str) -> str:
         text = text.replace(body, f"[eco: old text masked, {_length_of(body)}] {hint}\n", 1)
     if long_bodies:
         return text
-    return f"{text[:_OPENING_CHARACTERS]}… [eco: rest of old text masked] {hint}"
+    opening, rest = text[:_OPENING_CHARACTERS], text[_OPENING_CHARACTERS:]
+    return f"{opening} [eco: old text masked] {hint} {rest[-_ENDING_CHARACTERS:]}"
 
 
 def note_in(reply: Message) -> str:

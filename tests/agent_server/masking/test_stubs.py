@@ -44,8 +44,11 @@ HEREDOCS = f"cat > a.py <<'EOF'\n{LARGE}EOF\ncat > b.py <<END\n{source(1, 30)}EN
             },
         ),
         (
-            bash("it", "echo " + "word " * 400, ""),
-            {"command": "echo " + "word " * 31 + "… [eco: rest of old text masked] [full output: $ECO/1]"},
+            bash("it", f"git add {'a.py ' * 400}&& git push --quiet", ""),
+            {
+                "command": f"git add {'a.py ' * 22}a. [eco: old text masked] [full output: $ECO/1]  {'a.py ' * 8}"
+                "&& git push --quiet"
+            },
         ),
     ],
 )
