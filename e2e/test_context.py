@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from agent_server.masking.pieces import FILE_IN_USE_TURNS, RECENT_TURNS
+from agent_server.history.pieces import FILE_IN_USE_TURNS, RECENT_TURNS
 from e2e.harness import BYPASS, of_type
 from e2e.scripted_model import call, reply, say, think
 from tests.eco.support import source

@@ -1,1 +1,1 @@
-"""The turn loop, its tool calls and its conversation."""
+"""The turn loop, its model requests and its tool calls."""

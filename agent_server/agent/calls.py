@@ -9,11 +9,11 @@ import anyio
 import anyio.lowlevel
 from msgspec.structs import replace
 
-from agent_server.agent.conversation import Conversation
 from agent_server.agent.services import SessionServices
 from agent_server.agent.tool_call import INTERRUPTED, ToolCall, as_block, receipt_for
 from agent_server.agent.turn import Turn
-from agent_server.masking.stubs import objection_to
+from agent_server.history.conversation import Conversation
+from agent_server.history.stubs import objection_to
 from agent_server.storage.transcript import Said
 from eco.command.parse import parse_command
 from eco.command.reads import files_read

@@ -10,13 +10,13 @@ from typing import Any
 
 from agent_server.agent import compaction, notes
 from agent_server.agent.calls import CallRunner
-from agent_server.agent.conversation import Conversation
 from agent_server.agent.model import complete
 from agent_server.agent.services import MAX_SUBAGENT_DEPTH, SessionServices
 from agent_server.agent.system_prompt import SUBAGENT_NOTE, instructions_heading, system_prompt
 from agent_server.agent.task import task_tool
 from agent_server.agent.turn import Turn, TurnStopped
-from agent_server.masking.rule import USUAL_PRICE
+from agent_server.history.conversation import Conversation
+from agent_server.history.rule import USUAL_PRICE
 from agent_server.permissions.files.secrets import has_secret_name
 from agent_server.providers.base import Fault, ModelRequest, ProviderError, ToolSpec
 from agent_server.providers.history import HistoryCache

@@ -6,11 +6,11 @@ import anyio
 import anyio.lowlevel
 
 from agent_server.agent.calls import recordable
-from agent_server.agent.conversation import Conversation
 from agent_server.agent.loop import Agent
 from agent_server.agent.services import SessionServices
 from agent_server.agent.tool_call import INTERRUPTED, ToolCall, as_block, receipt_for
 from agent_server.agent.turn import Turn
+from agent_server.history.conversation import Conversation
 from protocol.commands import CallTool, Compress
 from protocol.events import CompressReport, ToolReport
 from protocol.messages import ToolUse

@@ -14,7 +14,6 @@ import anyio.to_thread
 from anyio.abc import TaskGroup
 
 from agent_server.agent import notes
-from agent_server.agent.conversation import Conversation
 from agent_server.agent.frontend import Frontend
 from agent_server.agent.hooks import Hooks
 from agent_server.agent.loop import Agent
@@ -22,6 +21,7 @@ from agent_server.agent.options import SessionOptions
 from agent_server.agent.runtime import Runtime
 from agent_server.agent.services import SessionServices
 from agent_server.errors import UsageError
+from agent_server.history.conversation import Conversation
 from agent_server.instructions.loaded import load_instructions
 from agent_server.logs import log_fault
 from agent_server.mcp_client.servers import McpServers

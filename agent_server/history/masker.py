@@ -4,10 +4,10 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from agent_server.masking.pieces import LEAST_TOKENS, Piece, Pieces
-from agent_server.masking.rule import Reasoning, Situation, choose_batch
-from agent_server.masking.sizes import reasoning_tokens, visible_tokens
-from agent_server.masking.stubs import STUB_TOKENS, note_in, shortened, stub_for
+from agent_server.history.pieces import LEAST_TOKENS, Piece, Pieces
+from agent_server.history.rule import Reasoning, Situation, choose_batch
+from agent_server.history.sizes import reasoning_tokens, visible_tokens
+from agent_server.history.stubs import STUB_TOKENS, note_in, shortened, stub_for
 from agent_server.providers.catalogue import Price
 from agent_server.providers.history import after_edit, author_of
 from agent_server.providers.prefix import cache_seconds, drops_reasoning_after_edit

@@ -1,6 +1,6 @@
 """Saves a batch's texts before their stubs cite them."""
 
-from agent_server.masking.pieces import Piece
+from agent_server.history.pieces import Piece
 from eco.engine import Engine
 from eco.state import LedgerEntry
 from eco.tee import Slot

@@ -2,9 +2,9 @@
 
 import pytest
 
-from agent_server.masking.stubs import objection_to
+from agent_server.history.stubs import objection_to
 from protocol.messages import ToolUse
-from tests.agent_server.masking.run import LARGE, LONG_ENOUGH, Run, bash, change
+from tests.agent_server.history.run import LARGE, LONG_ENOUGH, Run, bash, change
 from tests.eco.support import source
 
 HEREDOCS = f"cat > a.py <<'EOF'\n{LARGE}EOF\ncat > b.py <<END\n{source(1, 30)}END\npytest -q"
@@ -46,7 +46,8 @@ HEREDOCS = f"cat > a.py <<'EOF'\n{LARGE}EOF\ncat > b.py <<END\n{source(1, 30)}EN
         (
             bash("it", f"git add {'a.py ' * 400}&& git push --quiet", ""),
             {
-                "command": f"git add {'a.py ' * 22}a. [eco: old text masked] [full output: $ECO/1]  {'a.py ' * 8}"
+                "command": f"git add {'a.py ' * 22}a. [eco: old text masked] [full output: $ECO/1]  "
+                f"{'a.py ' * 8}"
                 "&& git push --quiet"
             },
         ),

@@ -1,7 +1,7 @@
 """A conversation that is fed scripted turns, and is offered masking after each."""
 
-from agent_server.agent.conversation import Conversation
-from agent_server.masking.pieces import FILE_IN_USE_TURNS
+from agent_server.history.conversation import Conversation
+from agent_server.history.pieces import FILE_IN_USE_TURNS
 from agent_server.providers.catalogue import Price
 from agent_server.storage.transcript import Masked, Said
 from eco.context.receipt import Action, Receipt

@@ -3,7 +3,7 @@
 import re
 from posixpath import basename
 
-from agent_server.masking.pieces import Piece
+from agent_server.history.pieces import Piece
 from eco.command.syntax.heredocs import without_heredocs
 from eco.context.receipt import Action
 from eco.tee import full_output_hint

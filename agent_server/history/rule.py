@@ -16,7 +16,7 @@ When the cache has gone cold everything is cached again anyway, so that part of 
 
 from msgspec import Struct
 
-from agent_server.masking.pieces import RECENT_TURNS, Piece
+from agent_server.history.pieces import RECENT_TURNS, Piece
 from agent_server.providers.catalogue import Price
 
 USUAL_PRICE = Price(input=1, output=5, cache_read=0.1, cache_write=1.25)

@@ -3,10 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
-from agent_server.masking.pieces import RECENT_TURNS
-from agent_server.masking.rule import USUAL_PRICE
+from agent_server.history.pieces import RECENT_TURNS
+from agent_server.history.rule import USUAL_PRICE
 from protocol.messages import Text, Thinking, Usage
-from tests.agent_server.masking.run import LONG_ENOUGH, NO_CACHE, Run, bash
+from tests.agent_server.history.run import LONG_ENOUGH, NO_CACHE, Run, bash
 from tests.eco.support import source
 
 RESULT = source(1, 80)

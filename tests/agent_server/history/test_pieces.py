@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_server.agent.conversation import Conversation
-from agent_server.masking.pieces import RECENT_TURNS
-from agent_server.masking.rule import USUAL_PRICE
+from agent_server.history.conversation import Conversation
+from agent_server.history.pieces import RECENT_TURNS
+from agent_server.history.rule import USUAL_PRICE
 from agent_server.storage.transcript import Retracted
 from protocol.messages import Text, Thinking, ToolResult, ToolUse
-from tests.agent_server.masking.run import LARGE, LONG_ENOUGH, NO_CACHE, Run, bash, change, grep, read
+from tests.agent_server.history.run import LARGE, LONG_ENOUGH, NO_CACHE, Run, bash, change, grep, read
 
 
 def test_age_is_counted_in_turns_and_not_in_results(tmp_path):

@@ -7,8 +7,8 @@ from typing import assert_never
 
 from msgspec.structs import replace
 
-from agent_server.masking.masker import Masker
-from agent_server.masking.saving import save_batch
+from agent_server.history.masker import Masker
+from agent_server.history.saving import save_batch
 from agent_server.providers.catalogue import Price
 from agent_server.savings.bill import Comparison
 from agent_server.storage.transcript import Masked, Moved, Record, Replaced, Retracted, Said
