@@ -2,7 +2,6 @@
 
 from functools import cached_property
 
-import regex
 from msgspec import Struct
 
 from eco.command.parse import Command
@@ -42,6 +41,8 @@ class LineRule(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         for command in self.commands:
             if len(command.split()) not in (1, 2):
                 return f"{command!r} is not a program, or a program and its subcommand"
+        import regex  # Slow to import, and most settings have no rules.
+
         for source in (*self.drop, *self.keep, *self.trim):
             try:
                 regex.compile(source)

@@ -15,7 +15,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
-from statistics import median
 
 from msgspec import Struct
 
@@ -254,10 +253,10 @@ class Layout:
     def _are_record_names(self, names: list[int]) -> bool:
         most = _MOST_RECORDS_SHARE * len(names)
         distances = [after - before for before, after in pairwise(names)]
-        usual = median(distances)
+        usual = sorted(distances)[len(distances) // 2]
         if not _LEAST_RECORD_LINES <= usual <= _PARENT_REACH or len({self._texts[at] for at in names}) < most:
             return False
-        is_even = distances.count(int(usual)) >= _MOST_RECORDS_SHARE * len(distances)
+        is_even = distances.count(usual) >= _MOST_RECORDS_SHARE * len(distances)
         return is_even or sum(self._is_blank(at - 1) for at in names) >= most
 
     def _text(self, at: int) -> str:

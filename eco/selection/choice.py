@@ -25,12 +25,11 @@ from eco.similarity.alike import FEW, words_of
 from eco.similarity.odd import RARE_TIMES
 from eco.text.severity import GRAVE_STEMS, Severity
 
-# Measured on the recorded outputs, with o200k_base.
-_ORDINARY_LINE_TOKENS = 20
-MARK_TOKENS = 6
+_MARK_TOKENS = 6  # What `[+120 lines]` takes in o200k_base.
 
 # The rest are judgements, checked against failed CI commands.
 _WHOLE_CHARACTERS = 2000  # A longer line is folded.
+_ORDINARY_LINE = 70  # Characters.
 _LONG_LINE_PENALTY = 0.3  # A line ten times as long as usual is worth half.
 _NOTHING_NEW = 0.05  # What is left of a block's worth if all its words are already shown.
 _NEXT_PIECE = 0.7  # The same for the next piece of a failure, which is wanted for its place.
@@ -78,7 +77,7 @@ class Choice:
         heap = [(-value, -at) for at, value in worths.items()]
         heapq.heapify(heap)
         deferred: dict[int, int] = {}  # Later pieces of a block, each waiting for the piece above it.
-        while heap and self.tokens + MARK_TOKENS < max(most_tokens, reason_tokens):
+        while heap and self.tokens + _MARK_TOKENS < max(most_tokens, reason_tokens):
             at = -heapq.heappop(heap)[1]
             block, trouble = blocks[at], values.trouble[blocks[at]]
             is_full = len(self.chosen) + self._gaps + len(block.lines) + 1 > most_lines
@@ -120,8 +119,8 @@ class Choice:
         return self._survey.traits[block.opening].is_routine
 
     def _length_penalty(self, block: Block) -> float:
-        line_tokens = self.cost_of(block.lines) / len(block.lines)
-        return float(max(line_tokens / _ORDINARY_LINE_TOKENS, 1) ** _LONG_LINE_PENALTY)
+        characters = sum(min(len(self._texts[at]), _WHOLE_CHARACTERS) for at in block.lines)
+        return float(max(characters / len(block.lines) / _ORDINARY_LINE, 1) ** _LONG_LINE_PENALTY)
 
     def _freshness(self, block: Block, trouble: float) -> float:
         """Return 1 for a block that is all new, down to almost 0 for one that repeats what is shown."""
@@ -163,7 +162,7 @@ class Choice:
         """Take all the lines if they fit, or else none."""
         new = set(lines) - self.chosen
         gaps = sum(self._change_in_gaps(at, new) for at in new)
-        cost = self.cost_of(new) + MARK_TOKENS * gaps
+        cost = self.cost_of(new) + _MARK_TOKENS * gaps
         if new and self.tokens + cost > most_tokens:
             return False
         self.chosen |= new

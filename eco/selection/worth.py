@@ -126,7 +126,9 @@ class Valuation:
             return self._weights.fade_within
         if self._survey.traits[block.opening].is_routine:
             return self._weights.fade_over_routine
-        return float(fade ** max(len(block.lines) / _LINES_PER_STEP, 1))
+        # Frames are no distance: a report may have several stacks, such as where memory was used and freed.
+        lines = sum(not self._survey.traits[at].is_frame for at in block.lines)
+        return float(fade ** max(lines / _LINES_PER_STEP, 1))
 
 
 def _opening(traits: Traits) -> str:

@@ -30,6 +30,7 @@ _COMPARED_CHARACTERS_OF_MANY = 300
 _MOST_ROUGH_GROUPS = 6000  # Finding the patterns of so many takes about a tenth of a second.
 _BATCH_LINES = 512  # So few lines stay in the processor's cache, which was measured to halve the time.
 _SAMPLE_SIZE = 400
+_LEAST_LISTED = 3
 _MOST_LISTED = 100  # Shared among the kinds: where there are only two, 50 lines of one are still rare.
 
 _NUMBER = Pattern(r"0x[0-9a-f]+|\d+")
@@ -133,12 +134,14 @@ def first_of_each_kind(batches: Iterable[bytes], ignore: Ignore) -> list[KindOfL
     for batch in batches:
         keys = batch.translate(None, ignored).split(b"\n")
         if not common.issuperset(keys):
-            lines = batch.split(b"\n")
+            lines: list[bytes] = []
+            most_listed = max(_LEAST_LISTED, _MOST_LISTED // max(len(kinds), 1))
             for at in compress(count(), map(not_, map(common.__contains__, keys))):
                 if not (kind := kinds.get(keys[at])):
+                    lines = lines or batch.split(b"\n")
                     kind = kinds[keys[at]] = KindOfLine(lines[at], [])
                 kind.positions.append(start + at)
-                if len(kind.positions) > max(FEW, _MOST_LISTED // len(kinds)):
+                if len(kind.positions) > most_listed:
                     kind.is_common = True
                     common.add(keys[at])
         if len(kinds) > _MOST_ROUGH_GROUPS:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import regex
+if TYPE_CHECKING:
+    import regex
 
 Match: TypeAlias = "regex.Match[str]"
 
@@ -22,6 +23,8 @@ class Pattern:
 
     @cached_property
     def compiled(self) -> "regex.Pattern[str]":
+        import regex  # Slow to import, and a server needs no pattern for its first reply.
+
         return regex.compile(self.source)
 
     @cached_property
