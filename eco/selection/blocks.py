@@ -107,9 +107,10 @@ class Layout:
             first = last
             while bullet and first and self._bullet_of(first - 1) == bullet:
                 first -= 1
-            if first and last - first + 1 >= _LEAST_LIST_LINES:
-                items = range(first, last + 1)
-                return range(0) if self._is_more_of_the_same(items) else range(first - 1, items.stop)
+            items = range(first, last + 1)
+            if len(items) >= _LEAST_LIST_LINES:
+                is_news = first > 0 and not self._is_more_of_the_same(items)
+                return range(first - 1, items.stop) if is_news else range(0)
         return range(0)
 
     def _is_more_of_the_same(self, lines: range) -> bool:

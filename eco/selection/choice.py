@@ -68,34 +68,49 @@ class Choice:
     ) -> None:
         """Take the best blocks first. Past `most_lines`, marks included, take only those of a failure.
 
-        The blocks that are a failure's very reason may take the total as far as `reason_tokens`.
+        The blocks that are a failure's very reason go first, and may take up to `reason_tokens`.
         """
-        blocks = self._layout.blocks
-        values = worth.Valuation(self._survey, self._layout, end_weight)
-        waiting = [at for at, block in enumerate(blocks) if self._may_tell(block, values.trouble[block])]
-        worths = {at: values.of(blocks[at]) / self._length_penalty(blocks[at]) for at in waiting}
-        heap = [(-value, -at) for at, value in worths.items()]
+        valuation = worth.Valuation(self._survey, self._layout, end_weight)
+        blocks = [block for block in self._layout.blocks if self._may_tell(block, valuation.trouble[block])]
+        if reason_tokens:
+            reasons = [block for block in blocks if valuation.trouble[block] >= worth.WEIGHTS.reason]
+            reasons = [block for block in reasons if not self._is_routine(block)]
+            self._take_best(reasons, valuation, reason_tokens, most_lines, takes_repeats=False)
+        self._take_best(blocks, valuation, most_tokens, most_lines, takes_repeats=True)
+
+    def _take_best(
+        self,
+        blocks: list[Block],
+        valuation: worth.Valuation,
+        most_tokens: float,
+        most_lines: float,
+        *,
+        takes_repeats: bool,
+    ) -> None:
+        """With `takes_repeats`, an error or an odd line is taken even if it says little that is new."""
+        if self.tokens >= most_tokens:
+            return
+        worths = [valuation.of(block) / self._length_penalty(block) for block in blocks]
+        heap = [(-value, -at) for at, value in enumerate(worths)]  # Of two that are equal, the later wins.
         heapq.heapify(heap)
-        deferred: dict[int, int] = {}  # Later pieces of a block, each waiting for the piece above it.
-        while heap and self.tokens + _MARK_TOKENS < max(most_tokens, reason_tokens):
+        waiting: dict[int, int] = {}  # Later pieces of blocks, by their first line.
+        while heap and self.tokens + _MARK_TOKENS < most_tokens:
             at = -heapq.heappop(heap)[1]
-            block, trouble = blocks[at], values.trouble[blocks[at]]
+            block, trouble = blocks[at], valuation.trouble[blocks[at]]
             is_full = len(self.chosen) + self._gaps + len(block.lines) + 1 > most_lines
-            if is_full and (trouble < worth.WEIGHTS.in_trouble or self._is_routine(block)):
+            is_failure = trouble >= worth.WEIGHTS.in_trouble and not self._is_routine(block)
+            if self.chosen.issuperset(block.lines) or (is_full and not is_failure):
                 continue
             if not self._may_start_at(block):
-                deferred[block.lines.start] = at
+                waiting[block.lines.start] = at
                 continue
             value = worths[at] * self._freshness(block, trouble)
-            if value < worth.WEIGHTS.least_worth and not self._stands_out(block):
+            if value < worth.WEIGHTS.least_worth and not (takes_repeats and self._stands_out(block)):
                 continue
             if heap and value < -heap[0][0] * _NEARLY_BEST:
                 heapq.heappush(heap, (-value, -at))
-                continue
-            is_fresh = value >= worth.WEIGHTS.least_worth
-            is_reason = is_fresh and trouble >= worth.WEIGHTS.reason and not self._is_routine(block)
-            is_taken = self._take_block(block, max(most_tokens, reason_tokens) if is_reason else most_tokens)
-            if is_taken and (following := deferred.pop(block.lines.stop, None)) is not None:
+            elif self._take_block(block, most_tokens) and block.lines.stop in waiting:
+                following = waiting.pop(block.lines.stop)
                 heapq.heappush(heap, (-worths[following], -following))
 
     def cost_of(self, lines: Iterable[int]) -> float:
