@@ -18,6 +18,7 @@ from functools import cached_property
 from itertools import groupby
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from eco.budget import Budget
 from eco.marks import Gap, Text, concatenated, written
@@ -27,6 +28,9 @@ from eco.shapes.blobs import clipped
 from eco.shapes.log import fold_repeats
 from eco.similarity.alike import Ignore, occurrences, pattern_of
 from eco.text.pattern import Pattern
+
+LONG_MESSAGE_CHARACTERS = 100
+"""A message of this length is not said twice. A shorter one costs little more than its mark. A judgement."""
 
 # All of these are judgements, checked against the recorded runs.
 _CAUSES_IN_DETAIL = 10
@@ -104,9 +108,14 @@ class Failures(Struct, frozen=True):
         most_variants = max(most_variants, _FEWEST_VARIANTS_OF_A_CAUSE)
 
         parts: list[Rendering] = []
+        above: set[Text] = set()
         for at in sorted(ranked[:shown_count]):
             first, *copies = causes[at]
-            parts.append(_in_detail(first, budget) if at in detailed else _in_brief(first, budget))
+            if at in detailed:
+                parts.append(_in_detail(_without_long_repeats(first, above), budget))
+                above.update(parts[-1].lines)
+            else:
+                parts.append(_in_brief(first, budget))
             if at in detailed and is_small_run:
                 parts += _copies_in_detail(first, copies, budget)
             else:
@@ -241,6 +250,22 @@ def _mark_as_above(lines: Sequence[Text], above: frozenset[Text]) -> list[Text]:
         else:
             result += run
     return result
+
+
+def _without_long_repeats(failure: FailedTest, above: set[Text]) -> FailedTest:
+    """Replace what the test logged by a mark, where that is long and stands above: a warning, most often."""
+    captured: list[Text] = []
+    for is_above, group in groupby(failure.captured[1:], lambda line: line in above):
+        run = list(group)
+        if is_above and sum(len(written(line)) for line in run) >= LONG_MESSAGE_CHARACTERS:
+            run = [Gap(len(run), "line", " as above")]
+        captured += run
+    captured[:0] = failure.captured[:1]  # Its title
+    if captured == list(failure.captured):
+        return failure
+    return replace(
+        failure, captured=captured, omitted=[*failure.omitted, "lines shared with an earlier failure"]
+    )
 
 
 def _in_brief(failure: FailedTest, budget: Budget, places_above: Sequence[str] = ()) -> Rendering:

@@ -36,7 +36,7 @@ def failure_of(name: str, heading: str, lines: Sequence[str], folded: Rendering)
     """Return the failure that a runner told of in `lines`. `folded` is those lines with traces folded."""
     if not lines:
         return FailedTest(name, heading)
-    message = [line for line in lines if not _FRAME_OR_SOURCE.match(line)]
+    message = message_in(lines)
     source = [line for line in lines if line.lstrip().startswith("> ") and "|" in line]
     innermost_first = lines
     if any(line.startswith('  File "') for line in lines):
@@ -54,6 +54,11 @@ def failure_of(name: str, heading: str, lines: Sequence[str], folded: Rendering)
         places=places_in(innermost_first),
         omitted=folded.omitted,
     )
+
+
+def message_in(lines: Sequence[str]) -> list[str]:
+    """Return the lines that are neither frames nor quoted source."""
+    return [line for line in lines if not _FRAME_OR_SOURCE.match(line)]
 
 
 def is_in_library(place: str) -> bool:

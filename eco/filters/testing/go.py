@@ -54,6 +54,11 @@ class _Test(msgspec.Struct):
     output: list[int] = []
 
     @property
+    def function(self) -> str:
+        """The name without that of any subtest."""
+        return self.name.partition("/")[0]
+
+    @property
     def is_running(self) -> bool:
         # What an example printed comes after its result.
         return self.state in ("RUN", "CONT", "NAME") or self.name.startswith("Example")
@@ -102,10 +107,13 @@ class _Package:
                 report.fail(indices, replace(failure, places=failure.places[::-1]))
             elif test.state in ("FAIL", "PAUSE") or not test.name:
                 report.drop(test.markers)
-            elif test.state in ("PASS", "SKIP") and lines:
+            elif test.state == "SKIP":
+                report.skipped(indices, [heading, *lines[-1:]], test.function)  # The last line says why.
+            elif test.state == "PASS" and lines:
                 report.note(indices, [heading, *lines])
-            elif test.state in ("PASS", "SKIP"):
-                report.passed(indices)
+                report.passed([], test.function)
+            elif test.state == "PASS":
+                report.passed(indices, test.function)
 
 
 def recognise(output: Output) -> list[Claim]:

@@ -17,7 +17,7 @@ NODE_FAILED = r"(?:fail|cancelled) +[1-9]"
 
 def _suite_above(result: str) -> str:
     """A `describe` title: an indented line with a result nested under it."""
-    return rf"(?P<pad>  ++)\S.*+(?=\n(?P=pad)  (?:\S.*+\n(?P=pad)   ++){{0,6}}?(?:{result}))"
+    return rf"(?P<pad>  ++)(?P<suite>\S.*+)(?=\n(?P=pad)  (?:\S.*+\n(?P=pad)   ++){{0,6}}?(?:{result}))"
 
 
 # `console.log`, the indented text, and the first frame of the stack
@@ -42,7 +42,7 @@ JEST = RunnerLayout(
     (Kind.MENTION, rf" ++[✕×] (?P<name>.+?){_DURATION}"),
     (Kind.RECAP, "Summary of all failing tests"),
     (Kind.SUMMARY, _JEST_SUMMARY),
-    (Kind.PASSED, _suite_above("[✓√✕×○✎] ")),
+    (Kind.SUITE, _suite_above("[✓√✕×○✎] ")),
     cues=("Test Suites: ", "  ● ", "PASS "),
     signature=r"Test Suites: .*total\nTests: | ?(?:PASS|FAIL) +\S+\.[cm]?[jt]sx?\b",
     failed="failed",
@@ -69,7 +69,8 @@ VITEST = RunnerLayout(
     (Kind.NOTE, r"(?P<keep>std(?:out|err) \| .++(?:\n.++)*+)"),
     (Kind.MENTION, rf" ++× (?P<name>.+?){_DURATION}(?:{_VITEST_REASON})*+"),
     (Kind.MENTION, rf" ++❯ (?P<name>.+?){_DURATION}(?:{_VITEST_REASON})++"),  # Before version 2
-    (Kind.PASSED, r" ++✓ .*", r" ++❯ \S.* \(\d+(?: tests?.*?)?\).*"),  # ❯ a.test.js (7 tests | 4 failed)
+    (Kind.PASSED, rf" ++✓ (?:.* > )?(?P<suite>.+) > (?P<function>.+?){_DURATION}", r" ++✓ .*"),
+    (Kind.PASSED, r" ++❯ \S.* \(\d+(?: tests?.*?)?\).*"),  # ❯ a.test.js (7 tests | 4 failed)
     (Kind.SKIPPED, r" ++[↓□] .*"),
     (Kind.SUMMARY, _VITEST_SUMMARY),
     (Kind.SHORTEN, r"⎯++ Unhandled Errors ⎯++\n\n(?P<keep>Vitest caught .*)(?:\nThis might cause .*)?"),
@@ -98,7 +99,7 @@ MOCHA = RunnerLayout(
     (Kind.MENTION, r"  ++\d+\) (?P<name>.++)"),
     (Kind.SKIPPED, r"(?<= (?:[✔✓√-]|\d\)) .*\n)    ++- .*"),  # `- adds a line`, below another result
     (Kind.CEREMONY, r"  [.․!,]++"),
-    (Kind.PASSED, _suite_above(r"[✔✓√] |\d+\) ")),
+    (Kind.SUITE, _suite_above(r"[✔✓√] |\d+\) ")),
     cues=(" passing (",),
     signature=r"  \d+ passing \(\w+\)$",
     failed="failing",
@@ -136,7 +137,8 @@ NODE = RunnerLayout(
     (Kind.SUMMARY, NODE_COUNTS),
     (Kind.RECAP, "✖ failing tests:"),
     (Kind.FAILURE, _NODE_FAILURE + until(r"(?!(?P=pad)  |$)")),
-    (Kind.PASSED, r" *+[✔▶] .*"),
+    (Kind.SUITE, r" *+▶ (?P<suite>.*?)" + _DURATION),
+    (Kind.PASSED, r" *+✔ .*"),
     (Kind.SKIPPED, r" *+﹣ .*"),
     (Kind.MENTION, rf" *+✖ (?P<name>.+?){_DURATION}"),
     cues=("ℹ tests ", "✖ failing tests:"),

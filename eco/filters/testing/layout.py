@@ -37,9 +37,13 @@ class Kind(Enum):
     CEREMONY = auto()
     """Lines that nobody needs, such as a banner."""
     PASSED = auto()
-    """The result of a test that passed."""
+    """The result of a test that passed. It may give the `function`, without parameters, and its `suite`."""
+    SUITE = auto()
+    """A title above some results, which gives their `suite`."""
     SKIPPED = auto()
-    """The result of a test that did not run. It stays only if no other test ran."""
+    """The result of a test that did not run. If there are groups `keep`, only those are shown."""
+    FALLBACK = auto()
+    """Lines that are news only if no test passed or failed."""
     MENTION = auto()
     """Lines that only name failures, each in a group `name`."""
     FAILURE = auto()
@@ -133,7 +137,7 @@ class _Reader:
         self.report = report
         self._layout = layout
         self._any_passed = False
-        self._skipped: list[int] = []
+        self._fallback: list[int] = []
         self._file: tuple[range, Match] | None = None
         """The last FILE or TITLE of the current run."""
         self._is_in_recap = False
@@ -145,10 +149,14 @@ class _Reader:
             case Kind.CEREMONY:
                 self.report.drop(indices)
             case Kind.PASSED:
-                self.report.passed(indices)
+                self.report.passed(indices, _join_captures(match, "function"), _join_captures(match, "suite"))
                 self._any_passed = True
+            case Kind.SUITE:
+                self.report.passed(indices, suite=_join_captures(match, "suite"))
             case Kind.SKIPPED:
-                self._skipped += indices
+                self.report.skipped(indices, _captures(match, "keep") or match[0].split("\n"))
+            case Kind.FALLBACK:
+                self._fallback += indices
             case Kind.MENTION:
                 self.report.mention(indices, *match.captures("name"))
             case Kind.FAILURE:
@@ -175,7 +183,7 @@ class _Reader:
 
     def claims(self) -> list[Claim]:
         if self._any_passed or self.report.saw_failure:
-            self.report.drop(self._skipped, "skipped tests")
+            self.report.drop(self._fallback, "empty results")
         return self.report.claims()
 
     def _read_summary(self, indices: range, match: Match) -> None:

@@ -9,12 +9,9 @@ _BACKTRACE_ADVICE = r"note: run with `RUST_BACKTRACE=1`.*"
 _THREAD_NAME = r"(?<=^thread )'\w++::[\w:]++' (?:\(\d+\) )?(?=panicked at)"
 
 CARGO = RunnerLayout(
-    (Kind.PASSED, r"test .+ \.\.\. ok"),
-    (
-        Kind.SKIPPED,
-        r"test .+ \.\.\. ignored.*",
-        r"test result: ok\. 0 passed; 0 failed; 0 ignored; 0 measured; .*",
-    ),
+    (Kind.PASSED, r"test (?:(?P<suite>\S+)::)?(?P<function>.+) \.\.\. ok"),
+    (Kind.SKIPPED, r"test .+ \.\.\. ignored.*"),
+    (Kind.FALLBACK, r"test result: ok\. 0 passed; 0 failed; 0 ignored; 0 measured; .*"),
     (Kind.MENTION, r"test (?P<name>.+?)(?: - should panic)? \.\.\. FAILED", r"(?P<name>\S+) --- FAILED"),
     (Kind.FAILURE, _CARGO_FAILURE + until(r"---- .+ stdout ----$|failures:$|test result: ")),
     (Kind.LEAVE, r"successes:" + until(r"failures:$|test result: ")),
@@ -57,7 +54,7 @@ _CTEST_RESULT = r" *+\d+/\d+ Test +#\d+: "
 # 1/24 Test  #1: ringbuf ..........***Failed    0.00 sec
 _CTEST_FAILURE = r" *+\d+/\d+ (?P<head>Test) +(?P<head>#\d+: (?P<name>.+?)) \.++(?P<head>.*?) +[\d.]+ sec"
 CTEST = RunnerLayout(
-    (Kind.PASSED, rf"{_CTEST_RESULT}.* Passed +[\d.]+ sec"),
+    (Kind.PASSED, rf"{_CTEST_RESULT}(?P<function>\S*+).* Passed +[\d.]+ sec"),
     (Kind.SKIPPED, rf"{_CTEST_RESULT}.*\*(?:Skipped|Not Run \(Disabled\)) +[\d.]+ sec"),
     (Kind.FAILURE, _CTEST_FAILURE + until(rf" +Start +\d+: |{_CTEST_RESULT}|\d+% tests passed|test \d+$")),
     (Kind.SUMMARY, r"(?P<keep>\d+% tests passed.*)"),

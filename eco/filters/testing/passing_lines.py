@@ -1,11 +1,13 @@
 """For runners with no layout of their own: counts the lines that only say that one test passed."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from eco.filters.listings.search import is_searched
 from eco.marks import Gap
 from eco.recogniser import Claim, Output, Rendering
 from eco.text.pattern import Pattern
+from eco.text.severity import is_verdict
 
 CUES = ("PASS", "✓", "✔", "(pass) ", ". ok", " OK ")
 PASSING_LINE = (
@@ -39,7 +41,32 @@ def recognise(output: Output) -> Iterator[Claim]:
     if output.exit_code and not any(map(_FAILURE.search, output.lines)):
         return  # A green run does not explain the exit code.
     if _holds_a_total(output.lines[passing[-1] + 1 :]):  # A checklist has ticks too, but no count of tests.
-        yield Claim(passing, Rendering.of_gap(Gap(len(passing), "passing result")))
+        indices = sorted([*passing, *_titles_of_passed(output.lines, set(passing))])
+        yield Claim(indices, Rendering.of_gap(Gap(len(passing), "passing result")))
+
+
+def _titles_of_passed(lines: Sequence[str], passing: set[int]) -> list[int]:
+    """Return the lines under which nothing but passes is indented, and the blank line that ends each block.
+
+    Such a title says nothing once its results are gone, and may well have "error" in it.
+    """
+    titles = []
+    for is_passing, run in groupby(range(len(lines)), lambda at: at in passing):
+        results = list(run)
+        title, after = results[0] - 1, results[-1] + 1
+        if not is_passing or title < 0 or after == len(lines) or not lines[title].strip():
+            continue
+        depth = _indentation(lines[title])
+        is_heading = depth < _indentation(lines[results[0]]) and not is_verdict(lines[title])
+        if is_heading and _indentation(lines[after]) <= depth:
+            titles.append(title)
+            if not lines[after]:
+                titles.append(after)
+    return titles
+
+
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _holds_a_total(lines: Sequence[str]) -> bool:

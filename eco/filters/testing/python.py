@@ -3,8 +3,9 @@
 from eco.filters.testing.layout import Kind, RunnerLayout, until
 
 _TRACEBACK_TITLE = r"\A\nTraceback \(most recent call last\):"
+_CLASS = r"(?:\w++\.)*?(?P<suite>\w++)(?:\.(?P=function))?"  # Python 3.11 adds the function's name.
 # test_adds (shop.tests.CartTest) [subtest], and perhaps its docstring on the next line
-_TEST = r" *+(?P<name>\w++ \([\w.]++\)(?: [(\[].*?[)\]])?)"
+_TEST = rf" *+(?P<name>(?P<function>\w++) \({_CLASS}\)(?: [(\[].*?[)\]])?)"
 _DOCSTRING = r"(?:\n(?!\w+ \([\w.]+\))[^\n]*?)?"
 # `FAIL: test_adds (...)` and its docstring, between rulers
 _FAILURE = r"(?:={70}\n)?(?P<head>(?:FAIL|ERROR): (?P<name>.++))(?:\n(?!-{70})(?P<head>.++))?\n-{70}"

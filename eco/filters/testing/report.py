@@ -14,39 +14,38 @@ A parser says what each line is, and the builder decides what becomes of it:
 One output may hold several runs. Lines that the parser does not hand over stay as they are.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby, pairwise
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain, groupby
 from textwrap import dedent
 
-from eco.command.parse import Command
 from eco.filters.listings.search import is_searched
 from eco.filters.testing.coverage import coverage_tables
+from eco.filters.testing.failure import message_in
+from eco.filters.testing.results import (
+    Result,
+    are_few,
+    is_verbose,
+    name_skipped,
+    name_what_ran,
+    without_timing,
+)
 from eco.filters.traces import fold_traces, spare_characters
-from eco.marks import Gap
+from eco.marks import Gap, Text
 from eco.recogniser import Claim, Output, Rendering, Shape
-from eco.shapes.test_report import FailedTest, Failures, Notes
+from eco.shapes.test_report import LONG_MESSAGE_CHARACTERS, FailedTest, Failures, Notes
 from eco.text.pattern import Pattern
 from eco.text.severity import is_error, suspects
 
 # All of these are judgements.
-_MOST_NAMED_TESTS = 15
 _MOST_DETAILED_ERRORS = 30  # After runs with so many different errors, a later run's failures are all brief.
 _MOST_FAILURES = 3000  # Parsing more would take too long. The general selector picks from the rest.
 _MOST_FOLDS = 300  # Folding traces is slow, and so late a failure is seldom shown in detail.
 _MOST_WORDS_IN_A_MENTION = 40
+_MOST_RUNS_WITH_NAMES = 10  # Each of Go's packages is a run, and there may be hundreds.
 
 # These repeat the exit code without giving a reason for it.
 _RELAYED_EXIT = Pattern(r"g?make(?:\[\d+\])?: \*\*\*|npm (?:error|ERR!)|error Command failed| ?ELIFECYCLE")
-_VERBOSE_OPTION = Pattern(
-    r"-v+|--verbose|--verbosity[= ][2-9]|--reporter[= ](?:verbose|spec|list)|--format[= ]doc\w*"
-)
-_BESIDE_NAME = Pattern(
-    r"""(?x)
-      ^(?:===\ |\[\ RUN\ ).*              # === RUN TestAdd: the result follows
-    | \ +\[\ *\d+%\]$                     # [ 25%]
-    | \ \(?[\d.]+\ ?m?s\)?$               # (3 ms)
-    """
-)
 
 
 class ReportBuilder:
@@ -60,20 +59,25 @@ class ReportBuilder:
         self.saw_success = False
         """A summary said that all is well."""
         self.saw_failure = False
+        self.warnings_shown: set[str] = set()
+        """The messages of the warnings that earlier runs in this output have shown."""
 
         self._claims: list[Claim] = []
         self._dropped: list[int] = []
         self._omitted: list[str] = []
-        self._notes: list[str] = []
+        self._notes: dict[Hashable, list[Sequence[str]]] = defaultdict(list)
+        """Notes with the same long message share a key."""
         self._note_indices: list[int] = []
         self._mentions: list[tuple[Sequence[int], Sequence[str]]] = []
         self._failed_names: set[str] = set()
         self._errors_of_earlier_runs: set[str] = set()
         self._failure_count = 0
         self._fold_count = 0
+        self._run_count = 0
 
         # These are of the current run.
-        self._passed: list[Sequence[int]] = []
+        self._passed: list[Result] = []
+        self._skipped: list[Result] = []
         self._failures: list[FailedTest] = []
         self._failure_indices: list[int] = []
 
@@ -102,13 +106,22 @@ class ReportBuilder:
             self.saw_success = True
 
     def note(self, indices: Iterable[int], lines: Sequence[str]) -> None:
-        """Add lines of lesser interest, such as a test's log. Those of the whole output share one budget."""
-        self._note_indices += self._take(indices)
-        self._notes += lines
+        """Add something of lesser interest, such as a test's log, whose first line says where it came from.
 
-    def passed(self, indices: Sequence[int]) -> None:
-        """Record the lines of one test that did not fail."""
-        self._passed.append(indices)
+        The notes of the whole output share one budget. A long message that many tests log is shown once.
+        """
+        self._note_indices += self._take(indices)
+        message = "\n".join(message_in(lines[1:]))
+        key = message if len(message) >= LONG_MESSAGE_CHARACTERS else len(self._notes)
+        self._notes[key].append(lines)
+
+    def passed(self, indices: Sequence[int], function: str = "", suite: str = "") -> None:
+        """Record the lines of one test that ran and did not fail, or a line that heads some."""
+        self._passed.append(Result(indices, [self.lines[at] for at in indices], function, suite))
+
+    def skipped(self, indices: Sequence[int], lines: Sequence[str], function: str = "") -> None:
+        """Record a test that did not run. `lines` name it, and perhaps say why."""
+        self._skipped.append(Result(indices, lines, function))
 
     def fail(self, indices: Sequence[int], failure: FailedTest, *aliases: str) -> None:
         """Record the details of one failure. A mention may call it by one of the `aliases`."""
@@ -137,15 +150,19 @@ class ReportBuilder:
 
     def end_run(self, *, summarised: bool = True) -> None:
         """Decide on the results so far. A run that is not `summarised` hung, crashed or was cut off."""
-        if not summarised:
-            self._count_passed()
-        elif _is_verbose(self.output.command) and self._has_few_passed():
-            self._name_passed()
-        else:
-            self.drop(chain(*self._passed), "names of tests that did not fail")
+        if self._passed or self._skipped:
+            self._run_count += 1
+        wants_names = self._run_count <= _MOST_RUNS_WITH_NAMES and is_verbose(self.output.command)
+        if self._passed:
+            self._claim_passed(summarised, wants_names)
+        if self._skipped:
+            is_wanted = wants_names or not (self._passed or self.saw_failure)  # Why did nothing run?
+            shape = name_skipped(self._skipped, self.output.budget, is_wanted=is_wanted)
+            self.show(_indices_of(self._skipped), shape)
         if self._failures:
             self._claim_failures()
         self._passed = []
+        self._skipped = []
         self._failures = []
         self._failure_indices = []
 
@@ -163,7 +180,7 @@ class ReportBuilder:
         if self._contradicts_exit_code():
             return []
         self.drop(list(self._blank_lines_beside_taken()))
-        notes = Claim(sorted(self._note_indices), Notes(self._notes))
+        notes = Claim(sorted(self._note_indices), Notes(self._write_notes()))
         dropped = Claim(sorted(self._dropped), Rendering(omitted=list(dict.fromkeys(self._omitted))))
         return [*self._claims, notes, dropped]
 
@@ -174,20 +191,20 @@ class ReportBuilder:
             self.taken[index] = True
         return free
 
-    def _count_passed(self) -> None:
-        """Count the results that no summary covers. The last stays, since it says where the run stopped."""
-        earlier = self._passed[:-1]
-        if earlier:
-            self.show(chain(*earlier), Rendering.of_gap(Gap(len(earlier), "result", " without a failure")))
-
-    def _has_few_passed(self) -> bool:
-        # Go and GoogleTest print one line more for each test, when it starts.
-        return sum(max(len(indices) - 1, 1) for indices in self._passed) <= _MOST_NAMED_TESTS
-
-    def _name_passed(self) -> None:
-        for indices in self._passed:
-            names = [_BESIDE_NAME.sub("", self.lines[at]) for at in indices]
-            self.show(indices, Rendering(non_blank(names)))
+    def _claim_passed(self, summarised: bool, wants_names: bool) -> None:
+        passed = self._passed
+        if not summarised:
+            passed = [result for result in passed if result.indices]
+            # No total covers these results, so they are counted. The last says where the run stopped.
+            gap = Gap(len(passed) - 1, "result", " without a failure")
+            self.show(_indices_of(passed[:-1]), Rendering.of_gap(gap))
+        elif wants_names and are_few(passed):
+            for result in passed:
+                self.show(result.indices, Rendering(without_timing(result)))
+        elif wants_names and not self._failures:
+            self.show(_indices_of(passed), name_what_ran(passed, self.output.command, self.output.budget))
+        else:
+            self.drop(_indices_of(passed), "names of tests that did not fail")
 
     def _claim_failures(self) -> None:
         errors = frozenset(failure.error for failure in self._failures)
@@ -196,6 +213,15 @@ class ReportBuilder:
             only_in_brief = errors & self._errors_of_earlier_runs
         self._claims.append(Claim(sorted(self._failure_indices), Failures(self._failures, only_in_brief)))
         self._errors_of_earlier_runs |= errors
+
+    def _write_notes(self) -> list[Text]:
+        lines: list[Text] = []
+        for first, *repeats in self._notes.values():
+            lines += first
+            if repeats:
+                lines.append(Gap(len(repeats), "more time"))
+                self._omitted.append("where a message was repeated")
+        return lines
 
     def _drop_mentions(self) -> None:
         """Drop the mentions of failures that are shown. "adds tax" mentions the test "cart adds tax"."""
@@ -224,16 +250,13 @@ class ReportBuilder:
                 yield from range(start, end)
 
 
+def _indices_of(results: Sequence[Result]) -> list[int]:
+    return sorted(chain.from_iterable(result.indices for result in results))
+
+
 def _is_reason_to_fail(line: str) -> bool:
     """An error is one, and so is a threshold of coverage that was not met."""
     return (is_error(line) or "threshold" in line) and not _RELAYED_EXIT.match(line)
-
-
-def _is_verbose(command: Command) -> bool:
-    """Tell whether the command asks the runner to name each test."""
-    words = [word for part in command.parts for word in part.argv]
-    options_with_values = map(" ".join, pairwise(words))
-    return any(map(_VERBOSE_OPTION.fullmatch, chain(words, options_with_values)))
 
 
 def dedented(lines: Sequence[str]) -> list[str]:

@@ -5,8 +5,11 @@ from eco.filters.testing.layout import Kind, RunnerLayout, until
 # In the documentation format a passing example is bare text, known only by what follows the tree.
 _TREE = r"(?<=\A|\A\n|\n\n)\S.*+(?:\n(?:  )++\S.*+|\n\n\S.*+(?=\n  \S))++"
 
+# `Pending: (...)`, and below it `  1) Cart adds a line` with the reason and the place
+_PENDING = r"(?P<keep>Pending:) \(Failures listed here.*(?:\n++(?:(?P<keep>  \d+\) .*+)| .*+))*+"
+
 RSPEC = RunnerLayout(
-    (Kind.SKIPPED, r"Pending: \(Failures listed here.*" + until(r"\S")),
+    (Kind.SKIPPED, _PENDING),
     (Kind.FAILURE, r"  (?P<head>\d+\) (?P<name>.++))" + until(r"  \d+\) |Finished in |Failures:$")),
     (Kind.SUMMARY, r"(?:Finished in .*\n)?(?P<keep>\d+ examples?, \d+ failures?.*)"),
     (Kind.MENTION, r"rspec \S+ # (?P<name>.++)"),
@@ -28,8 +31,8 @@ _NEXT = (
 
 MINITEST = RunnerLayout(
     (Kind.FAILURE, _FAILURE + until(_NEXT)),
-    (Kind.SKIPPED, r" *+\d+\) Skipped:" + until(_NEXT)),
-    (Kind.PASSED, r"\S+#.+ = [\d.]+ s = [.S]"),
+    (Kind.SKIPPED, r" *+\d+\) (?P<keep>Skipped:\n.++)" + until(_NEXT)),
+    (Kind.PASSED, r"(?P<suite>\S+)#(?P<function>.+) = [\d.]+ s = \.", r"\S+#.+ = [\d.]+ s = S"),
     (Kind.MENTION, r"(?P<name>\S+#.+) = [\d.]+ s = [EF]"),
     (Kind.SUMMARY, r"(?P<keep>\d+ (?:runs|tests), \d+ assertions, .*)"),
     (Kind.CEREMONY, "# Running:", r"[.EFS]++(?=\n\n)", r"Finished in [\d.]+s, .*", "You have skipped .*"),

@@ -16,9 +16,10 @@ _ROUTINE_FIELDS = (
 
 TAP = RunnerLayout(
     (Kind.SUMMARY, NODE_COUNTS),
-    (Kind.SKIPPED, rf"(?P<pad> *+)(?:not )?ok \d+ .*# (?i:skip|todo).*(?:{_YAML})?"),
+    (Kind.SKIPPED, rf"(?P<pad> *+)(?P<keep>(?:not )?ok \d+ .*# (?i:skip|todo).*)(?:{_YAML})?"),
     (Kind.PASSED, rf"(?P<pad> *+)ok \d+(?: .*)?(?:{_YAML})?"),
-    (Kind.SKIPPED, rf"(?P<pad> *+)not ok .*+(?=(?:\n.*){{1,5}} failureType: 'subtestsFailed'){_YAML}"),
+    # A suite whose own tests have told of their failures
+    (Kind.FALLBACK, rf"(?P<pad> *+)not ok .*+(?=(?:\n.*){{1,5}} failureType: 'subtestsFailed'){_YAML}"),
     (Kind.FAILURE, f"{_NOT_OK}(?:{_YAML}|{_INDENTED}|{_COMMENTS})"),
     (
         Kind.CEREMONY,

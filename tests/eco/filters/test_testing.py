@@ -143,6 +143,46 @@ def test_names_stay_only_in_a_small_run_that_asked_for_them():
     assert "Test15" not in show("go test -v", GREEN["go"]).content
 
 
+def verbose_run(results):
+    lines = "".join(f"a.py::{result} [ 50%]\n" for result in results)
+    return f"== test session starts ==\n{lines}== 40 passed, 30 skipped in 0.1s =="
+
+
+def test_the_cases_of_one_skipped_function_do_not_hide_another():
+    skips = [f"test_pays[{n}] SKIPPED (no bank)" for n in range(40)] + ["test_prints SKIPPED (no printer)"]
+    run = verbose_run(["test_adds PASSED", *skips])
+    assert "test_prints SKIPPED (no printer)" in show("pytest -v", run).content
+    assert "SKIPPED" not in show("make test", run).content
+
+
+def test_a_class_that_the_command_names_is_not_named_again():
+    run = verbose_run(f"TestCart::test_case_{n} PASSED" for n in range(40))
+    assert "[ran tests in TestCart]" in show("pytest -v", run).content
+    assert "TestCart" not in show("pytest -v a.py::TestCart", run).content
+
+
+def test_a_long_warning_that_each_failure_logged_is_shown_once():
+    log = "-- Captured stderr call --\nthe old cache format is deprecated" + ", and will go" * 8 + "\n"
+    errors = ["KeyError: 'id'", "TypeError: not callable", "OSError: disk is full"]
+    text = condensed(report(*(block(f"test_{n}", error, n, log) for n, error in enumerate(errors))))
+    assert (text.count("old cache format"), text.count("[+1 line as above]")) == (1, 2)
+
+
+def test_a_warning_is_shown_by_only_the_first_run_that_has_it():
+    run = "== warnings summary ==\n  a.py:3: UserWarning: no locale\n== 9 passed, 1 warning in 0.1s ==\n"
+    assert show("tox", run * 3).content.count("no locale") == 1
+
+
+def test_a_title_goes_with_its_passing_steps_and_stays_above_a_failing_one():
+    scenarios = [
+        f"Scenario: order {n} gives an error\n  ✔ Given a guest\n  ✔ Then it is refused\n" for n in range(20)
+    ]
+    scenarios[7] = "Scenario: a refund\n  ✔ Given a guest\n  ✖ Then it is paid\n"
+    text = condensed("\n".join([*scenarios, "20 scenarios (1 failed, 19 passed)"]))
+    assert "gives an error" not in text
+    assert "Scenario: a refund\n  ✖ Then it is paid" in text
+
+
 def test_an_unknown_runners_passing_lines_are_counted_but_a_checklist_stays():
     ticks = "".join(f"  ✔ step {name} is in order\n" for name in "abcdefghijklmnopqrst")
     assert condensed(f"{ticks}  1 test failed") == "[+20 passing results]\n  1 test failed"

@@ -8,7 +8,7 @@ failure     the block of one failure
 """
 
 from eco.filters.testing.pytest import progress, runs, sections, warnings
-from eco.filters.testing.pytest.runs import Section
+from eco.filters.testing.pytest.runs import ReportSection
 from eco.filters.testing.report import ReportBuilder
 from eco.recogniser import Claim, Output, Rendering
 
@@ -39,7 +39,7 @@ def recognise(output: Output) -> list[Claim]:
     return report.claims()
 
 
-def _take_run(report: ReportBuilder, run: list[Section]) -> None:
+def _take_run(report: ReportBuilder, run: list[ReportSection]) -> None:
     untitled, *titled = run
     blocks: list[range] = []
     verdicts: list[int] = []
@@ -78,7 +78,7 @@ def _take_run(report: ReportBuilder, run: list[Section]) -> None:
     sections.take_failures(report, blocks, verdicts)
 
 
-def _take_title(report: ReportBuilder, section: Section) -> None:
+def _take_title(report: ReportBuilder, section: ReportSection) -> None:
     line = section.span.start - 1
     if section.title.startswith(_KEPT_TITLE_STARTS) or "snapshot" in section.title:
         report.show([line], Rendering([section.title]))

@@ -1,7 +1,6 @@
 """What pytest prints while it runs: a header, and then dots or a line for each test."""
 
 from eco.filters.testing.report import ReportBuilder
-from eco.shapes.test_report import Notes
 from eco.text.pattern import Pattern
 
 TEST_ID = r"[^\s\[]++(?:\[.*?\])?"
@@ -45,10 +44,6 @@ def take_results(report: ReportBuilder, span: range) -> None:
     """Hand over the header and the results. What tests printed between them stays."""
     lines = report.lines
     matches = {at: match for at in span if lines[at] and (match := _LINE.fullmatch(lines[at]))}
-    outcomes = {at: match["outcome"] for at, match in matches.items() if match["outcome"]}
-    if set(outcomes.values()) == {"SKIPPED"}:  # Why nothing ran is the news.
-        report.show(outcomes, Notes([lines[at] for at in outcomes]))
-
     # xdist announces each test by its bare id. Otherwise that is a listing, or says whose output follows.
     has_workers = any(lines[at].startswith("[gw") for at in matches)
     # If nothing follows the dots, they show how far the run got.
@@ -56,7 +51,18 @@ def take_results(report: ReportBuilder, span: range) -> None:
     for index, match in matches.items():
         if match["outcome"] in ("FAILED", "ERROR"):
             report.mention([index], match["id"])
-        elif match["outcome"] or (match["id"] and has_workers):
+        elif match["outcome"] == "SKIPPED":
+            function, _ = _function_and_suite(match["id"])
+            report.skipped([index], [match[0].rstrip()], function)
+        elif match["outcome"]:
+            report.passed([index], *_function_and_suite(match["id"]))
+        elif match["id"] and has_workers:
             report.passed([index])
         elif match["ceremony"] is not None or (match["dots"] and is_finished):
             report.drop([index])
+
+
+def _function_and_suite(test_id: str) -> tuple[str, str]:
+    """Return `test_add` and `TestCart` for `a.py::TestCart::test_add[1]`. A file stands in for a class."""
+    scope, _, function = test_id.partition("[")[0].rpartition("::")
+    return function, scope.rpartition("::")[2].rpartition("/")[2]

@@ -35,7 +35,7 @@ _COUNTS_RESULTS = Pattern(r"\d x?(?:passed|failed|skipped)")
 _IN_WARNINGS = Pattern(r"$|  |\S+?(?:\.py::|:\d+$|: \d+ warnings?$)")
 
 
-class Section(Struct, frozen=True):
+class ReportSection(Struct, frozen=True):
     title: str
     span: range
     """The lines below the title."""
@@ -53,7 +53,7 @@ class Summary(Struct, frozen=True):
 
 
 class Run(Struct, frozen=True):
-    sections: list[Section]
+    sections: list[ReportSection]
     """The first has the title "", and holds whatever stands above the first real one."""
     summary: Summary | None
 
@@ -105,7 +105,10 @@ def _add_cut_off_warnings(titles: dict[int, str], lines: Sequence[str], end: int
         titles[first_blank] = WARNINGS
 
 
-def _split(titles: dict[int, str], end: int) -> list[Section]:
+def _split(titles: dict[int, str], end: int) -> list[ReportSection]:
     starts = list(titles)
     stops = [*starts[1:], end]
-    return [Section(titles[start], range(start + 1, stop)) for start, stop in zip(starts, stops, strict=True)]
+    return [
+        ReportSection(titles[start], range(start + 1, stop))
+        for start, stop in zip(starts, stops, strict=True)
+    ]

@@ -18,9 +18,11 @@ from eco.filters.testing.pytest.runs import WARNINGS_END
 from eco.filters.testing.report import ReportBuilder, non_blank
 from eco.marks import Gap, Text, concatenated
 from eco.recogniser import Output, Rendering
+from eco.similarity.alike import Ignore, pattern_of
 from eco.text.pattern import Pattern
 
 # All of these are judgements.
+_LONG_WARNING_CHARACTERS = 250
 _MOST_PLACES = 3
 _FEW_WARNINGS = 3
 _MOST_WARNINGS = 6
@@ -33,6 +35,8 @@ class _Warning(Struct):
     message: str
     more_lines: list[str]
     places: list[str]
+    variants: set[str]
+    """The different messages that it stands for, its own among them."""
 
 
 def take_warnings(report: ReportBuilder, span: range, *, beside_failures: bool) -> None:
@@ -40,6 +44,8 @@ def take_warnings(report: ReportBuilder, span: range, *, beside_failures: bool) 
     if not warnings:
         return
     chosen = _choose(warnings, report.output, beside_failures)
+    chosen = [warning for warning in chosen if warning.message not in report.warnings_shown]
+    report.warnings_shown.update(warning.message for warning in chosen)
     lines = [line for warning in chosen for line in _write(warning)]
     if 0 < len(chosen) < len(warnings):  # If none is shown, the count in the totals is mark enough.
         lines.append(Gap(len(warnings) - len(chosen), "more warning"))
@@ -49,7 +55,7 @@ def take_warnings(report: ReportBuilder, span: range, *, beside_failures: bool) 
 def _parse(lines: Sequence[str], span: range) -> tuple[list[_Warning], int]:
     """Return the different warnings in the section, and the index after the last line that belongs to it."""
     starts = {at: match for at in span if (match := _FIRST_LINE.fullmatch(lines[at]))}
-    warnings: dict[tuple[str, ...], _Warning] = {}
+    warnings: dict[str, _Warning] = {}
     end = span.start
     for start, match in starts.items():
         below = range(start + 1, span.stop)
@@ -58,7 +64,11 @@ def _parse(lines: Sequence[str], span: range) -> tuple[list[_Warning], int]:
         if rest and rest[-1].startswith("    "):
             rest.pop()  # It is the line of source.
         rest = non_blank(rest)
-        warning = warnings.setdefault((match["message"], *rest), _Warning(match["message"], rest, []))
+        text = "\n".join([match["message"], *rest])
+        # Long warnings that differ only in their names and values are not each worth their length.
+        key = pattern_of(text, Ignore.QUOTES) if len(text) > _LONG_WARNING_CHARACTERS else text
+        warning = warnings.setdefault(key, _Warning(match["message"], rest, [], set()))
+        warning.variants.add(text)
         warning.places.append(match["place"])
     closing_line = next((at for at in span if lines[at].startswith(WARNINGS_END)), None)
     return list(warnings.values()), end if closing_line is None else closing_line + 1
@@ -84,4 +94,7 @@ def _write(warning: _Warning) -> list[Text]:
     if len(places) > _MOST_PLACES:
         places[_MOST_PLACES:] = [Gap(len(places) - _MOST_PLACES, "", "more")]
     first_line = concatenated([concatenated(places, " "), warning.message], ": ")
-    return [first_line, *warning.more_lines]
+    lines = [first_line, *warning.more_lines]
+    if len(warning.variants) > 1:
+        lines.append(Gap(len(warning.variants) - 1, "more warning", " like this, with other names or values"))
+    return lines
