@@ -9,7 +9,7 @@ from typing import Any
 
 
 def write_stderr(text: str) -> None:
-    """Drops what stderr has no room for: a frontend that never reads it must not stall the server."""
+    """Write what stderr has room for and drop the rest, so that an unread pipe cannot stall the server."""
     data = text.encode(errors="replace")
     with suppress(OSError):
         while data and select.select([], [2], [], 0)[1]:

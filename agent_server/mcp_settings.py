@@ -21,7 +21,7 @@ _LEAST_MILLISECONDS = 1000
 
 class McpServerConfig(Struct, frozen=True, forbid_unknown_fields=True):
     type: str = ""
-    """By default, what `command` or `url` implies."""
+    """If it is empty, a server with a `url` is "http" and any other is "stdio"."""
     command: str = ""
     args: tuple[str, ...] = ()
     env: dict[str, str] = {}
@@ -43,7 +43,7 @@ class McpServerConfig(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f'type "{self.type}" is not supported, only "stdio", "http" and "sdk"')
 
     def expanded(self, environment: Mapping[str, str]) -> "McpServerConfig":
-        """With each `${NAME}` and `${NAME:-default}` filled in. Raises ValueError for one that is not set."""
+        """Return a copy with `${NAME}` and `${NAME:-default}` filled in. Raises ValueError if unset."""
 
         def value_of(variable: re.Match[str]) -> str:
             name, default = variable.groups()
@@ -75,7 +75,7 @@ class _File(Struct, rename="camel"):
 
 
 def load_mcp_config(json_or_path: str) -> dict[str, McpServerConfig]:
-    """Takes `{"mcpServers": {NAME: {...}}}`, or the path of a file that holds it."""
+    """Return the servers of `{"mcpServers": {NAME: {...}}}`, given as JSON or as a file's path."""
     inline = json_or_path.lstrip().startswith(("{", "["))
     source = "MCP config" if inline else f"MCP config {json_or_path}"
     try:
@@ -95,13 +95,13 @@ def servers_from(entries: Mapping[str, Any]) -> dict[str, McpServerConfig]:
         try:
             fields = msgspec.convert(entry, dict[str, Any])
             if not fields.get("disabled"):
-                servers[name] = _server(fields)
+                servers[name] = _parse_server(fields)
         except (ValueError, msgspec.ValidationError) as error:
             raise ValueError(f'MCP server "{name}": {error}') from error
     return servers
 
 
-def _server(fields: dict[str, Any]) -> McpServerConfig:
+def _parse_server(fields: dict[str, Any]) -> McpServerConfig:
     for policy in msgspec.convert(fields.get("tools") or [], list[_ToolPolicy]):
         if policy.permission_policy != "always_allow" or policy.org_max_permission != "allow":
             raise ValueError(f"the policy for {policy.name!r} in `tools` is not supported; use a deny rule")

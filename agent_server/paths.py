@@ -19,5 +19,5 @@ def sessions_folder() -> Path:
 
 
 def opaque_name(foreign_id: str) -> str:
-    """Any text will do for another program's id, and none can name a server session's folder."""
+    """Hash another program's id into a safe file name, which cannot clash with a server session's UUID."""
     return hashlib.sha256(os.fsencode(foreign_id)).hexdigest()[:16]

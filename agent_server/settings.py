@@ -12,7 +12,7 @@ from agent_server.paths import xdg_folder
 from eco.settings import EcoSettings, Positive
 from protocol.commands import Mode
 
-MAX_SETTINGS_BYTES = 1 << 20
+MAX_SETTINGS_BYTES = 1 << 20  # A judgement: far more than anyone writes by hand.
 
 _Dollars = Annotated[float, Meta(ge=0, le=1e6)]
 
@@ -67,18 +67,20 @@ class Settings(Struct, frozen=True):
     mcp_servers: dict[str, McpServerConfig] = {}
 
     def price_for(self, model: str) -> PriceSettings | None:
-        return next((price for name, price in self.prices.items() if name.lower() == model.lower()), None)
+        for name, price in self.prices.items():
+            if name.lower() == model.lower():
+                return price
+        return None
 
 
 def settings_path(given: str | None) -> Path:
-    return (
-        Path(given).expanduser().absolute()
-        if given
-        else xdg_folder("XDG_CONFIG_HOME", ".config") / "config.toml"
-    )
+    if given:
+        return Path(given).expanduser().absolute()
+    return xdg_folder("XDG_CONFIG_HOME", ".config") / "config.toml"
 
 
 def load_settings(given: str | None) -> Settings:
+    """Read the file that --config gives, or else the default one, which need not exist."""
     path = settings_path(given)
     try:
         if is_absent(path) and not given:
@@ -90,7 +92,8 @@ def load_settings(given: str | None) -> Settings:
         if len(data) > MAX_SETTINGS_BYTES:
             raise ValueError("it is over 1 MiB")
         table = tomllib.loads(data.decode("utf-8-sig"))
-        return msgspec.convert(_respelled(table, inspect.type_info(Settings), ""), Settings)
+        table = _normalise(table, inspect.type_info(Settings), place="")
+        return msgspec.convert(table, Settings)
     except UnicodeDecodeError:
         raise UsageError(f"{path}: save the file as UTF-8") from None
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
@@ -98,7 +101,10 @@ def load_settings(given: str | None) -> Settings:
 
 
 def is_absent(path: Path) -> bool:
-    """Raises if the file may exist but cannot be reached, since it may hold deny rules."""
+    """Return whether a settings file is known not to exist.
+
+    A broken link or an unreadable folder raises instead, since the file behind it may hold deny rules.
+    """
     for place in (path, *path.parents):
         try:
             place.stat()
@@ -110,17 +116,21 @@ def is_absent(path: Path) -> bool:
     return True
 
 
-def _respelled(value: Any, expected: inspect.Type, place: str) -> Any:
-    """Keys and choices in their own spelling, whatever their case. One that is unknown is an error."""
+def _normalise(value: Any, expected: inspect.Type, place: str) -> Any:
+    """Return a TOML value with its keys and choices spelled as the expected type spells them.
+
+    {"Sessions": {"keep-days": 7}} becomes {"sessions": {"keep_days": 7}}. An unknown key or choice raises
+    ValueError. `place` is the value's dotted path, for that error.
+    """
     match expected, value:
-        case inspect.UnionType(types=(first, *_)), _:
-            return _respelled(value, first, place)
-        case inspect.StructType(fields=fields), dict():
-            return _respelled_table(value, {field.encode_name: field.type for field in fields}, place)
+        case inspect.UnionType(types=(first, *_)), _:  # X | None
+            return _normalise(value, first, place)
+        case inspect.StructType(), dict():
+            return _normalise_table(value, _field_types(expected), place)
         case inspect.DictType(value_type=inner), dict():
-            return {key: _respelled(item, inner, f"{place}.{key}") for key, item in value.items()}
+            return {key: _normalise(item, inner, f"{place}.{key}") for key, item in value.items()}
         case inspect.VarTupleType(item_type=inner), list():
-            return [_respelled(item, inner, f"{place}[{_label(item, at)}]") for at, item in enumerate(value)]
+            return [_normalise(item, inner, f"{place}[{_label(item, at)}]") for at, item in enumerate(value)]
         case inspect.VarTupleType(), _:
             raise ValueError(f"{place} must be a list, in square brackets")
         case inspect.EnumType(cls=choices), str():
@@ -130,41 +140,52 @@ def _respelled(value: Any, expected: inspect.Type, place: str) -> Any:
     return value
 
 
-def _respelled_table(table: dict[str, Any], types: dict[str, inspect.Type], place: str) -> dict[str, Any]:
-    respelled = {}
+def _normalise_table(table: dict[str, Any], types: dict[str, inspect.Type], place: str) -> dict[str, Any]:
+    where = place or "the top level"
+    normalised = {}
     for key, value in table.items():
-        homes = [name for name, inner in types.items() if key in _keys_of(inner) and key not in types]
-        if homes:
-            raise ValueError(f"{place or 'the top level'} has no key {key!r}; it belongs in [{homes[0]}]")
-        if "." in place and isinstance(value, dict) and _folded(key) not in map(_folded, types):
+        if key not in types and (section := _section_with_key(key, types)):
+            raise ValueError(f"{where} has no key {key!r}; it belongs in [{section}]")
+        # TOML reads [prices.gpt-5.5] as a table "5" inside the table "gpt-5".
+        if "." in place and isinstance(value, dict) and _fold(key) not in map(_fold, types):
             raise ValueError(f"{place} has no table {key!r}; a name with a dot in it needs quotes")
-        name = spelled_as(key, list(types), f"{place or 'the top level'} has no key")
-        if name in respelled:
-            raise ValueError(f"{place or 'the top level'} has {name!r} twice, spelled two ways")
-        respelled[name] = _respelled(value, types[name], f"{place}.{name}".lstrip("."))
-    return respelled
+        name = spelled_as(key, list(types), f"{where} has no key")
+        if name in normalised:
+            raise ValueError(f"{where} has {name!r} twice, spelled two ways")
+        normalised[name] = _normalise(value, types[name], f"{place}.{name}".lstrip("."))
+    return normalised
 
 
-def _keys_of(expected: inspect.Type) -> list[str]:
-    return (
-        [field.encode_name for field in expected.fields] if isinstance(expected, inspect.StructType) else []
-    )
+def _field_types(struct: inspect.StructType) -> dict[str, inspect.Type]:
+    return {field.encode_name: field.type for field in struct.fields}
+
+
+def _section_with_key(key: str, types: dict[str, inspect.Type]) -> str | None:
+    for name, inner in types.items():
+        if isinstance(inner, inspect.StructType) and key in _field_types(inner):
+            return name
+    return None
 
 
 def _label(item: Any, index: int) -> str:
+    """Return what an error calls an item of a list: its `name` if it has one, or else its index."""
     return repr(item.get("name", index) if isinstance(item, dict) else index)
 
 
 def spelled_as(text: str, names: list[str], complaint: str) -> str:
-    folded = {_folded(name): name for name in names}
-    if name := folded.get(_folded(text)):
+    """Return the one of `names` that the text matches, ignoring letter case, `-` and `_`.
+
+    If there is none, raises a ValueError that starts with `complaint` and suggests the nearest name.
+    """
+    folded = {_fold(name): name for name in names}
+    if name := folded.get(_fold(text)):
         return name
     import difflib
 
-    nearest = difflib.get_close_matches(_folded(text), folded, n=1)
+    nearest = difflib.get_close_matches(_fold(text), folded, n=1)
     advice = f"did you mean {folded[nearest[0]]!r}?" if nearest else f"choose from {', '.join(names)}"
     raise ValueError(f"{complaint} {text!r}; {advice}")
 
 
-def _folded(text: str) -> str:
+def _fold(text: str) -> str:
     return text.strip().lower().replace("-", "").replace("_", "")

@@ -18,10 +18,10 @@ def main(words: list[str]) -> int:
     parser.add_argument("--exit-code", type=int, default=0, metavar="N", help="default 0")
     add_result_options(parser)
     arguments = parser.parse_args(words)
-    settings, cwd = settings_from(arguments), working_folder()
-    show_compressed(
-        arguments, settings, FinishedCommand(arguments.command, arguments.exit_code, _read_stdin(), cwd)
-    )
+    settings = settings_from(arguments)
+    cwd = working_folder()
+    ran = FinishedCommand(arguments.command, arguments.exit_code, _read_stdin(), cwd)
+    show_compressed(arguments, settings, ran)
     return 0
 
 

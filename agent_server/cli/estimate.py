@@ -44,7 +44,9 @@ def main(words: list[str]) -> int:
     places = [Path(os.path.expanduser(path)) for path in arguments.paths]
     if missing := [place for place in places if not os.access(place, os.R_OK)]:
         raise UsageError(f"{missing[0]} does not exist, or may not be read")
-    places = places or [folder for name in HOST_NAMES for folder in host_named(name).transcript_folders]
+    if not places:
+        for name in HOST_NAMES:
+            places += host_named(name).transcript_folders
     estimate = _replay(find_transcripts(places), arguments)
     print_out(encode_json(estimate).decode() if arguments.json else _report(estimate, places))
     return 0
@@ -87,17 +89,21 @@ def _headline(estimate: Estimate) -> str:
 
 
 def _bill(estimate: Estimate) -> str:
-    """One column for each host that recorded its usage."""
+    """Return a table of where the input bill went, with a column for each host that recorded its usage."""
     billed = {name: totals for name, totals in estimate.by_host.items() if totals.bill}
     if not billed:
         return ""
     columns = billed.values()
-    rows = [(label, *(f"{totals.bill[key]:.0%}" for totals in columns)) for key, label in _BILL_ROWS.items()]
-    rows.append(
-        ("Of all that, caching again after a pause", *(f"{it.cache_expiry_share:.0%}" for it in columns))
-    )
-    rows.append(("The hook would have saved", *(f"{it.bill_share:.1%}" for it in columns)))
-    return table(("Where the input bill went", *(host_named(name).title for name in billed)), rows)
+    rows = []
+    for key, label in _BILL_ROWS.items():
+        shares = [f"{totals.bill[key]:.0%}" for totals in columns]
+        rows.append([label, *shares])
+    expired = [f"{totals.cache_expiry_share:.0%}" for totals in columns]
+    rows.append(["Of all that, caching again after a pause", *expired])
+    saved = [f"{totals.bill_share:.1%}" for totals in columns]
+    rows.append(["The hook would have saved", *saved])
+    titles = [host_named(name).title for name in billed]
+    return table(["Where the input bill went", *titles], rows)
 
 
 def _hooks(estimate: Estimate) -> str:
@@ -105,7 +111,8 @@ def _hooks(estimate: Estimate) -> str:
     for name, totals in estimate.by_host.items():
         if totals.commands:
             host = host_named(name)
-            by_hook, by_eco = _saved(totals, totals.hook_tokens), _saved(totals, totals.eco_tokens)
+            by_hook = _saved(totals, totals.hook_tokens)
+            by_eco = _saved(totals, totals.eco_tokens)
             lines += [
                 f"{host.title}: the hook reaches {host.reach}.",
                 f"  Of {totals.baseline_tokens:,} tokens of shell output, it would have removed {by_hook}. "
@@ -151,7 +158,7 @@ def _left_out(estimate: Estimate) -> str:
 
 
 def _listed(counts: dict[str, int]) -> str:
-    """As in `PowerShell (120), WebFetch (4), 3 more`."""
+    """Write counts as `PowerShell (120), WebFetch (4), 3 more`."""
     items = [f"{_printable(name)} ({count:,})" for name, count in list(counts.items())[:_MOST_ROWS]]
     if len(counts) > _MOST_ROWS:
         items.append(f"{len(counts) - _MOST_ROWS} more")
@@ -163,5 +170,5 @@ def _saved(totals: Totals, after: int) -> str:
 
 
 def _printable(text: str) -> str:
-    """One short line, with nothing that a terminal would act on."""
+    """Cut text to one short line, with nothing that a terminal would act on."""
     return "".join(character if character.isprintable() else " " for character in text[:80])

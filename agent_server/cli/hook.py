@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
     from agent_server.savings.host_session import HostSession
 
-_MAX_EVENT_BYTES = 32 << 20
-_PLAIN_CALLS: dict[tuple[str, ...], str] = {(): "claude", **{("--host", name): name for name in HOST_NAMES}}
+_MAX_EVENT_BYTES = 32 << 20  # A judgement.
+# The command lines that are read without argparse, and the host that each names.
+_PLAIN_CALLS: dict[tuple[str, ...], str] = {("--host", name): name for name in HOST_NAMES}
+_PLAIN_CALLS[()] = "claude"
 
 _DESCRIPTION = """Another agent's after-tool hook: reads one event on stdin, and compresses a shell result.
 On any problem it changes nothing and exits 0. `agent-server init` sets it up."""
@@ -36,7 +38,8 @@ def main(words: list[str]) -> int:
 
 def _answer(words: list[str]) -> None:
     host = host_named(_PLAIN_CALLS.get(tuple(words)) or _parse(words).host)
-    if not isinstance(event := json.loads(sys.stdin.buffer.read(_MAX_EVENT_BYTES)), dict):
+    event = json.loads(sys.stdin.buffer.read(_MAX_EVENT_BYTES))
+    if not isinstance(event, dict):
         raise UsageError("a hook event must be one JSON object")
     if answer := answer_event(host, event, partial(_open_session, words)):
         print_out(json.dumps(answer))

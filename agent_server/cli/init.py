@@ -71,7 +71,7 @@ def main(words: list[str]) -> int:
 
 
 def _edit_file(path: Path, edit: Callable[[str], str], *, dry_run: bool) -> tuple[str, str]:
-    """Returns the text before and after."""
+    """Apply an edit to a file's text, and return the text before and after it."""
     try:
         stamp = stamp_of(Path(os.path.realpath(path)))
         bom, old = _read(path)
@@ -111,6 +111,6 @@ def _write(path: Path, text: str, stamp: tuple[int, ...]) -> None:
 
 
 def _difference(old: str, new: str) -> str:
-    """A unified diff with no lines of context, since those may hold the user's keys."""
+    """Return a unified diff with no lines of context, since those may hold the user's keys."""
     lines = difflib.unified_diff(old.splitlines(), new.splitlines(), n=0, lineterm="")
-    return "\n".join(list(lines)[2:])
+    return "\n".join(list(lines)[2:])  # Without the --- and +++ lines.

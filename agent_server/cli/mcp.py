@@ -30,12 +30,15 @@ def main(words: list[str]) -> int:
         for reply in hook_replies(host_named(arguments.hook), open_session):
             print_out(reply)
         return 0
-    cwd, folder = working_folder(arguments.cwd), anonymous_folder()
+
+    cwd = working_folder(arguments.cwd)
+    folder = anonymous_folder()
+    settings_file = settings_path(arguments.config)
     rules = (*settings.permissions.deny, *split_rules(",".join(arguments.disallowed)))
-    denied = tuple(rule for rule in rules if rule.lower() != ECO.name)  # Only this server has that tool.
-    policy = Policy(cwd, folder.outputs, settings_path(arguments.config), Allow(deny_rules=denied))
+    # Only this server has the eco tool, so the policy would not know a rule that names it.
+    other_rules = tuple(rule for rule in rules if rule.lower() != ECO.name)
+    offers_eco = other_rules == rules
+    policy = Policy(cwd, folder.outputs, settings_file, Allow(deny_rules=other_rules))
     with folder.in_use():
-        folder.write_about(settings_path(arguments.config), settings.sessions.keep_days)
-        return anyio.run(
-            serve_stdio, partial(serve, settings, policy, folder, cwd, offers_eco=denied == rules)
-        )
+        folder.write_about(settings_file, settings.sessions.keep_days)
+        return anyio.run(serve_stdio, partial(serve, settings, policy, folder, cwd, offers_eco=offers_eco))

@@ -28,8 +28,11 @@ def main(words: list[str]) -> int:
     parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     add_result_options(parser)
     arguments = parser.parse_args(words)
-    program = arguments.program[arguments.program[:1] == ["--"] :]
-    if bool(program) == (arguments.text is not None):
+    program = arguments.program
+    if program[:1] == ["--"]:
+        program = program[1:]
+    has_text = arguments.text is not None
+    if bool(program) == has_text:
         parser.error("give either -- PROGRAM ARG... or -c TEXT")
     command = _as_shell_text(program) if program else arguments.text
     settings, cwd = settings_from(arguments), working_folder()
@@ -51,6 +54,11 @@ def main(words: list[str]) -> int:
 
 
 def _as_shell_text(program: list[str]) -> str:
-    """The first word is always quoted, so that `A=1` or `if` is a program's name like any other."""
-    first = shlex.quote(program[0])
-    return " ".join([first if first.startswith("'") else f"'{first}'", *map(shlex.quote, program[1:])])
+    """Join a program and its arguments into shell text.
+
+    The first word is always quoted, so that `A=1` or `if` is a program's name like any other.
+    """
+    name, *arguments = map(shlex.quote, program)
+    if not name.startswith("'"):
+        name = f"'{name}'"
+    return " ".join([name, *arguments])

@@ -217,7 +217,7 @@ def _with_setting_sources(options: SessionOptions, arguments: argparse.Namespace
     sources: list[str] | None = []
     if arguments.setting_sources is not None:
         sources = arguments.setting_sources.split(",")
-        options = replace(options, instruction_authors=tuple(arguments.setting_sources.split(",")))
+        options = replace(options, instruction_authors=tuple(sources))
     elif arguments.input_format:
         sources = None  # An SDK that names no sources expects all of them.
     deny_rules = (*options.permissions.deny_rules, *claude_deny_rules(sources, arguments.permission_mode))

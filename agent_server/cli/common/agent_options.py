@@ -81,13 +81,13 @@ def options_from(arguments: argparse.Namespace, runtime: Runtime) -> SessionOpti
 
 def permissions_from(arguments: argparse.Namespace, runtime: Runtime) -> Allow:
     stored = runtime.settings.permissions
-    mode = spelled_as(
-        arguments.permission_mode or stored.mode, [m.value for m in Mode], "--permission-mode cannot be"
-    )
+    modes = [mode.value for mode in Mode]
+    mode = spelled_as(arguments.permission_mode or stored.mode, modes, "--permission-mode cannot be")
+    added_folders = [os.path.abspath(os.path.expanduser(folder)) for folder in arguments.add_dir]
     return Allow(
         allow_rules=(*stored.allow, *split_rules(",".join(arguments.allowed))),
         deny_rules=(*stored.deny, *split_rules(",".join(arguments.disallowed))),
-        folders=(*stored.folders, *map(os.path.abspath, map(os.path.expanduser, arguments.add_dir))),
+        folders=(*stored.folders, *added_folders),
         mode=Mode(mode),
     )
 

@@ -6,7 +6,10 @@ from agent_server.errors import UsageError
 
 
 def print_out(text: str) -> None:
-    """UTF-8 in any locale. It bypasses sys.stdout, where a failed write fails again as Python exits."""
+    """Print a line as UTF-8, whatever the locale.
+
+    It bypasses sys.stdout, where a failed write would fail again as Python exits.
+    """
     try:
         with open(1, "wb", closefd=False) as stdout:
             stdout.write(f"{text}\n".encode())
@@ -17,9 +20,12 @@ def print_out(text: str) -> None:
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Names to the left and figures to the right. Empty if there are no rows."""
-    first, *widths = (max(map(len, column)) for column in zip(header, *rows, strict=True))
-    lines = (
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in (header, *rows)
-    )
-    return "\n".join(lines) if rows else ""
+    """Lay out a table with its first column aligned left and the others right. No rows give ""."""
+    if not rows:
+        return ""
+    name_width, *widths = (max(map(len, column)) for column in zip(header, *rows, strict=True))
+    lines = []
+    for name, *figures in (header, *rows):
+        cells = [figure.rjust(width) for figure, width in zip(figures, widths, strict=True)]
+        lines.append("  ".join([name.ljust(name_width), *cells]))
+    return "\n".join(lines)

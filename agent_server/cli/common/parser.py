@@ -35,15 +35,13 @@ class Parser(argparse.ArgumentParser):
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
     settings = load_settings(arguments.config)
-    return (
-        replace(settings, eco=replace(settings.eco, enabled=arguments.eco == "on"))
-        if arguments.eco
-        else settings
-    )
+    if not arguments.eco:
+        return settings
+    return replace(settings, eco=replace(settings.eco, enabled=arguments.eco == "on"))
 
 
 def add_rules(add_argument: Callable[..., object], kind: str, example: str) -> None:
-    """Permission rules, which add to those of the settings."""
+    """Add --allowedTools or --disallowedTools, whose rules add to those of the settings."""
     names = (f"--{kind}Tools", f"--{kind}-tools")
     add_argument(
         *names,
@@ -63,5 +61,5 @@ def positive(text: str) -> int:
 
 
 def valid_text(argument: str) -> str:
-    """Bytes that are not UTF-8 reach argv as lone surrogates."""
+    """Replace the bytes that were not UTF-8, which reach argv as lone surrogates, with U+FFFD."""
     return argument.encode(errors="surrogateescape").decode(errors="replace")

@@ -100,7 +100,9 @@ def stored_as_asked(options: SessionOptions, arguments: argparse.Namespace) -> I
 
 
 def with_option_name(flag: str) -> str:
-    return f"{flag} ({_OPTION_NAMES.get(flag) or flag.lstrip('-').replace('-', '_')})"
+    """Return a flag with the SDK's name for it, as in `--plugin-dir (plugins)`."""
+    option = _OPTION_NAMES.get(flag) or flag.lstrip("-").replace("-", "_")
+    return f"{flag} ({option})"
 
 
 def refuse_unsupported(arguments: argparse.Namespace) -> None:
@@ -115,14 +117,20 @@ def refuse_unsupported(arguments: argparse.Namespace) -> None:
 
 
 def claude_deny_rules(sources: list[str] | None, mode: str | None) -> list[str]:
-    """Claude's settings files grant nothing here, but what they restrict is obeyed or refused."""
+    """Return the deny rules in the Claude settings files that `sources` names, or in all of them for None.
+
+    These files grant nothing here. A restriction in one that cannot be carried out raises UsageError.
+    """
     files = {
         "user": Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "settings.json",
         "project": Path(".claude/settings.json"),
         "local": Path(".claude/settings.local.json"),
     }
-    chosen = (path for source, path in files.items() if sources is None or source in sources)
-    return [rule for path in chosen for rule in _deny_rules(path, mode)]
+    rules = []
+    for source, path in files.items():
+        if sources is None or source in sources:
+            rules += _deny_rules(path, mode)
+    return rules
 
 
 def _deny_rules(path: Path, mode: str | None) -> list[str]:
@@ -142,8 +150,9 @@ def _deny_rules(path: Path, mode: str | None) -> list[str]:
         ),
         # The sandbox mode stands in for Claude's, unless that is set up further.
         "sandbox": settings.sandbox.get("enabled") and (mode != Mode.SANDBOX or len(settings.sandbox) > 1),
-        **{f"hooks.{event}": settings.hooks.get(event) for event in _GATING_HOOKS},
     }
+    for event in _GATING_HOOKS:
+        restrictions[f"hooks.{event}"] = settings.hooks.get(event)
     if names := [name for name, is_set in restrictions.items() if is_set]:
         raise UsageError(f"{path} sets {', '.join(names)}, which is not supported; {advice}")
     return permissions.deny
