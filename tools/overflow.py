@@ -5,12 +5,12 @@ from eco.text import MAX_SHOWN_CHARACTERS, both_ends
 
 
 def within_limit(text: str, store: OutputStore) -> str:
-    """Past the limit, both ends and where the whole is saved."""
+    """Return the text if it fits. Otherwise save it, and return both ends with the saved file's path."""
     return capped(text, store.reserve([text.encode()]))
 
 
 def capped(text: str, slot: Slot) -> str:
-    """As `within_limit`, for a text whose slot is reserved already."""
+    """Do as `within_limit` does, for a text that already has its place in the store."""
     if len(text) <= MAX_SHOWN_CHARACTERS:
         return text
     try:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 
 def resolved(path: str | Path) -> Path:
-    """With its symlinks followed. Unlike `Path.resolve`, it does not fail on a loop."""
+    """Return the path with its symlinks followed. Unlike `Path.resolve`, it does not fail on a loop."""
     return Path(os.path.realpath(path))
 
 
 def is_within(path: Path, folders: Iterable[Path]) -> bool:
-    """Whether it is one of the folders or lies in one. Faster than `Path.is_relative_to`."""
+    """Return whether the path is one of the folders or lies in one. Faster than `Path.is_relative_to`."""
     return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)

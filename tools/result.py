@@ -17,12 +17,13 @@ class ToolResult(Struct, frozen=True):
     """The raw result, for the frontend."""
     images: tuple[Image, ...] = ()
     receipt: Receipt | None = None
+    """What eco is to remember of the call."""
     is_partial: bool = False
-    """The text is one page of a longer file or list."""
+    """Whether the text is one page of a longer file or list."""
 
 
 def eco_fields(eco: Compressed | None) -> dict[str, Any]:
-    """What a compressed result adds to the tool's raw result."""
+    """Return the fields that tell a frontend how eco compressed a result, to add to the raw result."""
     if not eco:
         return {}
     return {

@@ -12,8 +12,10 @@ from protocol.messages import Block, Message, Reply, Text, ToolResult, ToolUse
 WHOLE = ("end_turn", "stop_sequence", "tool_use")
 """The stop reasons of a reply that ended properly."""
 
+# These are judgements. The shares are of the context window.
 _DUE_SHARE = 0.85
 _LEAST_GROWTH_SHARE = 0.1
+# If even this little of the conversation overflows, its length is not the cause.
 _LEAST_CHARACTERS = 2_000
 
 _INSTRUCTION = """The conversation is about to be replaced by a summary. Write it now, with no tool calls, \
@@ -27,16 +29,23 @@ class NoSummary(ProviderError):
 
 
 class Schedule:
-    """When to compact, during one prompt. What one attempt could not remove, the next could not either."""
+    """Decides when to compact during one prompt.
+
+    Compaction is due when the window is nearly full. After an attempt the history must also have grown,
+    since a second attempt could not remove what the first one left.
+    """
 
     def __init__(self) -> None:
         self._left_tokens: int | None = 0
         """The size after the last attempt. None until a reply has reported it."""
 
     def take_if_due(self, used_tokens: int, window: int) -> bool:
+        """Return whether to compact now. If so, an attempt is taken to follow."""
         if self._left_tokens is None:
             self._left_tokens = used_tokens
-        if used_tokens < max(window * _DUE_SHARE, self._left_tokens + window * _LEAST_GROWTH_SHARE):
+        is_nearly_full = used_tokens >= window * _DUE_SHARE
+        has_grown = used_tokens >= self._left_tokens + window * _LEAST_GROWTH_SHARE
+        if not (is_nearly_full and has_grown):
             return False
         self._left_tokens = None
         return True
@@ -50,44 +59,62 @@ async def summarise(
     *,
     fits: bool,
 ) -> str:
-    """First asks within the conversation, which the provider has cached; then about ever less of its text."""
+    """Return the model's summary of the request's messages. Raises NoSummary if it writes none.
+
+    If the conversation `fits` the window, the first attempt adds the instruction to it as it stands, which
+    the provider has cached. Later attempts send it as plain text with no tools. Each overflow halves that
+    text, by cutting out its middle.
+    """
     instruction = "\n\n".join(filter(None, (_INSTRUCTION, focus, facts)))
-    text = "\n".join(
-        f"{message.role}: {_described(block)}" for message in request.messages for block in message.content
-    )
-    room = len(text) if fits else len(text) // 2
-    attempt = replace(request, messages=[*request.messages, _from_user(instruction)]) if fits else None
+    text = _as_text(request.messages)
+    characters = len(text) if fits else len(text) // 2
+    as_it_stands = fits
     while True:
-        flattened = (
-            f"<conversation>\n{both_ends(text, '[...]', max(room, 100))}\n</conversation>\n\n{instruction}"
-        )
-        try:
-            reply = await complete(attempt or replace(request, messages=[_from_user(flattened)], tools=()))
-        except ProviderError as error:
-            if error.fault is not Fault.OVERFLOW or room < _LEAST_CHARACTERS:
-                raise
-            room //= 2
+        if as_it_stands:
+            attempt = replace(request, messages=[*request.messages, _from_user(instruction)])
         else:
-            if reply.stop_reason in WHOLE and reply.message.text.strip() and not reply.message.tool_uses:
+            excerpt = both_ends(text, "[...]", max(characters, 100))
+            prompt = f"<conversation>\n{excerpt}\n</conversation>\n\n{instruction}"
+            attempt = replace(request, messages=[_from_user(prompt)], tools=())
+        try:
+            reply = await complete(attempt)
+        except ProviderError as error:
+            if error.fault is not Fault.OVERFLOW or characters < _LEAST_CHARACTERS:
+                raise
+            characters //= 2
+        else:
+            if _is_summary(reply):
                 return reply.message.text
-            if not attempt:
+            if not as_it_stands:
                 raise NoSummary
-        attempt = None
+        as_it_stands = False
 
 
 def new_history(sections: Iterable[str], prompt: Message | None) -> tuple[Message, ...]:
-    """The prompt being worked on is kept word for word."""
+    """Return the history after a compaction: the summary, then any prompt in progress, word for word."""
     opening = "\n\n".join(filter(None, ("Summary of the conversation so far:", *sections)))
     if not prompt:
         return (_from_user(opening),)
     return _from_user(f"{opening}\n\nGo on from there with the user's current request:"), prompt
 
 
+def _is_summary(reply: Reply) -> bool:
+    return reply.stop_reason in WHOLE and bool(reply.message.text.strip()) and not reply.message.tool_uses
+
+
+def _as_text(messages: Iterable[Message]) -> str:
+    lines = []
+    for message in messages:
+        for block in message.content:
+            lines.append(f"{message.role}: {_block_text(block)}")
+    return "\n".join(lines)
+
+
 def _from_user(text: str) -> Message:
     return Message("user", (Text(text),))
 
 
-def _described(block: Block) -> str:
+def _block_text(block: Block) -> str:
     if isinstance(block, ToolUse):
         return f"{block.name} {msgspec.json.encode(block.input).decode()}"
     return block.text if isinstance(block, Text | ToolResult) else ""

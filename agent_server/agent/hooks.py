@@ -1,8 +1,7 @@
-"""Callbacks that the frontend registered for moments of a turn."""
+"""Hooks: callbacks that the frontend registers for events in a turn, such as a tool call."""
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import anyio
@@ -18,7 +17,7 @@ from tools.builtin import declaration_of
 EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "UserPromptSubmit", "Stop")
 
 
-class _Specific(Struct, rename="camel"):
+class _SpecificOutput(Struct, rename="camel"):
     permission_decision: Literal["allow", "deny", "ask", "defer"] | None = None
     permission_decision_reason: str = ""
     updated_input: dict[str, Any] | None = None
@@ -28,26 +27,29 @@ class _Specific(Struct, rename="camel"):
 
 
 class _Output(Struct, rename="camel"):
+    """A callback's answer, in the Claude Agent SDK's format."""
+
     go_on: bool = msgspec.field(default=True, name="continue")
     stop_reason: str = ""
     decision: Literal["block", "approve"] | None = None
     reason: str = ""
     system_message: str = ""
-    hook_specific_output: _Specific = msgspec.field(default_factory=_Specific)
+    hook_specific_output: _SpecificOutput = msgspec.field(default_factory=_SpecificOutput)
 
 
-@dataclass
-class Ruling:
-    """What the callbacks for one moment said, taken together."""
+class Ruling(Struct):
+    """The answers of all the callbacks for one event, taken together."""
 
     blocked: str | None = None
+    """Why the call, prompt or stop is refused."""
     stop: str | None = None
     """Why the whole turn is to end."""
-    decisions: set[str] = field(default_factory=set)
+    decisions: set[str] = set()
+    """Each `permissionDecision` that was given."""
     updated_input: dict[str, Any] | None = None
     updated_output: Any = None
-    notes: list[str] = field(default_factory=list)
-    """For the model."""
+    notes: list[str] = []
+    """Further context for the model."""
 
     @property
     def approves(self) -> bool:
@@ -61,12 +63,18 @@ class Ruling:
             self.blocked = "a hook deferred it, which this server does not support"
         if not output.go_on:
             self.stop = output.stop_reason or "A hook stopped the turn."
-        self.decisions.add(specific.permission_decision or ("allow" if output.decision == "approve" else ""))
+        if specific.permission_decision:
+            self.decisions.add(specific.permission_decision)
+        elif output.decision == "approve":
+            self.decisions.add("allow")
         if specific.updated_input is not None:
             self.updated_input = specific.updated_input
-        for updated in (specific.updated_mcp_output, specific.updated_tool_output):
-            self.updated_output = self.updated_output if updated is None else updated
-        self.notes += filter(None, [specific.additional_context])
+        if specific.updated_tool_output is not None:
+            self.updated_output = specific.updated_tool_output
+        elif specific.updated_mcp_output is not None:
+            self.updated_output = specific.updated_mcp_output
+        if specific.additional_context:
+            self.notes.append(specific.additional_context)
 
 
 class Hooks:
@@ -88,16 +96,18 @@ class Hooks:
         self._hooks = hooks
 
     async def run(self, event: str, **fields: Any) -> Ruling:
+        """Ask each callback that is registered for this event, in turn. `fields` join its input."""
         ruling = Ruling()
         for hook in self._hooks:
-            if hook.event != event or ("tool_name" in fields and not _matches(hook, fields["tool_name"])):
+            if hook.event != event:
+                continue
+            if "tool_name" in fields and not _matches(hook, fields["tool_name"]):
                 continue
             given = self._common_input() | {"hook_event_name": event} | fields
+            question = HookQuestion(hook.callback_id, given, fields.get("tool_use_id"))
             try:
                 with anyio.fail_after(hook.timeout_seconds):
-                    answer = await self._frontend.ask(
-                        HookQuestion(hook.callback_id, given, fields.get("tool_use_id"))
-                    )
+                    answer = await self._frontend.ask(question)
                 output = msgspec.convert(_without_nulls(answer), _Output)
             except (Unanswered, TimeoutError, msgspec.ValidationError) as error:
                 failure = f"a {event} hook failed: {str(error) or 'it timed out'}"
@@ -112,21 +122,22 @@ class Hooks:
 
 
 def _without_nulls(output: Any) -> Any:
-    """A denial must not be lost because its reason is None."""
+    """Drop an answer's null fields, so that a denial whose reason is null still counts as valid."""
     if not isinstance(output, dict):
         return output
-    return {
-        name: _without_nulls(value) if name == "hookSpecificOutput" else value
-        for name, value in output.items()
-        if value is not None
-    }
+    fields = {name: value for name, value in output.items() if value is not None}
+    if "hookSpecificOutput" in fields:
+        fields["hookSpecificOutput"] = _without_nulls(fields["hookSpecificOutput"])
+    return fields
 
 
 def _matches(hook: Hook, tool: str) -> bool:
-    declared = declaration_of(tool)
-    names = (tool, *declared.aliases) if declared else (tool,)
+    """Test a tool against a matcher, which is `*`, a list such as `Edit|Write`, or a regular expression."""
     if hook.matcher in ("", "*"):
         return True
-    if re.fullmatch(r"[\w|, -]+", hook.matcher):
+    declared = declaration_of(tool)
+    names = (tool, *declared.aliases) if declared else (tool,)
+    is_list = re.fullmatch(r"[\w|, -]+", hook.matcher)
+    if is_list:
         return any(name in names for name in re.split(r"[|, ]+", hook.matcher))
     return any(re.search(hook.matcher, name) for name in names)

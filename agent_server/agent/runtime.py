@@ -34,14 +34,17 @@ class Runtime:
         self.load_stored_key()
 
     def load_stored_key(self) -> None:
-        """A login's key is used only at the vendor's own URL, and only if no variable gives one."""
-        if self.endpoint.lacks_credentials and (key := stored_keys().get(self.endpoint.vendor.key_variable)):
+        """Use the key that a login stored, if the URL is the vendor's own and no variable gives a key."""
+        if not self.endpoint.lacks_credentials:
+            return
+        if key := stored_keys().get(self.endpoint.vendor.key_variable):
             self.endpoint = replace(self.endpoint, api_key=key)
-            vars(self).pop("provider", None)  # Without a key it has opened no connection.
+            # Forget the cached provider. Without a key it has opened no connection that needs closing.
+            vars(self).pop("provider", None)
 
     @cached_property
     def provider(self) -> Provider:
-        """The HTTP stack loads here, at the first request, to keep start-up quick."""
+        """The client for the model API. It is imported at the first request, to keep start-up quick."""
         from agent_server.providers.transport import HttpProvider
 
         return HttpProvider(self.endpoint)
@@ -67,11 +70,10 @@ class Runtime:
         return self.endpoint.context_window or listed_window(name, self.endpoint.base_url, may_load=may_load)
 
     def price_of(self, model: str, prompt_tokens: int = 0) -> Price | None:
-        """For a prompt of this size; None if unknown. The first call may load the price list."""
+        """Return the model's price for a prompt of this size, or None. It may load the price list."""
         name = self._billed_name(model)
-        return listed_price(
-            name, self.endpoint.base_url, prompt_tokens, override=self.settings.price_for(name)
-        )
+        override = self.settings.price_for(name)
+        return listed_price(name, self.endpoint.base_url, prompt_tokens, override=override)
 
     def require_price(self, model: str, budget_usd: float | None) -> None:
         """Raises UsageError if there is a budget, which a model with no known price could not be held to."""
@@ -82,22 +84,28 @@ class Runtime:
             )
 
     def cost_of(self, model: str, usage: Usage) -> float | None:
-        """One request's cost in US dollars. None if the price is unknown or the server counted nothing."""
+        """Return a request's cost in US dollars, or None if the price or the token counts are unknown."""
         price = self.price_of(model, usage.context_tokens - usage.output_tokens)
         return price.cost(usage) if price and usage.context_tokens else None
 
     def note_model(self, model: str) -> None:
-        """eco's savings are priced for this model from now on."""
+        """Record eco's savings under this model from now on, so that they can be priced."""
         self.eco.model = self._billed_name(model)
 
     def _billed_name(self, model: str) -> str:
-        """Empty on a server that asks for no key: it bills nobody at list prices, whatever the name."""
-        endpoint, name = self.endpoint, self.endpoint.full_name(model)
-        is_sold = endpoint.has_credentials or endpoint.is_vendors_own
-        return name if is_sold or self.settings.price_for(name) else ""
+        """Return the name under which to look up a model's price, or "" if it has none.
+
+        A server that asks for no key, such as a local one, does not bill list prices, whatever the name.
+        """
+        name = self.endpoint.full_name(model)
+        is_billed = self.endpoint.has_credentials or self.endpoint.is_vendors_own
+        if is_billed or self.settings.price_for(name):
+            return name
+        return ""
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        """On leaving, close the reaper and any connections to the model API."""
         try:
             yield
         finally:

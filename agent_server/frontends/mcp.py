@@ -36,7 +36,7 @@ from tools.context import ToolContext
 from tools.process.reaper import Reaper
 from tools.result import ToolResult
 
-MAX_COMMANDS_AT_ONCE = 32
+MAX_COMMANDS_AT_ONCE = 32  # A judgement. Further calls wait their turn.
 
 _ANNOTATIONS = {
     BASH.name: mcp.Annotations(destructive_hint=True, open_world_hint=True),
@@ -71,7 +71,9 @@ async def serve(
             tasks.start_soon(partial(anyio.to_thread.run_sync, expire_sessions, settings.sessions.keep_days))
             shell = Shell(tasks, reaper, child_environment())
             background = Background(shell, tasks)
-            tools = [bash_tool(shell, background), *background.tools, *([ECO] if offers_eco else [])]
+            tools = [bash_tool(shell, background), *background.tools]
+            if offers_eco:
+                tools.append(ECO)
             context = external_context(EcoState(settings.eco, append_entry), folder, cwd)
             await _Server(wire, policy, tools, context).run()
             tasks.cancel_scope.cancel()
@@ -94,13 +96,14 @@ class _Server:
         self._commands = anyio.Semaphore(MAX_COMMANDS_AT_ONCE)
 
     async def run(self) -> None:
-        """At the end of input, calls already made are finished."""
+        """Answer messages until the input ends, and then finish the calls that are still running."""
         async with anyio.create_task_group() as calls:
             async for line in self._wire.lines():
-                if isinstance(read := self._dialect.read(line), list):
-                    await calls.start(self._handle_batch, read)
+                received = self._dialect.read(line)
+                if isinstance(received, list):
+                    await calls.start(self._handle_batch, received)
                 else:
-                    await self._handle(read, calls, self._wire.send)
+                    await self._handle(received, calls, self._wire.send)
                 await self._wire.drain()
 
     async def _handle_batch(self, batch: list[mcp.Received], *, task_status: TaskStatus[None]) -> None:
@@ -124,7 +127,8 @@ class _Server:
                 reply(mcp.id_in_use(message))
             case mcp.ToolCall():
                 await self._backpressure.wait_for_room()
-                self._backpressure.add(size := len(encode_json(message.arguments)))
+                size = len(encode_json(message.arguments))
+                self._backpressure.add(size)
                 self._running[message.id] = anyio.CancelScope()
                 calls.start_soon(self._answer, message, size, reply)
             case mcp.Cancel() | None:
@@ -133,11 +137,13 @@ class _Server:
                 assert_never(message)
 
     async def _answer(self, call: mcp.ToolCall, size: int, reply: Callable[[Json], None]) -> None:
-        """Only a call that the host cancelled gets no reply."""
-        result, scope = ToolResult("The server was stopped.", is_error=True), self._running[call.id]
+        """Run a call and reply, even if the server is stopped. Only one that the host cancels gets none."""
+        result = ToolResult("The server was stopped.", is_error=True)
+        scope = self._running[call.id]
+        limit = self._commands if call.name == BASH.name else nullcontext()
         try:
             with scope:
-                async with self._commands if call.name == BASH.name else nullcontext():
+                async with limit:
                     await self._wire.drain()
                     result = await self._result_of(call)
         finally:
@@ -148,18 +154,20 @@ class _Server:
                 reply(self._dialect.result(call, result.text, images, result.is_error))
 
     async def _result_of(self, call: mcp.ToolCall) -> ToolResult:
-        tool, started_in, counts = self._tools[call.name], self._context.cwd, itertools.count(1)
+        tool = self._tools[call.name]
+        started_in = self._context.cwd
+        progress = itertools.count(1)
 
         async def report(latest: str) -> None:
-            self._wire.send(mcp.progress(call, next(counts), latest))
+            self._wire.send(mcp.progress(call, next(progress), latest))
             await self._wire.drain()
 
-        context = dataclasses.replace(
-            self._context, on_output=None if call.progress_token is None else report
-        )
+        on_output = None if call.progress_token is None else report
+        context = dataclasses.replace(self._context, on_output=on_output)
         try:
             arguments = tool.parse(call.arguments)
-            if denied := self._policy.denial_unasked(tool.name, tool.access(arguments, context), started_in):
+            access = tool.access(arguments, context)
+            if denied := self._policy.denial_unasked(tool.name, access, started_in):
                 raise ToolError(f"Permission denied: {denied.reason}")
             return await tool.run(arguments, context)
         except ToolError as error:

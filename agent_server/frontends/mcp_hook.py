@@ -16,7 +16,7 @@ _TOOL = mcp.OfferedTool(MCP_TOOL, "For hooks only. Never call it.", {"type": "ob
 
 
 def hook_replies(host: Host, open_session: Callable[[str], HostSession]) -> Iterator[str]:
-    """The line that answers each request on stdin. A call takes milliseconds, so they take turns."""
+    """Yield the line that answers each request on stdin. A call takes milliseconds, so they take turns."""
     dialect = mcp.McpDialect(__version__, [_TOOL])
 
     def reply_to(message: mcp.Received) -> Json | None:

@@ -34,7 +34,7 @@ async def serve(runtime: Runtime, options: SessionOptions, dialect: NativeDialec
                     emit(command)
                 elif command:
                     await session.submit(command)
-                # These reply at once.
+                # These are answered at once, so a frontend that reads nothing could fill the buffer.
                 if isinstance(command, Failed | Interrupt) or session.backpressure.full:
                     await wire.drain()
             session.end_input()

@@ -24,7 +24,8 @@ class FinishedCommand(Struct, frozen=True):
 
 def working_folder(given: str = ".") -> Path:
     try:
-        if (folder := Path(os.path.expanduser(given)).resolve(strict=True)).is_dir():
+        folder = Path(os.path.expanduser(given)).resolve(strict=True)
+        if folder.is_dir():
             return folder
     except OSError as error:
         raise UsageError(f"cannot work in {given!r}: {error.strerror}") from None

@@ -22,18 +22,18 @@ from eco.tee import OutputStore
 
 
 def anonymous_folder() -> SessionFolder:
-    """A folder for a conversation without an id. Its name is short, because every hint holds it."""
+    """Name a folder for a conversation without an id. The name is short, because every hint holds it."""
     return SessionFolder(os.urandom(5).hex())
 
 
 def external_engine(state: EcoState, folder: SessionFolder) -> Engine:
-    """An engine that cites saved output by its real path, as another program's shell has no `$ECO`."""
+    """Make an engine that cites saved output by its real path, as another program's shell has no `$ECO`."""
     store = OutputStore(folder.outputs, short_paths=False)
     return Engine(state, store, partial(log_fault, "eco passed the output through"))
 
 
 class HostSession:
-    """A session's agents share its saved outputs, and each has a memory of its own.
+    """One session of another agent. Its subagents share its saved outputs, and each has its own memory.
 
     With an empty id there is no memory, so eco never refers back and stays at Lite.
     Parallel calls take turns. The methods raise OSError if a memory cannot be stored.
@@ -51,8 +51,11 @@ class HostSession:
         """Gives the engine and one agent's memory, which is stored again on leaving."""
         with self._folder.locked(wait=True) if self._id else nullcontext():
             engine = external_engine(self.state, self._folder)
-            with self._memory(engine, cwd, agent) if self._id else nullcontext() as memory:
-                yield engine, memory
+            if self._id:
+                with self._memory(engine, cwd, agent) as memory:
+                    yield engine, memory
+            else:
+                yield engine, None
             self._folder.write_about(self._settings_file, self._keep_days)
         expire_sessions(self._keep_days)
 
@@ -82,12 +85,13 @@ class HostSession:
 
 
 def waiting_entries(settings: Settings) -> Iterator[tuple[str, LedgerEntry]]:
-    """What the backlogs will add to the ledger, each with the date on which its backlog last grew."""
+    """Yield the ledger entries that still wait in the hooks' backlogs, dated by each one's last change."""
     for path in sessions_folder().glob("*/backlog*.jsonl"):
         with suppress(FileNotFoundError):  # It has just been taken.
             date = time.strftime("%Y-%m-%d", time.localtime(path.stat().st_mtime))
             engine = external_engine(EcoState(settings.eco), SessionFolder(path.parent.name))
-            yield from ((date, entry) for entry in _entries(read_backlog(path), engine, path.parent))
+            for entry in _entries(read_backlog(path), engine, path.parent):
+                yield date, entry
 
 
 def _entries(calls: list[tuple[str, int]], engine: Engine, cwd: Path) -> Iterator[LedgerEntry]:

@@ -11,7 +11,7 @@ LATER_REQUESTS = 20
 """How many requests are taken to read a result. In published agent runs about this many follow one."""
 
 PriceOf = Callable[[str], Price | None]
-"""Given a model's name, which is empty for output whose model was not recorded."""
+"""Looks up a price by the model's name, which is empty for output whose model was not recorded."""
 
 
 class Worth(Struct, frozen=True):
@@ -24,9 +24,15 @@ class Worth(Struct, frozen=True):
 
 
 def worth_of(saved_by_model: Mapping[str, int], price_of: PriceOf) -> Worth:
-    prices = {model: price_of(model) for model, tokens in saved_by_model.items() if tokens}
-    priced = [(saved_by_model[model] / 1e6, price) for model, price in prices.items() if price]
-    unpriced = sum(saved_by_model[model] for model, price in prices.items() if not price)
+    priced: list[tuple[float, Price]] = []
+    unpriced = 0
+    for model, tokens in saved_by_model.items():
+        if not tokens:
+            continue
+        if price := price_of(model):
+            priced.append((tokens / 1e6, price))
+        else:
+            unpriced += tokens
     if not priced:
         return Worth(None, None, None, unpriced)
     write = sum(millions * price.cache_write for millions, price in priced)
@@ -41,12 +47,14 @@ def describe_worth(worth: Worth) -> str:
         f"That is an estimated {dollars(worth.total_usd)}, "
         f"if each result is written to the prompt cache once and read by {LATER_REQUESTS} later requests."
     )
-    unpriced = f" The price of {worth.unpriced_tokens:,} of the tokens is unknown."
-    return text + unpriced if worth.unpriced_tokens else text
+    if worth.unpriced_tokens:
+        text += f" The price of {worth.unpriced_tokens:,} of the tokens is unknown."
+    return text
 
 
 def dollars(amount: float) -> str:
-    """Write an amount to the cent, or to two digits where that would show less."""
+    """Write an amount to the cent, or to two significant digits if that is finer: $12.35, $0.0042."""
     size = abs(amount)
     places = max(2, 1 - math.floor(math.log10(size))) if size else 2
-    return f"{'-' if amount < 0 else ''}${size:,.{places}f}"
+    sign = "-" if amount < 0 else ""
+    return f"{sign}${size:,.{places}f}"
