@@ -70,8 +70,9 @@ def listed_window(model: str, base_url: str, *, may_load: bool = True) -> int | 
         return None
     entries = [(model, base_url)]
     if "/" in model:  # A reseller's entry may have no window: moonshotai/kimi-k2.6:nitro is kimi-k2.6.
-        plain = model.partition(":")[0]
-        entries += [(plain, base_url), (plain.rpartition("/")[2], "")]
+        without_variant = model.partition(":")[0]
+        without_maker = without_variant.rpartition("/")[2]
+        entries += [(without_variant, base_url), (without_maker, "")]
     else:
         entries.append((model, ""))
     for name, url in entries:
@@ -84,7 +85,7 @@ def listed_window(model: str, base_url: str, *, may_load: bool = True) -> int | 
 def listed_price(
     model: str, base_url: str = "", prompt_tokens: int = 0, *, override: PriceSettings | None = None
 ) -> Price | None:
-    """The price now, for a prompt of this size. None if it is unknown."""
+    """Return the model's price today for a prompt of this size, or None if it is unknown."""
     if not model:
         return None
     given = override or _library_price(model, base_url, prompt_tokens)
@@ -121,6 +122,7 @@ def _library_price(model: str, base_url: str, prompt_tokens: int) -> PriceSettin
 
 
 def preload() -> None:
+    """Start loading the price list in the background."""
     threading.Thread(target=_snapshot).start()
 
 

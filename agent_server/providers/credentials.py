@@ -10,18 +10,18 @@ SECRET_VARIABLES = (
     "OPENAI_CUSTOM_HEADERS",
 )
 _URL_VARIABLES = ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL")
-# Local servers take any key, and a word such as `none` or `ollama` is no secret.
+# Local servers take any key, and a word such as `none` or `ollama` is no secret. The length is a judgement.
 _SHORTEST_SECRET = 12
 
 
 def child_environment() -> dict[str, str]:
-    """The user's environment, less the model credentials."""
+    """Return the user's environment, less the model credentials."""
     secret = _secret_names()
     return {name: value for name, value in os.environ.items() if name not in secret}
 
 
 def hide_credentials() -> None:
-    """Wipes them from the memory that `ps e` and /proc/PID/environ show. `os.environ` keeps its own copy."""
+    """Wipe the credentials from what `ps e` and /proc/PID/environ show. `os.environ` keeps its copy."""
     if not (names := _secret_names()):
         return
     import ctypes
@@ -35,8 +35,15 @@ def hide_credentials() -> None:
 
 
 def _secret_names() -> set[str]:
-    """Includes a URL with a password or a query, and any other variable that holds a copy of a secret."""
+    """Return the names of the variables that hold a model credential, or a copy of one."""
     names = {name for name in SECRET_VARIABLES if name in os.environ}
-    names |= {name for name in _URL_VARIABLES if {"@", "?"} & set(os.environ.get(name, ""))}
-    secrets = [secret for name in names if len(secret := os.environ[name].strip()) >= _SHORTEST_SECRET]
-    return names | {name for name, value in os.environ.items() if any(secret in value for secret in secrets)}
+    for name in _URL_VARIABLES:
+        url = os.environ.get(name, "")
+        if "@" in url or "?" in url:  # A password, or a query that may hold a key.
+            names.add(name)
+    values = [os.environ[name].strip() for name in names]
+    secrets = [value for value in values if len(value) >= _SHORTEST_SECRET]
+    for name, value in os.environ.items():
+        if any(secret in value for secret in secrets):
+            names.add(name)
+    return names

@@ -137,21 +137,23 @@ def refusal(status: int | None, body: Any, model: str) -> RequestFailure:
     `status` is None for an error inside a stream.
     """
     error = _error_object(body)
-    said = f"{f'HTTP {status}' if status else 'error in the stream'}: {error['message']}"
+    where = f"HTTP {status}" if status else "error in the stream"
+    said = f"{where}: {error['message']}"
     status = status or _implied_status(error)
     clues = f"{error['message']} (type {error.get('type')}, code {error.get('code')}, '{error.get('param')}')"
     whole_body = json.dumps(body)
     if _DAILY_QUOTA.search(whole_body):
         failure = RequestFailure(Fault.RATE_LIMIT, f"The day's quota is used up ({said})", _RAISE_LIMIT)
     else:
-        failure = _sorted_refusal(status, said, clues, model)
+        failure = _classify(status, said, clues, model)
     failure.status = status
     failure.complaint = clues
     failure.retry_after = wait_in_body(whole_body)
     return failure
 
 
-def _sorted_refusal(status: int, said: str, clues: str, model: str) -> RequestFailure:
+def _classify(status: int, said: str, clues: str, model: str) -> RequestFailure:
+    """Return the first kind of failure that fits. `clues` is searched, and `said` is shown to the user."""
     if status == 402 or _QUOTA.search(clues):
         return RequestFailure(Fault.RATE_LIMIT, f"The account's quota is used up ({said})", _RAISE_LIMIT)
     if status == 429 and _OVER_ALLOWANCE in clues:
@@ -184,6 +186,7 @@ def _sorted_refusal(status: int, said: str, clues: str, model: str) -> RequestFa
 
 
 def _implied_status(error: dict[str, Any]) -> int:
+    """Return the HTTP status that an error inside a stream would have had."""
     code = error.get("code")
     if isinstance(code, int) and 400 <= code < 600:
         return code
@@ -193,6 +196,7 @@ def _implied_status(error: dict[str, Any]) -> int:
 
 
 def _error_object(body: Any) -> dict[str, Any]:
+    """Unwrap an error body, in any service's shape, to an object that has a `message`."""
     match body:
         case [first, *_]:
             return _error_object(first)

@@ -41,14 +41,19 @@ class HistoryCache:
         amend: Callable[[Message], Message],
         encode_turn: Callable[[Message, bool], Raw],
     ) -> list[Raw]:
-        """Each turn's JSON. `style` must differ whenever the two functions would act differently."""
+        """Return each turn's JSON, reusing what the last call encoded if the history has only grown.
+
+        `amend` adapts a message to the model. `encode_turn` takes a turn and whether it is a cache
+        breakpoint. `style` is the cache key for both: it must differ whenever they would act differently.
+        """
         messages = tuple(messages)
         has_only_grown = style == self._style and messages[: len(self._messages)] == self._messages
         kept = max(len(self._turns) - 1, 0) if has_only_grown else 0  # The last turn may have grown too.
         first = self._starts[kept] if kept else 0
         del self._starts[kept:], self._turns[kept:], self._encoded[kept:]
         self._style, self._messages = style, messages
-        self.call_ids.update(use.id for message in messages[first:] for use in message.tool_uses)
+        for message in messages[first:]:
+            self.call_ids.update(use.id for use in message.tool_uses)
         for start, turn in _turns([amend(message) for message in messages[first:]], first):
             self._starts.append(start)
             self._turns.append(turn)
@@ -60,6 +65,7 @@ class HistoryCache:
 
     def _turns_to_mark(self, breakpoints: Sequence[int]) -> set[int]:
         """Return the last turn, and for each breakpoint the last of the user's turns that ends by it."""
+        # Of the turns that start at or before a breakpoint, the last one runs past it. Take the one before.
         ends = [bisect_right(self._starts, count) - 2 for count in breakpoints]
         marked = set()
         for turn in (*ends, len(self._turns) - 1):
@@ -86,24 +92,31 @@ def after_edit(message: Message) -> Message:
 
 
 def without_thoughts(message: Message) -> Message:
-    """Without its thinking and its provider's data."""
+    """Return the message without its thinking and its provider's data."""
     return Message(message.role, tuple(block for block in message.content if not isinstance(block, THOUGHTS)))
 
 
 def portable_id(call_id: str, valid_id: str, length: int = 24) -> str:
-    """A call id that another provider made may break this one's rule."""
-    return call_id if re.fullmatch(valid_id, call_id) else sha256(call_id.encode()).hexdigest()[:length]
+    """Return a call id that matches `valid_id`. Another provider's id may not, and is then hashed."""
+    if re.fullmatch(valid_id, call_id):
+        return call_id
+    return sha256(call_id.encode()).hexdigest()[:length]
 
 
 def _turns(messages: Sequence[Message], first: int) -> Iterator[tuple[int, Message]]:
-    """Each turn with its start. Roles alternate, nothing is blank and results come first."""
-    tidied = enumerate(map(_tidy_message, messages), first)
-    spoken = ((at, message) for at, message in tidied if message.content or message.role == "user")
-    for _, group in groupby(spoken, lambda pair: pair[1].role):
-        starts, run = zip(*group, strict=True)
+    """Join neighbouring messages of one role, and yield each such turn with the index of its first message.
+
+    The indices count from `first`. In the turns roles alternate, nothing is blank and results come first.
+    """
+    numbered = []
+    for index, message in enumerate(map(_tidy_message, messages), first):
+        if message.content or message.role == "user":  # An empty reply is left out.
+            numbered.append((index, message))
+    for _, group in groupby(numbered, lambda pair: pair[1].role):
+        indices, run = zip(*group, strict=True)
         blocks = [block for message in run for block in message.content]
         blocks.sort(key=lambda block: not isinstance(block, ToolResult))
-        yield starts[0], replace(run[-1], content=tuple(blocks) or (Text(_NO_CONTENT),))
+        yield indices[0], replace(run[-1], content=tuple(blocks) or (Text(_NO_CONTENT),))
 
 
 def _tidy_message(message: Message) -> Message:
@@ -119,7 +132,7 @@ def _is_blank(block: Block) -> bool:
 
 
 def _tidy_block(block: Block) -> Block:
-    if isinstance(block, ToolUse):
+    if isinstance(block, ToolUse):  # A model may call any name, but the APIs take back only such ones.
         return replace(block, name=re.sub(r"[^a-zA-Z0-9_-]", "_", block.name)[:128] or "_")
     if isinstance(block, ToolResult):
         content = block.content

@@ -89,7 +89,7 @@ class Quirks(Struct, frozen=True):
         }
 
     def amended(self, message: Message) -> Message:
-        """The message without what the model has refused."""
+        """Return the message without the images or thinking that the model has refused."""
         if message.role == "user":
             return replace(message, content=tuple(map(self._amended_block, message.content)))
         is_refused = self.refused_content and _hash_of(message) in self.refused_content
@@ -140,7 +140,7 @@ def _refused_thinking(family: str, version: tuple[int, int]) -> frozenset[str]:
 
 
 def learn(quirks: Quirks, failure: RequestFailure, messages: Sequence[Message]) -> Quirks:
-    """The quirks that may get round this failure of a request with these messages."""
+    """Return quirks that may get round the failure of a request, or the same ones if it teaches nothing."""
     complaint = failure.complaint
     if _NO_LESSON.search(complaint):
         return quirks
@@ -193,6 +193,7 @@ def _hash_of(message: Message) -> int:
 def _images(messages: Sequence[Message]) -> Iterator[Image]:
     for message in messages:
         for block in message.content:
-            parts = block.content if isinstance(block, ToolResult) else (block,)
-            if not isinstance(parts, str):
-                yield from (part for part in parts if isinstance(part, Image))
+            if isinstance(block, Image):
+                yield block
+            elif isinstance(block, ToolResult) and not isinstance(block.content, str):
+                yield from (part for part in block.content if isinstance(part, Image))

@@ -56,27 +56,27 @@ class ReplyBuilder:
         self._usage = Usage()
 
     def add(self, event: StreamEvent) -> StreamEvent:
-        """Returns the event to pass on, in which a call's id is unique in the conversation."""
+        """Take in an event, and return it to pass on, with any call's id made unique in the conversation."""
         match event:
             case MessageStart(message):
                 self._id = str(message.get("id") or self._id)
                 self._model = str(message.get("model") or self._model)
                 self._stop_reason = str(message.get("stop_reason") or self._stop_reason)
                 self._opening_content = message.get("content") or ()
-                self._count(msgspec.convert(message.get("usage") or {}, Json))
+                self._count_tokens(msgspec.convert(message.get("usage") or {}, Json))
             case BlockStart():
                 return self._start(event)
             case BlockDelta(index, delta):
                 if index not in self._blocks:
                     raise malformed(f"block {index} was never started")
                 [piece] = astuple(delta)
-                self._hold(len(piece.encode()))
+                self._count_bytes(len(piece.encode()))
                 self._pieces[index, type(delta)].append(piece)
             case MessageDelta(delta, usage):
                 self._stop_reason = str(delta.get("stop_reason") or self._stop_reason)
                 if isinstance(details := delta.get("stop_details"), dict):
                     self._stop_details = str(details.get("explanation") or details.get("category") or "")
-                self._count(usage)
+                self._count_tokens(usage)
             case MessageStop():
                 if not self._blocks:
                     self._take_opening_content()
@@ -105,7 +105,7 @@ class ReplyBuilder:
                 block = replace(block, id=f"call_{uuid4().hex[:24]}")
             self._call_ids.add(block.id)
         self._blocks[event.index] = block
-        self._hold(len(msgspec.json.encode(block)))
+        self._count_bytes(len(msgspec.json.encode(block)))
         return BlockStart(event.index, block)
 
     def _take_opening_content(self) -> None:
@@ -114,13 +114,13 @@ class ReplyBuilder:
             if block.get("type") in ("text", "tool_use"):
                 self._start(BlockStart(index, msgspec.convert(block, Text | ToolUse)))
 
-    def _hold(self, size: int) -> None:
+    def _count_bytes(self, size: int) -> None:
         """Count more bytes of the reply, and raise once it is over the limits."""
         self._bytes += size
         if self._bytes > MAX_REPLY_BYTES or len(self._blocks) > MAX_BLOCKS:
             raise oversized(f"{MAX_REPLY_BYTES >> 20} MiB or {MAX_BLOCKS} blocks")
 
-    def _count(self, usage: Json) -> None:
+    def _count_tokens(self, usage: Json) -> None:
         """Update the token counts. They are running totals, so one that is absent stays as it was."""
         given = {name: count for name, count in usage.items() if count is not None}
         self._usage = msgspec.convert(msgspec.structs.asdict(self._usage) | given, Usage)
@@ -135,8 +135,9 @@ class ReplyBuilder:
             case Text(text):
                 return Text(text + joined(TextDelta))
             case Thinking(thinking, signature):
-                latest = [signature, *self._pieces[index, SignatureDelta]][-1]
-                return Thinking(thinking + joined(ThinkingDelta), latest)
+                if signatures := self._pieces[index, SignatureDelta]:
+                    signature = signatures[-1]  # Each is whole, and replaces the one before.
+                return Thinking(thinking + joined(ThinkingDelta), signature)
             case ToolUse():
                 try:
                     return replace(block, input=self._arguments(index, joined(InputDelta)) or block.input)
@@ -145,10 +146,13 @@ class ReplyBuilder:
         return block
 
     def _arguments(self, index: int, text: str) -> Json:
+        """Decode a call's arguments. Raises FrameError with a reason that is meant for the model."""
         ran_out = self._stop_reason in ("max_tokens", "model_context_window_exceeded")
         cut_off = ran_out and index == next(reversed(self._blocks))
+        if not text.strip() and not cut_off:
+            return {}
         try:
-            value = read_json(text) if text.strip() or cut_off else {}
+            value = read_json(text)
         except FrameError as error:
             raise FrameError("the reply was cut off at the output limit" if cut_off else error) from None
         if not isinstance(value, dict):

@@ -48,7 +48,7 @@ def request_headers(api: Api, endpoint: Endpoint) -> dict[str, str]:
 
 
 def request_body(api: Api, request: ModelRequest, origin: str, quirks: Quirks) -> bytes:
-    """Thinking and provider data go only to the `origin` that wrote them."""
+    """Encode a request for `origin`, which is "API HOST MODEL". Thinking from elsewhere is left out."""
 
     def amend(message: Message) -> Message:
         is_foreign = message.provider_data and message.provider_data.origin != origin

@@ -23,7 +23,7 @@ from protocol.framing import FrameError
 from protocol.messages import ProviderData, Reply
 from protocol.stream import MessageDelta, StreamEvent
 
-# Chat completions spend some 300 bytes on each token.
+# These are judgements. Chat completions spend some 300 bytes on each token.
 MAX_STREAM_CHARACTERS = 64 << 20
 _MAX_ERROR_CHARACTERS = 64 << 10
 _DRAIN_SECONDS = 0.5
@@ -36,15 +36,16 @@ async def read_reply(
     response.encoding = "utf-8-sig"
     content_type = response.headers.get("content-type", "").lower()
     if not (response.is_success and content_type.startswith("text/event-stream")):
-        raise await _failure(response, request.model)
-    builder, characters = ReplyBuilder(request), 0
+        raise await _read_failure(response, request.model)
+    builder = ReplyBuilder(request)
+    characters = 0
     events = aiter(httpx2.EventSource(response, MAX_REPLY_BYTES))
     while not builder.done:
         sent = await anext(events, None)
         characters += len(sent.data) if sent else 0
         if characters > MAX_STREAM_CHARACTERS:
             raise oversized(f"{MAX_STREAM_CHARACTERS >> 20} MiB of events")
-        for event in _translated(sent, translator, builder, request.model):
+        for event in _translate(sent, translator, builder, request.model):
             if isinstance(event, MessageDelta):
                 check_stop_reason(str(event.delta.get("stop_reason")))
             await on_stream(event)
@@ -55,7 +56,7 @@ async def read_reply(
     return builder.reply(ProviderData(origin, translator.provider_data()))
 
 
-def _translated(
+def _translate(
     sent: httpx2.ServerSentEvent | None, translator: Translator, builder: ReplyBuilder, model: str
 ) -> Iterator[StreamEvent]:
     """Yield the stream events for one event of the server's, or for None, the end of the response."""
@@ -73,7 +74,7 @@ def _translated(
         raise malformed(error) from None
 
 
-async def _failure(response: httpx2.Response, model: str) -> RequestFailure:
+async def _read_failure(response: httpx2.Response, model: str) -> RequestFailure:
     text = ""
     # The status says enough if the body breaks off.
     with suppress(httpx2.HTTPError):

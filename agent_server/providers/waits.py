@@ -8,10 +8,16 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 _SECONDS_IN = {
-    **dict.fromkeys(["ms", "millisecond"], 0.001),
-    **dict.fromkeys(["s", "sec", "second"], 1),
-    **dict.fromkeys(["m", "min", "minute"], 60),
-    **dict.fromkeys(["h", "hour"], 3600),
+    "ms": 0.001,
+    "millisecond": 0.001,
+    "s": 1,
+    "sec": 1,
+    "second": 1,
+    "m": 60,
+    "min": 60,
+    "minute": 60,
+    "h": 3600,
+    "hour": 3600,
 }
 _AMOUNT = r"(\d{1,9}(?:\.\d+)?) ?(ms|millisecond|second|sec|s|minute|min|m|hour|h)s?(?![a-z])"
 _DURATION = rf"(?:{_AMOUNT} ?)+"  # 20ms, 1m30.5s, 2 minutes

@@ -24,14 +24,14 @@ class Translator(ABC):
 
     @abstractmethod
     def feed(self, event: Json) -> Iterator[StreamEvent]:
-        """Raises msgspec.ValidationError on a wrong shape."""
+        """Yield the stream events for one of the server's. Raises msgspec.ValidationError on a bad shape."""
 
     def finish(self, said_done: bool) -> Iterator[StreamEvent]:
-        """The stream is over, with or without a closing `[DONE]`."""
+        """Yield any last events when the response ends. `said_done` is whether it closed with `[DONE]`."""
         return iter(())
 
     def provider_data(self) -> Json:
-        """What `Api.encode_turn` will need, besides the content, to send this reply back."""
+        """Return what `Api.encode_turn` will need, besides the content, to send this reply back."""
         return {}
 
 
@@ -47,7 +47,7 @@ class Api(ABC):
 
     @abstractmethod
     def encode_turn(self, turn: Message, quirks: Quirks, is_breakpoint: bool) -> list[Json]:
-        """The history's items for one tidied turn. A breakpoint asks for all up to its end to be cached."""
+        """Return the API's items for one turn. A breakpoint asks for all up to its end to be cached."""
 
     @abstractmethod
     def body(self, request: ModelRequest, quirks: Quirks, history: list[Raw]) -> Json: ...

@@ -41,11 +41,14 @@ class ChatApi(Api):
     def body(self, request: ModelRequest, quirks: Quirks, history: list[Raw]) -> Json:
         system = _with_breakpoint({"role": "system", "content": request.system}, quirks)
         tools = [{"type": "function", "function": openai.function_of(spec)} for spec in request.tools]
+        effort = openai.effort_of(request)
+        if not effort and quirks.needs_effort_none:
+            effort = "none"
         return quirks.accepted(
             model=request.model,
             stream=True,
             stream_options={"include_usage": True},
-            reasoning_effort=openai.effort_of(request) or ("none" if quirks.needs_effort_none else None),
+            reasoning_effort=effort,
             prompt_cache_key=request.history_cache.key if quirks.is_mistral else None,
             tools=tools or None,
             messages=[system, *history] if request.system.strip() else history,
@@ -53,21 +56,24 @@ class ChatApi(Api):
 
 
 def _call_id(call_id: str, quirks: Quirks) -> str:
-    return (
-        portable_id(call_id, r"[a-zA-Z0-9]{9}", 9) if quirks.is_mistral else portable_id(call_id, r".{1,40}")
-    )
+    if quirks.is_mistral:
+        return portable_id(call_id, r"[a-zA-Z0-9]{9}", length=9)
+    return portable_id(call_id, r".{1,40}")
 
 
 def _with_breakpoint(message: Json, quirks: Quirks) -> Json:
     if not quirks.needs_breakpoints or "cache_control" in quirks.refused_fields:
         return message
     content = message["content"]
-    *earlier, last = [_part(Text(content))] if isinstance(content, str) else content
+    if isinstance(content, str):
+        content = [_part(Text(content))]
+    *earlier, last = content
     return message | {"content": [*earlier, last | CACHE_BREAKPOINT]}
 
 
 def _from_assistant(turn: Message, quirks: Quirks) -> Json:
-    data = msgspec.convert(turn.provider_data.data if turn.provider_data else {}, ChatData, str_keys=True)
+    stored = turn.provider_data.data if turn.provider_data else {}
+    data = msgspec.convert(stored, ChatData, str_keys=True)
     message = {"role": "assistant", "content": turn.text or None} | _reasoning(turn, data, quirks)
     extras = data.extra_content
     if quirks.needs_thought_signature and not (extras or data.reasoning_details):
@@ -85,8 +91,9 @@ def _from_assistant(turn: Message, quirks: Quirks) -> Json:
 
 
 def _reasoning(turn: Message, data: ChatData, quirks: Quirks) -> Json:
-    """The assistant's fields that hold its reasoning, which goes back the way it came."""
-    text = "".join(b.thinking for b in turn.content if isinstance(b, Thinking) and not b.signature)
+    """Return the fields that carry a reply's reasoning, which goes back in the field that it came in."""
+    unsigned = [block for block in turn.content if isinstance(block, Thinking) and not block.signature]
+    text = "".join(block.thinking for block in unsigned)
     fields: Json = {"reasoning_opaque": data.reasoning_opaque}
     if data.reasoning_details:
         fields["reasoning_details"] = data.reasoning_details
@@ -104,8 +111,9 @@ def _reasoning(turn: Message, data: ChatData, quirks: Quirks) -> Json:
 
 def _user_content(parts: Sequence[Text | Image]) -> str | list[Json]:
     texts = [part.text for part in parts if isinstance(part, Text)]
-    # Text-only servers want a plain string.
-    return "\n".join(texts) if len(texts) == len(parts) else [_part(part) for part in parts]
+    if len(texts) == len(parts):  # Text-only servers want a plain string.
+        return "\n".join(texts)
+    return [_part(part) for part in parts]
 
 
 def _part(part: Text | Image) -> Json:

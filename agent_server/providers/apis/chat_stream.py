@@ -35,9 +35,9 @@ class ChatData(Struct, omit_defaults=True):
     reasoning_field: str = ""
     """The field in which its thinking came."""
     reasoning_details: list[Json] = []
-    """OpenRouter's."""
+    """OpenRouter's form of reasoning."""
     reasoning_opaque: str | None = None
-    """GitHub Copilot's."""
+    """GitHub Copilot's form of reasoning."""
     extra_content: dict[int, Json] = {}
     """Gemini's thought signatures, by the position of the call."""
 
@@ -75,7 +75,7 @@ class _Choice(Struct):
     delta: _Delta | None = None
     finish_reason: str | None = None
     native_finish_reason: str | None = None
-    """OpenRouter's: the reason that the model's own API gave."""
+    """The reason that the model's own API gave, which OpenRouter passes on."""
     usage: TokenCounts | None = None
     """Where Moonshot puts the counts."""
 

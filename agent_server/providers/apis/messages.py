@@ -17,9 +17,10 @@ from protocol.stream import StreamEvent
 # Every current Claude model allows this much. Other models behind this API have smaller windows.
 _CLAUDE_MAX_TOKENS = 64_000
 _OTHER_MAX_TOKENS = 16_000
-_LEAST_THINKING = 1024
-_USUAL_THINKING = 16_384
-_ANSWER_ROOM = 4096
+_LEAST_THINKING = 1024  # The smallest budget that the API takes.
+# The rest are judgements.
+_USUAL_THINKING = 16_384  # The budget that stands in for adaptive thinking.
+_ANSWER_TOKENS = 4096  # Of `max_tokens`, the part that thinking may not use.
 # For a model that takes no thinking budget: the effort that stands in for one up to each size.
 _EFFORTS = ((4096, "low"), (16_384, "medium"))
 _VALID_ID = r"[a-zA-Z0-9_-]+"
@@ -74,8 +75,8 @@ class MessagesApi(Api):
     def body(self, request: ModelRequest, quirks: Quirks, history: list[Raw]) -> Json:
         tools = msgspec.to_builtins(list(request.tools))
         system: list[Json] = [{"type": "text", "text": request.system}] if request.system.strip() else []
-        if opening := system or tools:
-            opening[-1] |= quirks.accepted(**CACHE_BREAKPOINT)
+        if prefix := system or tools:  # The tools come first, so a mark on the system prompt caches both.
+            prefix[-1] |= quirks.accepted(**CACHE_BREAKPOINT)
         usual = _CLAUDE_MAX_TOKENS if "claude" in request.model.lower() else _OTHER_MAX_TOKENS
         max_tokens = quirks.max_tokens or usual
         thinking, implied_effort = _thinking(request.thinking, max_tokens, quirks)
@@ -105,19 +106,31 @@ def _portable(block: Block) -> Block:
 
 
 def _thinking(wanted: str | int | None, max_tokens: int, quirks: Quirks) -> tuple[Json | None, str | None]:
-    """The nearest `thinking` that the model takes, and the effort that makes up the difference."""
+    """Return the nearest `thinking` field that the model takes, and an effort to make up the difference."""
     # Notes between tool calls arrive as thinking, which is blank unless it is asked for.
     adaptive = quirks.accepted(type="adaptive", display="summarized")
+    refused = quirks.refused_thinking
     if wanted in ("disabled", 0):
-        kinds = [kind for kind in ("disabled", "between_tools") if kind not in quirks.refused_thinking]
-        return ({"type": kinds[0]}, None) if kinds else (adaptive, "low")
-    if "adaptive" in quirks.refused_thinking and not isinstance(wanted, int):
+        for kind in ("disabled", "between_tools"):
+            if kind not in refused:
+                return {"type": kind}, None
+        return adaptive, "low"
+
+    if not isinstance(wanted, int):
+        if "adaptive" not in refused and (wanted or quirks.thinks_by_default):
+            return adaptive, None
         if not wanted:
             return None, None
         wanted = _USUAL_THINKING
-    if isinstance(wanted, int):
-        if "enabled" in quirks.refused_thinking:
-            return adaptive, next((effort for most, effort in _EFFORTS if wanted <= most), None)
-        budget = max(_LEAST_THINKING, min(wanted, max_tokens - _ANSWER_ROOM))
-        return {"type": "enabled", "budget_tokens": budget}, None
-    return adaptive if wanted or quirks.thinks_by_default else None, None
+
+    if "enabled" in refused:
+        return adaptive, _effort_for(wanted)
+    budget = max(_LEAST_THINKING, min(wanted, max_tokens - _ANSWER_TOKENS))
+    return {"type": "enabled", "budget_tokens": budget}, None
+
+
+def _effort_for(budget: int) -> str | None:
+    for most, effort in _EFFORTS:
+        if budget <= most:
+            return effort
+    return None

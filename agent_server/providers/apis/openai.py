@@ -23,7 +23,9 @@ from protocol.stream import (
 
 
 def effort_of(request: ModelRequest) -> str | None:
-    return request.effort or ("none" if request.thinking in ("disabled", 0) else None)
+    if request.effort:
+        return request.effort
+    return "none" if request.thinking in ("disabled", 0) else None
 
 
 def function_of(spec: ToolSpec) -> Json:
@@ -41,7 +43,10 @@ def data_url(image: Image) -> str:
 
 
 def split_user_turn(turn: Message) -> tuple[dict[str, str], list[Text | Image]]:
-    """Each result's text by call id, and the user's parts. Most servers take images only from the user."""
+    """Return the text of each tool result by its call's id, and the parts to send as the user's message.
+
+    A result's images go among those parts, since most servers take images only from the user.
+    """
     results: dict[str, str] = {}
     parts: list[Text | Image] = []
     for block in turn.content:
@@ -73,7 +78,7 @@ class TokenCounts(Struct):
     prompt_cache_hit_tokens: int | None = None
     """DeepSeek's name for the cached tokens."""
     cached_tokens: int | None = None
-    """Moonshot's."""
+    """Moonshot's name for them."""
 
     def usage(self) -> Usage:
         prompt = self.prompt_tokens or self.input_tokens or 0  # It includes the cached tokens.
@@ -98,9 +103,17 @@ class EventWriter:
     def start(self, reply_id: str | None, model: str | None) -> Iterator[StreamEvent]:
         if not self.started:
             self.started = True
-            message = {"id": reply_id, "type": "message", "role": "assistant", "model": model}
-            empty = {"content": (), "stop_reason": None, "stop_sequence": None}
-            yield MessageStart(message | empty | {"usage": msgspec.structs.asdict(Usage())})
+            message = {
+                "id": reply_id,
+                "type": "message",
+                "role": "assistant",
+                "model": model,
+                "content": (),
+                "stop_reason": None,
+                "stop_sequence": None,
+                "usage": msgspec.structs.asdict(Usage()),
+            }
+            yield MessageStart(message)
 
     def say(self, text: str) -> Iterator[StreamEvent]:
         if text:

@@ -60,7 +60,11 @@ def _part(part: Text | Image) -> Json:
 
 
 def _from_assistant(turn: Message) -> Iterator[Json]:
-    """Fills the reply's outline with its content. One that has been edited since goes without it."""
+    """Yield a reply's items as the server first sent them.
+
+    The stored outline has their order, ids and reasoning, and the message has their text and calls.
+    If the message has been edited so that the two no longer agree, the outline is not used.
+    """
     blocks = [block for block in turn.content if isinstance(block, Text | ToolUse)]
     kinds = ["message" if isinstance(block, Text) else "function_call" for block in blocks]
     outline: list[Json] = turn.provider_data.data.get("outline", []) if turn.provider_data else []
@@ -68,10 +72,13 @@ def _from_assistant(turn: Message) -> Iterator[Json]:
         outline = [{"type": kind} for kind in kinds]
     remaining = iter(blocks)
     for item in outline:
-        yield item if item["type"] == "reasoning" else _filled(item, next(remaining))
+        if item["type"] == "reasoning":
+            yield item
+        else:
+            yield _fill_in(item, next(remaining))
 
 
-def _filled(item: Json, block: Text | ToolUse) -> Json:
+def _fill_in(item: Json, block: Text | ToolUse) -> Json:
     if isinstance(block, ToolUse):
         call_id = portable_id(block.id, _VALID_ID)
         return item | {"call_id": call_id, "name": block.name, "arguments": openai.arguments_of(block)}

@@ -36,6 +36,7 @@ class _Item(Struct):
         return "".join(part.text or part.refusal or "" for part in self.content or ())
 
     def outline(self) -> Json:
+        """Return the fields that the reply's message does not hold."""
         fields: Json = {"type": self.type, "id": self.id, "phase": self.phase}
         if self.type == "reasoning":
             fields["summary"] = self.summary or []
