@@ -11,9 +11,9 @@ from protocol import jsonrpc
 from protocol.jsonrpc import Json
 from protocol.mcp import HANDSHAKE_REVISIONS, STATELESS_REVISION
 
-# Long enough for `npx` or `uvx` to fetch a server first.
-SETUP_SECONDS = 120.0
-MAX_PAGES = 1000
+# Both are judgements.
+SETUP_SECONDS = 120.0  # Long enough for `npx` or `uvx` to fetch a server first.
+MAX_PAGES = 1000  # Stops a server whose cursors never end.
 INITIALIZED = "notifications/initialized"
 
 _CLIENT = {"name": "agent-server", "version": __version__}
@@ -54,6 +54,7 @@ class Client:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._envelope: Json = {}
+        """Added to each request's params. The stateless revision needs it, in place of a handshake."""
         self._offers_tools = False
 
     async def open(self) -> None:
@@ -72,9 +73,9 @@ class Client:
             try:
                 page = await self._request("tools/list", params, _Page, SETUP_SECONDS)
             except Refusal:
-                if self._offers_tools and params != {"cursor": ""}:
-                    raise
-                break
+                if not self._offers_tools or params == {"cursor": ""}:  # There was nothing more to list.
+                    break
+                raise
             tools |= {tool.name: tool for tool in page.tools}
             # An empty cursor is a real one, but some servers send it on every last page.
             if page.next_cursor is None or (page.next_cursor == "" and followed_empty):

@@ -2,32 +2,32 @@
 
 import itertools
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any, assert_never
 
 import anyio
+from msgspec import Struct
 
 from eco.text import readable
 from protocol import jsonrpc
 from protocol.jsonrpc import Id, Invalid, Json, Message, Notification, Request, Response
 
 CANCELLED = "notifications/cancelled"
+# These are judgements. The log is the end of what a server printed, which an error quotes.
 _OUTBOX_MESSAGES = 1000
 _LOG_BYTES = 2000
 _LOG_LINES = 10
 
 
 class ServerFault(Exception):
-    """The message goes on from the server's name: "exited with code 1"."""
+    """A server failed. The message is written to follow its name, as in "exited with code 1"."""
 
 
 class Refusal(ServerFault):
     """The server works, and answered with an error."""
 
 
-@dataclass
-class _Waiter:
-    done: anyio.Event = field(default_factory=anyio.Event)
+class _Waiter(Struct):
+    done: anyio.Event
     outcome: Response | str = ""
     """The answer, or why none will come."""
 
@@ -43,7 +43,7 @@ class Connection:
 
     async def request(self, method: str, params: Json, timeout: float) -> Any:
         id = self.post_request(method, params)
-        waiter = self._waiters[id] = _Waiter()
+        waiter = self._waiters[id] = _Waiter(anyio.Event())
         try:
             with anyio.move_on_after(timeout):
                 await waiter.done.wait()
@@ -67,7 +67,7 @@ class Connection:
         return id
 
     def post(self, message: Json) -> None:
-        """Never waits. A server that has stopped reading loses replies and notifications."""
+        """Queue a reply or notification without waiting. It is lost if the server has stopped reading."""
         with suppress(anyio.WouldBlock, anyio.ClosedResourceError):
             self._sender.send_nowait(message)
 
@@ -87,6 +87,7 @@ class Connection:
                 assert_never(message)
 
     def settle(self, id: Id | None, outcome: Response | str) -> None:
+        """End the wait for a request, with its answer or with why none will come."""
         if waiter := self._waiters.pop(id, None):
             waiter.outcome = outcome
             waiter.done.set()
@@ -110,8 +111,11 @@ class Connection:
 
 
 def _clean(value: Any) -> Any:
+    """Return a JSON value with each of its strings made safe to encode and show."""
     if isinstance(value, str):
         return readable(value.encode(errors="surrogatepass"))
     if isinstance(value, dict):
         return {_clean(key): _clean(item) for key, item in value.items()}
-    return [_clean(item) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [_clean(item) for item in value]
+    return value

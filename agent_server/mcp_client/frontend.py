@@ -15,7 +15,7 @@ Ask = Callable[[Json], Awaitable[Json]]
 
 
 async def relay(ask: Ask, connection: Connection) -> None:
-    """Runs until it is cancelled."""
+    """Pass each outgoing message to the frontend, and each answer back, until cancelled."""
     open_requests: dict[Id, anyio.CancelScope] = {}
 
     async def forward(message: Json) -> None:
@@ -32,10 +32,10 @@ async def relay(ask: Ask, connection: Connection) -> None:
                 continue
             with suppress(ToolError):
                 await ask(message)
-            if message["method"] == CANCELLED and (
-                scope := open_requests.get(message["params"]["requestId"])
-            ):
-                scope.cancel()
+            if message["method"] == CANCELLED:
+                scope = open_requests.get(message["params"]["requestId"])
+                if scope:
+                    scope.cancel()
 
 
 async def _outcome(ask: Ask, request: Json) -> Response | str:

@@ -17,16 +17,18 @@ class RequestHeaders:
     def __init__(self) -> None:
         self.session = ""
         self.revision = ""
-        """As agreed in the handshake. Empty where there was none."""
+        """The revision that the handshake agreed on. It is empty for a stateless server."""
         self._schemas: dict[str, Any] = {}
 
     def learn(self, method: str, result: Any) -> None:
+        """Note what later headers need from a server's answer."""
         match method, result:
             case "initialize", {"protocolVersion": revision} if revision in HANDSHAKE_REVISIONS:
                 self.revision = revision
             case "tools/list", {"tools": list(tools)}:
-                listed = (tool for tool in tools if isinstance(tool, dict))
-                self._schemas |= {str(tool.get("name")): tool.get("inputSchema") for tool in listed}
+                for tool in tools:
+                    if isinstance(tool, dict):
+                        self._schemas[str(tool.get("name"))] = tool.get("inputSchema")
 
     def of(self, message: Json) -> dict[str, str]:
         method, params = message.get("method", ""), message.get("params", {})
@@ -43,7 +45,7 @@ class RequestHeaders:
 
 
 def _mirrored(schema: Any, value: Any) -> Iterator[tuple[str, str]]:
-    """The arguments that a tool's schema marks with `x-mcp-header`."""
+    """Yield a header for each argument that a tool's schema marks with `x-mcp-header`."""
     match schema, value:
         case {"properties": dict(properties)}, dict():
             for name, inner in value.items():
@@ -54,5 +56,6 @@ def _mirrored(schema: Any, value: Any) -> Iterator[tuple[str, str]]:
 
 
 def _encoded(text: str) -> str:
+    """Return text as a header's value, in MCP's base64 form if it would not survive as it is."""
     is_safe = text.isascii() and text.isprintable() and text == text.strip() and not text.startswith("=?")
     return text if is_safe else f"=?base64?{base64.b64encode(text.encode()).decode()}?="

@@ -19,14 +19,16 @@ from protocol import jsonrpc
 from protocol.framing import MAX_LINE_BYTES, FrameError, decode_json
 from protocol.jsonrpc import Id, Json, Response
 
+# These are judgements.
 _CONNECT_SECONDS = 10
-_FAREWELL_SECONDS = 1
-_RETRY_MS = 1000
+_CLOSE_SECONDS = 1
+_RETRY_MS = 1000  # The wait before a stream is resumed, unless the server names one.
+_LEAST_RETRY_MS = 100
 _ACCEPTED = "application/json, text/event-stream"
 
 
 async def run_http(config: McpServerConfig, connection: Connection) -> None:
-    """Runs until it is cancelled. No message quotes the URL or a header, which may hold a token."""
+    """Exchange messages until cancelled. No error quotes the URL or a header, which may hold a token."""
     url = _checked_url(config.url)
     client = _new_client(config.headers)
     tasks = anyio.create_task_group()
@@ -36,7 +38,7 @@ async def run_http(config: McpServerConfig, connection: Connection) -> None:
             async for message in connection.outbox:
                 await exchange.send(message)
     finally:
-        with anyio.move_on_after(_FAREWELL_SECONDS, shield=True):
+        with anyio.move_on_after(_CLOSE_SECONDS, shield=True):
             async with aclosing(client):
                 await exchange.end_session()
 
@@ -83,13 +85,13 @@ class _Exchange:
             scope = self._open_requests[message["id"]] = anyio.CancelScope()
             self._tasks.start_soon(self._request, message, scope)
         elif method == INITIALIZED:
-            await self._tell(message)  # It must arrive before the next request.
+            await self._send_one_way(message)  # It must arrive before the next request.
             self._tasks.start_soon(self._listen)
         else:
             if method == CANCELLED and (request := self._open_requests.get(message["params"]["requestId"])):
                 request.cancel()
             if self._headers.revision:  # Without a handshake, closing the stream is the cancellation.
-                self._tasks.start_soon(self._tell, message)
+                self._tasks.start_soon(self._send_one_way, message)
 
     async def end_session(self) -> None:
         if self._headers.session:
@@ -97,7 +99,7 @@ class _Exchange:
                 async with self._open("DELETE", self._headers.of({})):
                     pass
 
-    async def _tell(self, message: Json) -> None:
+    async def _send_one_way(self, message: Json) -> None:
         with anyio.move_on_after(_CONNECT_SECONDS), suppress(httpx2.HTTPError):
             async with self._open("POST", self._headers.of(message), message):
                 pass
@@ -123,6 +125,7 @@ class _Exchange:
         self._connection.settle(request["id"], cause)  # Does nothing once it has been answered.
 
     async def _post(self, request: Json, *, may_renew: bool) -> None:
+        """Send a request and read its answer. If the server has forgotten the session, start a new one."""
         is_handshake = request["method"] == "initialize"
         if is_handshake:
             self._handshake = request["params"]
@@ -131,7 +134,8 @@ class _Exchange:
         async with self._open("POST", headers, request) as response:
             if is_handshake and response.is_success:
                 self._headers.session = response.headers.get("mcp-session-id", "")
-            if not (session and may_renew and await self._is_forgotten(response.status_code, headers)):
+            must_renew = session and may_renew and await self._is_forgotten(response.status_code, headers)
+            if not must_renew:
                 await self._read(response, request)
                 return
         # A server that does not know the session has not run the request, so it is safe to send again.
@@ -158,14 +162,14 @@ class _Exchange:
         """Read until the answer to `request`. A stream that ends sooner is resumed after its last event."""
         last_event, retry_ms = await self._read_one(response, request)
         while last_event:
-            await anyio.sleep(max(retry_ms, 100) / 1000)
+            await anyio.sleep(max(retry_ms, _LEAST_RETRY_MS) / 1000)
             async with self._open("GET", self._headers.of({}) | {"last-event-id": last_event}) as resumed:
                 last_event, retry_ms = await self._read_one(resumed, request, last_event)
 
     async def _read_one(
         self, response: httpx2.Response, request: Json, last_event: str = ""
     ) -> tuple[str, int]:
-        """Returns the id of the event to go on from, if there is more to read, and the wait before that."""
+        """Read one response. Return the event id to resume after, or "" if it is done, and the wait in ms."""
         if not (response.is_success and "text/event-stream" in response.headers.get("content-type", "")):
             body = await _body_of(response)
             if response.is_success:
@@ -176,13 +180,16 @@ class _Exchange:
         retry_ms = _RETRY_MS
         try:
             async for event in httpx2.EventSource(response, MAX_LINE_BYTES):
-                last_event, retry_ms = event.id or last_event, event.retry or retry_ms
+                last_event = event.id or last_event
+                retry_ms = event.retry or retry_ms
                 if event.event == "message" and event.data and self._take(event.data, request):
                     return "", 0
         except (httpx2.ReadError, httpx2.RemoteProtocolError):
             if not last_event:
                 raise
-        return last_event if last_event.isascii() else "", retry_ms
+        if not last_event.isascii():  # A header could not carry it.
+            last_event = ""
+        return last_event, retry_ms
 
     def _take(self, text: str, request: Json) -> bool:
         """Pass on the messages in a body or event, and return whether one was the answer to `request`."""
@@ -190,19 +197,22 @@ class _Exchange:
             messages = jsonrpc.from_batch(decode_json(text.encode()))
         except FrameError as error:
             raise ServerFault(f"sent a message that cannot be read: {error}") from None
-        answers = [m for m in messages if request and isinstance(m, Response) and m.id == request["id"]]
-        for answer in answers:
-            self._headers.learn(request["method"], answer.result)
+        is_answered = False
         for message in messages:
+            if request and isinstance(message, Response) and message.id == request["id"]:
+                self._headers.learn(request["method"], message.result)
+                is_answered = True
             self._connection.receive(message)
-        return bool(answers)
+        return is_answered
 
     @asynccontextmanager
     async def _open(
         self, method: str, headers: dict[str, str], message: Json | None = None
     ) -> AsyncIterator[httpx2.Response]:
         body = None if message is None else msgspec.json.encode(message)
-        headers |= {"accept": _ACCEPTED} | ({"content-type": "application/json"} if body else {})
+        headers["accept"] = _ACCEPTED
+        if body:
+            headers["content-type"] = "application/json"
         async with self._client.stream(method, self._url, headers=headers, content=body) as response:
             moved = response.next_request
             # Many servers redirect `/mcp` to `/mcp/`. The user's headers go to no other origin.
@@ -227,10 +237,15 @@ async def _body_of(response: httpx2.Response) -> str:
 
 
 def _refusal(response: httpx2.Response, body: str) -> Response:
+    """Return the JSON-RPC error in a failed response's body, or else one made from its status."""
     with suppress(FrameError):
-        message = jsonrpc.from_value(value := decode_json(body.encode()))
+        value = decode_json(body.encode())
+        message = jsonrpc.from_value(value)
         if isinstance(message, Response) and message.error and "jsonrpc" in value:
             return message
-    advice = "; check its `headers`" if response.status_code in (401, 403) else "; check its `url`"
-    reason = f"HTTP {response.reason_phrase}{'' if response.is_server_error else advice}"
+    reason = f"HTTP {response.reason_phrase}"
+    if response.status_code in (401, 403):
+        reason += "; check its `headers`"
+    elif not response.is_server_error:
+        reason += "; check its `url`"
     return Response(None, error=jsonrpc.Error(response.status_code, reason))

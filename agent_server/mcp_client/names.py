@@ -3,11 +3,14 @@
 import hashlib
 import re
 
-MAX_NAME_LENGTH = 64
+MAX_NAME_LENGTH = 64  # The longest function name that chat completions take.
 
 
 class ToolNames:
-    """A name is never handed on to another tool, as a permission may have been given for it."""
+    """Names each tool `mcp__SERVER__TOOL`, ending in a hash if that is too long or already taken.
+
+    A name is never handed on to another tool, as a permission may have been given for it.
+    """
 
     def __init__(self) -> None:
         self._given: dict[tuple[str, str], str] = {}

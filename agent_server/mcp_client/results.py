@@ -11,17 +11,22 @@ from eco.text import counted
 from tools.images import Image, ImageRefused, load_image
 from tools.result import ToolResult
 
-MAX_IMAGES = 20
+MAX_IMAGES = 20  # In one result. A judgement.
 
 
 def tool_result(result: CallResult) -> ToolResult:
-    """May decode images, so it belongs in a worker thread."""
+    """Turn a server's answer into text and images. It may decode images, so call it in a worker thread."""
     parts = list(_parts(result))
     images = [part for part in parts if isinstance(part, Image)]
     texts = [part for part in parts if isinstance(part, str) and part.strip()]
     if len(images) > MAX_IMAGES:
         texts.append(f"[{counted(len(images) - MAX_IMAGES, 'more image')} not shown]")
-    text = "\n".join(texts) or (f"[{counted(len(images), 'image')}]" if images else "(no output)")
+    if texts:
+        text = "\n".join(texts)
+    elif images:
+        text = f"[{counted(len(images), 'image')}]"
+    else:
+        text = "(no output)"
     return ToolResult(text, bool(result.is_error), msgspec.to_builtins(result), tuple(images[:MAX_IMAGES]))
 
 

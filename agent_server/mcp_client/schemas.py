@@ -18,7 +18,8 @@ _SUBSCHEMAS = ("items", "additionalProperties", "propertyNames", "contains", "no
 _NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 _TEXTS = ("title", "description", "pattern", "format", "$ref")
-_KINDS: dict[str, tuple[type, ...]] = {
+# The Python types that each keyword's value may have. `$schema` has none, so it is always dropped.
+_VALUE_TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(_SCHEMA_MAPS, (dict,)),
     **dict.fromkeys((*_SCHEMA_LISTS, "required", "enum", "examples"), (list,)),
     **dict.fromkeys(_SUBSCHEMAS, (dict, bool)),
@@ -58,6 +59,7 @@ def repaired(given: object) -> Json:
 
 
 def _resolve_ref(schema: Json, root: Json) -> Json:
+    """Merge in the definition that a schema's `$ref` names, if it is one of the root's own."""
     match schema.get("$ref", "").split("/"):
         case ["#", "$defs" | "definitions" as place, name]:
             return {**root.get(place, {}).get(name, {}), **schema}
@@ -70,15 +72,18 @@ def _merged_properties(parts: list[Json]) -> Json:
     for part in parts:
         for name, field in part.get("properties", {}).items():
             forms.setdefault(name, {})[msgspec.json.encode(field)] = field
-    listed = {name: list(fields.values()) for name, fields in forms.items()}
-    return {name: fields[0] if len(fields) == 1 else {"anyOf": fields} for name, fields in listed.items()}
+    merged = {}
+    for name, distinct in forms.items():
+        fields = list(distinct.values())
+        merged[name] = fields[0] if len(fields) == 1 else {"anyOf": fields}
+    return merged
 
 
 def _valid(given: object) -> Json:
     """Return a schema without the keywords that JSON Schema 2020-12 refuses, such as older drafts' forms."""
     if not isinstance(given, dict):
         return {}
-    schema = {key: _keyword(key, value) for key, value in given.items() if _is_well_formed(key, value)}
+    schema = {key: _valid_value(key, value) for key, value in given.items() if _is_well_formed(key, value)}
     if "array" in _listed(schema.get("type")):
         schema.setdefault("items", {})  # Chat completions refuses an array without it.
     return schema
@@ -91,17 +96,19 @@ def _is_well_formed(key: str, value: Any) -> bool:
         return type(value) is int and value >= 0
     if key in _SCHEMA_LISTS and not value:
         return False
-    return key not in _KINDS or type(value) in _KINDS[key]
+    return key not in _VALUE_TYPES or type(value) in _VALUE_TYPES[key]
 
 
-def _keyword(key: str, value: Any) -> Any:
+def _valid_value(key: str, value: Any) -> Any:
     if key in _SCHEMA_MAPS:
         return {name: _valid(field) for name, field in value.items()}
     if key in _SCHEMA_LISTS:
         return [_valid(part) for part in value]
     if key == "required":
         return list(dict.fromkeys(name for name in value if isinstance(name, str)))
-    return _valid(value) if key in _SUBSCHEMAS and isinstance(value, dict) else value
+    if key in _SUBSCHEMAS and isinstance(value, dict):
+        return _valid(value)
+    return value
 
 
 def _listed(value: Any) -> list[Any]:

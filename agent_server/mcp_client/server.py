@@ -15,6 +15,7 @@ from tools.base import ToolError
 Transport = Callable[[Connection], Awaitable[None]]
 Notify = Callable[[str], Awaitable[None]]
 
+# Both are judgements.
 _RELIST_WAIT_SECONDS = 2.0
 _MAX_CAUSE_CHARACTERS = 4000
 
@@ -23,7 +24,7 @@ class Server:
     def __init__(self, name: str, transport: Transport, call_timeout: float, notify: Notify) -> None:
         self.name = name
         self.tools: list[ListedTool] = []
-        """They outlast a failure, so that a call is told the cause and the prompt cache holds."""
+        """The list is kept after a failure, so that a call is told the cause and the prompt cache holds."""
         self.state: Literal["pending", "connected", "failed"] = "pending"
         self.error = ""
         self.settled = anyio.Event()
@@ -37,10 +38,11 @@ class Server:
         self._tasks: TaskGroup | None = None
         self._told_of_bad_call = False
 
-    async def run(self, go: anyio.Event | None) -> None:
+    async def run(self, start_after: anyio.Event | None) -> None:
+        """Connect to the server, and keep the connection until it fails or this task is cancelled."""
         try:
-            if go:
-                await go.wait()
+            if start_after:
+                await start_after.wait()
             async with anyio.create_task_group() as self._tasks:
                 self._tasks.start_soon(self._connect)
                 await self._transport(self._connection)
@@ -66,7 +68,7 @@ class Server:
         return result
 
     async def catch_up(self) -> None:
-        """Lists the tools again if the server said that they changed. A slow list lands later."""
+        """List the tools again if the server said that they changed, waiting only briefly for the list."""
         if self._tasks and self.state == "connected" and self._connection.tools_changed:
             self._connection.tools_changed = False
             done = anyio.Event()

@@ -28,6 +28,7 @@ from tools.context import ToolContext
 from tools.process.reaper import Reaper
 from tools.recall import with_eco
 
+# Both are judgements.
 START_WAIT_SECONDS = 5.0
 MAX_DESCRIPTION_CHARACTERS = 8000
 
@@ -74,7 +75,7 @@ class McpServers:
                 self._start_server(name, config)
 
     async def ready(self) -> None:
-        """Call before each turn. Only the first call waits for servers that are starting."""
+        """Bring the tools up to date before a turn. Only the first call waits for servers to start."""
         self._first_use.set()
         if not self._waited:
             await self._wait_for_starts()
@@ -84,18 +85,25 @@ class McpServers:
 
     @property
     def tools(self) -> list[Tool[Any]]:
-        """Every step of a turn asks, and repairing schemas is slow, so each listing is built once."""
+        """All the servers' tools. Repairing schemas is slow, so each listing is converted only once."""
+        every_tool = []
         for server in self._servers:
-            if self._built[server][0] is not server.tools:
-                self._built[server] = server.tools, [self._tool(server, listed) for listed in server.tools]
-        return [tool for _, tools in self._built.values() for tool in tools]
+            listing, tools = self._built[server]
+            if listing is not server.tools:
+                tools = [self._tool(server, listed) for listed in server.tools]
+                self._built[server] = (server.tools, tools)
+            every_tool += tools
+        return every_tool
 
     @property
     def status(self) -> list[Json]:
-        return [
-            {"name": server.name, "status": server.state} | ({"error": server.error} if server.error else {})
-            for server in self._servers
-        ]
+        statuses = []
+        for server in self._servers:
+            status = {"name": server.name, "status": server.state}
+            if server.error:
+                status["error"] = server.error
+            statuses.append(status)
+        return statuses
 
     def _start_server(self, name: str, config: McpServerConfig) -> None:
         server = Server(name, partial(self._run_transport, name, config), config.timeout, self._notify)

@@ -17,14 +17,14 @@ from protocol import jsonrpc
 from protocol.framing import MAX_LINE_BYTES, FrameError, LineSplitter, Oversized, decode_json
 from tools.process.reaper import Reaper
 
-_GRACE_SECONDS = 0.5
+_GRACE_SECONDS = 0.5  # A judgement.
 _MESSAGE_START = re.compile(rb"(?:\[\s*)?\{")  # An object or a batch, but not `[INFO]`.
 
 
 async def run_process(
     config: McpServerConfig, cwd: Path, environment: Mapping[str, str], reaper: Reaper, connection: Connection
 ) -> NoReturn:
-    """Runs until it is cancelled or the server is gone, which raises ServerFault."""
+    """Start a server and exchange messages with it until cancelled. Raises ServerFault once it is gone."""
     async with AsyncExitStack() as held:
         try:
             starting = reaper.running(
@@ -94,7 +94,7 @@ async def _read_messages(stdout: ByteReceiveStream, connection: Connection, endi
 
 
 def _take(line: bytes | Oversized, connection: Connection) -> None:
-    """Many servers print banners and logs among their messages. Those count as stderr."""
+    """Pass on a line's messages. Many servers print banners and logs among them, which count as stderr."""
     if isinstance(line, Oversized):
         if _MESSAGE_START.match(line.opening):
             connection.fail_requests(f"sent a message of over {MAX_LINE_BYTES >> 20} MiB")
@@ -105,7 +105,8 @@ def _take(line: bytes | Oversized, connection: Connection) -> None:
         value = {}
         if b'"jsonrpc"' in line:  # There is no telling whose answer it was.
             connection.fail_requests(f"sent a message that cannot be read: {error}")
-    if "jsonrpc" in (value[0] if isinstance(value, list) else value):
+    first_message = value[0] if isinstance(value, list) else value
+    if "jsonrpc" in first_message:
         for message in jsonrpc.from_batch(value):
             connection.receive(message)
     else:

@@ -5,7 +5,8 @@ import PIL.Image
 import pytest
 
 from agent_server.mcp_client.client import CallResult
-from agent_server.mcp_client.results import tool_result
+from agent_server.mcp_client.results import MAX_IMAGES, tool_result
+from eco.text import MAX_SHOWN_CHARACTERS
 
 
 def text(value):
@@ -42,8 +43,10 @@ def test_each_kind_of_content(content, structured, shown):
 def test_images_go_by_their_bytes_and_are_capped():
     PIL.Image.new("RGB", (1, 1)).save(file := io.BytesIO(), "GIF")
     gif = base64.b64encode(file.getvalue()).decode()
-    result = tool_result(CallResult([{"type": "image", "data": gif, "mimeType": "image/png"}] * 21))
-    assert [image.media_type for image in result.images] == ["image/gif"] * 20
+    result = tool_result(
+        CallResult([{"type": "image", "data": gif, "mimeType": "image/png"}] * (MAX_IMAGES + 1))
+    )
+    assert [image.media_type for image in result.images] == ["image/gif"] * MAX_IMAGES
     assert result.text == "[1 more image not shown]"
 
 
@@ -51,7 +54,7 @@ def test_images_go_by_their_bytes_and_are_capped():
 async def test_a_long_result_keeps_both_ends_and_cites_the_whole(host):
     async with host.running(s=host.script()):
         result = await host.run("'\\n'.join(f'row {number}' for number in range(20_000))")
-    assert len(result.text) <= 30_000
+    assert len(result.text) <= MAX_SHOWN_CHARACTERS
     assert result.text.startswith("row 0\n")
     assert result.text.endswith("row 19999\n[full output: $ECO/1]")
     assert (host.folder / "saved/1").read_text().count("\n") == 19_999

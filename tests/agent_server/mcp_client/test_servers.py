@@ -57,7 +57,10 @@ async def test_a_failed_second_listing_keeps_the_tools(host):
         ("revision = '1999-01-01'", 'speaks MCP revision "1999-01-01"'),
         ("handlers = {}", "answered initialize with error -32601"),
         ("pages = [[{'name': 1}]]", "invalid answer to tools/list: Expected `str`"),
-        ("handlers['tools/list'] = lambda _: {'tools': [], 'nextCursor': 'again'}", "over 1000 pages"),
+        (
+            "handlers['tools/list'] = lambda _: {'tools': [], 'nextCursor': 'again'}",
+            f"over {client.MAX_PAGES} pages",
+        ),
     ],
 )
 async def test_a_server_that_cannot_start_leaves_the_others(host, start, cause):
