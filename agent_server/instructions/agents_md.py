@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agent_server.instructions.source import Source, find
 
+# Both are judgements.
 MAX_IMPORT_DEPTH = 5
 MAX_FILES = 20
 """For one folder's instruction files and all that they import."""
@@ -59,7 +60,7 @@ def read_with_imports(files: list[Path], source: Source, known: Container[Path] 
 
 
 def _imports(text: str, folder: Path) -> Iterator[Path]:
-    """An `@word` that names no file, such as a user's handle, is ordinary text."""
+    """Yield the files that a text imports with `@path`. An `@word` that names no file is ordinary text."""
     for written in _IMPORT.findall(_CODE.sub("", text)):
         path = folder / os.path.expanduser(written.replace("\\ ", " ").rstrip(_PUNCTUATION))
         if os.path.isfile(path):

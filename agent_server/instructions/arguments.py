@@ -24,10 +24,7 @@ _AWK_PROGRAM = re.compile(r"\bawk (?:-F ?\S{1,9} )?'[^'\n]*'")
 def fill_arguments(text: str, typed: str, names: Sequence[str] = ()) -> str:
     """Return the text with its placeholders filled. If a typed word finds no place, all are appended."""
     words = ["".join(forms) for forms in _WORD.findall(typed)]
-    in_awk = {at for program in _AWK_PROGRAM.finditer(text) for at in range(*program.span())}
-    placeholders = [
-        found for found in _PLACEHOLDER.finditer(text) if not (found["number"] and found.start() in in_awk)
-    ]
+    placeholders = _find_placeholders(text)
     # Claude Code counts from $0 today. Its earlier versions counted from $1, as other agents do.
     counts_from_zero = any(found["index"] or found["number"] in ("0", "00") for found in placeholders)
     first_number = 0 if counts_from_zero else 1
@@ -45,6 +42,18 @@ def fill_arguments(text: str, typed: str, names: Sequence[str] = ()) -> str:
 
     filled = _PLACEHOLDER.sub(lambda found: fillings.get(found.start(), found[0]), text)
     return f"{filled}\n\nArguments: {typed}" if unplaced else filled
+
+
+def _find_placeholders(text: str) -> list[re.Match[str]]:
+    in_awk: set[int] = set()
+    for program in _AWK_PROGRAM.finditer(text):
+        in_awk.update(range(program.start(), program.end()))
+    placeholders = []
+    for found in _PLACEHOLDER.finditer(text):
+        is_awk_field = found["number"] and found.start() in in_awk
+        if not is_awk_field:
+            placeholders.append(found)
+    return placeholders
 
 
 def _position_of(placeholder: re.Match[str], first_number: int, names: Sequence[str]) -> int | None:

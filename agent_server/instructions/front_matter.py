@@ -29,7 +29,7 @@ _NOT_FREE_TEXT = {"name", "arguments", "disable-model-invocation", "user-invocab
 
 
 class FrontMatter(Struct, rename="kebab"):
-    """Other keys, such as `allowed-tools`, are ignored: these files grant nothing."""
+    """The keys that are read. Others, such as `allowed-tools`, are ignored: these files grant nothing."""
 
     name: str | None = None
     description: str | None = None

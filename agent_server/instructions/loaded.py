@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from agent_server.instructions.agents_md import project_files, read_with_imports, user_files
 from agent_server.instructions.skills import Skill, skills_in
@@ -13,17 +14,19 @@ from agent_server.instructions.source import Source, folders_from_root
 _DEPENDENCY_FOLDERS = {"node_modules", "site-packages"}
 
 
-@dataclass
-class Instructions:
-    files: dict[Path, str] = field(default_factory=dict)
+class Instructions(Struct):
+    files: dict[Path, str] = {}
     """For the system prompt: the user's, then the repository's from its root down to the project folder."""
-    skills: dict[str, Skill] = field(default_factory=dict)
+    skills: dict[str, Skill] = {}
     repository: Source | None = None
-    _by_folder: dict[Path, dict[Path, str]] = field(default_factory=dict)
+    _by_folder: dict[Path, dict[Path, str]] = {}
 
     def limit_skills(self, names: Collection[str]) -> None:
+        """Keep only the named skills. Commands all stay."""
         wanted = {name.lower() for name in names}
-        self.skills = {name: s for name, s in self.skills.items() if name in wanted or not s.has_folder}
+        self.skills = {
+            name: skill for name, skill in self.skills.items() if name in wanted or not skill.has_folder
+        }
 
     def for_paths(self, paths: Iterable[Path]) -> dict[Path, str]:
         """Return the instruction files of the subfolders that hold these real paths, outermost first."""
@@ -59,8 +62,12 @@ def load_instructions(
     may_read: Callable[[Path], bool],
     warn: Callable[[str], None],
 ) -> Instructions:
-    """`authors` holds "user", "project" or both. Of two skills with one name, the nearer to `cwd` is used."""
-    loaded, warned = Instructions(), set()
+    """Load the instruction files and skills of `authors`, which holds "user", "project" or both.
+
+    Of two skills with one name, the nearer to `cwd` is used.
+    """
+    loaded = Instructions()
+    warned = set()
 
     def warn_once(text: str) -> None:
         if text not in warned:

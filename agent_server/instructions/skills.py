@@ -12,6 +12,7 @@ from agent_server.instructions.arguments import fill_arguments
 from agent_server.instructions.front_matter import split_front_matter
 from agent_server.instructions.source import Source, find, names_in
 
+# These limits are judgements.
 MAX_FILES = 500
 """Of each kind, in one folder."""
 _MAX_COMMAND_DEPTH = 3
@@ -20,7 +21,7 @@ _NAME = re.compile(r"\w[\w:.-]{0,63}")
 
 
 class Skill(Struct, frozen=True):
-    """A command is a skill that only the user can start."""
+    """A named prompt. A Markdown command is held as a skill that only the user can start."""
 
     name: str
     description: str
@@ -45,7 +46,7 @@ class Skill(Struct, frozen=True):
 
 
 def skills_in(folder: Path, source: Source) -> Iterator[Skill]:
-    """Those under the folder's `.agents` and `.claude`. A malformed one is skipped with a warning."""
+    """Yield the skills and commands under a folder's `.agents` and `.claude`, warning of malformed ones."""
     for name, path in _files_in(folder, source):
         if (text := source.read(path)) is not None:
             try:
@@ -55,7 +56,7 @@ def skills_in(folder: Path, source: Source) -> Iterator[Skill]:
 
 
 def _files_in(folder: Path, source: Source) -> Iterator[tuple[str, Path]]:
-    """Each file, after the name that its place gives it."""
+    """Yield the default name and the path of each skill and command."""
     for place in (".agents/skills", ".claude/skills", ".claude/commands"):
         if not (top := find(folder, *place.split("/"))):
             continue
@@ -66,11 +67,13 @@ def _files_in(folder: Path, source: Source) -> Iterator[tuple[str, Path]]:
 
 
 def _skill_files(top: Path) -> Iterator[tuple[str, Path]]:
-    return ((name, path) for name in names_in(top) if (path := find(top / name, "SKILL.md")))
+    for name in names_in(top):
+        if path := find(top / name, "SKILL.md"):
+            yield name, path
 
 
 def _command_files(folder: Path, *above: str) -> Iterator[tuple[str, Path]]:
-    """`db/migrate.md` is the command `db:migrate`."""
+    """Yield each command's name and path. `db/migrate.md` is the command `db:migrate`."""
     for path in map(folder.joinpath, names_in(folder)):
         if os.path.isdir(path):
             if len(above) < _MAX_COMMAND_DEPTH:

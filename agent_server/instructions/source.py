@@ -2,24 +2,24 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
-MAX_FILE_CHARACTERS = 40_000
+from msgspec import Struct
+
+MAX_FILE_CHARACTERS = 40_000  # A judgement.
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     """The files of one author: the user, or the opened repository."""
 
     bounds: Path | None
-    """A link or import that leads out of a repository could send any of the user's files to the model."""
+    """The repository's root. Following a link or import out of it could send the model any file."""
     may_read: Callable[[Path], bool]
     """False if the name or its target is denied by a rule, or may hold secrets."""
     warn: Callable[[str], None]
 
     def read(self, path: Path) -> str | None:
-        """The file's text with LF line ends. None, after a warning that says why, if it may not be used."""
+        """Return the file's text with LF line ends. If it may not be used, warn why and return None."""
         if obstacle := self._obstacle(path):
             self.warn(f"Skipped {path}: {obstacle}.")
             return None
@@ -50,7 +50,7 @@ def _is_in_work_tree(path: Path, root: Path) -> bool:
 
 
 def names_in(folder: Path) -> list[str]:
-    """Sorted. Empty if the folder is missing or cannot be listed."""
+    """Return a folder's names in order, or none if it is missing or cannot be listed."""
     try:
         return sorted(os.listdir(folder))
     except (OSError, ValueError):
@@ -58,16 +58,20 @@ def names_in(folder: Path) -> list[str]:
 
 
 def find(folder: Path, *names: str) -> Path | None:
-    """The entry at this relative path, in any letter case, though the given one first."""
+    """Return the path to `names` under the folder, in any letter case. An exact match is preferred."""
     for name in names:
-        if not (alike := [entry for entry in names_in(folder) if entry.lower() == name.lower()]):
+        matches = [entry for entry in names_in(folder) if entry.lower() == name.lower()]
+        if not matches:
             return None
-        folder /= name if name in alike else alike[0]
+        folder /= name if name in matches else matches[0]
     return folder
 
 
 def folders_from_root(cwd: Path) -> list[Path]:
-    """From the repository's root down to `cwd`. Outside a repository, `cwd` alone."""
-    lineage = [cwd, *cwd.parents]
-    top = next((at for at, folder in enumerate(lineage) if os.path.exists(folder / ".git")), 0)
-    return lineage[top::-1]
+    """Return the folders from the repository's root down to `cwd`. Outside a repository, only `cwd`."""
+    folders: list[Path] = []
+    for folder in (cwd, *cwd.parents):
+        folders.insert(0, folder)
+        if os.path.exists(folder / ".git"):
+            return folders
+    return [cwd]
