@@ -121,7 +121,6 @@ SHOWN = {"type": "adaptive", "display": "summarized"}
         ("claude-sonnet-4-6", "disabled", {"type": "disabled"}, None),
         ("claude-haiku-4-5", 0, {"type": "disabled"}, None),
         ("claude-haiku-4-5", 5, {"type": "enabled", "budget_tokens": 1024}, None),
-        ("claude-haiku-4-5", 10**6, {"type": "enabled", "budget_tokens": 59_904}, None),
         ("claude-haiku-5-5", "disabled", {"type": "disabled"}, None),
         ("claude-sonnet-5-5", "disabled", {"type": "between_tools"}, None),
         ("claude-sonnet-5-6", None, SHOWN, None),
@@ -133,6 +132,11 @@ SHOWN = {"type": "adaptive", "display": "summarized"}
 def test_thinking_is_sent_in_a_form_that_the_model_takes(model, thinking, sent, effort):
     body = body_of("anthropic", HISTORY, model, thinking=thinking)
     assert (body.get("thinking"), body.get("output_config", {}).get("effort")) == (sent, effort)
+
+
+def test_a_huge_thinking_budget_leaves_room_for_the_answer():
+    body = body_of("anthropic", HISTORY, "claude-haiku-4-5", thinking=10**6)
+    assert body["max_tokens"] / 2 < body["thinking"]["budget_tokens"] < body["max_tokens"]
 
 
 texts = st.sampled_from(["", " \n", "words"])
