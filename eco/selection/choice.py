@@ -33,6 +33,7 @@ _ORDINARY_LINE = 70  # Characters.
 _LONG_LINE_PENALTY = 0.3  # A line ten times as long as usual is worth half.
 _NOTHING_NEW = 0.05  # What is left of a block's worth if all its words are already shown.
 _NEXT_PIECE = 0.7  # The same for the next piece of a failure, which is wanted for its place.
+_MOST_CONSIDERED = 2000  # Blocks. Several times as many as any budget holds; it bounds the time taken.
 _NEARLY_BEST = 0.95  # This spares the heap from trading two blocks back and forth.
 
 
@@ -91,8 +92,8 @@ class Choice:
         if self.tokens >= most_tokens:
             return
         worths = [valuation.of(block) / self._length_penalty(block) for block in blocks]
-        heap = [(-value, -at) for at, value in enumerate(worths)]  # Of two that are equal, the later wins.
-        heapq.heapify(heap)
+        # A sorted list is a heap. Of two blocks that are equal, the later wins.
+        heap = sorted((-value, -at) for at, value in enumerate(worths))[:_MOST_CONSIDERED]
         waiting: dict[int, int] = {}  # Later pieces of blocks, by their first line.
         while heap and self.tokens + _MARK_TOKENS < most_tokens:
             at = -heapq.heappop(heap)[1]

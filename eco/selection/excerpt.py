@@ -187,13 +187,15 @@ class _LongOutput:
         """Return the first lines, those that stand out, and the last."""
         own = self._budget.limit(_HEAD_CAP_TOKENS, floor=1000)
         tokens = min(own + min(self._tokens_of(self._filtered), _MOST_REPORT_TOKENS), self._most_tokens)
-        choice = Choice(found, Layout(self._lines, found))
+        layout = Layout(self._lines, found)
+        choice = Choice(found, layout)
         positions = range(len(self._lines))
         choice.take_lines(positions[-1:], tokens / 4)
         choice.take_blocks_at(reversed(positions[-_HEAD_CAP_TAIL:]), tokens / 4)
         choice.take_lines(positions[: self._budget.limit(_HEAD_CAP_HEAD, floor=20)], tokens * 2 / 3)
         if self._may_keep_whole(self._filtered):
             choice.take_lines(self._filtered, inf)
+        choice.take_lines(layout.diff_files, tokens * _DIFF_FILES_SHARE)
         choice.fill(tokens, most_lines=inf, end_weight=0 if found.is_uniform else 0.5)
         return choice.chosen
 
