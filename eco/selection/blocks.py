@@ -1,42 +1,32 @@
-"""Divides a text into blocks, which are shown whole or not at all, and says what each needs above it.
+"""Divides a text into blocks, which are shown whole or not at all.
 
-    == host c                          a heading: whatever is shown below it needs it
     checked item 1                     a block
     checked item 2                     a block
     Error: totals differ            \\
       expected 3, got 4              | one block: an error, its details and its callers
         at total (cart.js:9:5)      /
 
-A block that is too long to take at once is cut into pieces, and each piece needs the block's first line.
+A block that is too long to take at once is cut into pieces, which are taken from the first on.
 """
 
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
 
 from msgspec import Struct
 
 from eco.lines import Line
-from eco.selection.survey import Survey, indentation
+from eco.selection.survey import Survey
 from eco.similarity.alike import Ignore, pattern_of
-from eco.text.headings import is_heading
-from eco.text.severity import Severity, is_verdict
+from eco.text.severity import Severity
 
 # All of these are judgements, checked against the recorded outputs.
 _PIECE_CHARACTERS = 500
 _TITLE_CHARACTERS = 60  # A first paragraph as short as this is only a title, and no piece of its own.
 _MESSAGE_LINES = 3  # So many lines under a verdict are its message, even if they are not indented.
-_PARAGRAPH_LINES = 12  # Up to a blank line that comes so soon, all the lines under an error are its own.
+PARAGRAPH_LINES = 12  # Up to a blank line that comes so soon, all the lines under an error are its own.
 _WRAPPED_CHARACTERS = 60  # A sentence is not wrapped earlier than this.
-_HEADING_REACH = 400
-_PARENT_REACH = 60
-_MOST_PARENTS = 2
 _MOST_BLANK_LINES = 2  # Between a verdict and details that are indented under it.
-_LEAST_RECORDS = 4
-_LEAST_RECORD_LINES = 3
-_MOST_RECORDS_SHARE = 0.8
 _LEAST_LIST_LINES = 3
 _CLOSING_LINES = 10  # A list closes the output if it ends within so many lines of the end.
 _NO_BULLETS = frozenset("/│├└┬─")  # Paths differ in depth, and the branches of a tree are no list.
@@ -56,8 +46,9 @@ class Layout:
         self._texts = survey.texts
         self._bodies = survey.bodies
         self._traits = survey.traits
-        self._is_mostly_routine = survey.is_mostly_routine
-        self._in_diff = [line.by == "diff" for line in lines]
+        self._is_blank = survey.is_blank
+        self._depth = survey.depth
+        self.in_diff = [line.by == "diff" for line in lines]
         self.closing_list = self._find_closing_list() if has_failed else range(0)
         """The list that a failed command ends with, and the line above it."""
         self.blocks = [piece for whole in self._whole_blocks() for piece in self._pieces(whole)]
@@ -66,20 +57,10 @@ class Layout:
     def block_at(self, line: int) -> Block:
         return self.blocks[bisect_right(self._starts, line) - 1]
 
-    def needs(self, block: Block) -> list[int]:
-        """Return the lines above it without which the block would be read as part of something else."""
-        first = block.opening
-        if self._in_diff[first]:
-            return [*_last_up_to(self.diff_files, first, len(self._texts)), first]
-        above = _last_up_to(self._record_names, first, _PARENT_REACH) or self._parents(first)
-        if not above and self._is_mostly_routine:
-            above = self._opening_of_paragraph(first)
-        return [*_last_up_to(self._headings, first, _HEADING_REACH), *above, *self._title(first), first]
-
     @cached_property
     def diff_files(self) -> list[int]:
         """The lines that open each file of a diff."""
-        return [at for at, in_diff in enumerate(self._in_diff) if in_diff and self._opens_file(at)]
+        return [at for at, in_diff in enumerate(self.in_diff) if in_diff and self._opens_file(at)]
 
     def _opens_file(self, at: int) -> bool:
         if self._texts[at].startswith("--- ") and self._text(at + 1).startswith("+++ "):
@@ -91,7 +72,7 @@ class Layout:
         while start < len(self._texts):
             if start in self.closing_list:
                 end = self.closing_list.stop
-            elif self._in_diff[start]:
+            elif self.in_diff[start]:
                 end = self._end_of_hunk(start)
             else:
                 end = self._end_of_block(start)
@@ -120,7 +101,7 @@ class Layout:
     def _bullet_of(self, at: int) -> frozenset[str]:
         """Return what sets a line off as an item: its indentation, or the punctuation in its first word."""
         traits = self._traits[at]
-        if traits.has_passed or traits.is_frame or self._in_diff[at] or self._is_blank(at):
+        if traits.has_passed or traits.is_frame or self.in_diff[at] or self._is_blank(at):
             return frozenset()
         if self._depth(at):
             return frozenset() if traits.is_routine else frozenset(" ")
@@ -129,7 +110,7 @@ class Layout:
     def _end_of_hunk(self, start: int) -> int:
         """A file's header is a block too."""
         end = start + 1
-        while end < len(self._texts) and self._in_diff[end]:
+        while end < len(self._texts) and self.in_diff[end]:
             if self._texts[end].startswith("@@") or self._opens_file(end):
                 break
             end += 1
@@ -139,7 +120,7 @@ class Layout:
         may_have_blanks = self._traits[start].is_verdict
         belongs = self._is_detail if self._traits[start].reports_trouble else self._goes_on
         end = start + 1
-        while end < len(self._texts) and not self._in_diff[end]:
+        while end < len(self._texts) and not self.in_diff[end]:
             at = end
             while may_have_blanks and self._is_blank(at) and at < end + _MOST_BLANK_LINES:
                 at += 1
@@ -152,20 +133,22 @@ class Layout:
         """Tell whether a line says more about the error or warning that began at `start`."""
         traits, opening = self._traits[at], self._traits[start]
         if traits.pattern == opening.pattern:
-            return False
+            return False  # The next of a list.
         if traits.is_verdict and traits.pattern.split()[:2] == opening.pattern.split()[:2]:
             return False  # The next failure.
         if self._is_nested(at, start) or self._is_second_half(at):
             return True
         if at == start + 1 and self._texts[start].endswith(":"):
-            return True
+            return True  # The opening only announces it.
         if self._is_blank(at - 1) or opening.severity is Severity.WARNING:
             return False
-        if traits.is_verdict and self._is_nested(at - 1, start):  # The exception that closes a traceback.
-            return not opening.is_verdict
-        if opening.is_verdict and at < self._end_of_paragraph(start):
+        if traits.is_verdict and self._is_nested(at - 1, start):
+            return not opening.is_verdict  # An exception closes its traceback, and opens anything else.
+        if not opening.is_verdict:
+            return False
+        if at < self._end_of_paragraph(start):
             return True
-        return opening.is_verdict and at - start <= _MESSAGE_LINES and not traits.is_routine
+        return at - start <= _MESSAGE_LINES and not traits.is_routine
 
     def _goes_on(self, at: int, start: int) -> bool:
         """Tell whether a line continues a block that reports no trouble."""
@@ -190,12 +173,13 @@ class Layout:
 
     def _end_of_paragraph(self, start: int) -> int:
         """Return where the next blank line is, or `start` if that is too far to mean anything."""
-        below = range(start + 1, min(start + _PARAGRAPH_LINES, len(self._texts)))
+        below = range(start + 1, min(start + PARAGRAPH_LINES, len(self._texts)))
         return next(filter(self._is_blank, below), start)
 
     def _pieces(self, whole: range) -> Iterator[Block]:
+        """Cut a block at its blank lines, and wherever a piece has grown long."""
         start, characters = whole.start, 0
-        for at in whole if len(whole) > 1 else ():
+        for at in whole:
             is_new_paragraph = at > start and self._is_blank(at - 1) and characters > _TITLE_CHARACTERS
             if (characters > _PIECE_CHARACTERS or is_new_paragraph) and not self._is_blank(at):
                 yield Block(range(start, at), whole.start)
@@ -203,74 +187,5 @@ class Layout:
             characters += len(self._texts[at].strip())
         yield Block(range(start, whole.stop), whole.start)
 
-    def _title(self, line: int) -> list[int]:
-        """Return the line that says what a verdict is about, or it would pass for another test's."""
-        if not self._traits[line].is_verdict:
-            return []
-        above = self._traits[line - 1]
-        if line and above.severity is Severity.ERROR and not above.is_verdict:  # `load failed`, `Error: why`
-            return [line - 1]
-        return [at for at in self._opening_of_paragraph(line) if is_verdict(self._texts[at])]
-
-    def _opening_of_paragraph(self, line: int) -> list[int]:
-        """Return the first line of a short paragraph, unless that is `line` itself."""
-        blank = next(filter(self._is_blank, range(line - 1, line - _PARAGRAPH_LINES, -1)), line - 1)
-        return [blank + 1] if blank + 1 < line else []
-
-    def _parents(self, line: int) -> list[int]:
-        """Return the nearest lines above that are indented less, and so hold this one."""
-        parents: list[int] = []
-        depth = self._depth(line)
-        for at in range(line - 1, max(line - _PARENT_REACH, -1), -1):
-            if not depth or len(parents) == _MOST_PARENTS:
-                break
-            if not self._is_blank(at) and self._depth(at) < depth:
-                if self._traits[at].has_passed:
-                    break
-                parents.append(at)
-                depth = self._depth(at)
-        return parents
-
-    @cached_property
-    def _headings(self) -> list[int]:
-        return [at for at, text in enumerate(self._texts) if is_heading(text)]
-
-    @cached_property
-    def _record_names(self) -> list[int]:
-        """The lines that open each record, if the text is a series of records.
-
-        They are the first lines to share an opening word, differ from each other, and come at even distances
-        or after blank lines: the `File: a.o` of `readelf`, or the `Package: vim` of `apt show`.
-        """
-        by_opening = defaultdict(list)
-        for at, traits in enumerate(self._traits):
-            by_opening[traits.pattern.partition(" ")[0]].append(at)
-        by_opening.pop("", None)
-        for names in by_opening.values():
-            if len(names) >= _LEAST_RECORDS and self._are_record_names(names):
-                return names
-        return []
-
-    def _are_record_names(self, names: list[int]) -> bool:
-        most = _MOST_RECORDS_SHARE * len(names)
-        distances = [after - before for before, after in pairwise(names)]
-        usual = sorted(distances)[len(distances) // 2]
-        if not _LEAST_RECORD_LINES <= usual <= _PARENT_REACH or len({self._texts[at] for at in names}) < most:
-            return False
-        is_even = distances.count(usual) >= _MOST_RECORDS_SHARE * len(distances)
-        return is_even or sum(self._is_blank(at - 1) for at in names) >= most
-
     def _text(self, at: int) -> str:
         return self._texts[at] if 0 <= at < len(self._texts) else ""
-
-    def _is_blank(self, at: int) -> bool:
-        return not 0 <= at < len(self._bodies) or not self._bodies[at].strip()
-
-    def _depth(self, at: int) -> int:
-        return indentation(self._bodies[at])
-
-
-def _last_up_to(positions: list[int], line: int, reach: int) -> list[int]:
-    """Return the last of the positions that is not below `line`, if it is within `reach` of it."""
-    after = bisect_right(positions, line)
-    return [at for at in positions[max(after - 1, 0) : after] if line - at < reach]

@@ -20,6 +20,7 @@ from eco.marks import Text, written
 from eco.selection import worth
 from eco.selection.blocks import Block, Layout
 from eco.selection.survey import Survey
+from eco.selection.titles import Titles
 from eco.shapes.blobs import fold_line
 from eco.similarity.alike import FEW, words_of
 from eco.similarity.odd import RARE_TIMES
@@ -47,6 +48,7 @@ class Choice:
         self._survey = survey
         self._texts = survey.texts
         self._layout = layout
+        self._titles = Titles(survey, layout)
         self._shown_patterns: Counter[str] = Counter()
         self._shown_words: set[str] = set()
         self._shown_lines: set[str] = set()
@@ -163,11 +165,11 @@ class Choice:
         if not is_odd and traits.severity is not Severity.ERROR:
             return False
         # The same line is news in another record, or under another heading.
-        in_context = self._text_of([*self._layout.needs(block), *block.lines])
+        in_context = self._text_of([*self._titles.needed_by(block), *block.lines])
         return in_context not in self._shown_blocks
 
     def _take_block(self, block: Block, most_tokens: float) -> bool:
-        with_context = [*self._layout.needs(block), *block.lines]
+        with_context = [*self._titles.needed_by(block), *block.lines]
         if not self._take(with_context, most_tokens):
             return False
         self._shown_patterns[self._pattern_of(block)] += 1

@@ -25,9 +25,10 @@ _MOST_STEPS = 30  # How far below a title its results are looked for.
 # What a logger or a script puts before every line, which hides the line's own indentation.
 _TAG = Pattern(r"(?:\[[\w:. -]{1,24}\]|[|│#>])(?: |$)")
 _FRAME = Pattern(
-    r"""(?x) \s*+ (?:
+    r"""(?x) \s*+ (?! .* (?i:error):\  ) (?:
         (?: at | from | by | in ) \ \S .* [:(\ ] \d      # at run (a.js:1:2)
-      | \#\d++ \  | \#\ \S+:\d | File\ "               # #3 0x4f5a in run, RSpec's # a.rb:9, Python's
+      | \#\d++ \ ++ (?: 0x | / | \S++\ \( )               # #3 0x4f5a in run
+      | \#\ \S+:\d | File\ "                              # RSpec's # a.rb:9, and Python's
       | [^\s:]++ (?<=\.\w+) :\d++ (?: :\d++ | :in\ .*+ | \ \+0x\w++ )? $     # /app/a.php:136, run@a.js:1:2
     )"""
 )
@@ -50,6 +51,7 @@ class Traits(Struct, frozen=True):
         return self.is_verdict or self.severity is not Severity.ROUTINE
 
 
+_Kind = tuple[str, Severity, bool]
 _GAP = Traits("", _ROUTINE_LINES, is_routine=True)
 
 
@@ -63,6 +65,13 @@ class Survey(Struct, frozen=True, dict=True):
     """How many lines have the commonest pattern."""
     is_uniform: bool
     """Nearly all the lines have one of three patterns."""
+
+    def is_blank(self, at: int) -> bool:
+        """Lines past either end count as blank."""
+        return not 0 <= at < len(self.bodies) or not self.bodies[at].strip()
+
+    def depth(self, at: int) -> int:
+        return indentation(self.bodies[at])
 
     @cached_property
     def is_mostly_routine(self) -> bool:
@@ -78,38 +87,52 @@ class TooVaried(Exception):
 
 
 def survey(lines: Sequence[Line], *, reads_words: bool = True) -> Survey:
-    """Raises TooVaried. Without `reads_words`, as for search hits, no line reports trouble."""
+    """Return the traits of each line. Raises TooVaried.
+
+    Without `reads_words`, as for search hits, no line reports trouble.
+    """
     texts = texts_of(lines)
+    groups = _groups_alike(texts, reads_words)
+    sizes = sorted(map(len, groups.values()), reverse=True)
+    commonest = max(sizes, default=0)
+    has_a_rule = commonest >= _RULE_SHARE * len(texts)
+    traits = [_GAP] * len(texts)
+    for kind, group in groups.items():
+        usual = _traits_of(kind, len(group), texts[group[0]], reads_words)
+        is_trouble = usual.is_verdict or usual.severity is Severity.ERROR
+        is_exception = has_a_rule and len(group) * RARE_TIMES <= commonest
+        if usual.has_passed or (_is_everywhere(group) and not is_trouble and not is_exception):
+            usual = replace(usual, is_routine=True)
+        for at in group:
+            traits[at] = usual
+        if not usual.has_passed:
+            for at in _odd_lines(group, texts):
+                traits[at] = replace(usual, pattern=f"{usual.pattern} {at}", alike=1, is_routine=False)
+    for at, line in enumerate(lines):
+        if isinstance(line, Omitted):  # Its words are eco's own, and it is routine unless a filter wrote it.
+            traits[at] = Traits(traits[at].pattern, traits[at].alike) if line.by else _GAP
+    bodies = list(map(_untagged, texts))
+    _clear_titles_of_passes(bodies, traits)
+    return Survey(texts, bodies, traits, commonest, is_uniform=sum(sizes[:3]) >= _UNIFORM_SHARE * len(texts))
+
+
+def _groups_alike(texts: Sequence[str], reads_words: bool) -> dict[_Kind, list[int]]:
+    """Return the positions of the lines of each pattern, severity and result."""
     rough = rough_groups(in_batches(texts))
     if texts and not rough:
         raise TooVaried
     firsts = [texts[group[0]] for group in rough]
     severities = severities_of(firsts) if reads_words else [Severity.ROUTINE] * len(firsts)
     kinds = list(zip(patterns_of(firsts), severities, map(has_passed, firsts), strict=True))
-    groups = merge_groups(rough, kinds)
-    commonest = max(map(len, groups), default=0)
-    traits = [_GAP] * len(texts)
-    for (pattern, severity, passed), group in zip(dict.fromkeys(kinds), groups, strict=True):
-        is_frame = bool(_FRAME.match(untagged(texts[group[0]][:_LONGEST_FRAME])))
-        if is_frame:  # A function may have any word in its name.
-            severity = Severity.ROUTINE
-        is_error = severity is Severity.ERROR
-        may_be_verdict = reads_words and not is_frame and (is_error or len(group) <= _MOST_VERDICTS_ALIKE)
-        verdict = may_be_verdict and is_verdict(texts[group[0]])
-        is_exception = commonest >= _RULE_SHARE * len(texts) and len(group) * RARE_TIMES <= commonest
-        is_routine = passed or (_is_everywhere(group) and not (is_error or verdict or is_exception))
-        usual = Traits(pattern, len(group), severity, verdict, passed, is_frame, is_routine)
-        for at in group:
-            traits[at] = usual
-        for at in () if passed else _odd_lines(group, texts):
-            traits[at] = replace(usual, pattern=f"{pattern} {at}", alike=1, is_routine=False)
-    for at, line in enumerate(lines):
-        if isinstance(line, Omitted):  # Its words are eco's own, and it is routine unless a filter wrote it.
-            traits[at] = Traits(traits[at].pattern, traits[at].alike) if line.by else _GAP
-    bodies = list(map(untagged, texts))
-    _clear_titles_of_passes(bodies, traits)
-    top_three = sorted(map(len, groups))[-3:]
-    return Survey(texts, bodies, traits, commonest, is_uniform=sum(top_three) >= _UNIFORM_SHARE * len(texts))
+    return dict(zip(dict.fromkeys(kinds), merge_groups(rough, kinds), strict=True))
+
+
+def _traits_of(kind: _Kind, alike: int, example: str, reads_words: bool) -> Traits:
+    pattern, severity, passed = kind
+    if _FRAME.match(_untagged(example[:_LONGEST_FRAME])):  # A function may have any word in its name.
+        return Traits(pattern, alike, has_passed=passed, is_frame=True)
+    may_be_verdict = reads_words and (severity is Severity.ERROR or alike <= _MOST_VERDICTS_ALIKE)
+    return Traits(pattern, alike, severity, may_be_verdict and is_verdict(example), passed)
 
 
 def _is_everywhere(group: Sequence[int]) -> bool:
@@ -149,7 +172,7 @@ def _nested_under(title: int, texts: Sequence[str]) -> list[int]:
     return nested
 
 
-def untagged(text: str) -> str:
+def _untagged(text: str) -> str:
     """Return the line without a tag such as `[info] ` or `| `."""
     tag = _TAG.match(text) if text.startswith(("[", "|", "│", "#", ">")) else None
     return text[tag.end() :] if tag else text
