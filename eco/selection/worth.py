@@ -24,15 +24,15 @@ from eco.text.severity import Severity
 class Weights(Struct, frozen=True):
     """Fitted to failed CI commands by `python -m bench.fit_selector`. A unique line is worth 1 for that."""
 
-    trouble: float = 2.0
-    near_end: float = 1.5
+    trouble: float = 1.43
+    near_end: float = 1.07
     warning: float = 0.3
     mention: float = 0.2
     """The trouble in a line that has an error word and is no verdict."""
     old_trouble: float = 0.4
     """The trouble in a verdict far from the end, unless it is the first."""
-    fade_below: float = 0.92
-    fade_above: float = 0.8
+    fade_below: float = 0.89
+    fade_above: float = 0.72
     fade_over_routine: float = 0.6
     fade_from_end: float = 0.97
     repeat: float = 0.5
