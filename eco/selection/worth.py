@@ -1,13 +1,13 @@
 """How much each block tells: a weighted sum of its rarity, and its nearness to trouble and to the end.
 
 Nearness is 1 at a verdict and fades with each block away from it. It fades slowly over unusual lines, which
-are likely to be more of the same report, and at once over routine ones.
+are likely to be more of the same report, and fast over routine ones.
 
-    compiling b.c          routine      0.1
-    In function 'total':   unusual      0.8
+    compiling b.c          routine      0.4
+    In function 'total':   unusual      0.7
     error: no such type    a verdict    1.0
     did you mean 'Item'?   unusual      0.9
-    compiling c.c          routine      0.3
+    compiling c.c          routine      0.5
 """
 
 from collections import Counter
@@ -127,8 +127,9 @@ class Valuation:
         if self._survey.traits[block.opening].is_routine:
             return self._weights.fade_over_routine
         # Frames are no distance: a report may have several stacks, such as where memory was used and freed.
-        lines = sum(not self._survey.traits[at].is_frame for at in block.lines)
-        return float(fade ** max(lines / _LINES_PER_STEP, 1))
+        frames = sum(self._survey.traits[at].is_frame for at in block.lines)
+        steps = (len(block.lines) - frames) / _LINES_PER_STEP
+        return float(fade ** (steps if frames else max(steps, 1)))
 
 
 def _opening(traits: Traits) -> str:
