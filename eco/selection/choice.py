@@ -101,8 +101,7 @@ class Choice:
             at = -heapq.heappop(heap)[1]
             block, trouble = blocks[at], valuation.trouble[blocks[at]]
             is_full = len(self.chosen) + self._gaps + len(block.lines) + 1 > most_lines
-            is_failure = trouble >= worth.WEIGHTS.in_trouble and not self._is_routine(block)
-            if self.chosen.issuperset(block.lines) or (is_full and not is_failure):
+            if self.chosen.issuperset(block.lines) or (is_full and not self._is_failure(block, trouble)):
                 continue
             if not self._may_start_at(block):
                 waiting[block.lines.start] = at
@@ -132,6 +131,13 @@ class Choice:
             return True
         traits = (self._survey.traits[at] for at in block.lines)
         return any(each.is_verdict or each.severity is Severity.ERROR for each in traits)
+
+    def _is_failure(self, block: Block, trouble: float) -> bool:
+        """Tell whether a block is near a verdict, or is itself an error that is not an everyday one."""
+        traits = self._survey.traits[block.opening]
+        if traits.severity is Severity.ERROR and traits.alike <= FEW:
+            return True
+        return trouble >= worth.WEIGHTS.in_trouble and not traits.is_routine
 
     def _is_routine(self, block: Block) -> bool:
         return self._survey.traits[block.opening].is_routine

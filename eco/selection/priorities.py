@@ -35,7 +35,8 @@ _FEW_TOOLS = 4  # More totals of one pattern than this are one tool's progress, 
 
 _TOTAL = Pattern(
     r"""(?ix)
-      \b [1-9]\d* \ (?: \w++\ )? (?: errors? | problems? | fail(?:ed|ures?|ing) ) \b    # 3 tests failed
+      \b [1-9]\d* \ (?: \w++\ )? (?: errors? | problems? | fail(?:ed|ures?|ing)? ) \b   # 3 tests failed
+    | ^ \W*+ \d++ \ (?: tests?\ )? pass (?: ed | ing )? \b                             # 17 passing
     | \b (?: errors | failures | failed ) [:=] \ ? [1-9]                                # Failures: 3
     """
 )
@@ -90,7 +91,7 @@ def _reports_of_failure(lines: Sequence[Line], found: Survey, limits: Limits, ha
     """Return what the filters wrote of the failure. A compiler's warnings beside it are not that."""
     diagnostics = {at for at in limits.reports if lines[at].by == "diagnostics"}
     others = [at for at in limits.reports if at not in diagnostics]
-    if has_verdict and not any(found.traits[at].severity is Severity.ERROR for at in diagnostics):
+    if has_verdict and max((found.traits[at].severity for at in diagnostics), default=0) is Severity.WARNING:
         return others
     if limits.may_keep_whole(limits.reports):
         return limits.reports
@@ -102,7 +103,7 @@ def _totals(found: Survey) -> list[int]:
     totals: dict[str, int] = {}
     for at in reversed(range(len(found.texts))):
         traits, text = found.traits[at], found.texts[at]
-        may_be_total = traits.severity or "problem" in text
+        may_be_total = traits.severity or "problem" in text or " pass" in text
         if may_be_total and len(text) <= _LONGEST_TOTAL and _TOTAL.search(text):
             totals.setdefault(traits.pattern if traits.alike > _FEW_TOOLS else text, at)
     return list(totals.values())

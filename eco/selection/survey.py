@@ -29,9 +29,10 @@ _FRAME = Pattern(
         (?: at | from | by | in ) \ \S .* [:(\ ] \d      # at run (a.js:1:2)
       | \#\d++ \ ++ (?: 0x | / | \S++\ \( )               # #3 0x4f5a in run
       | \#\ \S+:\d | File\ "                              # RSpec's # a.rb:9, and Python's
-      | [^\s:]++ (?<=\.\w+) :\d++ (?: :\d++ | :in\ .*+ | \ \+0x\w++ )? $     # /app/a.php:136, run@a.js:1:2
+      | [^\s:]++ (?<=\.\w+) :\d++ (?: :\d++ | :in\ .[^']*+' | \ \+0x\w++ )? $     # /app/a.php:136
     )"""
 )
+_FINDING = Pattern(r"[\w./-]{1,200}\.[a-z]{1,4}:\d++(?::\d++)?:? \w")  # stock.py:1:8: F401 unused
 _LONGEST_FRAME = 500
 
 
@@ -43,6 +44,8 @@ class Traits(Struct, frozen=True):
     is_verdict: bool = False
     has_passed: bool = False
     is_frame: bool = False
+    is_finding: bool = False
+    """It says something of a place in a file, as a linter does, with no word for an error or a warning."""
     is_routine: bool = False
     """It is what the program prints again and again while all is well."""
 
@@ -132,7 +135,9 @@ def _traits_of(kind: _Kind, alike: int, example: str, reads_words: bool) -> Trai
     if _FRAME.match(_untagged(example[:_LONGEST_FRAME])):  # A function may have any word in its name.
         return Traits(pattern, alike, has_passed=passed, is_frame=True)
     may_be_verdict = reads_words and (severity is Severity.ERROR or alike <= _MOST_VERDICTS_ALIKE)
-    return Traits(pattern, alike, severity, may_be_verdict and is_verdict(example), passed)
+    is_finding = reads_words and severity is Severity.ROUTINE and bool(_FINDING.match(example))
+    verdict = may_be_verdict and is_verdict(example)
+    return Traits(pattern, alike, severity, verdict, passed, is_finding=is_finding and not passed)
 
 
 def _is_everywhere(group: Sequence[int]) -> bool:

@@ -29,6 +29,7 @@ class Weights(Struct, frozen=True):
     warning: float = 0.3
     mention: float = 0.2
     """The trouble in a line that has an error word and is no verdict."""
+    finding: float = 0.4
     old_trouble: float = 0.4
     """The trouble in a verdict far from the end, unless it is the first."""
     fade_below: float = 0.89
@@ -98,15 +99,17 @@ class Valuation:
         trouble: dict[int, float] = {}
         is_first = True
         for at, traits in enumerate(self._survey.traits):
-            if not traits.is_verdict and traits.severity is not Severity.ERROR:
+            if not (traits.is_verdict or traits.is_finding or traits.severity is Severity.ERROR):
                 continue
             recency = _RECENT_LINES / (_RECENT_LINES + length - at)
             weight = weights.old_trouble + (1 - weights.old_trouble) * recency
-            if not traits.is_verdict:
-                trouble[at] = weight * weights.mention
-            else:
+            if traits.is_verdict:
                 trouble[at] = 1 if is_first else weight
                 is_first = False
+            elif traits.is_finding:
+                trouble[at] = weight * weights.finding
+            else:
+                trouble[at] = weight * weights.mention
         return trouble
 
     def _spread(self, sources: dict[int, float], blocks: Iterable[Block], fade: float) -> dict[Block, float]:

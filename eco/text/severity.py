@@ -108,7 +108,9 @@ _FLAGGED = Pattern(
     """
 )
 _VERDICT = [
-    ("", Pattern(r"^\s*+(?:\[-\]|×|not ok|\d++\)|Expected|Actual|Assertion)\W")),  # 1) adds a row
+    ("", Pattern(r"^\s*+(?:\[-\]|×|not ok|\d++\)|Expected|Actual|Assertion|npm (?:error|ERR))\W")),
+    ("traceback", Pattern(r"^\s*+Traceback \(")),
+    ("segmentation fault", Pattern("Segmentation fault")),
     *((stem, _FLAGGED) for stem in GRAVE_STEMS),
     *((cross, Pattern(cross)) for cross in _CROSSES),
 ]

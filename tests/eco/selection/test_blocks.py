@@ -81,3 +81,13 @@ def test_an_odd_setting_keeps_the_title_of_its_paragraph():
     content = shown([line for n in range(120) for line in section(n)], exit_code=0)
     assert re.findall(r"\[([a-z]+)\]", content.partition("mode = debug")[0])[-1] == name(66)
     assert "mode = debug" in content
+
+
+def test_findings_with_no_error_word_stay_in_the_middle_of_a_failure():
+    findings = [f"shop/{name(n)}.py:{n}:1: F401 {name(n * 7)} imported but unused" for n in range(25)]
+    assert "\n".join(findings) in shown([*NOISE, *findings, *NOISE])
+
+
+def test_a_message_on_a_frames_line_is_still_an_error():
+    error = "conf.rb:8:in `boot': bad config (ArgumentError)"
+    assert error in shown([*NOISE, error, *NOISE])
