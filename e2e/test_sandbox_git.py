@@ -353,3 +353,15 @@ def test_a_tracked_sample_key_that_a_slow_checkout_brings_is_not_hidden(box, scr
     )
     assert outcome.questions == []
     assert not (box.project / "a.key").exists()
+
+
+@pytest.mark.parametrize("copy", ["/tmp/copy", "copy"])
+def test_a_copy_of_the_repository_has_a_config_of_its_own(box, scripted, copy):
+    shell(box, "git remote add origin https://example.com/shop.git")
+    steps = (
+        f"mkdir {copy}; cp -r .git {copy}; git -C {copy} remote rename origin old",
+        f"git -C {copy} remote",
+    )
+    outcome = play(box, scripted, *steps)
+    assert (outcome.questions, outcome.results[1]) == ([], "old")
+    assert shell(box, "git remote") == "origin\n"

@@ -159,21 +159,22 @@ class Policy:
         if access.outside_sandbox:
             return MustAsk("it would run outside the sandbox")
         check = self._check(access, cwd)
-        verdict = check.judge([] if access.is_input else allow, whole_tool=True)
-        if isinstance(verdict, Allowed) and access.network and not self.sandbox_has_network:
-            if access.is_input:
-                return self._judge_input(access, cwd, allow)
-            verdict = check.judge_network(
-                allow, whole_tool=any(rule.covers_tool(BASH.name) for rule in allow)
+        wants_network = access.network and not self.sandbox_has_network
+        if access.is_input:
+            return (
+                self._judge_input(access, cwd, allow) if wants_network else check.judge([], whole_tool=True)
             )
-            if isinstance(verdict, MustAsk):
-                verdict = replace(verdict, reason=f"it needs the network, and {verdict.reason}")
-        if access.is_input or isinstance(verdict, Denied):
-            return verdict
 
-        questions = [verdict] if isinstance(verdict, MustAsk) else []
-        questions += self._questions_about_files(check)
-        if not questions:
+        if wants_network:
+            allows_every_command = any(rule.covers_tool(BASH.name) for rule in allow)
+            verdict = check.judge_network(allow, whole_tool=allows_every_command)
+        else:
+            verdict = check.judge(allow, whole_tool=True)
+        questions = list(self._questions_about_files(check))
+        if isinstance(verdict, MustAsk):
+            lead = "it needs the network, and " if wants_network else ""
+            questions.insert(0, replace(verdict, reason=lead + verdict.reason))
+        if not questions or isinstance(verdict, Denied):
             return verdict
         return MustAsk(
             "; ".join(question.reason for question in questions),

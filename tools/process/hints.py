@@ -17,7 +17,7 @@ from tools.process.mounts import TMP, VAR_TMP, SandboxPlan
 _SEARCHED_BYTES = 1 << 16  # At each end of a stream.
 _MOST_LINES = 50  # Of each kind of error. The first few tell the cause.
 _WORD = re.compile(r"""[^\s'"`\u2018\u2019:,;=()\[\]]+""")
-_DENIED = re.compile(r"permission denied|\bEACCES\b", re.IGNORECASE)
+_DENIED = re.compile(r"permission denied|\bEACCES\b|not a git repository:", re.IGNORECASE)
 _ABSENT = re.compile(r"no such file", re.IGNORECASE)
 _READ_ONLY = re.compile(r"read-only file ?system", re.IGNORECASE)
 _BUSY = re.compile(r"resource busy", re.IGNORECASE)

@@ -19,7 +19,13 @@ from agent_server.permissions.files.repositories import controls_of
 from agent_server.permissions.files.secrets import without_logins
 from agent_server.permissions.sandbox.git import use as git_use
 from agent_server.permissions.sandbox.git.checkouts import Checkouts
-from agent_server.permissions.sandbox.git.config import ConfigDrafts, read_plain_file, rewrite_in_place
+from agent_server.permissions.sandbox.git.config import (
+    ConfigDrafts,
+    is_being_copied,
+    read_plain_file,
+    rewrite_in_place,
+    unlink_copied_config,
+)
 from agent_server.permissions.sandbox.secrets import SecretsInView, values_in
 from agent_server.permissions.sandbox.stored import ProjectRecord
 from agent_server.permissions.sandbox.survey import FolderFindings, SandboxSurvey
@@ -135,6 +141,9 @@ class Inspector:
         project = self.project_paths()
         work_trees = [path for path in self.findings.checkouts if is_within(path, project)]
         self.checkouts.update(work_trees, self._is_within_reach)
+        for checkout in self.checkouts.agents:
+            if is_within(checkout.common_folder, project):
+                unlink_copied_config(checkout.common_folder)
         has_fetched = any(git_use.only_fetches(parse_command(command.text)) for command in self._commands())
         for checkout, history in self.checkouts.users.items():
             history.update(by_agent=self._is_within_reach(checkout.common_folder), has_fetched=has_fetched)
@@ -184,9 +193,11 @@ class Inspector:
         folders = [checkout.common_folder for checkout in self.checkouts.all]
         folders += self.findings.bare_repositories
         reachable = [*project, self._files.sandbox_tmp]
-        return [
-            path for folder in set(folders) if is_within(folder, reachable) for path in controls_of(folder)
-        ]
+        controls: list[Path] = []
+        for folder in set(folders):
+            if is_within(folder, reachable):
+                controls += controls_of(folder)
+        return [control for control in controls if not is_being_copied(control)]
 
     def _merge_drafts(self) -> list[Doubt]:
         doubts = []

@@ -13,6 +13,7 @@ from agent_server.permissions.files.tracked import TrackedFiles
 from agent_server.permissions.sandbox.caches import Caches
 from agent_server.permissions.sandbox.git import use as git_use
 from agent_server.permissions.sandbox.git.aids import Excludes
+from agent_server.permissions.sandbox.git.config import DRAFT
 from agent_server.permissions.sandbox.inspector import Inspector
 from agent_server.permissions.sandbox.settings_copies import SettingsCopies
 from agent_server.permissions.sandbox.view import with_links
@@ -51,8 +52,7 @@ class Planner:
     def plan(self, command: SandboxedCommand) -> SandboxPlan:
         """It goes by the inspector's latest look at the disk."""
         files, inspector = self._files, self._inspector
-        own_folders = [files.sandbox_tmp, inspector.drafts.folder]
-        for folder in (*own_folders, files.saved_outputs, self._copies):
+        for folder in (files.sandbox_tmp, files.saved_outputs, self._copies):
             make_private_folder(folder)
         parsed = parse_command(command.text)
         writable = self._writable(parsed)
@@ -74,7 +74,13 @@ class Planner:
             path for path in read_only if not any(is_within(each, [path]) for each in command.opened)
         ]
         read_only += files.unwritable.existing()
-        links = {config: inspector.drafts.draft_of(config) for config in inspector.drafted_configs()}
+        links, drafts = {}, {}
+        for config in inspector.drafted_configs():
+            try:
+                drafts[config.parent / DRAFT.parent] = inspector.drafts.prepare(config)
+                links[config] = DRAFT
+            except OSError:  # The repository is another user's, say.
+                (hidden if files.secrets_among([config]) else read_only).append(config)
 
         shown = [*writable, *inspector.granted_paths()]
         listed = _existing(self._home / name for name in _LISTED_AT_HOME)
@@ -82,9 +88,9 @@ class Planner:
             inspector.hidden_in_project(), inspector.checkouts, files.folders
         )
         # A project under /tmp takes up a name there, which a program may want. /var/tmp is the same folder.
-        is_tmp_taken = any(is_within(path, [TMP]) for path in (*own_folders, *shown))
+        is_tmp_taken = any(is_within(path, [TMP]) for path in (files.sandbox_tmp, *shown))
         return SandboxPlan(
-            writable=(*writable, *own_folders),
+            writable=(*writable, files.sandbox_tmp),
             readable=tuple(readable),
             veiled=tuple(folder for folder in listed if not is_within(folder, shown)),
             read_only=tuple(read_only),
@@ -92,7 +98,7 @@ class Planner:
             denied=tuple(inspector.denied),
             pinned=(*hidden_by_path, *read_only, *links),
             links=links,
-            substitutes=self._caches.substitutes | copies,
+            substitutes=self._caches.substitutes | copies | drafts,
             overlays=tuple(self._caches.overlays),
             tmp=files.sandbox_tmp,
             variables=_VARIABLES | variables | {"TMPDIR": str(VAR_TMP if is_tmp_taken else TMP)},

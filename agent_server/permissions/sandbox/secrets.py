@@ -8,6 +8,7 @@ unless the command accounts for it:
     npm test                                       the user's, whoever wrote it
 """
 
+import codecs
 import os
 import re
 from collections.abc import Iterable
@@ -25,6 +26,14 @@ _MOST_BYTES = 1 << 18  # Read of one file. A judgement: keys and .env files are 
 _LEAST_SECRET_BYTES = 8  # A judgement. Shorter values, such as `true` and `8000`, are all over any output.
 _WORD = re.compile(rb"[^\W_]+")
 _VALUE = re.compile(rb"""[^\s"',;]+""")
+_ASSIGNMENT = re.compile(
+    rb"""
+    \s* (?:export\ )? ["']? [\w.-]+ ["']? \s*
+    (?: = (?!=|$) | :\s )     # KEY=value or key: value, but not the padding of base64
+    (?P<value> .*)
+    """,
+    re.VERBOSE,
+)
 _TEMPLATE_ENDS = (".example", ".sample", ".template", ".dist")
 # Programs that make keys, each with the options that name the new file.
 _KEY_MAKERS = {
@@ -100,12 +109,13 @@ class SecretsInView:
 def values_in(secret: Path) -> set[bytes]:
     """Returns the pieces of a secret file to keep out of output: its lines, and the values in them."""
     values = set()
-    for line in _read(secret).splitlines():
-        assignment = re.match(rb"""\s*(?:export )?["']?[\w.-]+["']?\s*(?:=(?!=|$)|:\s)(.*)""", line)
-        if not line.startswith((b"#", b"-----")):
-            values.update(_VALUE.findall(assignment[1] if assignment else line))
-        if assignment and len(assignment[1].strip(b" \"'")) > 1:
-            values.add(line.strip())
+    for line in _read(secret).removeprefix(codecs.BOM_UTF8).splitlines():
+        if line.startswith((b"#", b"-----")):  # A comment, or the first or last line of a key.
+            continue
+        assignment = _ASSIGNMENT.match(line)
+        values.update(_VALUE.findall(assignment["value"] if assignment else line))
+        if assignment and assignment["value"].strip():
+            values.add(line.strip())  # The value alone may be too short to tell.
     return {value for value in values if len(value) >= _LEAST_SECRET_BYTES}
 
 
@@ -126,9 +136,8 @@ def _files_named(command: SandboxedCommand) -> tuple[set[Path], set[Path]]:
 
 
 def _read(path: Path) -> bytes:
-    with (
-        suppress(OSError),
-        open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file,
-    ):
-        return file.read(_MOST_BYTES) or b""
+    with suppress(OSError):
+        if path.is_file():  # Opening a pipe would wait for ever.
+            with path.open("rb") as file:
+                return file.read(_MOST_BYTES)
     return b""

@@ -81,7 +81,7 @@ class SessionSupervisor:
 
     async def review(self) -> list[str]:
         if self._inspector.writers or self._doubts or self._asking.locked():
-            await self._settle()
+            await self._settle_safely()
             self._tell_of_hidden_files()
         notes, self._notes = self._notes, []
         return notes
@@ -123,8 +123,8 @@ class SessionSupervisor:
             started = time.monotonic()
             try:
                 if await self._has_doubts_now():
-                    self._tasks.start_soon(self._settle)
-            except OSError as error:  # The next command meets it too, and reports it.
+                    self._tasks.start_soon(self._settle_safely)
+            except Exception as error:  # The next command meets it too, and reports it.
                 log_fault("the sandbox's inspection failed", error)
             rest = max(_POLL_SECONDS, (time.monotonic() - started) * _REST_FACTOR)
         self._is_polling = False
@@ -151,6 +151,14 @@ class SessionSupervisor:
         await self._inspect(only_urgent=False)
         doubts, self._doubts = self._doubts, {}
         return list(doubts.values())
+
+    async def _settle_safely(self) -> None:
+        """A failure here must not cost a result or end the session. The next command fails on it instead."""
+        try:
+            await self._settle()
+        except Exception as error:
+            log_fault("the sandbox's review failed", error)
+            self._notify(f"The sandbox could not check what its commands have changed: {error}")
 
     async def _settle(self) -> None:
         """Asks about what is in doubt. Without a yes it is taken back, also on an interrupt."""

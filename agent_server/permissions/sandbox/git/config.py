@@ -16,9 +16,12 @@ from pathlib import Path
 from agent_server.paths import opaque_name
 from agent_server.permissions.files.secrets import without_logins
 from agent_server.permissions.sandbox.git.run import run_git
-from eco.tee import write_private
+from eco.tee import make_private_folder, write_private
 
-_MOST_BYTES = 8 << 20
+DRAFT = Path("sandbox-draft/config")
+"""Where the draft appears, from the git folder. The link is relative so that `cp -r` makes a true copy."""
+
+_MOST_BYTES = 8 << 20  # A judgement: far above any config or hook, and still quick to read.
 # What everyday work stores. None of it names a program, a file or a repository.
 _HARMLESS = re.compile(
     r"""
@@ -83,19 +86,23 @@ class ConfigEdit:
 
 class ConfigDrafts:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        """Commands can write here, so nothing in it is followed or trusted."""
+        self._folder = folder  # Commands can write the drafts, so those are never followed or trusted.
         self._handed_out: dict[Path, bytes] = {}
 
-    def draft_of(self, config: Path) -> Path:
-        """Returns the path of the draft, which is brought up to date unless it has unmerged changes."""
+    def prepare(self, config: Path) -> Path:
+        """Returns the draft's folder. It is updated, unless it has unmerged edits. Raises OSError."""
         draft = self._path(config)
+        make_private_folder(draft.parent)
+        mount_point = config.parent / DRAFT.parent
+        mount_point.mkdir(exist_ok=True)
+        if mount_point.is_symlink():
+            raise OSError(f"{mount_point} is a link")
         current = without_logins(read_plain_file(config) or b"")
         handed_out = self._handed_out.get(config)
         if handed_out is None or (handed_out != current and read_plain_file(draft) == handed_out):
             write_private(draft, current)
             self._handed_out[config] = current
-        return draft
+        return draft.parent
 
     def take_edits(self) -> dict[Path, ConfigEdit]:
         """Returns what commands have changed in each config's draft since the last call."""
@@ -110,7 +117,7 @@ class ConfigDrafts:
         return edits
 
     def _path(self, config: Path) -> Path:
-        return self.folder / opaque_name(str(config))
+        return self._folder / opaque_name(str(config)) / DRAFT.name
 
 
 def read_plain_file(path: Path) -> bytes | None:
@@ -120,6 +127,20 @@ def read_plain_file(path: Path) -> bytes | None:
         if stat.S_ISREG(status.st_mode) and status.st_size <= _MOST_BYTES:
             return file.read()
     return None
+
+
+def unlink_copied_config(git_folder: Path) -> None:
+    """A copy of a repository that was made in the sandbox gets a plain config again."""
+    config = git_folder / "config"
+    with suppress(OSError):
+        if config.readlink() == DRAFT and not (git_folder / DRAFT.parent).is_symlink():
+            (git_folder / DRAFT).replace(config)
+
+
+def is_being_copied(control: Path) -> bool:
+    """Whether it is a config that links to a draft which `cp -r` has not come to yet."""
+    is_link = control.name == "config" and os.path.islink(control)
+    return is_link and control.readlink() == DRAFT and not os.path.lexists(control.parent / DRAFT)
 
 
 def rewrite_in_place(config: Path, content: bytes) -> None:
