@@ -25,6 +25,8 @@ _MOST_NAMED = 8  # Files in one question.
 
 
 class Policy:
+    """Gives the verdict on each call. Deny rules come first, then the mode and the allow rules."""
+
     def __init__(self, root: Path, saved_outputs: Path, settings_file: Path, initial: Allow) -> None:
         self.mode = Mode.DEFAULT
         self.on_mode_set: Callable[[], None] = lambda: None
@@ -40,7 +42,10 @@ class Policy:
         self.update(replace(initial, allow_rules=tuple(split_listed(initial.allow_rules))))
 
     def update(self, change: Allow) -> str | None:
-        """Raises UsageError, and then changes nothing. Returns a warning if the rules could not be stored."""
+        """Apply a new mode, rules and folders. Return a warning if the rules could not be stored.
+
+        Raises UsageError for a change that cannot be used, and then changes nothing.
+        """
         deny = [Rule(text, self._root, denies=True) for text in split_listed(change.deny_rules)]
         allow = list(map(self._allow_rule, change.allow_rules))
         self.set_mode(change.mode or self.mode)
@@ -66,14 +71,17 @@ class Policy:
         self.on_mode_set()
 
     def let_read(self, folder: Path) -> None:
-        """Reads in it ask nobody. Deny rules and secret files still count."""
+        """Let a folder be read unasked. Deny rules and secret files still count in it."""
         self.files.readable_folders.append(resolved(folder))
 
     def offers(self, tool: str) -> bool:
         return not any(rule.covers_tool(tool) for rule in self._deny)
 
     def deny_misspelt(self, mcp_tools: Sequence[str]) -> list[str]:
-        """MCP tools are known too late to stop the start, so what a rule nearly names is denied. Says so."""
+        """Deny each MCP tool that a deny rule names but for a slip, and return a notice for each.
+
+        A misspelt built-in tool stops the start, but MCP tools are known too late for that.
+        """
         notices = []
         for rule in list(self._deny):
             meant = rule.nearest_mcp_name(mcp_tools)
@@ -85,18 +93,18 @@ class Policy:
         return notices
 
     def may_read(self, path: Path) -> bool:
-        """Whether no deny rule hides it."""
+        """Say whether a file is covered by no `Read` deny rule."""
         return not self.files.denial(path, writing=False)
 
     def may_include(self, path: Path) -> bool:
-        """Whether it may reach the model with no call to ask about, as instructions do."""
+        """Say whether a file may reach the model with no call to ask about, as instructions do."""
         return self.may_read(path) and not self.files.secrets_among([path])
 
     def reads_unasked(self, path: Path) -> bool:
         return self.may_read(path) and isinstance(self.files.judge_read(path, self.mode), Allowed)
 
     def secrets_among(self, paths: Iterable[Path]) -> set[Path]:
-        """Those whose content must not be shown without a question."""
+        """Return the files whose content must not be shown without a question."""
         return set() if self.mode is Mode.BYPASS else self.files.secrets_among(paths)
 
     def only_reads(self, access: Access, cwd: Path) -> bool:
@@ -105,10 +113,11 @@ class Policy:
         return isinstance(access, Harmless | ReadsPath)
 
     def denial(self, tool: str, access: Access, cwd: Path) -> Denied | None:
-        """The deny rules alone. They hold in every mode, whoever asks."""
+        """Check a call against the deny rules alone, which hold in every mode and whoever asks."""
         tools = (tool, BASH.name) if isinstance(access, RunsCommand) else (tool,)
-        if rule := next((rule for rule in self._deny if any(map(rule.covers_tool, tools))), None):
-            return denied_by(rule.text)
+        for rule in self._deny:
+            if any(map(rule.covers_tool, tools)):
+                return denied_by(rule.text)
         match access:
             case ReadsPath(path):
                 return self.files.denial(path, writing=False)
@@ -122,7 +131,10 @@ class Policy:
         return None
 
     def denial_unasked(self, tool: str, access: Access, cwd: Path) -> Denied | None:
-        """Where nobody is asked, a command that hides what it runs may not name what is denied."""
+        """Check the deny rules for a call that no question can follow, such as a frontend's own.
+
+        A command that hides what it runs would be asked about. Here it is denied if it holds a rule's words.
+        """
         denied = self.denial(tool, access, cwd)
         if not denied and isinstance(access, RunsCommand):
             return self._check(access, cwd).denial_by_name()
@@ -202,7 +214,7 @@ class Policy:
                 yield replace(question, opens=(resolved(path),))
 
     def _judge_input(self, access: RunsCommand, cwd: Path, allow: list[Rule]) -> Verdict:
-        """The job that reads it may be any interpreter, so it goes unasked only where every command does."""
+        """Judge input for a background job. That may be a shell, so it asks unless any command may run."""
         if self.mode is Mode.PLAN:
             return PLANNING
         if self.mode is Mode.BYPASS or any(rule.covers_tool(BASH.name) for rule in allow):

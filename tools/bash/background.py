@@ -22,13 +22,15 @@ from tools.bash.result import Ending, present
 from tools.bash.shell import Shell
 from tools.context import ToolContext
 
+# These limits and times are judgements.
 MAX_RUNNING = 64
 MAX_KEPT = 256
 DEFAULT_WAIT_MS = 30_000
 _POLL_SECONDS = 0.05
 _OVERLAP_BYTES = 4_096  # A match may start in output that was searched already.
 _SEARCHED_BYTES = 4 << 20  # Of each stream, at each look.
-_QUIET_MS = 1_000
+_QUIET_MS = 1_000  # A command that outlasts such a wait may be waiting for input.
+_RESERVED_SHELLS = 0.25  # The share that is kept for commands in the foreground.
 _END_OF_INPUT = "\x04"
 _MAY_WANT_INPUT = r"Its stdin is open: if it waits for that, send `input` (\u0004 ends it)."
 
@@ -74,7 +76,7 @@ class Background:
     async def start(self, access: RunsCommand, timeout_ms: float | None, context: ToolContext) -> ToolResult:
         finished = [name for name, job in self._jobs.items() if job.finished.is_set()]
         running = len(self._jobs) - len(finished)
-        if running >= MAX_RUNNING or (running and self._shell.limits.free_share < 0.25):
+        if running >= MAX_RUNNING or (running and self._shell.limits.free_share < _RESERVED_SHELLS):
             raise ToolError(f"{running} background commands are running already. Stop one with KillShell.")
         for name in finished[:-MAX_KEPT]:
             del self._jobs[name]
@@ -114,21 +116,25 @@ class Background:
         if call.input is not None:
             _send(job, call.input)
         with anyio.move_on_after(call.timeout / 1000) as waiting:
-            await (_appearance(job, _matcher(call.until)) if call.until else job.finished.wait())
+            if call.until:
+                await _wait_for_match(job, _matcher(call.until))
+            else:
+                await job.finished.wait()
         remark = ""
         if waiting.cancelled_caught:
             remark = "; `until` has not matched" if call.until else ""
-            if call.id not in self._told_of_input and (call.timeout >= _QUIET_MS or not job.output_size):
+            may_want_input = call.timeout >= _QUIET_MS or not job.output_size
+            if may_want_input and call.id not in self._told_of_input:
                 self._told_of_input.add(call.id)
                 remark += f". {_MAY_WANT_INPUT}"
         await self._shell.review(job)
-        return await _news(job, BASH_OUTPUT.name, context, remark)
+        return await _report(job, BASH_OUTPUT.name, context, remark)
 
     async def _kill(self, call: KillInput, context: ToolContext) -> ToolResult:
         job = self._job(call.id)
         await job.stop()
         await self._shell.review(job)
-        return replace(await _news(job, KILL_SHELL.name, context), is_error=False)
+        return replace(await _report(job, KILL_SHELL.name, context), is_error=False)
 
     def _job(self, name: str) -> Job:
         if name not in self._jobs:
@@ -162,7 +168,7 @@ def _send(job: Job, text: str) -> None:
 
 
 def _matcher(until: str) -> Callable[[str], bool]:
-    """The text itself matches too, since a prompt such as `Go on? [y/N]` is given as it is printed."""
+    """Returns a test for `until` as a pattern, or as text: a model may give `Go on? [y/N]` as printed."""
     import regex  # Slow to import, so not at start-up.
 
     pattern = Pattern(f"(?m){until}")
@@ -175,23 +181,35 @@ def _matcher(until: str) -> Callable[[str], bool]:
     return matches
 
 
-async def _appearance(job: Job, matches: Callable[[str], bool]) -> None:
+async def _wait_for_match(job: Job, matches: Callable[[str], bool]) -> None:
     """Waits until output that has not been taken yet matches, or the job ends."""
     searched = dict.fromkeys(job.streams, 0)
     while not job.finished.is_set():
         for stream in job.streams:
-            new, searched[stream] = stream.received - searched[stream], stream.received
-            if new and (data := stream.peek(min(new + _OVERLAP_BYTES, _SEARCHED_BYTES))):
-                lines, _ = normalise(readable(data))
-                if matches("\n".join([*lines, ""]) if data.endswith(b"\n") else "\n".join(lines)):
-                    return
+            new_bytes = stream.received - searched[stream]
+            searched[stream] = stream.received
+            data = stream.peek(min(new_bytes + _OVERLAP_BYTES, _SEARCHED_BYTES)) if new_bytes else b""
+            if data and matches(_as_displayed(data)):
+                return
         with anyio.move_on_after(_POLL_SECONDS):
             await job.finished.wait()
 
 
-async def _news(job: Job, tool: str, context: ToolContext, remark: str = "") -> ToolResult:
+def _as_displayed(data: bytes) -> str:
+    """Returns output as a terminal would leave it, with no colours or overwritten progress lines."""
+    lines, _ = normalise(readable(data))
+    return "\n".join([*lines, ""] if data.endswith(b"\n") else lines)
+
+
+async def _report(job: Job, tool: str, context: ToolContext, remark: str = "") -> ToolResult:
+    """Returns the job's new output, and whether it is still running."""
     ended = job.finished.is_set()
-    state = f"Still running{remark}" if not ended else "Stopped" if job.stopped else "Finished"
+    if not ended:
+        state = f"Still running{remark}"
+    elif job.stopped:
+        state = "Stopped"
+    else:
+        state = "Finished"
     ending = Ending(Extent.PIECE, state, job.stopped, tool)
     context = dataclasses.replace(context, cwd=job.started_in)
     with anyio.CancelScope(shield=True):  # Output that has been taken cannot be asked for again.

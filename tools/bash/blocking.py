@@ -51,14 +51,16 @@ def run_blocking(command: str, cwd: Path, environment: Mapping[str, str]) -> tup
         assert process.stdin
         with suppress(BrokenPipeError), process.stdin:
             process.stdin.write(script.request(command, cwd))
-        (stdout, dropped), (stderr, also_dropped), (report, _) = (
-            capture.take() for capture in _read_until_exit(process, reports, signals)
-        )
+        captures = _read_until_exit(process, reports, signals)
+    stdout, dropped = captures[0].take()
+    stderr, also_dropped = captures[1].take()
+    report, _ = captures[2].take()
     printed = Printed(stdout, stderr, dropped + also_dropped, script.read_report(report).pipelines)
     return script.exit_code(process.returncode), printed, signals[0] if signals else 0
 
 
 def _read_until_exit(process: subprocess.Popen[bytes], reports: FileIO, signals: list[int]) -> list[Capture]:
+    """Returns stdout, stderr and the reports. The command is ended as soon as `signals` has an entry."""
     captures = [Capture(), Capture(), Capture(script.MAX_REPORT_BYTES)]
     deadline = None
     with selectors.DefaultSelector() as selector:

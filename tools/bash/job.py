@@ -1,4 +1,12 @@
-"""One run of bash, from its start until its last descendant is gone."""
+"""One run of bash, from its start until its last descendant is gone.
+
+    run()            starts a shell, which waits, so it can be made ready before its command is known
+    begin()          sends it the command
+    finished         is set once the shell has exited and its output has been read
+    take_output()    gives what has been printed so far
+
+`run` returns only when all that the command left running has ended too.
+"""
 
 import fcntl
 import os
@@ -8,6 +16,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack, suppress
 from io import FileIO
 from pathlib import Path
+from typing import NamedTuple
 
 import anyio
 from anyio.abc import TaskStatus
@@ -20,7 +29,16 @@ from tools.process.limits import ProcessLimits
 from tools.process.reaper import Reaper
 from tools.process.sandbox import Enclosure, SandboxedCommand
 
-_FLOOD_PIPE_BYTES = 1 << 20
+_FLOOD_PIPE_BYTES = 1 << 20  # The largest pipe that Linux gives an ordinary user by default.
+_RESULT_HEAD_START_SECONDS = 0.02  # A judgement: time to send the result before looking for stragglers.
+
+
+class _Output(NamedTuple):
+    """One of the shell's pipes, and where its bytes go."""
+
+    pipe: FileIO
+    capture: Capture
+    ended: anyio.Event
 
 
 class Job:
@@ -33,9 +51,11 @@ class Job:
         self.lookout: Lookout | None = None
         self.notes: list[str] = []
         """From the server, for the next result."""
-        self.command = self.sent_input = ""
-        self.started_in = self.cwd = Path("/")
-        """Once finished, `cwd` is where the shell ended up."""
+        self.command = ""
+        self.sent_input = ""
+        self.started_in = Path("/")
+        self.cwd = Path("/")
+        """Once the job has finished, this is where the shell ended up."""
         self.exit_code: int | None = None
         self.stopped = False
         self.finished = anyio.Event()
@@ -64,7 +84,7 @@ class Job:
                     task_status.started()
                     self._tasks.start_soon(self._watch, outputs, pipes)
                     await self.finished.wait()
-                    await anyio.sleep(0.02)  # The result goes out first.
+                    await anyio.sleep(_RESULT_HEAD_START_SECONDS)
                     await self._reaper.outlast(self._process)
                     self._tasks.cancel_scope.cancel()
 
@@ -120,7 +140,10 @@ class Job:
         """Returns the pipes of stdout, stderr and the shell's reports."""
         with ExitStack() as given:  # The shell's ends of the pipes.
             script_in, self._script = _pipe(given, pipes)
-            outputs, (stdout, stderr, reports) = zip(*(_pipe(pipes, given) for _ in range(3)), strict=True)
+            from_stdout, stdout = _pipe(pipes, given)
+            from_stderr, stderr = _pipe(pipes, given)
+            from_reports, reports = _pipe(pipes, given)
+            outputs = (from_stdout, from_stderr, from_reports)
             stdin, self._stdin = _pipe(given, pipes) if takes_input else (None, None)
             for pipe in filter(None, (self._script, self._stdin, *outputs)):
                 os.set_blocking(pipe.fileno(), False)
@@ -136,10 +159,11 @@ class Job:
         return outputs
 
     def _send(self, data: memoryview) -> memoryview:
-        """Gives back what the pipe had no room for."""
+        """Writes to the shell's script, and returns what had no room. The last write closes the pipe."""
         with suppress(BrokenPipeError):
-            if rest := data[self._script.write(data) or 0 :]:
-                return rest
+            written = self._script.write(data) or 0
+            if written < len(data):
+                return data[written:]
         self._script.close()
         return data[:0]
 
@@ -149,50 +173,64 @@ class Job:
             rest = self._send(rest)
 
     async def _watch(self, pipes: Sequence[FileIO], owner: ExitStack) -> None:
-        *streams, reports = pipes
+        """Reads the shell's output until it has exited, and then for as long as its stragglers print."""
+        stdout, stderr, reports = pipes
         outputs = [
-            (pipe, capture, anyio.Event()) for pipe, capture in zip(streams, self.streams, strict=True)
+            _Output(stdout, self.streams[0], anyio.Event()),
+            _Output(stderr, self.streams[1], anyio.Event()),
         ]
         for output in outputs:
-            self._tasks.start_soon(self._pump, *output)
+            self._tasks.start_soon(self._pump, output)
         try:
             async with anyio.create_task_group() as reporting:  # Every child holds this pipe open.
-                reporting.start_soon(self._pump, reports, self._reports, anyio.Event())
+                reporting.start_soon(self._pump, _Output(reports, self._reports, anyio.Event()))
                 self.exit_code = script.exit_code(await self._process.wait())
                 reporting.cancel_scope.cancel()
             self.end_input()
-            if unended := [ended for *_, ended in outputs if not ended.is_set()]:
-                with anyio.move_on_after(DRAIN_SECONDS):
-                    for ended in unended:
-                        await ended.wait()
-                for pipe, capture, _ in outputs:
-                    capture.add(pipe.read(_FLOOD_PIPE_BYTES) or b"")
+            await _drain(outputs)
             self._reports.add(reports.read(READ_BYTES) or b"")
             report = script.read_report(self._reports.take()[0])
-            self.cwd, self._pipelines = report.cwd or self.cwd, report.pipelines
+            self.cwd = report.cwd or self.cwd
+            self._pipelines = report.pipelines
         finally:
             if self.sandboxed:
                 self.sandboxed.is_over = True
             self.finished.set()
-        for *_, ended in outputs:
-            await ended.wait()
+        for output in outputs:
+            await output.ended.wait()
         if self._script.closed:  # What the shell left running may go on for days, and needs no pipes.
             owner.close()
 
-    async def _pump(self, pipe: FileIO, capture: Capture, ended: anyio.Event) -> None:
+    async def _pump(self, output: _Output) -> None:
+        """Moves bytes from a pipe to its capture until the pipe ends."""
         while True:
-            await anyio.wait_readable(pipe)
-            data = pipe.read(_FLOOD_PIPE_BYTES)
-            if data == b"":
-                return ended.set()
-            if sys.platform == "linux" and data and len(data) == READ_BYTES:
+            await anyio.wait_readable(output.pipe)
+            data = output.pipe.read(_FLOOD_PIPE_BYTES)
+            if data is None:
+                continue
+            if not data:
+                output.ended.set()
+                return
+            if sys.platform == "linux" and len(data) == READ_BYTES:
                 with suppress(OSError):  # The pipe was full, and a larger one needs fewer turns of the loop.
-                    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _FLOOD_PIPE_BYTES)
-            if data and self._capturing:
-                capture.add(data)
+                    fcntl.fcntl(output.pipe, fcntl.F_SETPIPE_SZ, _FLOOD_PIPE_BYTES)
+            if self._capturing:
+                output.capture.add(data)
+
+
+async def _drain(outputs: Sequence[_Output]) -> None:
+    """Waits for the pipes to end, but only briefly, since a background child may hold them open."""
+    if all(output.ended.is_set() for output in outputs):
+        return
+    with anyio.move_on_after(DRAIN_SECONDS):
+        for output in outputs:
+            if not output.ended.is_set():
+                await output.ended.wait()
+    for output in outputs:
+        output.capture.add(output.pipe.read(_FLOOD_PIPE_BYTES) or b"")
 
 
 def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[FileIO, FileIO]:
-    """Each end is closed with its own stack."""
+    """Returns a new pipe's reading and writing end. Each is closed with the stack given for it."""
     reading, writing = os.pipe()
     return reader.enter_context(FileIO(reading, "r")), writer.enter_context(FileIO(writing, "w"))

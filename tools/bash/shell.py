@@ -1,4 +1,7 @@
-"""One session's commands: their environment, and the tasks that own them."""
+"""One session's commands: their environment, and the tasks that own them.
+
+Starting bash is most of what a quick command costs, so a *spare* shell is started while the model thinks.
+"""
 
 import os
 from collections.abc import Mapping
@@ -18,6 +21,8 @@ from tools.process.hints import Lookout
 from tools.process.limits import ProcessLimits
 from tools.process.reaper import Reaper
 from tools.process.sandbox import Enclosure, Sandbox, SandboxedCommand
+
+_LEAST_FREE_FOR_A_SPARE = 0.5  # Of the process's shells. A judgement.
 
 
 class Shell:
@@ -53,7 +58,7 @@ class Shell:
         *,
         in_background: bool = False,
     ) -> Job:
-        """It can be cancelled only before the command starts. Once it returns, only `stop` ends the job."""
+        """Starts a command. This can be cancelled only before that; afterwards only `stop` ends the job."""
         # Settled before any await: the mode may change, and the command was allowed in this one.
         sandbox = self.sandbox if self.confines and not access.outside_sandbox else None
         _check_runnable(access.command, context)
@@ -76,7 +81,7 @@ class Shell:
         except OSError as error:
             raise ToolError(f"Could not start {'the sandbox' if sandbox else 'bash'}: {error}") from error
         job.begin(access.command, context.cwd)
-        # Starting bash is most of what a quick command costs, so from the second on the next one is ready.
+        # Many sessions run a single command, so only the second brings a spare, unless the start is slow.
         self._commands += 1
         if self._commands > 1 or sandbox:
             self._tasks.start_soon(self._prepare_spare, job)
@@ -117,7 +122,7 @@ class Shell:
         return spare or await self._new_job(patience_seconds, enclosure, takes_input)
 
     def _take_spare(self, enclosure: Enclosure | None) -> Job | None:
-        """One that was started in another sandbox, or in none, is ended instead."""
+        """Returns the spare shell if it fits. One that was started in another enclosure is ended."""
         spare, self._spare = self._spare, None
         if spare and spare.enclosure != enclosure:
             self._tasks.start_soon(spare.stop)
@@ -136,7 +141,7 @@ class Shell:
 
     async def _prepare_spare(self, after: Job) -> None:
         await after.finished.wait()
-        if self._preparing or self._spare or self.limits.free_share < 0.5:
+        if self._preparing or self._spare or self.limits.free_share < _LEAST_FREE_FOR_A_SPARE:
             return
         self._preparing = True
         with suppress(OSError):  # The command that needs it will try again, and report it.

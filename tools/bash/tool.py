@@ -22,9 +22,10 @@ from tools.context import ToolContext
 from tools.images import Image, as_image
 
 DEFAULT_TIMEOUT_MS = 120_000
-_FLOOD_BYTES = 1 << 20
-_PROGRESS_SECONDS = 0.5
-_PROGRESS_BYTES = 4_000
+# These three are judgements.
+_FLOOD_BYTES = 1 << 20  # Only a few larger outputs are made into results at once.
+_PROGRESS_SECONDS = 0.5  # How often a frontend is shown the latest output,
+_PROGRESS_BYTES = 4_000  # and how much of each stream.
 
 _IN_THE_SANDBOX: dict[str, Any] = {
     "network": {"type": "boolean"},
@@ -100,6 +101,7 @@ async def _run_to_end(shell: Shell, call: BashInput, context: ToolContext) -> To
 
 
 async def _wait(job: Job, context: ToolContext) -> None:
+    """Waits for the job to finish, and reports its latest output meanwhile."""
     reported = b""
     while not job.finished.is_set():
         with anyio.move_on_after(_PROGRESS_SECONDS):
@@ -107,7 +109,8 @@ async def _wait(job: Job, context: ToolContext) -> None:
             return
         latest = b"".join(stream.peek(_PROGRESS_BYTES) for stream in job.streams)
         if context.on_output and latest != reported:
-            await context.on_output(readable(reported := latest))
+            reported = latest
+            await context.on_output(readable(latest))
 
 
 async def _stop(job: Job, reason: str, context: ToolContext) -> ToolResult:
@@ -120,6 +123,7 @@ async def _stop(job: Job, reason: str, context: ToolContext) -> ToolResult:
 
 
 async def _result_of(job: Job, context: ToolContext) -> ToolResult:
+    """Returns the result of a command that has exited. Output that is a data URI becomes an image."""
     printed = job.take_output(last=True)
     is_data_uri = job.exit_code == 0 and printed.stdout[:64].lstrip().startswith(b"data:image/")
     image = await anyio.to_thread.run_sync(_image_in, printed.stdout) if is_data_uri else None

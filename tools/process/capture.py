@@ -1,17 +1,23 @@
-"""Output streams in bounded memory."""
+"""Output streams in bounded memory.
+
+A capture keeps a head, which fills once, and a tail, which slides. With a limit of 6 bytes, `abcdefghij` is
+kept as `abc` and `hij`, and is taken with a mark for the 4 bytes between them.
+"""
 
 from collections import deque
 from io import BytesIO
 from itertools import chain
 from weakref import WeakSet
 
-READ_BYTES = 1 << 16
+READ_BYTES = 1 << 16  # The size of a pipe on Linux.
 DRAIN_SECONDS = 0.2
 """How long output is still read after a program has ended, since a background child may hold its pipes."""
+# These sizes are judgements.
 MAX_STREAM_BYTES = 32 << 20
 MAX_POOL_BYTES = 80 << 20
 # A stream this short is never cut to make room for others.
 SMALL_BYTES = 256 << 10
+_TINY_CHUNK_BYTES = 4096  # Each chunk has an overhead, so smaller ones are merged.
 
 
 class Pool:
@@ -60,7 +66,7 @@ class Capture:
         self._head.write(data[:room])
         if rest := data[room:]:
             self._tail_size += len(rest)
-            if self._tail and len(self._tail[-1]) < 4096:  # Each chunk has an overhead, so tiny ones merge.
+            if self._tail and len(self._tail[-1]) < _TINY_CHUNK_BYTES:
                 rest = self._tail.pop() + rest
             self._tail.append(rest)
             self._trim_tail()
@@ -73,8 +79,9 @@ class Capture:
         whole, self._head = memoryview(self._head.getvalue()), BytesIO()
         self._head.write(whole[: self._half])
         past_head = whole[self._half :]
-        # It joins the tail only if there is no gap between them, and only as much as the tail will keep.
-        kept = 0 if self._dropped else min(len(past_head), max(self._half - self._tail_size, 0))
+        # What no longer fits in the head joins the tail, unless there is a gap between them already.
+        room_in_tail = max(self._half - self._tail_size, 0)
+        kept = 0 if self._dropped else min(len(past_head), room_in_tail)
         if kept:
             self._tail.appendleft(bytes(past_head[-kept:]))
         self._tail_size += kept
@@ -95,9 +102,10 @@ class Capture:
     def take(self) -> tuple[bytes, int]:
         """What came since the last call, and how many bytes its middle lacks."""
         mark = f"\n[... {self._dropped} bytes dropped ...]\n".encode() if self._dropped else b""
-        taken = b"".join(filter(None, (self._head.getvalue(), mark, *self._tail))), self._dropped
+        data = b"".join(filter(None, (self._head.getvalue(), mark, *self._tail)))
+        dropped = self._dropped
         self._empty()
-        return taken
+        return data, dropped
 
     def _trim_tail(self) -> None:
         while (excess := self._tail_size - self._half) > 0:

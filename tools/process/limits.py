@@ -6,9 +6,9 @@ import anyio
 
 from tools.process.capture import Pool
 
-_DESCRIPTORS_PER_SHELL = 5
-_RESERVED_DESCRIPTORS = 32
-_FLOODS_AT_ONCE = 2
+_DESCRIPTORS_PER_SHELL = 5  # Its script, input, two outputs and reports.
+_RESERVED_DESCRIPTORS = 32  # A judgement: for the transcript, the file tools and the like.
+_FLOODS_AT_ONCE = 2  # A judgement.
 
 
 class ProcessLimits:

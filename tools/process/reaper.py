@@ -46,7 +46,7 @@ class Reaper:
         families.clear()
 
     async def end(self, process: Process) -> None:
-        """Cannot be cancelled."""
+        """Ends the child and its descendants. This cannot be cancelled."""
         if families := set(self._families.get(process, ())):
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(

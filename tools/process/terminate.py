@@ -14,7 +14,7 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 
-GRACE_SECONDS = 1.0
+GRACE_SECONDS = 1.0  # Between TERM and KILL. A judgement: time to tidy up, and little to wait for.
 _POLL_SECONDS = 0.01
 _RLIMIT_LOCKS = 10
 _LEAST_MARK = 1 << 60  # Above any session's number.

@@ -1,4 +1,4 @@
-"""The parts of a git repository that would start programs outside the sandbox."""
+"""Finds a repository's git folder, and the files in it that can start programs: its *controls*."""
 
 import os
 from collections.abc import Iterator
@@ -24,21 +24,27 @@ def git_folder_of(folder: Path) -> Path | None:
 
     A `.git` file can name any folder, so it counts only for a worktree that names it back, or a submodule.
     """
-    entries = [parent / ".git" for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")]
+    candidates = (parent / ".git" for parent in (folder, *folder.parents))
+    entries = list(filter(os.path.exists, candidates))
     if not entries or entries[0].is_symlink():
         return None
-    if not (named := folder_named_by(entries[0])):
-        return entries[0] if entries[0].is_dir() else None
+    nearest, *outer = entries
+    named = folder_named_by(nearest)
+    if not named:
+        return nearest if nearest.is_dir() else None
+
+    is_worktree = named.parent.name == "worktrees"
+    if not is_worktree:
+        return named if is_within(named, outer) else None  # A submodule's lies in its parent's git folder.
     with suppress(OSError, ValueError):
-        if is_within(named, entries[1:]) and named.parent.name != "worktrees":
-            return named
-        if resolved(named / (named / "gitdir").read_text().strip()) == entries[0]:
-            return named.parent.parent if named.parent.name == "worktrees" else None
+        named_back = resolved(named / (named / "gitdir").read_text().strip())
+        if named_back == nearest:
+            return named.parent.parent
     return None
 
 
 def controls_of(git_folder: Path) -> Iterator[Path]:
-    """Its config and hooks, and those of its worktrees and submodules, whether or not they exist."""
+    """Yields the controls of a git folder and of its worktrees and submodules, whether or not they exist."""
     yield from (git_folder / name for name in _CONTROLS)
     for kind in ("worktrees", "modules"):
         for parent, inner, names in os.walk(git_folder / kind):
