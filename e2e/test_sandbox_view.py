@@ -237,3 +237,15 @@ def test_in_the_home_folder_credentials_and_start_up_files_are_safe(box, scripte
     assert SECRET not in outcome.results[1]
     assert "hello-from" not in outcome.results[1]
     assert shell(box, "cat .bashrc made; test ! -e .zshrc") == "# mine\nhello-from-the-model\n"
+
+
+@pytest.mark.parametrize("rule", ["Read(lib)", "Read(**/bin/**)"])
+def test_a_deny_rule_for_a_common_name_leaves_the_system_usable(box, rule):
+    assert box.serve(*SANDBOX, "--disallowedTools", rule).bash("echo a | cat")["content"] == "a"
+
+
+@pytest.mark.parametrize(("rule", "is_shown"), [("Read(~/.kube/**)", True), ("Read(~/**)", False)])
+def test_only_a_rule_that_names_a_credential_store_opens_it(box, rule, is_shown):
+    at_home(box, ".kube/config")
+    shown = box.serve(*SANDBOX, "--allowedTools", rule).bash("cat ~/.kube/config")["content"]
+    assert (SECRET in shown) == is_shown

@@ -50,58 +50,45 @@ class Planner:
         self._caches: Caches | None = None
 
     def plan(self, command: SandboxedCommand) -> SandboxPlan:
-        """It goes by the inspector's latest look at the disk."""
+        """Returns the plan for a command, going by the inspector's latest look at the disk."""
         files, inspector = self._files, self._inspector
         for folder in (files.sandbox_tmp, files.saved_outputs, self._copies):
             make_private_folder(folder)
         parsed = parse_command(command.text)
         writable = self._writable(parsed)
-        readable = [*inspector.shown_paths(), *with_links(command.opened), self._copies]
-        readable = [path for path in dict.fromkeys(readable) if not files.denial(path, writing=False)]
+        readable = self._readable(command)
+        granted = inspector.granted_paths()
         self._caches = self._caches or Caches(files.folders[0], writable, readable)
         copies = self._settings_copies.substitutes(writable, command.opened)
 
-        stores = [path for path in _existing(self._stores) if not files.is_opened(path)]
-        hidden_by_path = [path for path in (*stores, *inspector.denied) if path not in copies]
-        hidden = [
-            *hidden_by_path,
-            *inspector.secrets.hidden,
-            *inspector.findings.closed,
-            *self._host_sockets(),
-        ]
-        read_only = [path for path in self._protected(command, parsed) if is_within(path, writable)]
-        read_only = [
-            path for path in read_only if not any(is_within(each, [path]) for each in command.opened)
-        ]
-        read_only += files.unwritable.existing()
+        stores = [path for path in self._closed_stores(granted) if path not in copies]
+        hidden = [*stores, *inspector.denied, *inspector.secrets.hidden, *inspector.findings.closed]
+        hidden += self._host_sockets()
+        read_only = [*self._read_only(command, parsed, writable), *files.unwritable.existing()]
+
         links, drafts = {}, {}
         for config in inspector.drafted_configs():
             try:
                 drafts[config.parent / DRAFT.parent] = inspector.drafts.prepare(config)
                 links[config] = DRAFT
             except OSError:  # The repository is another user's, say.
-                (hidden if files.secrets_among([config]) else read_only).append(config)
+                read_only.append(config)
+                hidden += files.secrets_among([config])
 
-        shown = [*writable, *inspector.granted_paths()]
         listed = _existing(self._home / name for name in _LISTED_AT_HOME)
-        variables = self._excludes.variables(
-            inspector.hidden_in_project(), inspector.checkouts, files.folders
-        )
-        # A project under /tmp takes up a name there, which a program may want. /var/tmp is the same folder.
-        is_tmp_taken = any(is_within(path, [TMP]) for path in (files.sandbox_tmp, *shown))
         return SandboxPlan(
             writable=(*writable, files.sandbox_tmp),
             readable=tuple(readable),
-            veiled=tuple(folder for folder in listed if not is_within(folder, shown)),
+            veiled=tuple(folder for folder in listed if not is_within(folder, [*writable, *granted])),
             read_only=tuple(read_only),
             hidden=tuple(path for path in hidden if path not in command.opened),
             denied=tuple(inspector.denied),
-            pinned=(*hidden_by_path, *read_only, *links),
+            pinned=(*stores, *inspector.denied, *read_only, *links),
             links=links,
             substitutes=self._caches.substitutes | copies | drafts,
             overlays=tuple(self._caches.overlays),
             tmp=files.sandbox_tmp,
-            variables=_VARIABLES | variables | {"TMPDIR": str(VAR_TMP if is_tmp_taken else TMP)},
+            variables=self._variables(readable),
             withheld=self._withheld,
             network=command.network or self._settings.network,
         )
@@ -123,6 +110,38 @@ class Planner:
             if may_commit and not is_within(checkout.common_folder, folders):
                 folders.append(checkout.common_folder)
         return [folder for folder in folders if resolved(folder) == folder and os.path.exists(folder)]
+
+    def _readable(self, command: SandboxedCommand) -> list[Path]:
+        paths = [*self._inspector.shown_paths(), *with_links(command.opened), self._copies]
+        denied = set(self._inspector.denied)
+        ours = (self._files.saved_outputs, self._copies)
+        return [path for path in dict.fromkeys(paths) if path in ours or denied.isdisjoint(path.parents)]
+
+    def _closed_stores(self, granted: list[Path]) -> list[Path]:
+        """Returns the credential stores that no rule has opened."""
+        return [
+            path
+            for path in _existing(self._stores)
+            if not self._files.is_opened(path) and path not in granted
+        ]
+
+    def _variables(self, shown: list[Path]) -> dict[str, str]:
+        inspector = self._inspector
+        for_git = self._excludes.variables(
+            inspector.hidden_in_project(), inspector.checkouts, self._files.folders
+        )
+        # A project under /tmp takes up a name there, which a program may want. /var/tmp is the same folder.
+        is_tmp_taken = any(is_within(path, [TMP]) for path in shown)
+        return _VARIABLES | for_git | {"TMPDIR": str(VAR_TMP if is_tmp_taken else TMP)}
+
+    def _read_only(self, command: SandboxedCommand, parsed: Command, writable: list[Path]) -> list[Path]:
+        """Returns the protected paths that need a mount, less those that the user has opened."""
+        paths = []
+        for path in self._protected(command, parsed):
+            is_opened = any(is_within(opened, [path]) for opened in command.opened)
+            if is_within(path, writable) and not is_opened:
+                paths.append(path)
+        return paths
 
     def _protected(self, command: SandboxedCommand, parsed: Command) -> list[Path]:
         """What runs later is read-only, unless git may have to replace it. Then it is only watched."""
