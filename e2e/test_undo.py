@@ -71,6 +71,16 @@ def test_what_the_user_saves_between_two_commands_is_theirs(box, scripted):
     assert list(tree_of(box.project)) == ["mine"]
 
 
+def test_a_prompt_that_ignores_a_folder_and_deletes_it_is_undone(box, scripted):
+    box.write("data/results.csv", "only copy")
+    before = tree_of(box.project)
+    steps = [call("Write", file_path=".gitignore", content="data/\n"), bash("rm -r data"), "Done."]
+    server = box.serve(*BYPASS, env=scripted(steps).env())
+    server.prompt("Go.")
+    server.prompt("/undo")
+    assert tree_of(box.project) == before
+
+
 def test_later_work_stops_an_undo_until_the_rest_is_asked_for(box, scripted):
     server = box.serve(*BYPASS, env=scripted([bash("echo x | tee a b"), "Done."]).env())
     server.prompt("Go.")

@@ -65,8 +65,8 @@ class Undo:
 
     @asynccontextmanager
     async def watching(self, use: ToolUse, access: Access | None, cwd: Path) -> AsyncIterator[None]:
-        """Watches the working folders during a call that may change them in ways that it does not record."""
-        if not access or isinstance(access, WritesPath) or self._services.policy.only_reads(access, cwd):
+        """Watches the working folders during a call, if undo needs that."""
+        if not access or not self._needs_snapshot(access, cwd):
             yield
             return
         self._calls_running += 1
@@ -86,6 +86,12 @@ class Undo:
     async def redo(self, *, in_part: bool = False) -> UndoReport:
         note = "The user has brought back changes of yours that they had undone."
         return await self._take_back(partial(self._checkpoints.redo, in_part=in_part), note)
+
+    def _needs_snapshot(self, access: Access, cwd: Path) -> bool:
+        if isinstance(access, WritesPath):
+            # The call records its own change, but new ignore rules would hide files from the next snapshot.
+            return access.path.name == ".gitignore"
+        return not self._services.policy.only_reads(access, cwd)
 
     async def _take_back(self, work: Callable[[], UndoReport], note: str) -> UndoReport:
         try:

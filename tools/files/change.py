@@ -76,7 +76,7 @@ class FileChange:
             mode = file.mode or NEW_FILE_MODE
             before = FileState(mode, self._digest) if self._digest else None
             edit = PathChange(bytes(file.path), before, FileState(mode, content_digest(saved)), by_tool=True)
-            checkpoints.record(edit, file.content, is_from_disk=file.is_from_disk, new_folders=new_folders)
+            checkpoints.record(edit, file, new_folders)
 
 
 @contextmanager

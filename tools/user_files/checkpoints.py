@@ -17,7 +17,7 @@ import msgspec
 from msgspec.structs import replace
 
 from eco.tee import write_private
-from tools.user_files.store import UserFiles
+from tools.user_files.store import HeldFile, UserFiles
 from tools.user_files.undo.index import (
     VERSION,
     Checkpoint,
@@ -91,8 +91,8 @@ class Checkpoints:
             del self._index.checkpoints[:-MAX_PROMPTS]
             self._save()
 
-    def record(self, edit: PathChange, old: bytes | None, *, is_from_disk: bool, new_folders: int) -> None:
-        """Notes a change by Write or Edit. `old` is what it replaced, on the disk or in an editor."""
+    def record(self, edit: PathChange, file: HeldFile, new_folders: int) -> None:
+        """Notes the change that Write or Edit has made to a file, for which it made that many folders."""
         with self._lock:
             if not self._index.checkpoints or self._problem:
                 return
@@ -100,11 +100,11 @@ class Checkpoints:
             edits = [*new_parents(edit.path, new_folders), edit]
             if self._watch and self._watch.started:
                 for each in edits:
-                    changes += self._watch.note_edit(each, is_from_disk=is_from_disk)
+                    self._add(self._watch.note_edit(each, file))
             latest = next((change for change in reversed(changes) if change.path == edit.path), None)
             if not latest or latest.after != edit.before:  # Otherwise an undo goes on past this state.
                 with suppress(OSError):
-                    self._copies.keep(edit.before, old or b"")
+                    self._copies.keep(edit.before, file.content or b"")
             changes += edits
             self._save()
 
@@ -237,13 +237,12 @@ class Checkpoints:
         """`commit` notes the steps in the index, once they have all been taken."""
         refusal = f"Cannot {verb} {subject} whole, so nothing was changed"
         plan = Plan(self._copies, self._files, self._may_write)
-        plan.take_back(changes)
-        left = with_reasons(plan.obstacles, self._project)
-        if left and not in_part:
-            raise CannotUndo(
-                f'{refusal}: {listed(left)}.\n"/{verb} rest" leaves those alone and does the rest.'
-            )
         try:
+            plan.take_back(changes)
+            left = with_reasons(plan.obstacles, self._project)
+            if left and not in_part:
+                advice = f'"/{verb} rest" leaves those alone and does the rest.'
+                raise CannotUndo(f"{refusal}: {listed(left)}.\n{advice}")
             self._carry_out(plan.steps, commit)
         except StepFailed as failure:
             [reason] = with_reasons({failure.path: str(failure)}, self._project)
@@ -251,7 +250,7 @@ class Checkpoints:
         except OSError as error:
             raise CannotUndo(f"{refusal}: {self._folder} cannot be written ({error.strerror}).") from None
         heading = f"{_PAST_TENSE[verb]} {subject}." if plan.steps else f"No file to {verb} for {subject}."
-        report = UndoReport(heading, left=left)
+        report = UndoReport(heading, left=left + with_reasons(plan.kept_folders, self._project))
         report.add_steps(plan.steps, self._project)
         return report
 

@@ -75,6 +75,11 @@ class HeldFile:
         self.is_from_disk = self.content == stored
 
     @property
+    def saved_at_ns(self) -> int:
+        """When the file had last been written, as it was found on the disk. 0 if it was not there."""
+        return self._stamp[-1] if self._stamp else 0
+
+    @property
     def mode(self) -> int | None:
         """The file's `st_mode` as it is now, or None if it is not on the disk."""
         with suppress(OSError):

@@ -28,6 +28,7 @@ class Session(Workspace):
         (root / project).mkdir(exist_ok=True)
         super().__init__(root / project)
         self.state = root / "state"
+        self.added = []
         self.checkpoints = Checkpoints(root / name, self.folder, UserFiles(), may_write)
         self.context.checkpoints = self.checkpoints
         in_thread(self.checkpoints.recover, self.state)
@@ -35,11 +36,11 @@ class Session(Workspace):
     def prompt(self, text):
         self.checkpoints.begin(text, text)
 
-    def run(self, command, *, leave_watch_on=False):
-        in_thread(self.checkpoints.start_watch, [self.folder], self.state)
+    def run(self, command, *, leave_watch_on=False, ends_prompt=True):
+        in_thread(self.checkpoints.start_watch, [self.folder, *self.added], self.state)
         subprocess.run(["bash", "-c", command], cwd=self.folder, capture_output=True)
         if not leave_watch_on:
-            self.end_prompt()
+            in_thread(self.checkpoints.end_prompt if ends_prompt else self.checkpoints.finish_watch)
 
     def end_prompt(self):
         in_thread(self.checkpoints.end_prompt)
@@ -170,7 +171,7 @@ def test_the_users_files_and_permissions_stay(session):
     session.run("mkdir new; touch new/made")
     session.put("new/mine", "mine")
     (session.folder / "f").chmod(0o400)
-    assert session.undo() == "Restored: f.\nRemoved: new/made."
+    assert session.undo() == "Restored: f.\nRemoved: new/made.\nLeft alone: new/ (it holds mine)."
     assert (session.folder / "new/mine").exists()
     assert stat.S_IMODE((session.folder / "f").stat().st_mode) == 0o400
 
@@ -304,6 +305,9 @@ def test_it_says_when_git_has_moved_on(session):
     session.run(f"{commit} two")
     assert session.undo().startswith("Not covered: .git (HEAD moved")
     assert session.undo() == "Removed: new."
+    session.prompt("fourth")
+    session.run("git switch -qc other")
+    assert " to other and stays there" in session.undo()
 
 
 @pytest.mark.parametrize("failing_call", range(6))

@@ -8,7 +8,7 @@ import subprocess
 import anyio
 import pytest
 
-from tools.user_files.undo.listing import walk
+from tools.user_files.undo.listing import NewRules, walk
 
 FOLDERS = ["", "src/", "src/build/", "build/", "build/keep/", "a b/"]
 NAMES = ["a.py", "b.log", "keep.log", ".env", "#x", "!y", "c[1]", "{z}", "é", "trail "]
@@ -41,7 +41,7 @@ def listed_by(git, cwd="repo"):
 
 def walked(folder):
     root = bytes(folder.resolve())
-    listings = anyio.run(anyio.to_thread.run_sync, lambda: list(walk(root, {}, (), follow_new_rules=True)))
+    listings = anyio.run(anyio.to_thread.run_sync, lambda: list(walk(root, {}, (), NewRules.FOLLOW)))
     return {
         os.path.relpath(parent + b"/" + name, root)
         for parent, listing in listings

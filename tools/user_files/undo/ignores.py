@@ -46,9 +46,10 @@ class IgnoreRules:
         return self._parent is not None and self._parent._matches(self._folder, is_folder=True)
 
     def ignores(self, path: bytes, *, is_folder: bool) -> bool:
-        if not self._matches(path, is_folder=is_folder):
-            return False
-        return not (self._repository and self._repository.tracks(path))
+        return self._matches(path, is_folder=is_folder) and not self.tracks(path)
+
+    def tracks(self, path: bytes) -> bool:
+        return self._repository is not None and self._repository.tracks(path)
 
     @cached_property
     def _files(self) -> list[tuple[bytes, bytes]]:

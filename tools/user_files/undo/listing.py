@@ -7,6 +7,7 @@ when it is new or they have changed, so a walk costs little more than one `lstat
 import os
 import stat
 from collections.abc import Container, Iterator
+from enum import Enum, auto
 from operator import attrgetter
 
 from anyio.from_thread import check_cancelled
@@ -21,6 +22,7 @@ Stamp = tuple[int, int, int, int, int]
 _stamp_from = attrgetter("st_mode", "st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 _KIND_BITS = 0o170000
 _FILE_KINDS = (stat.S_IFREG, stat.S_IFLNK)
+_MIXED_RULES = b"mixed"  # No set of rules has this fingerprint.
 
 
 class FolderListing(Struct, array_like=True, gc=False):
@@ -33,14 +35,21 @@ class FolderListing(Struct, array_like=True, gc=False):
     is_readable: bool = True
 
 
-def walk(
-    root: bytes, earlier: dict[bytes, FolderListing], left_out: Container[bytes], *, follow_new_rules: bool
-) -> Iterator[tuple[bytes, FolderListing]]:
-    """Yields each folder that is not ignored, with its listing.
+class NewRules(Enum):
+    """What a change to the ignore rules does to the names that an earlier walk has sorted."""
 
-    Unless `follow_new_rules` is set, a name in `earlier` stays ignored or not as it was. Otherwise a command
-    that edits .gitignore would seem to have made, or deleted, all the files that the edit concerns.
-    """
+    FOLLOW = auto()
+    """For a prompt's first snapshot."""
+    ONLY_ADD = auto()
+    """For its later ones, so that a prompt can be undone that ignores a file and then deletes it."""
+    DISREGARD = auto()
+    """For a comparison, or an edit to .gitignore would seem to have made or deleted the files concerned."""
+
+
+def walk(
+    root: bytes, earlier: dict[bytes, FolderListing], left_out: Container[bytes], new_rules: NewRules
+) -> Iterator[tuple[bytes, FolderListing]]:
+    """Yields each folder that is not ignored, with its listing."""
     waiting = [(root, rules_above(root))]
     while waiting:
         check_cancelled()
@@ -53,9 +62,7 @@ def walk(
             yield folder, FolderListing(is_readable=False)
             continue
         rules = IgnoreRules(outer_rules, folder, stamps)
-        known = earlier.get(folder)
-        if not known or (follow_new_rules and known.rules != rules.fingerprint):
-            known = FolderListing()
+        known = _still_sorted(folder, earlier.get(folder), rules, new_rules)
         ignored = known.ignored & stamps.keys()
         for name in stamps.keys() - known.stamps.keys() - known.ignored:
             path = folder + b"/" + name
@@ -68,7 +75,21 @@ def walk(
         for name in ignored:
             del stamps[name]
         waiting += [(folder + b"/" + name, rules) for name in subfolders - ignored]
-        yield folder, FolderListing(stamps, ignored, rules.fingerprint)
+        yield folder, FolderListing(stamps, ignored, known.rules)
+
+
+def _still_sorted(
+    folder: bytes, earlier: FolderListing | None, rules: IgnoreRules, new_rules: NewRules
+) -> FolderListing:
+    """Returns the part of an earlier listing whose names need not be matched against the rules again."""
+    if earlier and new_rules is NewRules.DISREGARD:
+        return earlier
+    if earlier and earlier.rules == rules.fingerprint:
+        untracked = {name for name in earlier.ignored if not rules.tracks(folder + b"/" + name)}
+        return FolderListing(earlier.stamps, untracked, earlier.rules)
+    if earlier and new_rules is NewRules.ONLY_ADD:
+        return FolderListing(earlier.stamps, rules=_MIXED_RULES)
+    return FolderListing(rules=rules.fingerprint)
 
 
 def _stamps_in(folder: bytes) -> tuple[dict[bytes, Stamp], set[bytes]]:

@@ -17,7 +17,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from eco.text import readable
 from tools.user_files.store import UserFiles
+from tools.user_files.undo.report import listed
 from tools.user_files.undo.states import (
     NEW_FILE_MODE,
     NEW_FOLDER,
@@ -37,6 +39,8 @@ class Plan:
     def __init__(self, copies: Copies, files: UserFiles, may_write: Callable[[Path], bool]) -> None:
         self.obstacles: dict[bytes, str] = {}
         """The reason for each path that cannot be taken all the way back."""
+        self.kept_folders: dict[bytes, str] = {}
+        """The reason for each new folder that stays. It is no obstacle."""
         self._steps: dict[bytes, PathChange] = {}
         self._copies = copies
         self._files = files
@@ -49,23 +53,29 @@ class Plan:
         return list(self._steps.values())
 
     def take_back(self, changes: Iterable[PathChange]) -> None:
-        """Makes the plan, and keeps a copy of all that its steps would replace."""
+        """Makes the plan, and keeps a copy of all that its steps would replace, or raises OSError."""
         by_path: defaultdict[bytes, list[PathChange]] = defaultdict(list)
         for change in changes:
             by_path[change.path].append(change)
         for path, own_changes in by_path.items():
             try:
-                self._plan_path(path, own_changes)
+                content = self._plan_path(path, own_changes)
             except OSError as error:
                 self.obstacles[path] = str(error.strerror).rstrip(".")
-        for path in sorted(self._steps, reverse=True):
-            self._spare_folder_in_use(self._steps[path])
+                continue
+            if path in self._steps:
+                self._copies.keep(self._steps[path].before, content)
+        self._spare_folders_in_use()
         for path in sorted(self._steps):
             if self._steps[path].after and not self._provide_folder(os.path.dirname(path)):
                 del self._steps[path]
                 self.obstacles[path] = "its folder has been replaced"
+        if self.obstacles:
+            self._spare_moved_files([by_path[path][0] for path in self.obstacles])
+            self._spare_folders_in_use()
 
-    def _plan_path(self, path: bytes, changes: list[PathChange]) -> None:
+    def _plan_path(self, path: bytes, changes: list[PathChange]) -> bytes:
+        """Adds the path's step or its obstacle, and returns its present content."""
         by_tool = any(change.by_tool for change in changes) and _suits_tools(path)
         present, content = self._read_as_tools_do(path) if by_tool else self._read(path)
         wanted = present
@@ -76,14 +86,14 @@ class Plan:
                 self.obstacles[path] = "changed since"
                 break
         if wanted == present:
-            return
+            return content
         if not self._may_write(Path(os.fsdecode(path))):
             self.obstacles[path] = "a deny rule covers it"
         elif wanted and wanted.digest and not self._copies.has(wanted.digest):
             self.obstacles[path] = "its earlier content could not be kept"
         else:
-            self._copies.keep(present, content)
             self._steps[path] = PathChange(path, present, wanted, by_tool)
+        return content
 
     def _read(self, path: bytes) -> tuple[FileState | None, bytes]:
         folder, name = os.path.split(path)
@@ -96,15 +106,32 @@ class Plan:
                 return None, b""
             return FileState(file.mode or NEW_FILE_MODE, content_digest(file.content)), file.content
 
-    def _spare_folder_in_use(self, step: PathChange) -> None:
+    def _spare_moved_files(self, blocked: list[PathChange]) -> None:
+        """After `mv a b`, b stays unless a comes back. `blocked` has the first change of each obstacle."""
+        sources = {change.before.digest: change.path for change in blocked if change.before}
+        for step in self.steps:
+            if step.before and is_file(step.before) and (source := sources.get(step.before.digest)):
+                del self._steps[step.path]
+                self.obstacles[step.path] = f"it holds what was in {readable(os.path.basename(source))}"
+
+    def _spare_folders_in_use(self) -> None:
         """A folder stays while it holds something else, such as an ignored file or one of the user's."""
-        if not is_folder(step.before) or is_folder(step.after):
-            return
-        inside = (self._steps.get(step.path + b"/" + name) for name in self._names_in(step.path))
-        if not all(other and not other.after for other in inside):
-            del self._steps[step.path]
+        for path, step in sorted(self._steps.items(), reverse=True):
+            if not is_folder(step.before) or is_folder(step.after):
+                continue
+            inside = (path + b"/" + name for name in self._names_in(path))
+            staying = [other for other in inside if other not in self._steps or self._steps[other].after]
+            if not staying:
+                continue
+            del self._steps[path]
             if step.after:
-                self.obstacles[step.path] = "a folder with other files is in its place"
+                self.obstacles[path] = "a folder with other files is in its place"
+            elif untold := [other for other in staying if not self._is_explained(other)]:
+                names = sorted(readable(os.path.basename(other)) for other in untold)
+                self.kept_folders[path + b"/"] = f"it holds {listed(names)}"
+
+    def _is_explained(self, path: bytes) -> bool:
+        return path in self.obstacles or path + b"/" in self.kept_folders
 
     def _provide_folder(self, folder: bytes) -> bool:
         """Returns whether there will be a folder here, adding steps to make it if it is just missing."""

@@ -9,7 +9,7 @@ import stat
 import struct
 from bisect import bisect_left
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 # As git itself limits an ignore file. The index of a million files is about as large.
 _MAX_BYTES = 100 << 20
@@ -51,7 +51,7 @@ class Repository:
 
     def tracks(self, path: bytes) -> bool:
         """Returns whether the index has this file, or any file in this folder."""
-        name, tracked = os.path.relpath(path, self._top), self._tracked
+        name, tracked = path.removeprefix(self._top).lstrip(b"/"), self._tracked
         at = bisect_left(tracked, name)
         inside = bisect_left(tracked, name + b"/")
         is_listed = at < len(tracked) and tracked[at] == name
@@ -84,6 +84,7 @@ def read_regular(path: bytes) -> bytes:
     return b""
 
 
+@lru_cache(maxsize=1)  # Every snapshot asks, and the index has seldom changed.
 def _paths_in(index: bytes, hash_bytes: int) -> list[bytes]:
     """Returns the paths of an index file, which are sorted.
 

@@ -43,8 +43,19 @@ class StepFailed(Exception):
 
 def carry_out(steps: list[PathChange], copies: Copies, files: UserFiles | None) -> list[PathChange]:
     """Returns the steps as they turned out, since an editor may format what it saves. Raises StepFailed."""
+    done = _replace_contents(steps, copies, files)
+    _set_folder_modes(steps)
+    return done
+
+
+def _replace_contents(steps: list[PathChange], copies: Copies, files: UserFiles | None) -> list[PathChange]:
+    """Leaves the steps' folders writable, though they were read-only or are to be."""
     done = {step.path: step for step in steps}
     outermost_first = sorted(steps, key=lambda step: step.path)
+    for step in outermost_first:
+        if step.before and is_folder(step.before) and not step.before.mode & stat.S_IWUSR:
+            with _failing_as(step):
+                os.chmod(step.path, stat.S_IMODE(step.before.mode) | stat.S_IRWXU)
     for step in reversed(outermost_first):
         if step.before and not _keeps_kind(step):
             with _failing_as(step):
@@ -53,11 +64,14 @@ def carry_out(steps: list[PathChange], copies: Copies, files: UserFiles | None) 
         if step.after:
             with _failing_as(step):
                 done[step.path] = replace(step, after=_put(step, step.after, copies, files))
-    for step in reversed(outermost_first):
-        if step.after and is_folder(step.after):  # Only now, as it may be read-only.
+    return list(done.values())
+
+
+def _set_folder_modes(steps: list[PathChange]) -> None:
+    for step in sorted(steps, key=lambda step: step.path, reverse=True):
+        if step.after and is_folder(step.after):
             with _failing_as(step):
                 os.chmod(step.path, stat.S_IMODE(step.after.mode))
-    return list(done.values())
 
 
 def roll_back(steps: list[PathChange], copies: Copies, files: UserFiles | None) -> None:
@@ -77,7 +91,10 @@ def roll_back(steps: list[PathChange], copies: Copies, files: UserFiles | None) 
     removals = [step for step in reversed(reverse) if not step.after]
     for step in removals + [step for step in reverse if step.after]:
         with suppress(StepFailed):
-            carry_out([step], copies, files)
+            _replace_contents([step], copies, files)
+    for step in reversed(reverse):
+        with suppress(StepFailed):
+            _set_folder_modes([step])
 
 
 def roll_back_unfinished(folder: Path) -> None:

@@ -15,13 +15,14 @@ import stat
 import time
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 from anyio.from_thread import check_cancelled
 
 from eco.tee import make_private_folder
-from tools.user_files.undo.listing import FolderListing, Stamp, differences, walk
+from tools.user_files.undo.listing import FolderListing, NewRules, Stamp, differences, walk
 from tools.user_files.undo.states import MAX_FILE_BYTES, read_content
 
 # Judgements: a walk of this many takes about a second, and a first copy of this much about ten.
@@ -54,14 +55,22 @@ class TooLarge(NotCovered):
     pass
 
 
+@dataclass
+class Differences:
+    stamps: dict[bytes, tuple[Stamp | None, Stamp | None]] = field(default_factory=dict)
+    """The old stamp and the new of each path that may have changed."""
+    ignored_and_gone: list[bytes] = field(default_factory=list)
+
+
 class Snapshot:
-    """Its methods run in a worker thread, one at a time, and may raise OSError or sqlite3.Error."""
+    """It serves one prompt. Its methods run in a worker thread, and may raise OSError or sqlite3.Error."""
 
     def __init__(self, root: bytes, mirrors: Path, left_out: Container[bytes]) -> None:
         self.root = root
         self.generation = 0
         """A random number that is drawn anew whenever the mirror changes."""
         self._left_out = left_out
+        self._new_rules = NewRules.FOLLOW
         self._listings: dict[bytes, FolderListing] = {}
         self._folder = mirrors / hashlib.sha256(root).hexdigest()[:16]
         self._mirror = _connect(self._folder)
@@ -82,6 +91,7 @@ class Snapshot:
             shutil.rmtree(self._folder)
             self._mirror = _connect(self._folder)
             self._refresh(may_copy)
+        self._new_rules = NewRules.ONLY_ADD
         self.hold()
 
     def hold(self) -> None:
@@ -95,18 +105,17 @@ class Snapshot:
     def close(self) -> None:
         self._mirror.close()
 
-    def find_changes(self) -> Iterator[tuple[bytes, Stamp | None, Stamp | None]]:
-        """Yields each path that may have changed since, with its old stamp and its new one."""
-        now = dict(self._walk(follow_new_rules=False))
+    def compare(self, found: Differences) -> None:
+        """Adds how the folder now differs from the snapshot."""
+        now = dict(self._walk(NewRules.DISREGARD))
         both = [*self._listings.items(), *now.items()]
         unreadable = tuple(folder + b"/" for folder, listing in both if not listing.is_readable)
         for folder in now.keys() | self._listings.keys():
-            for name, old, new in differences(
-                self._listings.get(folder, _NOTHING), now.get(folder, _NOTHING)
-            ):
-                path = folder + b"/" + name
-                if not path.startswith(unreadable):
-                    yield path, old, new
+            before, after = self._listings.get(folder, _NOTHING), now.get(folder, _NOTHING)
+            prefix = folder + b"/"
+            if before is not after and not prefix.startswith(unreadable):
+                found.stamps |= {prefix + name: (old, new) for name, old, new in differences(before, after)}
+                found.ignored_and_gone += [prefix + name for name in before.ignored - after.ignored]
 
     def stamp_of(self, path: bytes) -> Stamp | None:
         """Returns None if nothing was there. Raises NotCovered for a path that is ignored or elsewhere."""
@@ -142,17 +151,15 @@ class Snapshot:
             self._listings = {folder: _DECODER.decode(listing) for folder, listing in rows}
             self.generation = generation
 
-    def _walk(self, *, follow_new_rules: bool) -> Iterator[tuple[bytes, FolderListing]]:
+    def _walk(self, new_rules: NewRules) -> Iterator[tuple[bytes, FolderListing]]:
         """An unchanged listing is given as the old object, which saves memory and later comparisons."""
-        for folder, listing in walk(
-            self.root, self._listings, self._left_out, follow_new_rules=follow_new_rules
-        ):
+        for folder, listing in walk(self.root, self._listings, self._left_out, new_rules):
             earlier = self._listings.get(folder)
             yield folder, earlier if earlier and earlier == listing else listing
 
     def _walk_within_limits(self) -> dict[bytes, FolderListing]:
         listings, files, size = {}, 0, 0
-        for folder, listing in self._walk(follow_new_rules=True):
+        for folder, listing in self._walk(self._new_rules):
             listings[folder] = listing
             files += len(listing.stamps)
             size += sum([stamp[1] for stamp in listing.stamps.values() if stamp[1] <= MAX_FILE_BYTES])

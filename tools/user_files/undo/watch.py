@@ -19,12 +19,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tools.paths import is_within, resolved
+from eco.text import readable
+from tools.paths import resolved
+from tools.user_files.store import HeldFile
 from tools.user_files.undo.birth import made_at
 from tools.user_files.undo.index import WatchStart
-from tools.user_files.undo.listing import Stamp
 from tools.user_files.undo.repository import Repository, find_top
-from tools.user_files.undo.snapshot import NotCovered, Snapshot, TooLarge, end_of_tick
+from tools.user_files.undo.snapshot import Differences, NotCovered, Snapshot, TooLarge, end_of_tick
 from tools.user_files.undo.states import (
     MAX_FILE_BYTES,
     Copies,
@@ -36,8 +37,9 @@ from tools.user_files.undo.states import (
 )
 from tools.user_files.versions import content_digest
 
-_HEAD_MOVED = "HEAD moved and stays, so git shows the undo as uncommitted changes"
-_INODE = 2  # Its place in a Stamp.
+_INODE, _WRITTEN = 2, 3  # Their places in a Stamp.
+_IGNORED_AND_GONE = "it is ignored, and was deleted or moved"
+_SAVED_IN_PAUSE = "it was saved while no command ran"
 _NO_COPY = f"it is over {MAX_FILE_BYTES >> 20} MiB, unreadable or under a deny rule"
 
 
@@ -71,7 +73,9 @@ class Watch:
         """Files in `edited` are watched even if they are ignored or lie elsewhere."""
         findings = Findings()
         self._held, self._known, self._pauses = [], {}, []
-        for root in _outermost(folders):
+        for root in sorted(set(map(bytes, folders))):
+            if self._snapshot_with(root):  # An outer folder covers it.
+                continue
             with self._noting_failure(root, findings):
                 snapshot = self._snapshot_of(root)
                 snapshot.take(lambda path: self._may_write(Path(os.fsdecode(path))))
@@ -80,7 +84,7 @@ class Watch:
         self._heads = {top: Repository(top).read_head() for top in tops}
         self.file_count = sum(held.file_count for held in self._held)
         for path in edited:
-            if not self._snapshot_with(path):
+            if not self._snapshot_with(path) and is_real_folder(os.path.dirname(path)):
                 with suppress(OSError):
                     state, content = read_path(path)
                     self._copies.keep(state, content)
@@ -112,40 +116,44 @@ class Watch:
     def finish(self) -> Findings:
         """Returns what commands have changed since the start."""
         findings = Findings()
-        stamps: dict[bytes, tuple[Stamp | None, Stamp | None]] = {}
+        found = Differences()
         for snapshot in self._held:
             with self._noting_failure(snapshot.root, findings):
-                stamps |= {path: (old, new) for path, old, new in snapshot.find_changes()}
-        old_inodes = {old[_INODE] for old, _ in stamps.values() if old}
-        for path in sorted(stamps.keys() | self._known.keys()):
-            if path in stamps:
-                may_exist = stamps[path][1] is not None
+                snapshot.compare(found)
+        for path in sorted(set(found.ignored_and_gone) - self._known.keys()):
+            findings.uncovered[path] = _IGNORED_AND_GONE
+        for path in sorted(found.stamps.keys() | self._known.keys()):
+            if path in found.stamps:
+                may_exist = found.stamps[path][1] is not None
             else:
                 may_exist = is_real_folder(os.path.dirname(path))
             with self._noting_failure(path, findings):
-                change = PathChange(
-                    path, self._earlier_state(path), read_path(path)[0] if may_exist else None
-                )
-                if self._is_by_command(change, old_inodes):
+                present = read_path(path)[0] if may_exist else None
+                change = PathChange(path, self._earlier_state(path), present)
+                if self._is_by_command(change):
                     findings.changes.append(change)
+        self._spare_only_copies(findings, found)
         for top, head in self._heads.items():
-            if Repository(top).read_head() != head:
-                findings.uncovered[top + b"/.git"] = _HEAD_MOVED
+            if (new_head := Repository(top).read_head()) != head:
+                findings.uncovered[top + b"/.git"] = _describe_move(head[0], new_head[0])
         for snapshot in self._held:
             with suppress(sqlite3.Error):
                 snapshot.release()
         self.started = None
         return findings
 
-    def note_edit(self, edit: PathChange, *, is_from_disk: bool) -> list[PathChange]:
+    def note_edit(self, edit: PathChange, file: HeldFile) -> Findings:
         """Returns what commands did to a file before Write or Edit changed it, while the watch is on."""
-        gap = []
+        findings = Findings()
         with suppress(NotCovered, OSError, sqlite3.Error):
             earlier = self._earlier_state(edit.path)
-            if is_from_disk and earlier != edit.before and (not earlier or earlier.is_known):
-                gap.append(PathChange(edit.path, earlier, edit.before))
+            if file.is_from_disk and earlier != edit.before and (not earlier or earlier.is_known):
+                if edit.before and self._is_in_pause(file.saved_at_ns):
+                    findings.uncovered[edit.path] = _SAVED_IN_PAUSE
+                else:
+                    findings.changes.append(PathChange(edit.path, earlier, edit.before))
         self._known[edit.path] = edit.after
-        return gap
+        return findings
 
     def last_known_state(self, path: bytes) -> FileState | None:
         """Returns None also if nothing is known."""
@@ -174,24 +182,43 @@ class Watch:
         while self._snapshots:
             self._snapshots.popitem()[1].close()
 
-    def _is_by_command(self, change: PathChange, old_inodes: set[int]) -> bool:
-        """Returns False if nothing changed. Raises NotCovered if taking it back could lose something."""
-        assert self.started
+    def _is_by_command(self, change: PathChange) -> bool:
+        """Returns False if nothing changed. Raises NotCovered if it cannot, or must not, be taken back."""
         if any(state and not state.is_known for state in (change.before, change.after)):
             raise NotCovered(_NO_COPY)
         if change.before == change.after:
             return False
-        if not change.after or is_folder(change.after):
-            return True
-        status = os.lstat(change.path)
-        changed_at = status.st_ctime_ns
-        if any(start < changed_at and end_of_tick(changed_at) < end for start, end in self._pauses):
-            raise NotCovered("it was saved while no command ran")
-        # Undoing `mv ~/Downloads/thesis.pdf .` must not delete the thesis.
-        is_only_copy = not change.before and status.st_ino not in old_inodes and status.st_nlink == 1
-        if is_only_copy and end_of_tick(made_at(change.path, status)) < self.started.at_ns:
-            raise NotCovered("it was moved here from a place that is not covered")
+        has_a_time = change.after and not is_folder(change.after)
+        if has_a_time and self._is_in_pause(os.lstat(change.path).st_ctime_ns):
+            raise NotCovered(_SAVED_IN_PAUSE)
         return True
+
+    def _is_in_pause(self, file_time: int) -> bool:
+        return any(start < file_time and end_of_tick(file_time) < end for start, end in self._pauses)
+
+    def _spare_only_copies(self, findings: Findings, found: Differences) -> None:
+        """Takes out of the changes each new file whose content may come from one that undo cannot restore.
+
+        Undoing `mv ~/Downloads/thesis.pdf .` or `gzip huge.csv` must not delete what is left of the file.
+        """
+        assert self.started
+        by_inode = {old[_INODE]: (path, old[_WRITTEN]) for path, (old, _) in found.stamps.items() if old}
+        lost = {_stem_of(path): path for path in findings.uncovered if not os.path.lexists(path)}
+        for change in findings.changes:
+            if change.before or is_folder(change.after):
+                continue
+            with self._noting_failure(change.path, findings):
+                status = os.lstat(change.path)
+                is_older = end_of_tick(made_at(change.path, status)) < self.started.at_ns
+                source, written = by_inode.get(status.st_ino, (None, None))
+                if not is_older and written != status.st_mtime_ns:  # A freed inode is soon used again.
+                    source = None
+                if is_older and not source and status.st_nlink == 1:
+                    raise NotCovered("it was moved here from a place that is not covered")
+                source = source or lost.get(_stem_of(change.path))
+                if source and source in findings.uncovered:
+                    raise NotCovered(f"it may be the only copy of {readable(os.path.basename(source))}")
+        findings.changes = [change for change in findings.changes if change.path not in findings.uncovered]
 
     def _snapshot_of(self, root: bytes) -> Snapshot:
         if resolved(Path.home()).is_relative_to(os.fsdecode(root)):
@@ -223,6 +250,12 @@ class Watch:
             findings.uncovered[path] = f"no copy could be kept: {getattr(error, 'strerror', None) or error}"
 
 
-def _outermost(folders: Iterable[Path]) -> list[bytes]:
-    distinct = set(folders)
-    return sorted(bytes(folder) for folder in distinct if not is_within(folder, distinct - {folder}))
+def _describe_move(old_branch: bytes, new_branch: bytes) -> str:
+    old, new = (readable(branch.removeprefix(b"refs/heads/")) for branch in (old_branch, new_branch))
+    moved = "HEAD moved" if old == new else f"HEAD moved from {old} to {new}"
+    return f"{moved} and stays there, so any undone file is an uncommitted change to it"
+
+
+def _stem_of(path: bytes) -> bytes:
+    """Returns `data` for data, data.csv and .data.tar.gz."""
+    return os.path.basename(path).lstrip(b".").partition(b".")[0]
