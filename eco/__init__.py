@@ -1,7 +1,8 @@
 """Deterministic compression of command output. It imports nothing else of ours.
 
-The rest of the program needs only what is listed here, and three packages that it shares with eco:
-`eco.command` (the shell parse), `eco.text` (bytes as text) and `eco.context.masking` with `facts`.
+The rest of the program needs only what is listed here, and four things that it shares with eco:
+`eco.command` (the shell parse), `eco.text` (bytes as text), `eco.tee` (private files) and
+`eco.context.facts`.
 
     engine = Engine(EcoState(EcoSettings()), OutputStore(folder, short_paths=True), on_fault=log)
     compressed = engine.compress(RawOutput(...), Memory())    # None: send the baseline

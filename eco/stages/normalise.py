@@ -10,6 +10,7 @@ from eco.command.reads import files_read
 from eco.filters.logs.openings import is_mostly_records
 from eco.lines import KeptLines
 from eco.recogniser import MAX_PARSED_CHARACTERS, Output, Recogniser
+from eco.similarity.alike import patterns_of
 from eco.stages.draft import Draft
 from eco.stages.split import Share
 from eco.text import readable
@@ -17,7 +18,10 @@ from eco.text.long_text import LongText
 from eco.text.normalise import normalise as without_terminal_codes
 from eco.text.pattern import Pattern
 
-_SAMPLED_LINES = 60  # Enough to tell a log from anything else; a judgement.
+# Judgements: enough to tell a log from anything else.
+_SAMPLED_LINES = 60
+_SAMPLED_BYTES = 8000
+_MOST_DISTINCT_SHARE = 0.95
 _NUMBER_PADDING = Pattern(r"(?m)^ {1,5}(?=\d+\t)")  # The spaces in "    12\tcode"
 
 
@@ -50,11 +54,19 @@ def _lines_of_read(data: bytes, share: Share) -> tuple[list[str], str]:
 
 def _lines_of_tool(data: bytes, share: Share) -> tuple[Sequence[str], Sequence[int]]:
     """Return the lines, and for each its number in `data`. Of megabytes, few will ever be decoded."""
-    if share.intent is Intent.OTHER and len(data) > MAX_PARSED_CHARACTERS:
+    is_very_long = share.intent is Intent.OTHER and len(data) > MAX_PARSED_CHARACTERS
+    # The log filter counts every record, so it needs them all.
+    if is_very_long and (share.exit_code or not _may_fold_as_log(data)):
         long_text = LongText(data)
-        sample = long_text[:: len(long_text) // _SAMPLED_LINES | 1]
-        # The log filter counts every record, so it needs them all.
-        if share.exit_code or not is_mostly_records(sample):
-            return long_text, range(1, len(long_text) + 1)
+        return long_text, range(1, len(long_text) + 1)
     is_diff = share.intent is Intent.DIFF
     return without_terminal_codes(readable(data), is_diff=is_diff, keep_escapes=quotes_escapes(share.command))
+
+
+def _may_fold_as_log(data: bytes) -> bool:
+    """Tell, by lines from all over it, whether the data is a log in which some records say the same."""
+    sample = []
+    for start in range(0, len(data), len(data) // _SAMPLED_LINES):
+        whole_lines = data[start : start + _SAMPLED_BYTES].split(b"\n")[1:]
+        sample += without_terminal_codes(readable(whole_lines[0]))[0] if whole_lines else []
+    return is_mostly_records(sample) and len(set(patterns_of(sample))) <= _MOST_DISTINCT_SHARE * len(sample)
