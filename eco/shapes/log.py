@@ -30,7 +30,7 @@ _CONTINUATION_LINES = 60
 _LINE_CHARACTERS = 2000
 _LISTED_CHARACTERS = 900
 _EXAMPLES = 2  # Of subjects that are too many to list.
-_NO_BRACKETS = str.maketrans("", "", "[]")
+_ROUND_BRACKETS = str.maketrans("[]", "()")
 
 
 class Message(Struct, frozen=True):
@@ -146,10 +146,10 @@ class Log(Struct, frozen=True):
 
 
 def _as_one(notes: Sequence[Note]) -> Note:
-    """Return one note that says what all of them say, with no brackets inside it."""
+    """Return one note that says what all of them say, with no square brackets inside it."""
     *earlier, last = notes
     words = "".join(f"{note.words}{note.quoted}; " for note in earlier) + last.words
-    return Note(words.translate(_NO_BRACKETS), last.quoted.translate(_NO_BRACKETS), notes[0].count)
+    return Note(words.translate(_ROUND_BRACKETS), last.quoted.translate(_ROUND_BRACKETS), notes[0].count)
 
 
 def _rarest_first(messages: Sequence[Message]) -> list[Message]:
