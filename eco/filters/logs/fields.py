@@ -114,7 +114,7 @@ class Fields:
             is_hash = any(map(_HASH.search, self._sample[place][:3]))
             if not (is_hash and places and len(rows) > FEW):
                 places.append(place)
-        return [" ".join(self._columns[place][row].strip(":;()") for place in places) for row in rows]
+        return [" ".join(_bare(self._columns[place][row]) for place in places) for row in rows]
 
     def extremes(self, rows: Sequence[int]) -> Iterator[tuple[int, str, str]]:
         """Yield the row, "lowest" or "highest", and the value, for each measurement's extremes."""
@@ -129,6 +129,11 @@ class Fields:
 
     def _is_duration(self, place: int) -> bool:
         return bool(_DURATION.search(self._labels[place]))
+
+
+def _bare(word: str) -> str:
+    """Return `17` for `(17):`, and `4 17` for `[4][17]`."""
+    return word.strip(":;()[]").replace("][", " ")
 
 
 def _rare_value_keys(column: Sequence[str]) -> list[Sequence[Hashable]]:

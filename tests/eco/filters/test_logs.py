@@ -356,4 +356,4 @@ def test_a_line_that_often_continues_a_record_is_no_banner():
 
 def test_brackets_in_a_subject_do_not_run_its_numbers_together():
     errors = [f"2026-03-01 10:00:0{n} ERROR cell [4][{n}7] is wrong" for n in range(5)]
-    assert "others have (4)(17), (4)(27)" in "\n".join(condensed(among_routine(*errors)).lines)
+    assert "others have 4 17, 4 27" in "\n".join(condensed(among_routine(*errors)).lines)
