@@ -41,6 +41,10 @@ class JobRecord:
         stored.running.pop(name, None)
         self._save(stored)
 
+    def running(self) -> set[str]:
+        """The ids of the commands on record."""
+        return set(self._load().running)
+
     def take_all(self) -> dict[str, str]:
         """The commands on record by their ids. They are on record no longer."""
         stored = self._load()

@@ -51,6 +51,9 @@ class Supervisor(Protocol):
     async def review(self) -> list[str]:
         """Settles what commands have changed, which may ask the user. Returns notes for the model."""
 
+    async def settle(self) -> None:
+        """As `review`, but the notes wait for the next one."""
+
     async def accept(self, path: Path) -> None:
         """Takes note that the file as it now is has the user's permission."""
 
@@ -127,6 +130,11 @@ class Sandbox:
     async def review(self) -> list[str]:
         """Settles what commands have changed, which may ask the user. Returns notes for the model."""
         return await self._supervisor.review() if self._holder else []
+
+    async def settle(self) -> None:
+        """As `review`, but the notes wait for the next one."""
+        if self._holder:
+            await self._supervisor.settle()
 
     async def accept(self, path: Path) -> None:
         """Takes note that a file tool has written this file with permission."""

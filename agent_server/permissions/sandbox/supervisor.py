@@ -79,10 +79,13 @@ class SessionSupervisor:
             self._tasks.start_soon(self._poll)
         return plan
 
-    async def review(self) -> list[str]:
+    async def settle(self) -> None:
         if self._inspector.writers or self._doubts or self._asking.locked():
             await self._settle_safely()
             self._tell_of_hidden_files()
+
+    async def review(self) -> list[str]:
+        await self.settle()
         notes, self._notes = self._notes, []
         return notes
 
