@@ -13,7 +13,6 @@ Hits that are unlike the rest stay in both steps, and those left out are counted
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from statistics import median_low
 
 from msgspec import Struct
 
@@ -88,7 +87,8 @@ class Hits(Struct, frozen=True):
     def _flooding_files(self, matches: list[int], budget: Budget) -> set[str]:
         """Return the files that alone have half as many hits as are ever shown, and far more than others."""
         counts = Counter(self.hits[at].path for at in matches)
-        least = max(most_results(budget) // 2, _FLOOD_TIMES_USUAL * median_low(counts.values()))
+        median = sorted(counts.values())[(len(counts) - 1) // 2]  # `statistics` is slow to import.
+        least = max(most_results(budget) // 2, _FLOOD_TIMES_USUAL * median)
         return {path for path, count in counts.items() if count >= least and path not in self.asked_for}
 
     def _sample(self, matches: list[int], room: int, *, most_odd: int) -> set[int]:
