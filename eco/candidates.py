@@ -105,11 +105,11 @@ def _attempts(
         return
     drafts = filter_parts(call, command, budget, recognisers(settings.rules))
     yield finish(drafts)
-    may_be_cut = [draft for draft in drafts if draft.output.intent not in (Intent.READ, Intent.DIFF)]
-    if may_be_cut and not call.fits(MAX_SHOWN_CHARACTERS):
-        most_tokens = estimate_tokens(call.baseline) / len(may_be_cut)
+    if call.fits(MAX_SHOWN_CHARACTERS):
+        return
+    if parts := sum(draft.may_be_tightened for draft in drafts):
         for share in _TIGHTER_SHARES:
-            yield finish(drafts, most_tokens * share)
+            yield finish(drafts, most_tokens=estimate_tokens(call.baseline) * share / parts)
 
 
 def without_loss(text: str) -> Candidate | None:

@@ -24,8 +24,6 @@ class Excerpt(Struct, frozen=True):
     filter: str
     lines: Sequence[Line]
     omitted: Sequence[str]
-    first_gap: int | None
-    """The first source that is left out."""
 
 
 def excerpt_of(lines: Sequence[Line], output: Output, most_tokens: float = inf) -> Excerpt | None:
@@ -78,5 +76,5 @@ def _excerpt(
 ) -> Excerpt | None:
     shown, gaps = with_gaps_marked(lines, chosen, found.errors, by=name, has_unread_lines=has_gaps)
     if gaps:
-        return Excerpt(name, shown, [counted(len(sources_of(gaps)), "line")], gaps[0].sources.spans[0].start)
-    return None if shown == list(lines) else Excerpt(name, shown, ["part of a long line"], None)
+        return Excerpt(name, shown, [counted(len(sources_of(gaps)), "line")])
+    return None if shown == list(lines) else Excerpt(name, shown, ["part of a long line"])

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from eco.audit import Audit
 from eco.claims.apply import Step
-from eco.lines import KeptLines, Line, write
+from eco.command.intent import Intent
+from eco.lines import KeptLines, Line, texts_of, write
 from eco.recogniser import MAX_PARSED_CHARACTERS, MAX_PARSED_LINES, Output, Recogniser
 from eco.text.long_text import LongText
 
@@ -31,22 +32,23 @@ class Draft(Struct, frozen=True):
     steps: Sequence[Step] = ()
     most_tokens: float = inf
     """If set, the selector cuts the lines to this, even those that a filter wrote."""
-    first_gap: int | None = None
-    """The first source that the selector left out."""
 
     @property
     def audit(self) -> Audit:
         return Audit(self.printed)
 
     @property
+    def may_be_tightened(self) -> bool:
+        """A read or a diff is exact. A diff gives way only to another tool's failure that would not fit."""
+        if self.output.intent is Intent.DIFF:
+            return bool(self.output.exit_code) and any(line.by != "diff" for line in self.lines)
+        return self.output.intent is not Intent.READ
+
+    @property
     def is_too_long_to_parse(self) -> bool:
         if len(self.lines) > MAX_PARSED_LINES:
             return True
-        if not isinstance(self.lines, KeptLines):
-            return sum(len(line.text) for line in self.lines if isinstance(line.text, str)) > (
-                MAX_PARSED_CHARACTERS
-            )
-        texts = self.lines.texts
+        texts = texts_of(self.lines)
         return isinstance(texts, LongText) or sum(map(len, texts)) > MAX_PARSED_CHARACTERS
 
     def after(self, steps: Sequence[Step], lines: Sequence[Line]) -> "Draft":

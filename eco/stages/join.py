@@ -42,6 +42,8 @@ def _main_filter(drafts: Sequence[Draft]) -> str:
     main = max(changed, key=lambda draft: sum(step.saved_characters for step in draft.steps))
     if not main.steps:
         return main.name
+    if main.output.has_gaps:  # The selector finished what narrowing began, and together they saved the most.
+        return main.steps[-1].filter
     return max(main.steps, key=lambda step: step.saved_characters).filter
 
 
@@ -50,9 +52,11 @@ def _resume_at(drafts: Sequence[Draft]) -> int | None:
     first = drafts[0]
     lossy_filters = {step.filter for step in first.steps if step.omitted}
     others_are_whole = not any(step.omitted for draft in drafts[1:] for step in draft.steps)
-    if lossy_filters == {"head-cap"} and others_are_whole and first.first_gap:
-        return first.saved_line_numbers[first.first_gap]
-    return None
+    if lossy_filters - {"narrow"} != {"head-cap"} or not others_are_whole:
+        return None
+    gaps = (line for line in first.lines if isinstance(line, Omitted) and line.sources)
+    first_hidden = min((gap.sources.spans[0].start for gap in gaps), default=0)
+    return first.saved_line_numbers[first_hidden] if first_hidden else None
 
 
 def _trimmed(lines: Sequence[Line]) -> Sequence[Line]:

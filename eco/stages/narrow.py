@@ -20,6 +20,5 @@ def narrowed(draft: Draft) -> Draft:
     lines = narrowed_lines(draft.lines)
     if len(lines) == len(draft.lines) and lines == list(draft.lines):
         return draft.after([], lines)
-    # The saving is put down to the selector, which finishes this stage's work.
-    step = Step("head-cap", len(draft.lines), len(lines), 0, ["most lines of a very long output"])
+    step = Step("narrow", len(draft.lines), len(lines), 0, ["most lines of a very long output"])
     return replace(draft.after([step], lines), output=replace(draft.output, has_gaps=True))

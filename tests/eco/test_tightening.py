@@ -43,3 +43,23 @@ def test_failures_after_a_very_long_line_of_progress(failures):
     assert "middle omitted" not in content
     assert total in content
     assert "Error: " in content
+
+
+def diff_of(files):
+    changes = [f"{sign}total = {name(k)}(rows, {sign}{k})" for k in range(20) for sign in "-+"]
+    return [
+        line
+        for n in files
+        for line in (f"--- a/{name(n)}", f"+++ b/{name(n)}", "@@ -1,20 +1,20 @@", *changes)
+    ]
+
+
+def test_a_failure_between_two_long_diffs_is_shown():
+    lines = [*diff_of(range(20)), "error: the schema is out of date", *diff_of(range(20, 40)), ""]
+    content = show("git diff; ./migrate; git diff", "\n".join(lines), exit_code=1).content
+    assert "error: the schema is out of date" in content
+
+
+def test_a_long_diff_alone_keeps_both_its_ends_exact():
+    diff = "\n".join([*diff_of(range(40)), ""])
+    assert show("diff -ru a b", diff, exit_code=1).content.startswith(diff[:14_000])

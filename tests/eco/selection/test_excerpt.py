@@ -48,7 +48,7 @@ def test_the_head_shrinks_with_the_level_and_errors_stay(level, head):
     excerpt = excerpt_of(
         KeptLines(output_with(*errors)), Output([], parse_command("x"), 0, budget=Budget(level))
     )
-    assert excerpt.first_gap == head
+    assert [isinstance(line, Omitted) for line in excerpt.lines].index(True) == head
     assert set(errors) <= set(texts_of(excerpt.lines))
 
 
