@@ -137,7 +137,9 @@ def test_a_full_disk_loses_no_output_and_the_transcript_catches_up(box, scripted
     assert server.prompt("Second.")["result"] == "Two."
     assert model.requests[-1].last_text == "\n".join(map(str, range(1, 2001)))
     assert box.saved_outputs() == []
-    assert ["Cannot write" in text for text in warnings_of(server)] == [True]
+    transcript_warning, undo_warning = warnings_of(server)
+    assert "Cannot write" in transcript_warning
+    assert "no copy could be kept" in undo_warning
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, usual)
     server.close()
     box.serve("--continue", env=model.env()).prompt("Third.")

@@ -75,6 +75,5 @@ def test_an_http_server_with_a_token_from_the_environment_and_a_repeated_result(
         server.prompt("Go.")
         assert "is a model credential" in server.control("mcp_status")["mcpServers"][2]["error"]
     first, repeat, total = (result.text for result in model.requests[3].tool_results)
-    assert (first.partition("\n")[0], total) == ("ticket 0 is about 0", "5")
-    assert "as in your mcp__own__region input" in first  # The tool echoes it.
-    assert repeat.strip() == long.strip()  # Asking again gives the text.
+    assert (first.strip(), total) == (long.strip(), "5")
+    assert repeat.startswith("[eco: identical to ")

@@ -99,7 +99,7 @@ def test_a_format_1_transcript_is_relabelled_when_it_is_added_to_and_keeps_its_r
     box.run("-p", "Still there?", "--resume", "stored", env=scripted(["Yes."]).env())
     header, _, records = (STORED / "transcript.jsonl").read_bytes().partition(b"\n")
     new_header, _, new_records = (box.sessions / "stored/transcript.jsonl").read_bytes().partition(b"\n")
-    assert json.loads(new_header) == json.loads(header) | {"version": 2}
+    assert json.loads(new_header) == json.loads(header) | {"version": 3}
     assert new_records.startswith(records)
 
 
