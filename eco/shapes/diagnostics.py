@@ -1,7 +1,18 @@
-"""Problems that a compiler or linter found: each message once, with all its places."""
+"""Shows what a compiler or linter found: each message once, with all its places.
 
-from collections import Counter
+    a.py:3: error: no name          a.py:3,8 b.py:1: error: no name
+    a.py:8: error: no name          src/billing/export.py:
+    b.py:1: error: no name          4 error: bad type
+    src/billing/export.py:4: ...    9 error: bad call
+    src/billing/export.py:9: ...
+
+A *group* is the problems that say the same. A *block* is the groups that lie wholly in one file, which may
+share a heading. If there are too many groups, the rest are counted by file.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,21 +22,28 @@ from eco.marks import Gap, Text, concatenated
 from eco.recogniser import Rendering
 from eco.shapes.blobs import clipped
 from eco.shapes.paths import Paths
-from eco.similarity.alike import Ignore, occurrences, pattern_of
+from eco.similarity.alike import Ignore, group_by, occurrences, pattern_of
 from eco.similarity.thinning import both_ends_of
 from eco.text import counted
 from eco.text.pattern import Pattern
 
-_FEW_MESSAGES = 2
+# All of these are judgements, checked against the recorded reports.
+_FEW_MESSAGES = 2  # So short a report shows the code at fault even where the message says it all.
 _MOST_MESSAGES = 150
+_MOST_PLACES = 100
+_MOST_EXCERPTS = 6
+_MOST_DETAIL_LINES = 24
 _MOST_PROBLEMS_WITH_COLUMNS = 30
 _MOST_FILES_NAMED = 20
 _HEADING_PAYS_CHARACTERS = 36
-_EXCERPT_CHARACTERS = 200
+_LINE_CHARACTERS = 200
 _DETAILS_CHARACTERS = 2000
 
-# `error[E0425]`, `fatal error`, pylint's `E0602:`, or the linker's words
-_ERROR = Pattern(r"(?i)(?:\w++ )?(?:error|fatal)\b|[EF]\d{4}:|undefined reference|multiple definition")
+_ERROR = Pattern(
+    r"(?i)(?:\w++ )?(?:error|fatal)\b"  # error[E0425], fatal error
+    r"|[EF]\d{4}:"  # pylint's E0602:
+    r"|undefined reference|multiple definition"  # The linker
+)
 
 
 class Problem(Struct, frozen=True):
@@ -39,137 +57,159 @@ class Problem(Struct, frozen=True):
     excerpt: str = ""
     """The code at fault. Problems that differ only in this are the same."""
     omitted: tuple[str, ...] = ()
+    """What the parser has already left out."""
     needs_excerpt: bool = True
     """If not, the excerpt is shown only in a very short report."""
 
 
-Group = list[Problem]
+_Group: TypeAlias = list[Problem]
 
 
 def is_error_message(message: str) -> bool:
+    """Tell whether a problem's message calls it an error, and not a warning or a note."""
     return bool(_ERROR.match(message))
 
 
 class Diagnostics(Struct, frozen=True):
+    """The problems that one run of a tool reported."""
+
     problems: Sequence[Problem]
 
     def render(self, budget: Budget) -> Rendering:
-        omitted = [note for problem in self.problems for note in problem.omitted]
-        groups, rest = _within_budget(_grouped(_without_needless_columns(self.problems, omitted)), budget)
-        files = {problem.path for group in groups for problem in group}
-        writer = _Writer(Paths(files, files), budget, omitted, is_short=len(groups) <= _FEW_MESSAGES)
-        lines: list[Text] = [*writer.paths.heading]
-        for block in _blocks(groups):
-            lines += writer.block(block)
-        if rest:
-            lines.append(Gap(len(rest), "more problem", naming=_tally(rest)))
-            omitted.append(counted(len(rest), "problem"))
+        problems = self.problems
+        omitted = [note for problem in problems for note in problem.omitted]
+        if len(problems) > _MOST_PROBLEMS_WITH_COLUMNS and any(problem.column for problem in problems):
+            problems = [replace(problem, column="") for problem in problems]
+            omitted.append("columns")
+
+        groups, left_out = _choose_groups(_group_by_message(problems), budget)
+        writer = _Writer(groups, budget)
+        lines = writer.write()
+        omitted += writer.omitted
+        if left_out:
+            lines.append(Gap(len(left_out), "more problem", naming=_count_by_file(left_out)))
+            omitted.append(counted(len(left_out), "problem"))
         return Rendering(lines, list(dict.fromkeys(omitted)))
 
 
-def _without_needless_columns(problems: Sequence[Problem], omitted: list[str]) -> Sequence[Problem]:
-    if len(problems) <= _MOST_PROBLEMS_WITH_COLUMNS or not any(problem.column for problem in problems):
-        return problems
-    omitted.append("columns")
-    return [replace(problem, column="") for problem in problems]
+def _group_by_message(problems: Sequence[Problem]) -> list[_Group]:
+    """Gather the problems that say the same. One that is reported twice at one place counts once."""
+    distinct: dict[object, Problem] = {}
+    for each in problems:
+        distinct.setdefault((each.message, each.details, each.path, each.line, each.column), each)
+    return group_by(distinct.values(), [(each.message, each.details) for each in distinct.values()])
 
 
-def _grouped(problems: Sequence[Problem]) -> list[Group]:
-    """Problems that say the same, one for each place."""
-    groups: dict[tuple[str, tuple[str, ...]], dict[tuple[str, str, str], Problem]] = {}
-    for problem in problems:
-        places = groups.setdefault((problem.message, problem.details), {})
-        places.setdefault((problem.path, problem.line, problem.column), problem)
-    return [list(places.values()) for places in groups.values()]
+def _choose_groups(groups: list[_Group], budget: Budget) -> tuple[list[_Group], list[Problem]]:
+    """Return the groups to show, and the problems of the others.
 
-
-def _within_budget(groups: list[Group], budget: Budget) -> tuple[list[Group], list[Problem]]:
-    """Errors go first, and one of each kind before a second of any."""
+    Errors go before warnings, and one message of each kind before a second that differs only in its names.
+    """
     limit = budget.limit(_MOST_MESSAGES, floor=40)
     if len(groups) <= limit:
         return groups, []
-    errors = {at for at, group in enumerate(groups) if is_error_message(group[0].message)}
-    repeats = occurrences(pattern_of(group[0].message, Ignore.QUOTES) for group in groups)
-    ranked = sorted(range(len(groups)), key=lambda at: (at not in errors, repeats[at]))
-    kept = set(ranked[: max(limit, min(len(errors), _MOST_MESSAGES))])
-    rest = [problem for at, group in enumerate(groups) if at not in kept for problem in group]
-    return [groups[at] for at in sorted(kept)], rest
+    is_error = [is_error_message(group[0].message) for group in groups]
+    earlier_of_its_kind = occurrences(pattern_of(group[0].message, Ignore.QUOTES) for group in groups)
+    ranked = sorted(range(len(groups)), key=lambda at: (not is_error[at], earlier_of_its_kind[at]))
+    limit = max(limit, min(sum(is_error), _MOST_MESSAGES))  # A lower level cuts warnings, never errors.
+    shown = [groups[at] for at in sorted(ranked[:limit])]
+    left_out = [problem for at in sorted(ranked[limit:]) for problem in groups[at]]
+    return shown, left_out
 
 
-def _tally(problems: Sequence[Problem]) -> str:
-    files = Counter(problem.path for problem in problems)
-    named = [f"{count} in {path}" for path, count in files.most_common(_MOST_FILES_NAMED)]
-    return ", ".join([*named, "..."] if len(files) > len(named) else named)
+def _count_by_file(problems: Sequence[Problem]) -> str:
+    """Return a tally such as "12 in a.py, 3 in b.py"."""
+    counts = Counter(problem.path for problem in problems)
+    tally = [f"{count} in {path}" for path, count in counts.most_common(_MOST_FILES_NAMED)]
+    if len(counts) > _MOST_FILES_NAMED:
+        tally.append("...")
+    return ", ".join(tally)
 
 
-def _blocks(groups: list[Group]) -> list[list[Group]]:
-    """Groups that lie in one file share a block. Any other is a block of its own."""
-    blocks: dict[str | int, list[Group]] = {}
-    for at, group in enumerate(groups):
-        in_one_file = all(problem.path == group[0].path for problem in group)
-        blocks.setdefault(group[0].path if in_one_file else at, []).append(group)
+def _split_into_blocks(groups: list[_Group]) -> list[list[_Group]]:
+    """Gather the groups that lie wholly in the same file. A group in several files is a block of its own."""
+    blocks: dict[str | int, list[_Group]] = defaultdict(list)
+    for position, group in enumerate(groups):
+        paths = {problem.path for problem in group}
+        key = group[0].path if len(paths) == 1 else position
+        blocks[key].append(group)
     return list(blocks.values())
 
 
 class _Writer:
-    def __init__(self, paths: Paths, budget: Budget, omitted: list[str], *, is_short: bool) -> None:
-        self._is_short = is_short
-        self.paths = paths
-        self._omitted = omitted
-        self._most_places = budget.limit(100, floor=30)
-        self._most_details = budget.limit(24, floor=10)
-        self._excerpts_left = budget.limit(6, floor=2)
+    """Writes the lines of some groups, and notes in `omitted` what it leaves out."""
 
-    def block(self, groups: list[Group]) -> Iterator[Text]:
-        path = self.paths.relative(groups[0][0].path)
-        headed = len(f"{path}::") * (len(groups) - 1) > _HEADING_PAYS_CHARACTERS
-        if headed:
+    def __init__(self, groups: list[_Group], budget: Budget) -> None:
+        self.omitted: list[str] = []
+        self._groups = groups
+        files = {problem.path for group in groups for problem in group}
+        self._paths = Paths(files, own=files)
+        self._most_places = budget.limit(_MOST_PLACES, floor=30)
+        self._most_detail_lines = budget.limit(_MOST_DETAIL_LINES, floor=10)
+        self._excerpts_left = budget.limit(_MOST_EXCERPTS, floor=2)
+
+    def write(self) -> list[Text]:
+        lines: list[Text] = list(self._paths.heading)
+        for block in _split_into_blocks(self._groups):
+            lines += self._write_block(block)
+        return lines
+
+    def _write_block(self, groups: list[_Group]) -> Iterator[Text]:
+        path = self._paths.relative(groups[0][0].path)
+        saved_by_heading = len(f"{path}::") * (len(groups) - 1)
+        has_heading = saved_by_heading > _HEADING_PAYS_CHARACTERS
+        if has_heading:
             yield f"{path}:"
         for group in groups:
-            yield concatenated([self._places(group, headed), group[0].message], " ")
-            for line in (*self._excerpt(group), *self._details(group[0].details)):
+            places = self._write_places(group, with_paths=not has_heading)
+            yield concatenated([places, group[0].message], " " if has_heading else ": ")
+            if excerpt := self._write_excerpt(group):
+                yield f" {excerpt}"
+            for line in self._write_details(group[0].details):
                 yield concatenated([" ", line])
 
-    def _places(self, group: Group, headed: bool) -> Text:
+    def _write_places(self, group: _Group, *, with_paths: bool) -> Text:
+        """Return the places by file. In `a.py:3:1,8:5 b.py:1:1`, each is a line and a column."""
         shown, rest = group[: self._most_places], group[self._most_places :]
-        files: dict[str, list[str]] = {}
-        for problem in shown:
-            files.setdefault(problem.path, []).append(_joined(problem.line, problem.column))
-        text: Text = " ".join(
-            _joined("" if headed else self.paths.relative(path), ",".join(places))
-            for path, places in files.items()
-        )
-        if rest:
-            self._omitted.append(counted(len(rest), "place"))
-            text = (text, " ", Gap(len(rest), "more place", naming=_tally(rest)))
-        return text if headed else concatenated([text, ":"])
+        files = []
+        for problems in group_by(shown, [problem.path for problem in shown]):
+            path = self._paths.relative(problems[0].path) if with_paths else ""
+            positions = ",".join(_join_with_colon(problem.line, problem.column) for problem in problems)
+            files.append(_join_with_colon(path, positions))
+        places = " ".join(files)
+        if not rest:
+            return places
+        self.omitted.append(counted(len(rest), "place"))
+        return places, " ", Gap(len(rest), "more place", naming=_count_by_file(rest))
 
-    def _excerpt(self, group: Group) -> list[str]:
-        """The code at the group's first place, with its line if the code at the others differs."""
+    def _write_excerpt(self, group: _Group) -> str:
+        """Return the code at the group's first place, or "" if it is not worth showing."""
         first = group[0]
         if not first.excerpt:
-            return []
-        differs = any(problem.excerpt != first.excerpt for problem in group)
-        is_wanted = self._is_short or (first.needs_excerpt and not differs)
-        is_shown = is_wanted and self._excerpts_left and len(first.excerpt) <= _EXCERPT_CHARACTERS
-        if differs or not is_shown:
-            self._omitted.append("source excerpts")
-        if not is_shown:
-            return []
+            return ""
+        others_differ = any(problem.excerpt != first.excerpt for problem in group)
+        is_wanted = len(self._groups) <= _FEW_MESSAGES or (first.needs_excerpt and not others_differ)
+        if not is_wanted or not self._excerpts_left or len(first.excerpt) > _LINE_CHARACTERS:
+            self.omitted.append("source excerpts")
+            return ""
         self._excerpts_left -= 1
-        return [f"{first.line} | {first.excerpt}" if differs else f"| {first.excerpt}"]
+        if others_differ:  # The line's number says which place this code is from.
+            self.omitted.append("source excerpts")
+            return f"{first.line} | {first.excerpt}"
+        return f"| {first.excerpt}"
 
-    def _details(self, lines: tuple[str, ...]) -> Sequence[Text]:
-        """A long explanation ends in its cause or its fix, so both ends stay."""
-        details: Sequence[Text] = lines
-        if sum(map(len, lines)) > _DETAILS_CHARACTERS:
-            self._omitted.append("the middle of long lines")
-            details = tuple(clipped(line, _EXCERPT_CHARACTERS) for line in details)
-        shown = both_ends_of(details, self._most_details, "more line")
-        if len(shown) < len(details):
-            self._omitted.append("lines of long messages")
+    def _write_details(self, details: Sequence[str]) -> Sequence[Text]:
+        """A long explanation ends in its cause or its fix, so both its ends stay."""
+        lines: Sequence[Text] = details
+        if sum(map(len, details)) > _DETAILS_CHARACTERS:
+            self.omitted.append("the middle of long lines")
+            lines = [clipped(line, _LINE_CHARACTERS) for line in details]
+        shown = both_ends_of(lines, self._most_detail_lines, "more line")
+        if len(shown) < len(lines):
+            self.omitted.append("lines of long messages")
         return shown
 
 
-def _joined(*parts: str) -> str:
-    return ":".join(filter(None, parts))
+def _join_with_colon(first: str, second: str) -> str:
+    """Either part may be empty, and then there is no colon."""
+    return f"{first}:{second}" if first and second else first or second

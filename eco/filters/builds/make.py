@@ -1,8 +1,9 @@
 """The commands and steps that make, ninja and Gradle echo."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from eco.command.parse import Command
 from eco.command.programs import usual_name
 from eco.marks import Gap
 from eco.recogniser import Claim, Output, Rendering
@@ -10,64 +11,82 @@ from eco.text.pattern import Pattern
 
 CUES = (" -c ", ".o ", ": Entering directory ")
 
-_LONGEST_COMMAND = 200_000
-_TOOL = Pattern(
+_LONGEST_COMMAND = 200_000  # Characters. On a longer line a pattern could time out. A judgement.
+_DRY_RUN_ARGUMENTS = {"-n", "--dry-run", "--just-print", "-nB", "-Bn", "commands"}
+_VERBOSE_OPTIONS = ("VERBOSE=1", "V=1", "--verbose", " -v")
+
+_BUILD_TOOL = Pattern(
     r" *+(?:\[\d+/\d+\] )?"  # ninja's count
     r"(?:cd \S++ && |: && |libtool: \w+: ++|\S*ccache |/bin/\w+ \S*libtool (?:--\S++ ++)*+)?"  # A wrapper
     r"(?:\S{0,200}[/-])?"  # /usr/bin/ or arm-none-eabi-
     r"(?:cc|gcc|[cg]\+\+|clang(?:\+\+)?|gfortran|nvcc|ar)(?:-[\d.]++)? "
 )
-# `make: *** [Makefile:4: a.o] Error 1`, or ninja's `FAILED: a.o`
-_FAILED_TARGET = Pattern(r"(?:\S+: \*\*\* \[(?:\S+: )?|FAILED: (?:\[code=\d+\] )?)([^\s\]]++)")
-_OBJECTS = Pattern(r"(?<!-o)(?: ++[^\s-]\S*+(?<=\.o|\.lo)){6,}+")  # Six or more in a row
+_FAILED_TARGET = Pattern(
+    r"\S+: \*\*\* \[(?:\S+: )?(?P<target>[^\s\]]++)"  # make: *** [Makefile:4: a.o] Error 1
+    r"|FAILED: (?:\[code=\d+\] )?(?P<target>[^\s\]]++)"  # ninja's FAILED: a.o
+)
+_OBJECT_FILES = Pattern(r"(?<!-o)(?: ++[^\s-]\S*+(?<=\.o|\.lo)){6,}+")  # Six or more in a row
+_CHANGE_OF_DIRECTORY = Pattern(r"g?make(?:\[\d+\])?: (?:Entering|Leaving) directory (?P<folder>.*)")
 # Any task but a test's, since whether the tests ran is worth knowing
-_QUIET_TASK = Pattern(r"> Task :\S++(?<![tT]est)(?: NO-SOURCE| UP-TO-DATE| FROM-CACHE)?$")
-_DIRECTORY = Pattern(r"g?make(?:\[\d+\])?: (Entering|Leaving) directory (.*)")
-_DRY_RUN = {"-n", "--dry-run", "--just-print", "-nB", "-Bn", "commands"}
-_VERBOSE = ("VERBOSE=1", "V=1", "--verbose", " -v")
+_ROUTINE_TASK = Pattern(r"> Task :\S++(?<![tT]est)(?: NO-SOURCE| UP-TO-DATE| FROM-CACHE)?$")
 
 
 def recognise_make(output: Output) -> Iterator[Claim]:
-    builders = (part for part in output.command.parts if usual_name(part.program) in ("make", "ninja"))
-    if not any(_DRY_RUN.intersection(part.argv) for part in builders):
-        yield from _commands(output)
-        yield _directories(output)
+    if not _is_dry_run(output.command):  # In a dry run, the commands are what was asked for.
+        yield from _claim_commands(output)
+        yield _claim_changes_of_directory(output.lines)
 
 
 def recognise_gradle_tasks(output: Output) -> Iterator[Claim]:
-    """A task's line stays if it heads that task's output, or is the last thing printed."""
+    """Drop the line of each task that printed nothing. The last line stays: the build may be stuck there."""
     for at, (line, following) in enumerate(pairwise(output.lines)):
-        if (not following or following.startswith("> Task :")) and _QUIET_TASK.match(line):
-            yield Claim([at] if following else [at, at + 1], Rendering())
+        if not following and _ROUTINE_TASK.match(line):
+            yield Claim([at, at + 1], Rendering())
+        elif following.startswith("> Task :") and _ROUTINE_TASK.match(line):
+            yield Claim([at], Rendering())
 
 
-def _commands(output: Output) -> Iterator[Claim]:
-    """The command that failed stays, and so does the first if commands were asked for."""
-    lines = output.lines
-    failures = (line for line in lines if "*** [" in line or line.startswith("FAILED: "))
-    failed = {found[1] for line in failures if (found := _FAILED_TARGET.match(line))}
+def _is_dry_run(command: Command) -> bool:
+    builders = [part for part in command.parts if usual_name(part.program) in ("make", "ninja")]
+    return any(_DRY_RUN_ARGUMENTS.intersection(part.argv) for part in builders)
+
+
+def _claim_commands(output: Output) -> Iterator[Claim]:
+    """Count the compile commands, and the object files in each link command. One that failed stays whole."""
+    failed_targets = _find_failed_targets(output.lines)
     compiles = []
-    for index, line in enumerate(lines):
-        likely = (" -c " in line or ".o " in line) and len(line) < _LONGEST_COMMAND
-        if likely and _TOOL.match(line) and failed.isdisjoint(line.split()):
-            if " -c " in line:
-                compiles.append(index)
-            elif objects := _OBJECTS.search(line):
-                gap = Gap(len(objects[0].split()), "object file")
-                folded = (line[: objects.start()], " ", gap, line[objects.end() :])
-                yield Claim([index], Rendering([folded], [gap.summary]))
-    if any(option in output.command.text for option in _VERBOSE):
-        del compiles[:1]
+    for index, line in enumerate(output.lines):
+        if not _is_build_command(line) or failed_targets.intersection(line.split()):
+            continue
+        if " -c " in line:
+            compiles.append(index)
+        elif objects := _OBJECT_FILES.search(line):
+            gap = Gap(len(objects[0].split()), "object file")
+            shortened = (line[: objects.start()], " ", gap, line[objects.end() :])
+            yield Claim([index], Rendering([shortened], [gap.summary]))
+    if any(option in output.command.text for option in _VERBOSE_OPTIONS):
+        compiles = compiles[1:]  # Commands were asked for, and one shows the flags.
     if len(compiles) > 1:
         yield Claim(compiles, Rendering.of_gap(Gap(len(compiles), "compile command")))
 
 
-def _directories(output: Output) -> Claim:
-    """Each folder is named once, since messages give paths relative to it."""
-    seen, repeats = set(), []
-    for index, line in enumerate(output.lines):
-        if "ing directory " in line and (found := _DIRECTORY.match(line)):
-            if found[2] in seen:
+def _is_build_command(line: str) -> bool:
+    might_be = (" -c " in line or ".o " in line) and len(line) < _LONGEST_COMMAND
+    return might_be and bool(_BUILD_TOOL.match(line))
+
+
+def _find_failed_targets(lines: Sequence[str]) -> set[str]:
+    likely = [line for line in lines if "*** [" in line or line.startswith("FAILED: ")]
+    return {match["target"] for line in likely if (match := _FAILED_TARGET.match(line))}
+
+
+def _claim_changes_of_directory(lines: Sequence[str]) -> Claim:
+    """Drop all but the first mention of each folder. That one stays, since messages give paths within it."""
+    folders = set()
+    repeats = []
+    for index, line in enumerate(lines):
+        if "ing directory " in line and (match := _CHANGE_OF_DIRECTORY.match(line)):
+            if match["folder"] in folders:
                 repeats.append(index)
-            seen.add(found[2])
-    return Claim(repeats, Rendering(omitted=["changes of directory"] if len(seen) > 1 else []))
+            folders.add(match["folder"])
+    return Claim(repeats, Rendering(omitted=["changes of directory"] if len(folders) > 1 else []))

@@ -1,14 +1,19 @@
+"""Data that a program prints: JSON, tables, repeated columns and encoded bytes. The layout goes first."""
+
 from eco.filters.data import blobs, columns, curl, documents, tables
 from eco.recogniser import Recogniser
 
-DOCUMENTS = Recogniser("data", documents.recognise, ("{", "["))
+_NAME = "data"
+
+DOCUMENTS = Recogniser(_NAME, documents.recognise, ("{", "["))
 RECOGNISERS = (
-    Recogniser("data", curl.recognise, ("% Total", "\n> ")),
+    Recogniser(_NAME, curl.recognise, ("% Total", "\n> ")),
     DOCUMENTS,
-    Recogniser("data", tables.ruled, ("-+-", "-|-", "─")),
-    Recogniser("data", tables.aligned, ("  ",)),
-    Recogniser("data", columns.constant),
-    Recogniser("data", blobs.recognise),
+    Recogniser(_NAME, tables.recognise_ruled, ("-+-", "-|-", "─")),
+    Recogniser(_NAME, tables.recognise_aligned, ("  ",)),
+    Recogniser(_NAME, columns.recognise_constant),
+    Recogniser(_NAME, blobs.recognise_long_lines),
+    Recogniser(_NAME, blobs.recognise_wrapped_base64),
 )
 # Blame quotes source, so it is taken before any filter could mistake that for a tool's output.
-BLAME = Recogniser("data", columns.blame)
+BLAME = Recogniser(_NAME, columns.recognise_blame)

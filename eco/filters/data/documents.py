@@ -1,4 +1,13 @@
-"""JSON documents, without their layout. Values keep their spelling, and keys their order and repeats."""
+"""Shows JSON without its layout. Values keep their spelling, and keys their order and repeats.
+
+Objects with much the same keys become a table:
+
+    [                                       [[3 objects] id state
+      {"id": 1, "state": "open"},           1 open
+      {"id": 2, "state": "paid"},           2 paid
+      {"id": 3, "state": "open"}            3 open
+    ]                                       ]
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -15,149 +24,190 @@ from eco.shapes.blobs import LONG_LINE, fold_line
 from eco.shapes.table import Table
 from eco.text.pattern import Pattern
 
+# All of these are judgements. The first three bound the time and the depth of recursion.
 MAX_CHARACTERS = 1 << 20
-
-_LEAST_COST = 100
+_LEAST_CHARACTERS_CHARGED = 100  # Even a tiny document takes time to parse.
 _MAX_DEPTH = 100
 _FEWEST_ROWS = 3
-_FEWEST_SCRIPTED_LINES = 30
-_SCRIPTS = ("python", "node", "ruby", "perl", "php", "deno", "bun", "tsx", "ts-node", "cargo", "go", "java")
+_FEWEST_LINES_FROM_A_SCRIPT = 30
+
+_RUNTIMES = ("python", "node", "ruby", "perl", "php", "deno", "bun", "tsx", "ts-node", "cargo", "go", "java")
 _FORMATTERS = ("prettier", "biome", "dprint", "clang-format", "js-beautify")
 _ABOUT_LAYOUT = Pattern(r"(?i)test|repro|format|fmt|prett|seriali")
-_TOKEN = Pattern(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s,:\[\]{}"]++')
-_SAFE_UNQUOTED = Pattern(
-    r'"(?!(?:true|false|null|NaN|Infinity)")(?:[A-Za-z_/]|\d++[-:a-df-z])[^"\\]*+(?<! )"'
+_TOKEN = Pattern(
+    r'"(?:[^"\\]++|\\.)*+"'  # A string
+    r"|[\[\]{}]"  # A bracket
+    r'|[^\s,:\[\]{}"]++'  # A number, true, false or null
 )
-_ENCODED = Pattern(r'"(?:data:[\w/+.;=-]{1,80},)?(?:[\w+/=-]++|\\[/nr])++"')
+_SAFE_WITHOUT_QUOTES = Pattern(
+    r'"(?!(?:true|false|null|NaN|Infinity)")'  # It is no keyword,
+    r"(?:[A-Za-z_/]|\d++[-:a-df-z])"  # and does not start as a number or a bracket does,
+    r'[^"\\]*+(?<! )"'  # and has no escape or trailing space.
+)
+_ENCODED = Pattern(r'"(?:data:[\w/+.;=-]{1,80},)?(?:[\w+/=-]++|\\[/nr])++"')  # Base64, perhaps as a data URL
 
 
 class _Object(Struct, frozen=True):
+    """A JSON object. Unlike a dict, it can hold a key twice."""
+
     keys: list[str]
     values: list["_Value"]
 
 
 _Value: TypeAlias = "str | list[_Value] | _Object"
-"""A string is a scalar as it was spelled, quotes included."""
+"""A `str` is any scalar as it was spelled, with its quotes if it had some."""
 
 
-def recognise(output: Output) -> Iterator[Claim]:
-    if output.command.runs_any(*_FORMATTERS):
-        return
-    for indices, values in _neighbouring_documents(output.lines):
-        if not _layout_may_matter(output.command, len(indices)):
-            yield Claim(indices, _Documents(values))
+class _Documents(Struct):
+    """Documents that follow each other directly, as JSON Lines do."""
 
-
-def _layout_may_matter(command: Command, lines: int) -> bool:
-    scripted = command.runs_any(*_SCRIPTS) or any(part.program.endswith(".py") for part in command.parts)
-    return scripted and (lines < _FEWEST_SCRIPTED_LINES or bool(_ABOUT_LAYOUT.search(command.text)))
-
-
-def _neighbouring_documents(lines: Sequence[str]) -> Iterator[tuple[range, list[_Value]]]:
-    values: list[_Value] = []
-    first = end = 0
-    room = MAX_CHARACTERS
-    for span in _candidates(lines):
-        text = "\n".join(lines[span.start : span.stop])
-        if (room := room - max(len(text), _LEAST_COST)) < 0:
-            break
-        if (value := _parse(text)) is None:
-            continue
-        if span.start != end and values:
-            yield range(first, end), values
-            values = []
-        first, end = first if values else span.start, span.stop
-        values.append(value)
-    if values:
-        yield range(first, end), values
-
-
-def _candidates(lines: Sequence[str]) -> Iterator[range]:
-    """From a bracket that opens in the first column to one that closes there or on the same line."""
-    start = None
-    for at, line in enumerate(lines):
-        if line.startswith(("{", "[")):
-            start = at
-        if start is not None and line.endswith(("}", "]")) and line[0] in "{}[]":
-            if start < at or '":' in line:
-                yield range(start, at + 1)
-            start = None
-
-
-def _parse(text: str) -> "_Value | None":
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    stack: list[list[_Value]] = [[]]
-    for token in _TOKEN.findall(text):
-        if token in "{[":
-            stack.append([])
-            if len(stack) > _MAX_DEPTH:
-                return None
-        elif token in "]}":
-            items = stack.pop()
-            stack[-1].append(items if token == "]" else _Object(list(map(str, items[::2])), items[1::2]))
-        else:
-            stack[-1].append(token)
-    return stack[0][0]
-
-
-class _Documents(Struct, frozen=True):
+    span: range
     values: list[_Value]
 
     def render(self, budget: Budget) -> Rendering:
         writer = _Writer(budget)
-        text = writer.table(self.values) or concatenated(map(writer.write, self.values), "\n")
+        text = writer.write_table(self.values) or concatenated(map(writer.write, self.values), "\n")
         return Rendering([text], list(dict.fromkeys(writer.omitted)))
 
 
+def recognise(output: Output) -> Iterator[Claim]:
+    for documents in _find_documents(output.lines):
+        if not _layout_may_matter(output.command, len(documents.span)):
+            yield Claim(documents.span, documents)
+
+
+def _layout_may_matter(command: Command, line_count: int) -> bool:
+    """Tell whether the JSON may have been printed to show how it is laid out, by a formatter or a script."""
+    if command.runs_any(*_FORMATTERS):
+        return True
+    runs_script = command.runs_any(*_RUNTIMES) or any(part.program.endswith(".py") for part in command.parts)
+    if not runs_script:
+        return False
+    return line_count < _FEWEST_LINES_FROM_A_SCRIPT or bool(_ABOUT_LAYOUT.search(command.text))
+
+
+def _find_documents(lines: Sequence[str]) -> list[_Documents]:
+    found: list[_Documents] = []
+    characters_left = MAX_CHARACTERS
+    for span in _find_candidates(lines):
+        text = "\n".join(lines[span.start : span.stop])
+        characters_left -= max(len(text), _LEAST_CHARACTERS_CHARGED)
+        if characters_left < 0:
+            break
+        value = _parse(text)
+        if value is None:
+            continue
+        if found and found[-1].span.stop == span.start:
+            found[-1].span = range(found[-1].span.start, span.stop)
+            found[-1].values.append(value)
+        else:
+            found.append(_Documents(span, [value]))
+    return found
+
+
+def _find_candidates(lines: Sequence[str]) -> Iterator[range]:
+    """Yield the lines from a bracket in the first column to one that closes there, or on the same line."""
+    start = None
+    for at, line in enumerate(lines):
+        if line.startswith(("{", "[")):
+            start = at
+        if start is None or not line.endswith(("}", "]")) or line[0] not in "{}[]":
+            continue
+        if start < at or '":' in line:  # One line with no key, such as `[1, 2]`, has nothing to save.
+            yield range(start, at + 1)
+        start = None
+
+
+def _parse(text: str) -> "_Value | None":
+    """Return the document with every scalar as it was spelled, or None if it is no JSON or too deep."""
+    try:
+        json.loads(text)  # Only a check: its result would lose spellings such as 1.50, and repeated keys.
+    except (ValueError, RecursionError):
+        return None
+    # The items so far of each bracket that is still open. Those of an object are key, value, key, value.
+    unclosed: list[list[_Value]] = [[]]
+    for token in _TOKEN.findall(text):
+        if token in ("{", "["):
+            unclosed.append([])
+        elif token == "]":
+            items = unclosed.pop()
+            unclosed[-1].append(items)
+        elif token == "}":
+            items = unclosed.pop()
+            unclosed[-1].append(_Object(keys=list(map(str, items[::2])), values=items[1::2]))
+        else:
+            unclosed[-1].append(token)
+        if len(unclosed) > _MAX_DEPTH:
+            return None
+    return unclosed[0][0]
+
+
 class _Writer:
+    """Writes values compactly, and notes in `omitted` what it leaves out."""
+
     def __init__(self, budget: Budget) -> None:
-        self.budget = budget
+        self._budget = budget
         self.omitted: list[str] = []
 
-    def write(self, value: _Value, *, tables: bool = True) -> Text:
+    def write(self, value: _Value, *, is_in_cell: bool = False) -> Text:
+        """Return the value with no spaces. A list of objects is a table, unless it is in another's cell."""
         if isinstance(value, str):
-            if len(value) <= LONG_LINE + 2 or not _ENCODED.fullmatch(value):
-                return value
-            self.omitted.append("part of an encoded value")
-            return fold_line(value)
+            return self._write_scalar(value)
         if isinstance(value, _Object):
-            pairs = zip(value.keys, value.values, strict=True)
-            members = [concatenated([key, self.write(item, tables=tables)], ":") for key, item in pairs]
+            members = [
+                concatenated([key, self.write(item, is_in_cell=is_in_cell)], ":")
+                for key, item in zip(value.keys, value.values, strict=True)
+            ]
             return concatenated(["{", concatenated(members, ","), "}"])
-        if tables and (table := self.table(value)):
+        if not is_in_cell and (table := self.write_table(value)):
             return "[", table, "\n]"
-        items = [self.write(item, tables=tables) for item in value]
+        items = [self.write(item, is_in_cell=is_in_cell) for item in value]
         return concatenated(["[", concatenated(items, ","), "]"])
 
-    def table(self, values: list[_Value]) -> Text:
-        """Empty unless all are objects with much the same keys. A key that one lacks is an empty cell."""
-        rows = [value for value in values if isinstance(value, _Object) and value.keys]
-        if len(rows) < max(len(values), _FEWEST_ROWS) or not (keys := _columns(rows)):
+    def write_table(self, values: list[_Value]) -> Text:
+        """Return the values as a table, or "" unless they are all objects with much the same keys."""
+        objects = [value for value in values if isinstance(value, _Object) and value.keys]
+        if len(objects) < len(values) or len(objects) < _FEWEST_ROWS:
             return ""
-        rendering = Table(list(map(_unquoted, keys)), [self._cells(row, keys) for row in rows]).render(
-            self.budget
-        )
-        self.omitted += rendering.omitted
-        return Note(f"{len(rows)} objects"), " ", concatenated(rendering.lines, "\n")
+        keys = _find_columns(objects)
+        if not keys:
+            return ""
+        header = [_unquote(key) for key in keys]
+        table = Table(header, [self._write_cells(each, keys) for each in objects]).render(self._budget)
+        self.omitted += table.omitted
+        return Note(f"{len(objects)} objects"), " ", concatenated(table.lines, "\n")
 
-    def _cells(self, row: _Object, keys: list[str]) -> list[Text]:
-        values = dict(zip(row.keys, row.values, strict=True))
-        cells = [self.write(values[key], tables=False) if key in values else "" for key in keys]
-        return [_unquoted(cell) if cell and isinstance(cell, str) else cell for cell in cells]
+    def _write_scalar(self, spelling: str) -> Text:
+        if len(spelling) > LONG_LINE + len('""') and _ENCODED.fullmatch(spelling):
+            self.omitted.append("part of an encoded value")
+            return fold_line(spelling)
+        return spelling
+
+    def _write_cells(self, row: _Object, keys: list[str]) -> list[Text]:
+        """Return the object's value for each key, or an empty cell where it has none."""
+        cells: dict[str, Text] = {}
+        for key, value in zip(row.keys, row.values, strict=True):
+            text = self.write(value, is_in_cell=True)
+            cells[key] = _unquote(text) if isinstance(text, str) else text
+        return [cells.get(key, "") for key in keys]
 
 
-def _columns(rows: list[_Object]) -> list[str]:
-    """Every key, if one order suits all the rows and at least half the cells would be filled."""
-    kinds = sorted(dict.fromkeys(tuple(row.keys) for row in rows), key=len, reverse=True)
-    rank = {key: at for at, key in enumerate(dict.fromkeys(chain.from_iterable(kinds)))}
-    in_order = all(rank[first] < rank[second] for keys in kinds for first, second in pairwise(keys))
-    filled = sum(len(row.keys) for row in rows)
-    return list(rank) if in_order and 2 * filled >= len(rank) * len(rows) else []
+def _find_columns(objects: list[_Object]) -> list[str]:
+    """Return every key, if one order suits all the objects and at least half the cells would be filled."""
+    # The object with the most keys sets the order.
+    orders = sorted(dict.fromkeys(tuple(each.keys) for each in objects), key=len, reverse=True)
+    columns = list(dict.fromkeys(chain.from_iterable(orders)))
+    position = {key: at for at, key in enumerate(columns)}
+    if any(position[left] >= position[right] for keys in orders for left, right in pairwise(keys)):
+        return []
+    filled_cells = sum(len(each.keys) for each in objects)
+    if 2 * filled_cells < len(columns) * len(objects):
+        return []
+    return columns
 
 
-def _unquoted(text: str) -> str:
-    """Quotes stay on a string that could be taken for anything else."""
-    return text[1:-1] if text[0] == '"' and _SAFE_UNQUOTED.fullmatch(text) else text
+def _unquote(spelling: str) -> str:
+    """Take the quotes off a string that could not be taken for anything else."""
+    if spelling.startswith('"') and _SAFE_WITHOUT_QUOTES.fullmatch(spelling):
+        return spelling[1:-1]
+    return spelling

@@ -1,13 +1,21 @@
-"""Tables from programs known to print data. One that a script drew may be there for its layout."""
+"""Reads the tables of programs that are known to print data, for eco.shapes.table to show without padding.
+
+     id | name          NAME    STATUS
+    ----+------         web     Running         A table is ruled, as on the left, or aligned.
+      1 | Ann           worker  Pending
+
+A table that a script drew is left alone, since its layout may be the very thing being checked.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from eco.command.parse import Command
 from eco.recogniser import Claim, Output
 from eco.shapes.table import Table
 from eco.text.pattern import Pattern
 
-_CLIENTS = {
+_DATABASE_CLIENTS = {
     "psql",
     "mysql",
     "mariadb",
@@ -19,93 +27,113 @@ _CLIENTS = {
     "csvlook",
 }
 _MANAGERS = {"pip", "uv", "npm", "pnpm", "docker", "podman", "kubectl", "oc", "helm", "aws", "az", "gcloud"}
-_RUNS_SCRIPT = {"run", "exec", "test", "start", "logs", "build", "up"}
+_SUBCOMMANDS_THAT_RUN_SCRIPTS = {"run", "exec", "test", "start", "logs", "build", "up"}
 _FEWEST_ROWS = 2
+
 _RULER = Pattern(r"[-+=|:─━═┌┬┐├┼┤└┴┘┏┳┓┡╇┩╞╪╡╭╮╰╯]{5,}+")
-_BAR = Pattern(r"[│┃]")
-_DASHES = Pattern(r"-++(?: ++-++)++ *+")
-_CAPITALS = Pattern(r"[A-Z][-A-Z\d ()/%_.]++")
-_COLUMN_START = Pattern(r"(?<=^|  )\S")
-_DASH_START = Pattern(r"(?<!-)-")
-_FOOTER = Pattern(r"\(\d+ rows?\)")
+_DRAWN_BAR = Pattern(r"[│┃]")
+_PSQL_FOOTER = Pattern(r"\(\d+ rows?\)")
+_DASHES_UNDER_HEADER = Pattern(r"-++(?: ++-++)++ *+")
+_START_OF_DASHES = Pattern(r"(?<!-)-")
+_HEADER_IN_CAPITALS = Pattern(r"[A-Z][-A-Z\d ()/%_.]++")
+_START_OF_TITLE = Pattern(r"(?<=^|  )\S")  # A title may have one space in it: CONTAINER ID
 
 
-def ruled(output: Output) -> Iterator[Claim]:
-    """Cells between bars: psql, mysql, Markdown and box drawing."""
-    lines, known, end = output.lines, _prints_data(output), 0
-    if not (known or any(line.endswith(("row)", "rows)")) for line in lines)):
+def recognise_ruled(output: Output) -> Iterator[Claim]:
+    """Claim tables whose cells stand between bars. psql's are known by their footer, whatever ran it."""
+    lines = output.lines
+    prints_data = _prints_data(output.command)
+    if not prints_data and not any(line.endswith(("row)", "rows)")) for line in lines):
         return
-    for barred, group in groupby(lines, _has_bars):
-        start, end = end, end + len(list(group))
-        from_psql = barred and _FOOTER.fullmatch("".join(lines[end : end + 1]))
-        if barred and (known or from_psql) and (table := _between_bars(lines[start:end])):
+    end = 0
+    for has_bars, run in groupby(lines, _has_bars):
+        start, end = end, end + len(list(run))
+        if not has_bars:
+            continue
+        is_from_psql = end < len(lines) and _PSQL_FOOTER.fullmatch(lines[end])
+        if (prints_data or is_from_psql) and (table := _parse_ruled(lines[start:end])):
             yield Claim(range(start, end), table)
 
 
-def aligned(output: Output) -> Iterator[Claim]:
-    """Columns made with spaces, under dashes (pip list, sqlite) or capitals (docker ps, kubectl)."""
-    lines, at = output.lines, 0
-    if not _prints_data(output):
+def recognise_aligned(output: Output) -> Iterator[Claim]:
+    """Claim columns made with spaces, under dashes (pip list, sqlite) or capitals (docker ps, kubectl)."""
+    if not _prints_data(output.command):
         return
+    lines = output.lines
+    at = 0
     while at < len(lines) - _FEWEST_ROWS:
-        dashed = lines[at + 1].startswith("-") and _DASHES.fullmatch(lines[at + 1])
-        if dashed:
-            starts = [found.start() for found in _DASH_START.finditer(lines[at + 1])]
-        else:
-            capitals = "  " in lines[at] and _CAPITALS.fullmatch(lines[at])
-            starts = [found.start() for found in _COLUMN_START.finditer(lines[at])] if capitals else []
-        end = at + 1 + bool(dashed)
+        starts, header_lines = _find_column_starts(lines[at], lines[at + 1])
+        end = at + header_lines
         rows = []
-        while starts and end < len(lines) and (row := _cut(lines[end], starts)):
+        while starts and end < len(lines) and (row := _cut_into_cells(lines[end], starts)):
             rows.append(row)
             end += 1
-        if len(rows) >= _FEWEST_ROWS and (header := _cut(lines[at], starts)):
+        if len(rows) >= _FEWEST_ROWS and (header := _cut_into_cells(lines[at], starts)):
             yield Claim(range(at, end), Table(header, rows))
         at = end if rows else at + 1
 
 
-def _prints_data(output: Output) -> bool:
-    return any(
-        not _CLIENTS.isdisjoint(part.argv)
-        or (part.program in _MANAGERS and _RUNS_SCRIPT.isdisjoint(part.argv))
-        for part in output.command.parts
-    )
+def _prints_data(command: Command) -> bool:
+    for part in command.parts:
+        if _DATABASE_CLIENTS.intersection(part.argv):  # Anywhere, as in `docker exec db psql`.
+            return True
+        if part.program in _MANAGERS and _SUBCOMMANDS_THAT_RUN_SCRIPTS.isdisjoint(part.argv):
+            return True
+    return False
 
 
 def _has_bars(line: str) -> bool:
     return "|" in line or "-+" in line or "│" in line or "┃" in line or "─" in line or "━" in line
 
 
-def _between_bars(lines: Sequence[str]) -> Table | None:
-    """None unless a ruler follows the header and every row has the header's cells."""
-    top = 1 if _RULER.fullmatch(lines[0]) else 0
-    rest = lines[top + 1 :]
-    if not any(map(_RULER.fullmatch, rest[:2])) or _RULER.fullmatch(lines[top]):
+def _parse_ruled(lines: Sequence[str]) -> Table | None:
+    """Return the table, or None unless a ruler follows its header and every row has the header's cells."""
+    header_at = 1 if _RULER.fullmatch(lines[0]) else 0
+    below_header = lines[header_at + 1 : header_at + 3]  # DuckDB puts a row of types above the ruler.
+    if not any(map(_RULER.fullmatch, below_header)) or _RULER.fullmatch(lines[header_at]):
         return None
-    rulers = {line for line in (lines[0], *rest[:2], lines[-1]) if _RULER.fullmatch(line)}
-    boxed = lines[top].startswith(("|", "│", "┃"))
-    header, *rows = (_cells(line, boxed=boxed) for line in lines if line not in rulers)
-    regular = len(header) > 1 and all(len(row) == len(header) for row in rows)
-    return Table([name.strip() for name in header], rows) if regular and len(rows) >= _FEWEST_ROWS else None
+    # Only these few lines are tested, so that a row of dashes in the data is not taken for a ruler.
+    rulers = {line for line in (lines[0], *below_header, lines[-1]) if _RULER.fullmatch(line)}
+    has_border = lines[header_at].startswith(("|", "│", "┃"))
+    header, *rows = (_split_at_bars(line, has_border) for line in lines if line not in rulers)
+    if len(header) < 2 or len(rows) < _FEWEST_ROWS or any(len(row) != len(header) for row in rows):
+        return None
+    return Table([title.strip() for title in header], rows)
 
 
-def _cells(line: str, *, boxed: bool) -> list[str]:
-    cells = _BAR.split(line) if "│" in line or "┃" in line else line.split("|")
-    if boxed and (cells[0] or cells[-1].strip()):
+def _split_at_bars(line: str, has_border: bool) -> list[str]:
+    """Return the cells of one row, or none if it has text outside the table's border."""
+    is_drawn = "│" in line or "┃" in line  # Then a plain | is part of a value.
+    cells = _DRAWN_BAR.split(line) if is_drawn else line.split("|")
+    if has_border:
+        if cells[0] or cells[-1].strip():
+            return []
+        cells = cells[1:-1]
+    return [_remove_padding(cell) for cell in cells]
+
+
+def _remove_padding(cell: str) -> str:
+    """Text is padded on the right, so it keeps its indentation. Numbers and NULL are padded on the left."""
+    value = cell.strip()
+    if value[:1].isalpha() and value != "NULL":
+        return cell.removeprefix(" ").rstrip()
+    return value
+
+
+def _find_column_starts(line: str, following: str) -> tuple[list[int], int]:
+    """Return where each column starts if the line is a header, and how many lines that header takes."""
+    if following.startswith("-") and _DASHES_UNDER_HEADER.fullmatch(following):
+        return [match.start() for match in _START_OF_DASHES.finditer(following)], 2
+    if "  " in line and _HEADER_IN_CAPITALS.fullmatch(line):
+        return [match.start() for match in _START_OF_TITLE.finditer(line)], 1
+    return [], 1
+
+
+def _cut_into_cells(line: str, starts: list[int]) -> list[str]:
+    """Return the line's cells, or none unless each begins exactly where its column does."""
+    if any(line[start - 1 : start].strip() for start in starts[1:]):
+        return []  # A word runs across the edge of a column.
+    cells = [line[start:end].rstrip() for start, end in pairwise([*starts, len(line)])]
+    if any(cell.startswith(" ") for cell in cells):
         return []
-    return [_unpadded(cell) for cell in (cells[1:-1] if boxed else cells)]
-
-
-def _unpadded(cell: str) -> str:
-    """Text keeps its own indentation; numbers and NULL are padded on the left."""
-    text = cell.strip()
-    return cell.removeprefix(" ").rstrip() if text[:1].isalpha() and text != "NULL" else text
-
-
-def _cut(line: str, starts: list[int]) -> list[str]:
-    """Empty unless each cell begins exactly at its column."""
-    cells = [line[start:end] for start, end in pairwise([*starts, len(line)])]
-    apart = all(not line[start - 1 : start].strip() for start in starts[1:])
-    flush = all(cell[:1] != " " or cell.isspace() for cell in cells)
-    values = [cell.rstrip() for cell in cells]
-    return values if apart and flush and any(values[1:]) else []
+    return cells if any(cells[1:]) else []  # With only a first cell, it is a short line of prose.

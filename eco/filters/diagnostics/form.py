@@ -7,13 +7,26 @@ from msgspec import Struct
 from eco.shapes.diagnostics import Problem
 from eco.text.pattern import Match, Pattern
 
-PATH = r"(?:/[^\n:()]*+|[^\s:()\[\"']++)(?<=[^\s.]\.[A-Za-z][\w+]{0,9}|file|/\w+)"
-"""A file's name as a tool prints it. Only an absolute one may hold spaces, as a log line's prefix does."""
+PATH = (
+    r"(?:/[^\n:()]*+"  # An absolute path may hold spaces.
+    r"|[^\s:()\[\"']++)"  # Any other may not, or it would take in the prefix of a log line.
+    r"(?<=[^\s.]\.[A-Za-z][\w+]{0,9}|file|/\w+)"  # It ends like a.py, Makefile or bin/run.
+)
+"""A pattern for a file's name, as a tool prints it."""
+
+
+class ReadProblems(Struct, frozen=True):
+    """What was read from a header and the lines below it."""
+
+    problems: list[Problem]
+    lines_taken: int = 0
+    """How many of the lines below the header belonged to it."""
 
 
 class DiagnosticFormat(Struct, frozen=True):
     cues: tuple[str, ...]
+    """The pattern runs only on text that holds one of these."""
     pattern: Pattern
-    """Matches the whole lines that open a diagnostic."""
-    read: Callable[[Match, Sequence[str]], tuple[list[Problem], int]]
-    """Given the header and the lines up to the next one: the problems, and how many lines they took."""
+    """Matches the header: the whole lines that open a diagnostic."""
+    read: Callable[[Match, Sequence[str]], ReadProblems]
+    """Is given the header, and the lines below it as far as the next header."""

@@ -1,78 +1,119 @@
-"""Finds every diagnostic in an output, and gathers those of one run."""
+"""Finds every diagnostic in an output, and claims those of one run of a tool together.
+
+Problems are merged only within a run. Otherwise, in `lint; fix; lint`, what was found before the fix could
+not be told from what was found after it.
+"""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, takewhile
+from itertools import takewhile
+
+from msgspec import Struct
 
 from eco.command.programs import Role, role_of
 from eco.filters.diagnostics import framed, located, native, stylish
+from eco.filters.diagnostics.form import DiagnosticFormat
 from eco.recogniser import Claim, Output
 from eco.shapes.diagnostics import Diagnostics, Problem
 from eco.text.pattern import Pattern
 from eco.text.scanning import scan
 
 FORMS = (
-    *(
-        native.COMPILER,
-        native.LINKER,
-        located.PYTHON_WARNING,
-        located.MAVEN,
-        located.LOCATED,
-        stylish.STYLISH,
-    ),
-    *(framed.ARROW, framed.ESBUILD, framed.OXLINT, framed.BIOME, framed.WEBPACK),
+    native.COMPILER,
+    native.LINKER,
+    located.PYTHON_WARNING,
+    located.MAVEN,
+    located.LOCATED,
+    stylish.STYLISH,
+    framed.ARROW,
+    framed.ESBUILD,
+    framed.OXLINT,
+    framed.BIOME,
+    framed.WEBPACK,
 )
+"""Where two match the same line, the earlier has it."""
+
+# What may follow a diagnostic and says nothing: a blank line, a ruler, or rustc's advice
 _TRAILER = Pattern(
     r"\s*+$|-{20,}+$|Some errors have detailed explanations|For more information about (?:an|this) error, try"
 )
-# A build prints its steps between these, where a linter prints everything at once.
-_BUILT = Pattern(r"\.(?:[ch](?:c|h|pp|xx)?|cu|mm?|rs|java)$")
-_DIVIDER = ("===", "---", "###")
+_COMPILED_FILE = Pattern(r"\.(?:[ch](?:c|h|pp|xx)?|cu|mm?|rs|java)$")
+_DIVIDERS = ("===", "---", "###")
+
+
+class _Found(Struct, frozen=True):
+    """The problems that were read from some lines."""
+
+    indices: list[int]
+    problems: list[Problem]
 
 
 def diagnostic_claims(output: Output) -> Iterator[Claim]:
-    lines = output.lines
-    may_hold_hits = any(role_of(part.program) is Role.GREP and not part.fed for part in output.command.parts)
-    forms = [form for form in FORMS if not (may_hold_hits and form is located.LOCATED)]
+    runs: list[_Found] = []
+    for found in _find_diagnostics(output.lines, _forms_for(output)):
+        if runs and _goes_on(runs[-1], found, output.lines):
+            runs[-1].indices.extend(found.indices)
+            runs[-1].problems.extend(found.problems)
+        else:
+            runs.append(found)
+    for run in runs:
+        yield Claim(run.indices, Diagnostics(_attach_notes(run.problems)))
+
+
+def _forms_for(output: Output) -> Sequence[DiagnosticFormat]:
+    """If the command also searches files, `file:line: text` may be a hit, and is left alone."""
+    if any(role_of(part.program) is Role.GREP and not part.fed for part in output.command.parts):
+        return [form for form in FORMS if form is not located.LOCATED]
+    return FORMS
+
+
+def _find_diagnostics(lines: Sequence[str], forms: Sequence[DiagnosticFormat]) -> Iterator[_Found]:
     headers = list(scan(lines, forms))
-    indices: list[int] = []
-    problems: list[Problem] = []
-    limits = [*(span.start for span, _, _ in headers[1:]), len(lines)]
+    limits = [span.start for span, _, _ in headers[1:]] + [len(lines)]
     for (span, form, header), limit in zip(headers, limits, strict=False):
-        found, taken = form.read(header, lines[span.stop : limit])
-        end = span.stop + taken
-        while end < limit and _TRAILER.match(lines[end]):
-            end += 1
-        if indices and not _is_same_run(problems[-1], lines[indices[-1] + 1 : span.start], found[0]):
-            yield _claim(indices, problems)
-            indices, problems = [], []
-        indices += range(span.start, end)
+        reading = form.read(header, lines[span.stop : limit])
+        end = span.stop + reading.lines_taken
+        end += len(_trailers_in(lines, range(end, limit)))
+        indices = list(range(span.start, end))
         if end < limit and lines[end].startswith("error: aborting due to"):
-            indices += takewhile(lambda at: _TRAILER.match(lines[at]), range(end + 1, limit))
-        problems += found
-    if indices:
-        yield _claim(indices, problems)
+            indices += _trailers_in(lines, range(end + 1, limit))  # rustc's total stays, but not its advice.
+        yield _Found(indices, reading.problems)
 
 
-def _is_same_run(last: Problem, between: Sequence[str], following: Problem) -> bool:
+def _trailers_in(lines: Sequence[str], span: range) -> list[int]:
+    """Return the first lines of the span, as far as they are trailers."""
+    return list(takewhile(lambda at: _TRAILER.match(lines[at]), span))
+
+
+def _goes_on(run: _Found, following: _Found, lines: Sequence[str]) -> bool:
+    """Tell whether the next diagnostic is of the same run.
+
+    A linter prints all its problems at once. A build prints its steps between them.
+    """
+    between = lines[run.indices[-1] + 1 : following.indices[0]]
     if not between:
         return True
-    are_built = _BUILT.search(last.path) and _BUILT.search(following.path)
-    return bool(are_built) and not any(line.startswith(_DIVIDER) for line in between)
-
-
-def _claim(indices: list[int], problems: list[Problem]) -> Claim:
-    starts = [
-        at for at, problem in enumerate(problems) if not at or not _is_note_on(problems[at - 1], problem)
-    ]
-    noted = [
-        native.with_notes(problems[start], problems[start + 1 : end]) if end > start + 1 else problems[start]
-        for start, end in pairwise([*starts, len(problems)])
-    ]
-    return Claim(indices, Diagnostics(noted))
-
-
-def _is_note_on(last: Problem, note: Problem) -> bool:
-    """A compiler's note explains what came before. mypy's may stand alone, and shellcheck's always does."""
-    if not note.message.startswith("note: ") or "[SC" in note.message:
+    if any(line.startswith(_DIVIDERS) for line in between):
         return False
-    return (last.path, last.line) == (note.path, note.line) or not note.path.endswith((".py", ".pyi"))
+    return all(_COMPILED_FILE.search(each.path) for each in (run.problems[-1], following.problems[0]))
+
+
+def _attach_notes(problems: list[Problem]) -> list[Problem]:
+    """Return the problems with each note made part of the one that it explains."""
+    families: list[list[Problem]] = []
+    for problem in problems:
+        if families and _is_note_on(families[-1][-1], problem):
+            families[-1].append(problem)
+        else:
+            families.append([problem])
+    return [native.with_notes(first, notes) if notes else first for first, *notes in families]
+
+
+def _is_note_on(previous: Problem, problem: Problem) -> bool:
+    """A compiler's note explains what came before it. mypy's does only if it is about the same line."""
+    if not problem.message.startswith("note: "):
+        return False
+    if "[SC" in problem.message:  # For shellcheck, a note is a mild problem of its own.
+        return False
+    if problem.path.endswith((".py", ".pyi")):
+        return (previous.path, previous.line) == (problem.path, problem.line)
+    return True

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
-from eco.filters.diagnostics.form import PATH, DiagnosticFormat
+from eco.filters.diagnostics.form import PATH, DiagnosticFormat, ReadProblems
 from eco.shapes.diagnostics import Problem
 from eco.text.pattern import Match, Pattern
 
 _PADDING = Pattern(r"  ++")
 
 
-def _read(header: Match, lines: Sequence[str]) -> tuple[list[Problem], int]:
-    rows = zip(*map(header.captures, ("line", "column", "message")), strict=True)
-    return [Problem(header["path"], line, column, _PADDING.sub(" ", text)) for line, column, text in rows], 0
+def _read(header: Match, lines: Sequence[str]) -> ReadProblems:
+    """The header holds the whole table of one file."""
+    rows = zip(header.captures("line"), header.captures("column"), header.captures("message"), strict=True)
+    problems = [Problem(header["path"], line, column, _PADDING.sub(" ", text)) for line, column, text in rows]
+    return ReadProblems(problems)
 
 
 # src/a.js

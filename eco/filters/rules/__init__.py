@@ -17,6 +17,7 @@ RECOGNISERS = (
 
 
 def user_recognisers(rules: Sequence[LineRule]) -> tuple[Recogniser, ...]:
+    """Return a filter for each rule in the user's settings, under the rule's own name."""
     return tuple(
         Recogniser(rule.name, partial(apply_user_rule, rule), rule.cues, _intents(rule)) for rule in rules
     )
@@ -24,4 +25,6 @@ def user_recognisers(rules: Sequence[LineRule]) -> tuple[Recogniser, ...]:
 
 def _intents(rule: LineRule) -> tuple[Intent, ...]:
     """A search hit may quote any cue, so only a rule that names the command touches it."""
-    return (Intent.OTHER, Intent.DIFF, Intent.SEARCH) if rule.commands else (Intent.OTHER, Intent.DIFF)
+    if rule.commands:
+        return Intent.OTHER, Intent.DIFF, Intent.SEARCH
+    return Intent.OTHER, Intent.DIFF
