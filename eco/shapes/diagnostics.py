@@ -12,6 +12,7 @@ share a heading. If there are too many groups, the rest are counted by file.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -21,6 +22,7 @@ from eco.budget import Budget
 from eco.marks import Gap, Text, concatenated
 from eco.recogniser import Rendering
 from eco.shapes.blobs import clipped
+from eco.shapes.fitting import REPORT_CHARACTERS, fit
 from eco.shapes.paths import Paths
 from eco.similarity.alike import Ignore, group_by, occurrences, pattern_of
 from eco.similarity.thinning import both_ends_of
@@ -74,15 +76,19 @@ class Diagnostics(Struct, frozen=True):
     """The problems that one run of a tool reported."""
 
     problems: Sequence[Problem]
+    most_characters: int = REPORT_CHARACTERS
 
     def render(self, budget: Budget) -> Rendering:
+        return fit(partial(self._render, budget), _MOST_MESSAGES, self.most_characters)
+
+    def _render(self, budget: Budget, most_groups: int) -> Rendering:
         problems = self.problems
         omitted = [note for problem in problems for note in problem.omitted]
         if len(problems) > _MOST_PROBLEMS_WITH_COLUMNS and any(problem.column for problem in problems):
             problems = [replace(problem, column="") for problem in problems]
             omitted.append("columns")
 
-        groups, left_out = _choose_groups(_group_by_message(problems), budget)
+        groups, left_out = _choose_groups(_group_by_message(problems), budget, most_groups)
         writer = _Writer(groups, budget)
         lines = writer.write()
         omitted += writer.omitted
@@ -100,18 +106,18 @@ def _group_by_message(problems: Sequence[Problem]) -> list[_Group]:
     return group_by(distinct.values(), [(each.message, each.details) for each in distinct.values()])
 
 
-def _choose_groups(groups: list[_Group], budget: Budget) -> tuple[list[_Group], list[Problem]]:
+def _choose_groups(groups: list[_Group], budget: Budget, most: int) -> tuple[list[_Group], list[Problem]]:
     """Return the groups to show, and the problems of the others.
 
     Errors go before warnings, and one message of each kind before a second that differs only in its names.
     """
-    limit = budget.limit(_MOST_MESSAGES, floor=40)
+    limit = min(budget.limit(_MOST_MESSAGES, floor=40), most)
     if len(groups) <= limit:
         return groups, []
     is_error = [is_error_message(group[0].message) for group in groups]
     earlier_of_its_kind = occurrences(pattern_of(group[0].message, Ignore.QUOTES) for group in groups)
     ranked = sorted(range(len(groups)), key=lambda at: (not is_error[at], earlier_of_its_kind[at]))
-    limit = max(limit, min(sum(is_error), _MOST_MESSAGES))  # A lower level cuts warnings, never errors.
+    limit = max(limit, min(sum(is_error), most))  # A lower level cuts warnings, never errors.
     shown = [groups[at] for at in sorted(ranked[:limit])]
     left_out = [problem for at in sorted(ranked[limit:]) for problem in groups[at]]
     return shown, left_out

@@ -14,7 +14,7 @@ comes before a second of any kind, and are given less room the lower they rank:
 """
 
 from collections.abc import Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 
 from msgspec import Struct
@@ -25,7 +25,8 @@ from eco.marks import Gap, Text, concatenated, written
 from eco.recogniser import Rendering
 from eco.selection.excerpt import selected
 from eco.shapes.blobs import clipped
-from eco.shapes.log import fold_repeats
+from eco.shapes.fitting import REPORT_CHARACTERS, fit
+from eco.shapes.repeats import fold_repeats
 from eco.similarity.alike import Ignore, occurrences, pattern_of
 from eco.text.pattern import Pattern
 
@@ -34,9 +35,10 @@ LONG_MESSAGE_CHARACTERS = 100
 
 # All of these are judgements, checked against the recorded runs.
 _CAUSES_IN_DETAIL = 10
+_CAUSES_IN_DETAIL_IF_SHORT_OF_ROOM = 2
 _ALIKE_CAUSES_IN_DETAIL = 3  # Of causes that differ only in their values, such as `assert 3 == 4`.
 _CAUSES_SHOWN = 40  # In detail or in brief. It is raised until each kind of error has one,
-_MOST_KINDS = 150  # but no further than this.
+_MOST_SHOWN = 150  # but no further than this.
 _VARIANTS_OF_A_CAUSE = 20
 _FEWEST_VARIANTS_OF_A_CAUSE = 4
 _FEW_COPIES = 5  # Fewer copies of a failure are told apart by their numbers and their logs too.
@@ -89,15 +91,23 @@ class Failures(Struct, frozen=True):
     failures: Sequence[FailedTest]
     only_in_brief: frozenset[str] = frozenset()
     """Errors that need no detail, such as those that an earlier run in the same output had too."""
+    most_characters: int = REPORT_CHARACTERS
 
     def render(self, budget: Budget) -> Rendering:
+        most_shown = min(len(self.failures), _MOST_SHOWN)
+        return fit(partial(self._render, budget), most_shown, self.most_characters)
+
+    def _render(self, budget: Budget, most_shown: int) -> Rendering:
+        """Show at most so many causes, and so many variants of any one. The others are named."""
         causes = _group_by_cause(self.failures)
         examples = [cause[0] for cause in causes]
         ranked = _rank_by_novelty(examples)
         most_causes = budget.limit(_CAUSES_SHOWN, floor=20)
-        shown_count = max(most_causes, _count_kinds(examples))
+        shown_count = min(max(most_causes, _count_kinds(examples)), most_shown)
 
         most_in_detail = budget.limit(_CAUSES_IN_DETAIL, floor=5)
+        if most_shown < min(len(self.failures), _MOST_SHOWN):  # Room is short, and detail takes the most.
+            most_in_detail = _CAUSES_IN_DETAIL_IF_SHORT_OF_ROOM
         detailed = {at for at in ranked[:most_in_detail] if examples[at].error not in self.only_in_brief}
         is_small_run = len(self.failures) <= most_in_detail
         if not is_small_run:
@@ -119,7 +129,7 @@ class Failures(Struct, frozen=True):
             if at in detailed and is_small_run:
                 parts += _copies_in_detail(first, copies, budget)
             else:
-                parts += _copies_in_brief(first, copies, most_variants, budget)
+                parts += _copies_in_brief(first, copies, most_variants, most_shown, budget)
         parts.append(_by_name([failure for at in sorted(ranked[shown_count:]) for failure in causes[at]]))
         return _join(parts)
 
@@ -170,7 +180,7 @@ def _rank_by_novelty(failures: Sequence[FailedTest]) -> list[int]:
 
 def _count_kinds(failures: Sequence[FailedTest]) -> int:
     """Return how many errors differ in more than their values."""
-    return min(len({pattern_of(failure.error, Ignore.QUOTES) for failure in failures}), _MOST_KINDS)
+    return len({pattern_of(failure.error, Ignore.QUOTES) for failure in failures})
 
 
 def _first_few_of_each_kind(failures: Sequence[FailedTest]) -> set[int]:
@@ -188,12 +198,16 @@ def _copies_in_detail(first: FailedTest, copies: list[FailedTest], budget: Budge
 
 
 def _copies_in_brief(
-    first: FailedTest, copies: list[FailedTest], most_variants: int, budget: Budget
+    first: FailedTest, copies: list[FailedTest], usual_count: int, most: int, budget: Budget
 ) -> list[Rendering]:
-    """Give the message of those other failures of a cause that say the most that is new. Name the rest."""
+    """Give the message of those other failures of a cause that say the most that is new. Name the rest.
+
+    The `usual_count` is raised until each kind of error has one, but not beyond `most`.
+    """
     variants = _find_variants(first, copies, compare_closely=len(copies) < _FEW_COPIES)
     candidates = [first, *(copies[at] for at in variants)]
-    ranked = _rank_by_novelty(candidates)[: max(most_variants, _count_kinds(candidates))]
+    count = min(max(usual_count, _count_kinds(candidates)), most)
+    ranked = _rank_by_novelty(candidates)[:count]
     chosen = sorted(variants[at - 1] for at in ranked if at > 0)  # Candidate 0 is shown already.
     parts = [_in_brief(copies[at], budget, places_above=first.places) for at in chosen]
     return [*parts, _name_other_copies(first, copies, chosen)]

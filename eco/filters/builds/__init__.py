@@ -3,13 +3,14 @@
 from functools import partial
 from pathlib import Path
 
-from eco.filters.builds import make, packages
+from eco.filters.builds import ci, make, packages
 from eco.filters.rules.apply import apply_built_in
 from eco.recogniser import Recogniser
 
 OMISSIONS = Path(__file__).with_name("omissions.toml")
 
 RECOGNISERS = (
+    Recogniser("build", ci.recognise_job_setup, ci.CUES),
     Recogniser("build", make.recognise_make, make.CUES),
     Recogniser("build", packages.recognise_apt_plan, packages.APT_CUES),
     Recogniser("build", packages.recognise_installed, packages.CUES),

@@ -135,7 +135,9 @@ class DiagnosticBody:
     def _is_filler(self, line: str) -> bool:
         if _FILLER.fullmatch(line):
             return True
-        return self._is_in_help and self._has_frame and bool(_REMOVED_OR_RULER.match(line))
+        # Edits stand below a help, or make up the whole frame, as they do for `ruff format --check`.
+        may_be_in_edits = (self._is_in_help and self._has_frame) or not self._show_edits
+        return may_be_in_edits and bool(_REMOVED_OR_RULER.match(line))
 
     def _take_code(self, code: str, *, is_at_fault: bool) -> None:
         self._has_frame = True
@@ -155,7 +157,8 @@ class DiagnosticBody:
         """Read a line of source. Its `edge` is a bar, or says how a suggested edit changes it."""
         code = _BAR_BESIDE_CODE.sub("", text).rstrip()
         self._last_number, self._last_code = number, code
-        self._take_code(code, is_at_fault=self._is_in_first_frame and number == self._line_number)
+        is_as_written = self._is_in_first_frame and edge != "+"
+        self._take_code(code, is_at_fault=is_as_written and number == self._line_number)
         if number == "+++":  # gcc's line to insert, such as an #include
             self.details.append(code)
         elif edge in "+~" and self._show_edits and code:

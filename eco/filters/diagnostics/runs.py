@@ -14,6 +14,8 @@ from eco.filters.diagnostics import framed, located, native, stylish
 from eco.filters.diagnostics.form import DiagnosticFormat
 from eco.recogniser import Claim, Output
 from eco.shapes.diagnostics import Diagnostics, Problem
+from eco.shapes.fitting import REPORT_CHARACTERS
+from eco.shapes.test_report import LONG_MESSAGE_CHARACTERS
 from eco.text.pattern import Pattern
 from eco.text.scanning import scan
 
@@ -38,6 +40,9 @@ _TRAILER = Pattern(
 )
 _COMPILED_FILE = Pattern(r"\.(?:[ch](?:c|h|pp|xx)?|cu|mm?|rs|java)$")
 _DIVIDERS = ("===", "---", "###")
+_RUNTIME_WARNING = Pattern(r"\w++(?<=Warning): ")  # DeprecationWarning: old
+_FEW_PROBLEMS = 20  # A run with no more needs little room, and gets no share of it. A judgement.
+_COMPARED_WARNINGS = 10  # This bounds the work on each. A judgement.
 
 
 class _Found(Struct, frozen=True):
@@ -55,8 +60,10 @@ def diagnostic_claims(output: Output) -> Iterator[Claim]:
             runs[-1].problems.extend(found.problems)
         else:
             runs.append(found)
+    long_runs = sum(len(run.problems) > _FEW_PROBLEMS for run in runs)
+    characters_each = REPORT_CHARACTERS // max(long_runs, 1)
     for run in runs:
-        yield Claim(run.indices, Diagnostics(_attach_notes(run.problems)))
+        yield Claim(run.indices, Diagnostics(_attach_notes(run.problems), characters_each))
 
 
 def _forms_for(output: Output) -> Sequence[DiagnosticFormat]:
@@ -87,14 +94,24 @@ def _trailers_in(lines: Sequence[str], span: range) -> list[int]:
 def _goes_on(run: _Found, following: _Found, lines: Sequence[str]) -> bool:
     """Tell whether the next diagnostic is of the same run.
 
-    A linter prints all its problems at once. A build prints its steps between them.
+    A linter prints all its problems at once. A build prints its steps between them, and a program its
+    own output between its warnings.
     """
     between = lines[run.indices[-1] + 1 : following.indices[0]]
     if not between:
         return True
+    if _repeats_a_warning(run, following.problems[0]):
+        return True
     if any(line.startswith(_DIVIDERS) for line in between):
         return False
     return all(_COMPILED_FILE.search(each.path) for each in (run.problems[-1], following.problems[0]))
+
+
+def _repeats_a_warning(run: _Found, problem: Problem) -> bool:
+    """Tell whether a running program has given a long warning again, as Python does for each test."""
+    if len(problem.message) < LONG_MESSAGE_CHARACTERS or not _RUNTIME_WARNING.match(problem.message):
+        return False
+    return any(earlier.message == problem.message for earlier in run.problems[-_COMPARED_WARNINGS:])
 
 
 def _attach_notes(problems: list[Problem]) -> list[Problem]:

@@ -19,6 +19,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from textwrap import dedent
 
+from msgspec.structs import replace
+
 from eco.filters.listings.search import is_searched
 from eco.filters.testing.coverage import coverage_tables
 from eco.filters.testing.failure import message_in
@@ -33,11 +35,13 @@ from eco.filters.testing.results import (
 from eco.filters.traces import fold_traces, spare_characters
 from eco.marks import Gap, Text
 from eco.recogniser import Claim, Output, Rendering, Shape
+from eco.shapes.fitting import REPORT_CHARACTERS
 from eco.shapes.test_report import LONG_MESSAGE_CHARACTERS, FailedTest, Failures, Notes
 from eco.text.pattern import Pattern
 from eco.text.severity import is_error, suspects
 
 # All of these are judgements.
+_FEW_FAILURES = 5
 _MOST_DETAILED_ERRORS = 30  # After runs with so many different errors, a later run's failures are all brief.
 _MOST_FAILURES = 3000  # Parsing more would take too long. The general selector picks from the rest.
 _MOST_FOLDS = 300  # Folding traces is slow, and so late a failure is seldom shown in detail.
@@ -63,6 +67,7 @@ class ReportBuilder:
         """The messages of the warnings that earlier runs in this output have shown."""
 
         self._claims: list[Claim] = []
+        self._failed_runs: list[tuple[list[int], Failures]] = []
         self._dropped: list[int] = []
         self._omitted: list[str] = []
         self._notes: dict[Hashable, list[Sequence[str]]] = defaultdict(list)
@@ -160,7 +165,7 @@ class ReportBuilder:
             shape = name_skipped(self._skipped, self.output.budget, is_wanted=is_wanted)
             self.show(_indices_of(self._skipped), shape)
         if self._failures:
-            self._claim_failures()
+            self._close_failures()
         self._passed = []
         self._skipped = []
         self._failures = []
@@ -182,7 +187,7 @@ class ReportBuilder:
         self.drop(list(self._blank_lines_beside_taken()))
         notes = Claim(sorted(self._note_indices), Notes(self._write_notes()))
         dropped = Claim(sorted(self._dropped), Rendering(omitted=list(dict.fromkeys(self._omitted))))
-        return [*self._claims, notes, dropped]
+        return [*self._claims, *self._claim_failed_runs(), notes, dropped]
 
     def _take(self, indices: Iterable[int]) -> list[int]:
         """Mark the lines as taken, and return those that were still free."""
@@ -206,13 +211,22 @@ class ReportBuilder:
         else:
             self.drop(_indices_of(passed), "names of tests that did not fail")
 
-    def _claim_failures(self) -> None:
+    def _close_failures(self) -> None:
         errors = frozenset(failure.error for failure in self._failures)
         only_in_brief = errors
         if len(self._errors_of_earlier_runs) < _MOST_DETAILED_ERRORS:
             only_in_brief = errors & self._errors_of_earlier_runs
-        self._claims.append(Claim(sorted(self._failure_indices), Failures(self._failures, only_in_brief)))
+        self._failed_runs.append((sorted(self._failure_indices), Failures(self._failures, only_in_brief)))
         self._errors_of_earlier_runs |= errors
+
+    def _claim_failed_runs(self) -> list[Claim]:
+        """The runs that have more than a few failures share the room equally."""
+        long_runs = sum(len(run.failures) > _FEW_FAILURES for _, run in self._failed_runs)
+        characters_each = REPORT_CHARACTERS // max(long_runs, 1)
+        return [
+            Claim(indices, replace(run, most_characters=characters_each))
+            for indices, run in self._failed_runs
+        ]
 
     def _write_notes(self) -> list[Text]:
         lines: list[Text] = []

@@ -92,3 +92,14 @@ def test_pips_long_last_line_keeps_what_was_asked_for():
     text = "Successfully installed Type_Kit-2.0 " + " ".join(f"lib{n}-1.{n}" for n in range(60))
     content = show("pip install 'type-kit[all]>=2'", text).content
     assert content.startswith("Successfully installed Type_Kit-2.0 [+60 more packages]\n")
+
+
+def test_a_ci_jobs_set_up_step_that_failed_stays_whole():
+    step = [
+        "##[group]Run actions/setup-node@v4",
+        "with:",
+        *(f"  option-{n}: true" for n in "abcdefghijklmnopqrst"),
+    ]
+    step += ["##[endgroup]", "Attempting to download 27..."]
+    assert "option-k" not in show("gh run view --log", "\n".join(step)).content
+    assert "option-k" in show("gh run view --log", "\n".join([*step, "##[error]Unable to find 27"])).content

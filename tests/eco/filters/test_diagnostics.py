@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.cases import load_cases
+from bench.cases import load_cases, show
 from eco.budget import Budget, Level
 from eco.command.parse import parse_command
 from eco.filters.diagnostics import RECOGNISERS
@@ -135,3 +135,23 @@ def test_regrouping_can_be_undone(problems):
                 else:
                     read |= {(current, int(n), text) for n in piece.split(",")}
     assert read == set(problems)
+
+
+def test_a_long_warning_that_a_program_repeats_is_said_once():
+    warning = "DeprecationWarning: price() is deprecated" + ", and will go in version 5" * 4
+    lines = [line for n in (3, 7, 9) for line in (f"a.py:{n}: {warning}", "  price()", f"sold item {n}")]
+    assert condensed(lines).lines[0] == f"a.py:3,7,9: {warning}"
+
+
+def test_several_long_reports_each_keep_their_first_problem_and_their_total():
+    def report(tool):
+        message = f'error: "{tool}_settlement_repository_{{}}" has no attribute "find_by_customer_reference"'
+        problems = "".join(f"src/billing_{n}.py:{n}: {message.format(n) * 2}\n" for n in range(1, 400))
+        return f"{problems}{tool} found 399 errors\n"
+
+    tools = ("mypy", "pyre", "ty")
+    shown = show("make check", "".join(map(report, tools)), "", 1).content
+    for tool in tools:
+        assert f'"{tool}_settlement_repository_1"' in shown
+        assert f"\n{tool} found 399 errors\n" in shown
+    assert shown.count("more problems") == len(tools)

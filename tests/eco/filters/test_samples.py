@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.cases import CORPUS, load_cases
+from bench.cases import CORPUS, HARD, load_cases
 from eco.command.intent import intent_of
 from eco.command.parse import parse_command
 from eco.filters import builds, diagnostics, git, listings, rules, testing, traces
@@ -15,6 +15,7 @@ from eco.filters.traces.layouts import LAYOUTS
 from eco.recogniser import Output
 from eco.text.normalise import normalise
 from eco.text.pattern import Pattern
+from eco.text.prefixes import sections_of
 
 RULES = (*built_in(rules.CEREMONY), *built_in(builds.OMISSIONS))
 FAMILIES = (builds, diagnostics, git, listings, rules, testing, traces)
@@ -23,12 +24,12 @@ FAMILIES = (builds, diagnostics, git, listings, rules, testing, traces)
 @cache
 def recorded():
     outputs = []
-    for case in load_cases(CORPUS) + load_cases(Path(__file__).parents[1] / "fixtures"):
+    for case in load_cases(CORPUS) + load_cases(HARD) + load_cases(Path(__file__).parents[1] / "fixtures"):
         command = parse_command(case.about["command"])
         lines, _ = normalise(f"{case.stdout}\n{case.stderr}")
-        outputs.append(
-            ("\n".join(lines), Output(lines, command, case.about["exit_code"], intent_of(command)))
-        )
+        for part in (lines, *(section.lines for section in sections_of(lines))):
+            output = Output(part, command, case.about["exit_code"], intent_of(command))
+            outputs.append(("\n".join(part), output))
     return outputs
 
 

@@ -300,3 +300,15 @@ def test_the_projects_own_deprecations_stay_beside_failures():
     content = failing_run("=== warnings summary ===", *warnings, *[library] * 5)
     assert "app/stock.py:5 app/stock.py:31: DeprecationWarning: count() is deprecated" in content
     assert "six.py" not in content
+
+
+@pytest.mark.parametrize("runs", [1, 3])
+def test_failures_too_long_to_send_are_shown_whole_or_named(runs):
+    words = [
+        f"{one}{other}" for one in "bcdfghjklmn" for other in ("ane", "ore", "ull", "ip", "at", "est") * 2
+    ]
+    errors = [f"OSError: the {word} " + f"could not be settled with its {word} " * 20 for word in words]
+    run = report(*(block(f"test_{n}", error * 3, line=n) for n, error in enumerate(errors)))
+    shown = show("tox", run * runs, "", 1).content
+    assert shown.count(f"{len(errors)} failed in 0.10s") == runs
+    assert "with errors]" not in shown
