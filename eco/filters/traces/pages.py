@@ -12,6 +12,7 @@ its markup may be what was wanted.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from eco.budget import Budget
 from eco.filters.listings.search import is_searched
@@ -19,6 +20,7 @@ from eco.filters.traces.reports import fold_traces
 from eco.filters.traces.stacks import find_stacks
 from eco.marks import Gap, Note, Text
 from eco.recogniser import Claim, Output, Rendering
+from eco.shapes.blobs import clipped
 from eco.text.pattern import Pattern
 from eco.text.scanning import MAX_SCANNED_CHARACTERS
 
@@ -31,17 +33,18 @@ _CHARACTERS_ABOVE_TRACE = 800
 _PAGE_START = Pattern(r"(?i)\s*+<(?:!doctype html|html)\b")
 _PAGE_END = Pattern(r"(?i)</html>\s*+(?P<after>.*+)")
 _SUCCESS_STATUS = Pattern(r"HTTP/[\d.]++ 2\d\d")
-_TITLE = Pattern(r"(?is)<(?P<tag>title|h1)\b[^>]*+>(?P<text>.*?)</(?P=tag)>")
+# An element that is never closed reaches to the end, as in a browser. That also keeps each search linear.
+_CONTENT = r"\b[^<>]*+>(?P<text>.*?)(?:</(?P=tag)>|\Z)"
+_TITLE = Pattern(rf"(?is)<(?P<tag>title|h1){_CONTENT}")
 _ERROR_TITLE = Pattern(
     r"(?:HTTP Status |Error:? )?[45]\d\d(?:$| [–-] | [A-Z])"  # 502 Bad Gateway
     r"|(?:Error|(?:Internal )?Server Error|Whitelabel Error Page)(?:$| \()"
-    r"|[\w.:\\]++(?<=Error|Exception)(?:$|: | in )"  # KeyError: 'total'
+    r"|(?:\w++(?:\.|::|\\))*+\w++(?<=Error|Exception)(?:$|: | in )"  # KeyError: 'total'
     r"|(?:[A-Z]\w++|Page not found) at /"  # Django's DoesNotExist at /orders/7/
     r"|.*(?:Exception caught|// Werkzeug Debugger)$"  # Rails and Flask
 )
-_PREFORMATTED = Pattern(r"(?is)<(?P<tag>pre|textarea)\b[^>]*+>(?P<text>.*?)</(?P=tag)>")
-# What a browser does not show. The last may have been cut off before its end.
-_HIDDEN = Pattern(r"(?is)<(?P<tag>head|style|script|svg)\b.*?(?:</(?P=tag)>|\Z)|<!--.*?(?:-->|\Z)")
+_PREFORMATTED = Pattern(rf"(?is)<(?P<tag>pre|textarea){_CONTENT}")
+_HIDDEN = Pattern(rf"(?is)<(?P<tag>head|style|script|svg){_CONTENT}|<!--.*?(?:-->|\Z)")
 _LINE_BREAK = Pattern(r"(?i)</?(?:br|p|div|li|tr|h\d|pre|dt|header|section)\b[^<>]*+>")
 _TAG = Pattern(r"</?[A-Za-z!][^<>]*+>")
 _ENTITY = Pattern(r"&#?\w++;")
@@ -56,7 +59,7 @@ def recognise_error_page(output: Output) -> Iterator[Claim]:
     page = "\n".join(output.lines[span.start : span.stop])
     if len(page) > MAX_SCANNED_CHARACTERS:
         return
-    titles = [_as_one_line(match["text"]) for match in _TITLE.finditer(page)][:2]
+    titles = [_as_one_line(match["text"]) for match in islice(_TITLE.finditer(page), 2)]
     if title := next(filter(_ERROR_TITLE.match, titles), None):
         yield Claim(span, _render(page, title, output.budget))
 
@@ -76,15 +79,22 @@ def _find_page(lines: Sequence[str]) -> range | None:
 
 
 def _render(page: str, title: str, budget: Budget) -> Rendering:
+    # What was printed next, such as the code from `curl -w`, may be on the page's last line.
+    end = _PAGE_END.search(page.rpartition("\n")[2])
+    after = end["after"] if end else ""
+    page = page.removesuffix(after)
+
     blocks = dict.fromkeys(match["text"].strip() for match in _PREFORMATTED.finditer(page))
     rows = [row for block in blocks for row in _trace_in(block, budget)]
     if not rows:
         text = [line for line in _visible_lines(page) if line != title]
         rows = _start_of(text, budget.limit(_TEXT_CHARACTERS, floor=600))
-    end = _PAGE_END.search(page.rpartition("\n")[2])
-    if end and end["after"]:  # What came next, such as the code from `curl -w`, went on the same line.
-        rows.append(end["after"])
-    return Rendering([Note("HTML error page, as text"), title, *rows], ["the rest of an HTML page"])
+    if after:
+        rows.append(after)
+    return Rendering(
+        [Note("HTML error page, as text"), clipped(title, _TEXT_CHARACTERS), *rows],
+        ["the rest of an HTML page"],
+    )
 
 
 def _trace_in(preformatted: str, budget: Budget) -> list[Text]:
@@ -107,11 +117,13 @@ def _visible_lines(page: str) -> list[str]:
 
 def _start_of(lines: Sequence[str], characters: int) -> list[Text]:
     """Return as many of the first lines as fit, and a mark for the others."""
+    shown: list[Text] = []
     for at, line in enumerate(lines):
         characters -= len(line)
         if characters < 0 and at > 0:
-            return [*lines[:at], Gap(sum(map(len, lines[at:])), "character", " of text")]
-    return list(lines)
+            return [*shown, Gap(sum(map(len, lines[at:])), "character", " of text")]
+        shown.append(clipped(line, _TEXT_CHARACTERS))
+    return shown
 
 
 def _as_one_line(markup: str) -> str:

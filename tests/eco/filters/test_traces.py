@@ -144,3 +144,10 @@ def test_a_page_that_reports_no_error_keeps_its_markup(title, status):
     page = f"<html>\n<head><title>{title}</title>\n<style>\n{style}</style></head>\n</html>\n"
     shown = show("curl -si localhost", f"HTTP/1.1 {status}\n\n{page}" if status else page)
     assert shown.content == shown.baseline
+
+
+def test_an_error_page_of_unclosed_tags_is_read_without_a_timeout():
+    page = "<html><title>KeyError: 'id'</title>\n" + "<h1>row <pre>" * 30_000 + "\n</html>404"
+    content = show("curl -s -w %{http_code} localhost", page).content
+    assert "KeyError: 'id'" in content
+    assert "\n404\n" in content

@@ -94,7 +94,7 @@ def _title_in(line: str) -> str:
 
 def _add_cut_off_warnings(titles: dict[int, str], lines: Sequence[str], end: int) -> None:
     """If the warnings that end here have no title, let the blank line above the first whole one be it."""
-    last_title = max(titles)
+    last_title = next(reversed(titles))
     if titles[last_title].startswith(WARNINGS):
         return
     start = end
