@@ -16,7 +16,10 @@ NODE_FAILED = r"(?:fail|cancelled) +[1-9]"
 
 
 def _suite_above(result: str) -> str:
-    """A `describe` title: an indented line with a result nested under it."""
+    """Return a pattern for a `describe` title: an indented line with a `result` nested under it.
+
+    Up to six more titles may stand in between, each indented further.
+    """
     return rf"(?P<pad>  ++)(?P<suite>\S.*+)(?=\n(?P=pad)  (?:\S.*+\n(?P=pad)   ++){{0,6}}?(?:{result}))"
 
 
@@ -32,6 +35,15 @@ _JEST_SUMMARY = (
     r"(?:\nSnapshots: +0 total|\n(?P<keep>Snapshots: .*))?"
     r"(?:\nTime: .*)?(?:\nRan all test suites.*)?"
 )
+
+# FAIL cart.test.js
+#   cart
+#     ✓ adds a line (3 ms)
+#     ✕ rounds the tax
+#   ● cart › rounds the tax
+#     Expected: 20
+# Test Suites: 1 failed, 1 total
+# Tests:       1 failed, 1 passed, 2 total
 JEST = RunnerLayout(
     (Kind.CEREMONY, r"  ● Console", r" › \d+ snapshots? failed\.", "Snapshot Summary"),
     (Kind.NOTE, _JEST_CONSOLE),
@@ -59,10 +71,20 @@ _VITEST_SUMMARY = (
     r"\n(?P<keep> +Tests .*)"
     r"(?:\n ++(?:Start at|Duration) .*|\n(?P<keep> +(?:Type )?Errors .*))*+"
 )
+# A line of a code frame that Vitest has cut short
 _VITEST_CUT_SOURCE = r"^ *+\d++\|.*…\n"
 # A diff of two values that the message above it already gives
 _VITEST_SAME_VALUES = r"(?<=expected (\S+) to be (\S+) .*\n)- Expected\n\+ Received\n- \2\n\+ \1\n"
 _VITEST_ADVICE = r" It doesn't mean the error was .*| It might mean one of .*(?:\n- .*)*+"
+
+#  ❯ cart.test.js (2 tests | 1 failed) 5ms
+#    × cart > rounds the tax 3ms
+#      → expected 19 to be 20
+# ⎯⎯⎯ Failed Tests 1 ⎯⎯⎯
+#  FAIL  cart.test.js > cart > rounds the tax
+# AssertionError: expected 19 to be 20
+#  Test Files  1 failed (1)
+#       Tests  1 failed | 1 passed (2)
 VITEST = RunnerLayout(
     (Kind.FAILURE, _VITEST_FAILURE + until(r"⎯| FAIL  | Test Files ")),
     (Kind.FAILURE, _VITEST_UNHANDLED + until(r"⎯| Test Files ")),
@@ -92,6 +114,15 @@ _MOCHA_FAILURE = (
     r"(?:(?P<head>(?P<name>.++))\n {7,}+(?![✔✓-] |\d+\) )){0,8}?"
     r"(?P<head>(?P<name>.+):)"
 )
+
+#   cart
+#     ✔ adds a line
+#     1) rounds the tax
+#   1 passing (9ms)
+#   1 failing
+#   1) cart
+#        rounds the tax:
+#      AssertionError: 19 == 20
 MOCHA = RunnerLayout(
     (Kind.SUMMARY, r"  (?P<keep>\d+ passing \(\w+\))(?:\n  (?P<keep>\d+ (?:pending|failing)))*+"),
     (Kind.FAILURE, _MOCHA_FAILURE + until(r"  \d+\) |(?<=\n\n\n)|-{9,}\|")),
@@ -107,6 +138,14 @@ MOCHA = RunnerLayout(
 
 # [chromium] › e2e/cart.spec.js:15:1 › cart adds a line
 _PLAYWRIGHT_TEST = r"(?P<name>(?:\[[^\]\n]++\] › )?\S+:\d+:\d+ › .+?)"
+
+#   ✓  1 cart.spec.js:3:1 › adds a line (40ms)
+#   ✘  2 cart.spec.js:9:1 › rounds the tax (52ms)
+#   1) cart.spec.js:9:1 › rounds the tax ─────
+#     Error: expect(received).toBe(expected)
+#   1 failed
+#     cart.spec.js:9:1 › rounds the tax ─────
+#   1 passed (1.2s)
 PLAYWRIGHT = RunnerLayout(
     (Kind.FAILURE, rf"  (?P<head>\d+\) {_PLAYWRIGHT_TEST})(?: ─++)? *+" + until(r" {0,3}\S")),
     (
@@ -133,6 +172,14 @@ _NODE_FAILURE = (
 )
 # The properties of an assertion error whose message already gives the values
 _NODE_PROPERTIES = r" \{\n( ++)generatedMessage: true,\n(?:\1.*+\n){1,50}+ *\}$"
+
+# ▶ cart
+#   ✔ adds a line (1ms)
+#   ✖ rounds the tax (2ms)
+#     AssertionError: 19 == 20
+# ℹ tests 2
+# ℹ fail 1
+# ✖ failing tests:
 NODE = RunnerLayout(
     (Kind.SUMMARY, NODE_COUNTS),
     (Kind.RECAP, "✖ failing tests:"),

@@ -11,10 +11,17 @@ _FAILURE = (
     r"(?=(?:[\w$]++\.)*+(?P<alias>[\w$]++))(?P<head>(?P<name>\S.*?))"
     r"(?: --| ) Time elapsed: [^<\n]++(?P<head><<< (?:FAILURE|ERROR)!)"
 )
+# A blank line below a frame, where a failure ends and a test's own output may begin
 _AFTER_STACK = r"(?<=\n\t.*\n\n)"
 # [ERROR]   CartTest.adds:18->check:40 expected: <3> but was: <4>
 _MENTION = r"\[ERROR\]   (?:[\w$]++(?::\d+)?(?:\.|->|>))++(?<=\.)(?P<name>[\w$]++)[:( ].*"
 
+# [INFO] Running shop.CartTest
+# [ERROR] shop.CartTest.rounds -- Time elapsed: 0.01 s <<< FAILURE!
+# org.opentest4j.AssertionFailedError: expected: <20> but was: <19>
+# [INFO] Results:
+# [ERROR]   CartTest.rounds:9 expected: <20> but was: <19>
+# [ERROR] Tests run: 2, Failures: 1, Errors: 0, Skipped: 0
 MAVEN = RunnerLayout(
     (Kind.PASSED, rf"{_LEVEL}(?:{_RUNNING}\n{_LEVEL})?{_COUNTS}, Time elapsed.*", rf"\[INFO\] {_RUNNING}"),
     (
@@ -32,6 +39,9 @@ MAVEN = RunnerLayout(
 
 _GRADLE_TEST = r"(?P<name>(?=[^\s>].* > ).+)"  # CartTest > adds()
 
+# CartTest > rounds() FAILED
+#     org.opentest4j.AssertionFailedError at CartTest.java:9
+# 2 tests completed, 1 failed
 GRADLE = RunnerLayout(
     (Kind.PASSED, rf"{_GRADLE_TEST} PASSED"),
     (Kind.SKIPPED, rf"{_GRADLE_TEST} SKIPPED"),

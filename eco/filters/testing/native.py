@@ -8,6 +8,13 @@ _BACKTRACE_ADVICE = r"note: run with `RUST_BACKTRACE=1`.*"
 # The test's name in `thread 'cart::adds' (71) panicked at`, which the heading already gives
 _THREAD_NAME = r"(?<=^thread )'\w++::[\w:]++' (?:\(\d+\) )?(?=panicked at)"
 
+# test cart::adds ... ok
+# test cart::rounds ... FAILED
+# ---- cart::rounds stdout ----
+# thread 'cart::rounds' panicked at src/cart.rs:9:5:
+# failures:
+#     cart::rounds
+# test result: FAILED. 1 passed; 1 failed; 0 ignored
 CARGO = RunnerLayout(
     (Kind.PASSED, r"test (?:(?P<suite>\S+)::)?(?P<function>.+) \.\.\. ok"),
     (Kind.SKIPPED, r"test .+ \.\.\. ignored.*"),
@@ -39,6 +46,13 @@ _GTEST_SUMMARY = (
     r"\n(?P<keep>\[  PASSED  \] \d+ tests?)\."
     r"(?:\n(?P<keep>\[  FAILED  \] \d+ tests?), listed below:)?"
 )
+
+# [ RUN      ] Cart.Rounds
+# cart_test.cc:9: Failure
+# [  FAILED  ] Cart.Rounds (0 ms)
+# [==========] 2 tests from 1 test suite ran. (0 ms total)
+# [  PASSED  ] 1 test.
+# [  FAILED  ] 1 test, listed below:
 GOOGLETEST = RunnerLayout(
     (Kind.PASSED, _GTEST_PASSED),
     (Kind.FAILURE, _GTEST_FAILURE),
@@ -53,6 +67,13 @@ GOOGLETEST = RunnerLayout(
 _CTEST_RESULT = r" *+\d+/\d+ Test +#\d+: "
 # 1/24 Test  #1: ringbuf ..........***Failed    0.00 sec
 _CTEST_FAILURE = r" *+\d+/\d+ (?P<head>Test) +(?P<head>#\d+: (?P<name>.+?)) \.++(?P<head>.*?) +[\d.]+ sec"
+
+#     Start 1: cart
+# 1/2 Test #1: cart ..........***Failed    0.01 sec
+# cart_test.c:9: expected 20
+# 50% tests passed, 1 tests failed out of 2
+# The following tests FAILED:
+#       1 - cart (Failed)
 CTEST = RunnerLayout(
     (Kind.PASSED, rf"{_CTEST_RESULT}(?P<function>\S*+).* Passed +[\d.]+ sec"),
     (Kind.SKIPPED, rf"{_CTEST_RESULT}.*\*(?:Skipped|Not Run \(Disabled\)) +[\d.]+ sec"),

@@ -19,6 +19,15 @@ _DJANGO_SETUP = (
     r"Running migrations:|  Applying \S+\.\.\. OK|  No migrations to apply\.",
 )
 
+# test_adds (shop.CartTest.test_adds) ... ok
+# ==========
+# FAIL: test_rounds (shop.CartTest.test_rounds)
+# ----------
+# Traceback (most recent call last):
+# ----------
+# Ran 2 tests in 0.001s
+#
+# FAILED (failures=1)
 UNITTEST = RunnerLayout(
     (Kind.FAILURE, _FAILURE + until(r"={70}$|-{70}\nRan \d")),
     (Kind.SUMMARY, r"(?:-{70}\n)?(?P<keep>Ran \d+ tests? in [\d.]+s)\n\n(?P<keep>(?:OK|FAILED|NO TESTS).*)"),
@@ -57,6 +66,11 @@ _ENV = r"[\w.-]+: "
 _TOX_SETUP = r"(?:install_\w+|_optional_hooks|get_requires_for_\w+|build_\w+|prepare_metadata\w+|_exit)> .*"
 _TOX_GOES_ON = rf"(?=\n{_ENV}\w+(?:\[\d+\])?> |\n  {_ENV}OK)"
 
+# py311: install_deps> python -m pip install pytest
+# py311: commands[0]> pytest
+# py311: exit 1 (0.52 seconds) /app> pytest pid=71
+#   py311: FAIL code 1 (3.20 seconds)
+#   evaluation failed :( (3.25 seconds)
 TOX = RunnerLayout(
     (Kind.SUMMARY, rf"  (?P<keep>{_ENV}(?:OK|FAIL code -?\d+)) \([\d.]+(?:=\S+)? seconds\)"),
     (Kind.CEREMONY, _ENV + _TOX_SETUP + _TOX_GOES_ON, rf"{_ENV}(?:OK ✔|FAIL ✖) in [\d.]+ seconds?"),

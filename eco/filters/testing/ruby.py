@@ -8,6 +8,11 @@ _TREE = r"(?<=\A|\A\n|\n\n)\S.*+(?:\n(?:  )++\S.*+|\n\n\S.*+(?=\n  \S))++"
 # `Pending: (...)`, and below it `  1) Cart adds a line` with the reason and the place
 _PENDING = r"(?P<keep>Pending:) \(Failures listed here.*(?:\n++(?:(?P<keep>  \d+\) .*+)| .*+))*+"
 
+# Failures:
+#   1) Cart rounds the tax
+#      Failure/Error: expect(total).to eq(20)
+# 2 examples, 1 failure
+# rspec ./spec/cart_spec.rb:9 # Cart rounds the tax
 RSPEC = RunnerLayout(
     (Kind.SKIPPED, _PENDING),
     (Kind.FAILURE, r"  (?P<head>\d+\) (?P<name>.++))" + until(r"  \d+\) |Finished in |Failures:$")),
@@ -29,6 +34,11 @@ _NEXT = (
     r"|\d+ (?:runs|tests), |Finished in |(?:bin/)?rails test \S+:\d"
 )
 
+# CartTest#test_adds = 0.00 s = .
+#   1) Failure:
+# CartTest#test_rounds [test/cart_test.rb:9]:
+# Expected: 20
+# 2 runs, 2 assertions, 1 failures, 0 errors, 0 skips
 MINITEST = RunnerLayout(
     (Kind.FAILURE, _FAILURE + until(_NEXT)),
     (Kind.SKIPPED, r" *+\d+\) (?P<keep>Skipped:\n.++)" + until(_NEXT)),

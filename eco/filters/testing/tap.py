@@ -8,12 +8,20 @@ _YAML = r"\n(?P=pad)  ---(?P<body>(?:\n(?!(?P=pad)  \.\.\.$)(?:(?P=pad)  .*+)?$)
 _INDENTED = r"(?P<body>\n(?P=pad)  \S.*+(?:\n(?P=pad)  .*+)*+)"
 _COMMENTS = r"(?P<body>(?:\n *+#(?! Subtest| tests \d)(?: .*+)?$)*+)"
 _NOT_OK = r"(?P<pad> *+)(?P<head>not ok \d+(?: -)?(?P<name>.*+))"
+# The start of the report, or the end of the result before
 _AFTER_RESULT = r"(?<=\ATAP version 13\n|\nok \d+ [^-].*\n|\n  \.\.\.\n)"
 _ROUTINE_FIELDS = (
     r"^ *+(?:duration_ms: .*|type: 'test'|failureType: 'testCodeFailure'"
     r"|code: 'ERR_(?:ASSERTION|TEST_FAILURE)'|stack: \|-)\n"
 )
 
+# ok 1 - adds a line
+# not ok 2 - rounds the tax
+#   ---
+#   error: 19 !== 20
+#   ...
+# 1..2
+# # tests 2
 TAP = RunnerLayout(
     (Kind.SUMMARY, NODE_COUNTS),
     (Kind.SKIPPED, rf"(?P<pad> *+)(?P<keep>(?:not )?ok \d+ .*# (?i:skip|todo).*)(?:{_YAML})?"),

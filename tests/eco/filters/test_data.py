@@ -92,8 +92,12 @@ def test_a_long_table_keeps_its_errors_and_counts_the_rest():
     rows = [f" {n} | {'ERROR: disk full' if n == 300 else 'done'}" for n in range(900)]
     result = draft("psql", [" id | state", "----+------", *rows])
     assert result.lines[41:] == [
-        *("[+260 more rows]", "300|ERROR: disk full", "[+596 more rows]"),
-        *("897|done", "898|done", "899|done"),
+        "[+260 more rows]",
+        "300|ERROR: disk full",
+        "[+596 more rows]",
+        "897|done",
+        "898|done",
+        "899|done",
     ]
     assert result.omitted
 
@@ -149,5 +153,7 @@ def test_a_long_line_without_spaces_may_be_the_answer(line):
 def test_a_column_that_never_changes_is_stated_once():
     rows = [f"-rw-r--r-- deploy staff {n * 37} f{n}.txt" for n in range(20)]
     assert draft("stat -c '%A %U %G %s %n' *", rows).lines[:3] == [
-        *("[each of 20 lines is: -rw-r--r-- deploy staff * *]", "0 f0.txt", "37 f1.txt")
+        "[each of 20 lines is: -rw-r--r-- deploy staff * *]",
+        "0 f0.txt",
+        "37 f1.txt",
     ]

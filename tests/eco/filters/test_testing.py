@@ -213,8 +213,12 @@ def test_lines_shared_with_an_earlier_failure_are_marked():
 def test_one_line_failures_keep_their_own_details():
     entries = (f"E   assert {n}\n    Obtained: 6\n    Expected: {n}\na.py:9: assert {n}\n" for n in (7, 8, 8))
     assert condensed(report(*entries)).split("\n")[:6] == [
-        *("a.py:9: assert 7", "    Obtained: 6", "    Expected: 7"),
-        *("a.py:9: assert 8 [×2]", "    Obtained: 6", "    Expected: 8"),
+        "a.py:9: assert 7",
+        "    Obtained: 6",
+        "    Expected: 7",
+        "a.py:9: assert 8 [×2]",
+        "    Obtained: 6",
+        "    Expected: 8",
     ]
 
 
