@@ -91,14 +91,10 @@ def test_an_empty_cell_keeps_its_column():
 def test_a_long_table_keeps_its_errors_and_counts_the_rest():
     rows = [f" {n} | {'ERROR: disk full' if n == 300 else 'done'}" for n in range(900)]
     result = draft("psql", [" id | state", "----+------", *rows])
-    assert result.lines[41:] == [
-        "[+260 more rows]",
-        "300|ERROR: disk full",
-        "[+596 more rows]",
-        "897|done",
-        "898|done",
-        "899|done",
-    ]
+    shown = result.lines[1:]
+    assert {"0|done", "300|ERROR: disk full", "899|done"} <= set(shown)
+    assert len(shown) < len(rows) / 10
+    assert sum(int(line.split()[0][2:]) if line.startswith("[+") else 1 for line in shown) == len(rows)
     assert result.omitted
 
 

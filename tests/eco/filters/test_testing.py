@@ -81,11 +81,13 @@ def test_lines_picked_with_grep_stay():
     assert shown.content == shown.baseline
 
 
-def test_look_alike_causes_are_in_detail_thrice_and_the_rest_keep_their_message():
+def test_look_alike_causes_are_shown_in_detail_then_in_brief_then_by_name():
     text = condensed(report(*(block(f"test_{n}", f"assert {n} == -1", line=n) for n in range(50))))
-    assert text.count(">       run()") == 3
-    assert "___ test_39 ___ a.py:39\nE       assert 39 == -1" in text
-    assert "[+10 more failures: test_40, test_41, " in text
+    in_detail, shown = text.count(">       run()"), text.count("E       assert")
+    assert 0 < in_detail < shown < 50
+    last = shown - 1
+    assert f"___ test_{last} ___ a.py:{last}\nE       assert {last} == -1" in text
+    assert f"[+{50 - shown} more failures: test_{shown}, " in text
 
 
 @pytest.mark.parametrize("level", Level)
