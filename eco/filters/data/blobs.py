@@ -8,6 +8,7 @@ from eco.recogniser import Claim, Output, Rendering
 from eco.shapes.blobs import LONG_LINE, fold_line
 from eco.text import MAX_SHOWN_CHARACTERS
 from eco.text.pattern import Pattern
+from eco.text.severity import GRAVE_STEMS
 
 _WRAPPED_WIDTHS = (60, 64, 76)  # Those of Ruby, of PEM, and of MIME and the base64 command.
 # These are judgements.
@@ -24,7 +25,7 @@ def recognise_long_lines(output: Output) -> Iterator[Claim]:
     """Cut each blob to its ends, and to any places where it speaks of an error."""
     for at, line in enumerate(output.lines):
         if len(line) > LONG_LINE and _is_blob(line):
-            yield Claim([at], Rendering([fold_line(line, ("error", "exception"))], ["part of a long line"]))
+            yield Claim([at], Rendering([fold_line(line, GRAVE_STEMS)], ["part of a long line"]))
 
 
 def recognise_wrapped_base64(output: Output) -> Iterator[Claim]:
