@@ -15,7 +15,6 @@ from eco.budget import Budget
 from eco.marks import Gap, Note, Text
 from eco.recogniser import Rendering
 from eco.shapes.blobs import clipped
-from eco.shapes.repeats import fold_repeats as fold_repeats
 from eco.similarity.thinning import both_ends_of
 from eco.text import counted
 from eco.text.severity import Severity
