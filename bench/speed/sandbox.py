@@ -1,4 +1,4 @@
-"""What the sandbox adds to a call: plain, with `network`, beside many secret files, and in a large project."""
+"""What the sandbox adds to a call: plain, with `network`, and beside many secret files."""
 
 import time
 
@@ -42,11 +42,11 @@ def sandbox(box):
     box.write("main.py", "")
     process(box, "git", "init", "-q")()
     time.sleep(SETTLED_SECONDS)
-    yield row("Added by the sandbox to a call", *_added(box, _plain_call, pause=0.1))
+    yield row("Added by the sandbox to a call", *_added(box, _plain_call, pause=0.2))
     yield row(
-        "The same with `network`", *_added(box, lambda server: server.bash("true", network=True), pause=0.1)
+        "The same with `network`", *_added(box, lambda server: server.bash("true", network=True), pause=0.2)
     )
-    both, *against = _added(box, _two_calls_of_different_kinds, pause=0.1)
+    both, *against = _added(box, _two_calls_of_different_kinds, pause=0.2)
     yield row("The same when `network` alternates", both / 2, *against)
 
     for count in (100, 1000):

@@ -81,9 +81,8 @@ class Shell:
         except OSError as error:
             raise ToolError(f"Could not start {'the sandbox' if sandbox else 'bash'}: {error}") from error
         job.begin(access.command, context.cwd)
-        # Many sessions run a single command, so only the second brings a spare, unless the start is slow.
         self._commands += 1
-        if self._commands > 1 or sandbox:
+        if self._commands > 1 and not sandbox:  # Many sessions run a single command, and need no spare.
             self._tasks.start_soon(self._prepare_spare, job)
         return job
 
@@ -92,6 +91,8 @@ class Shell:
         if self.sandbox and job.sandboxed:
             job.notes += await self.sandbox.review()
             job.notes += self.sandbox.note_on_tmp(job.command)
+            if job.finished.is_set():  # Any sooner, starting the spare would hold up the review.
+                self._tasks.start_soon(self._prepare_spare, job)
 
     def folder_after(self, job: Job) -> Path:
         """Where the next command starts, as the server and the other tools call it."""
