@@ -40,6 +40,9 @@ if TYPE_CHECKING:
 MAX_PROMPTS = 1000
 # A judgement of how many commands an editor can be behind.
 _EARLIER_CONTENTS = 8
+# A judgement. A save in a pause goes unseen if the next command rewrites that file. After a wait this long,
+# the user may well have saved something, and another snapshot adds little to it.
+LONGEST_PAUSE_SECONDS = 5
 HEARTBEAT_SECONDS = 1
 # After a kill, a command may have gone on for one heartbeat and then for the second that it gets to stop.
 _AFTER_LAST_HEARTBEAT_NS = 2_500_000_000
@@ -110,6 +113,8 @@ class Checkpoints:
 
     def start_watch(self, folders: Iterable[Path], state_folder: Path) -> list[str]:
         """Takes a snapshot, unless the watch is on already. Returns the folders that it does not cover."""
+        if self._watch and self._watch.paused_seconds > LONGEST_PAUSE_SECONDS:
+            self.finish_watch()
         with self._lock:
             watch = self._watch_for(state_folder)
             if watch.started or self._problem:
@@ -127,7 +132,7 @@ class Checkpoints:
 
     def pause_watch(self) -> None:
         """Notes that no command runs until `start_watch` is called again."""
-        if self._watch:
+        if self._watch and self._watch.started:
             self._watch.pause(time.time_ns())
 
     def finish_watch(self) -> None:

@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from tests.tools.user_files.test_checkpoints import Session
+from tools.user_files import checkpoints
 from tools.user_files.checkpoints import CannotUndo
 from tools.user_files.undo import restore, states
 
@@ -120,6 +121,19 @@ def test_a_save_while_a_watch_is_paused_survives_the_undo_of_a_later_edit(sessio
     time.sleep(0.05)
     session.edit("one", "two")
     session.end_prompt()
+    session.undo()
+    assert (session.folder / "f").read_text() == "one, mine"
+
+
+def test_a_save_in_a_long_pause_survives_the_undo_of_a_later_command(session, monkeypatch):
+    monkeypatch.setattr(checkpoints, "LONGEST_PAUSE_SECONDS", 0.05)
+    session.put("f", "one")
+    session.run("true", leave_watch_on=True)
+    session.checkpoints.pause_watch()
+    time.sleep(0.05)
+    session.put("f", "one, mine")
+    time.sleep(0.05)
+    session.run("sed -i s/one/two/ f")
     session.undo()
     assert (session.folder / "f").read_text() == "one, mine"
 

@@ -72,7 +72,7 @@ class Watch:
     def start(self, folders: Iterable[Path], edited: Iterable[bytes]) -> Findings:
         """Files in `edited` are watched even if they are ignored or lie elsewhere."""
         findings = Findings()
-        self._held, self._known, self._pauses = [], {}, []
+        self._held, self._known = [], {}
         for root in sorted(set(map(bytes, folders))):
             if self._snapshot_with(root):  # An outer folder covers it.
                 continue
@@ -95,6 +95,11 @@ class Watch:
     def pause(self, at_ns: int) -> None:
         """Notes that no command runs from then on."""
         self._pauses.append((at_ns, math.inf))
+
+    @property
+    def paused_seconds(self) -> float:
+        """How long the present pause has lasted, or 0 if there is none."""
+        return sum((time.time_ns() - start) / 1e9 for start, end in self._pauses if end == math.inf)
 
     def unpause(self) -> None:
         self._pauses = [(start, min(end, time.time_ns())) for start, end in self._pauses]
@@ -139,7 +144,7 @@ class Watch:
         for snapshot in self._held:
             with suppress(sqlite3.Error):
                 snapshot.release()
-        self.started = None
+        self.started, self._pauses = None, []
         return findings
 
     def note_edit(self, edit: PathChange, file: HeldFile) -> Findings:
