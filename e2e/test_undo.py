@@ -108,6 +108,39 @@ def test_a_background_command_is_covered_to_the_end_of_its_prompt(box, scripted)
     assert "Removed: late." in server.prompt("/undo")["result"]
 
 
+def test_what_the_user_saves_after_a_background_command_has_ended_is_theirs(box, scripted):
+    steps = iter([bash("sleep 0.2; touch made", run_in_background=True), "Done."])
+
+    def script(request):
+        if request.tool_results:
+            wait_for(lambda: not list(box.sessions.glob("*/undo/watching.json")))
+            box.write("mine", "saved while the model thought")
+        return next(steps)
+
+    server = box.serve(*BYPASS, env=scripted(script).env())
+    server.prompt("Go.")
+    server.prompt("/undo")
+    assert list(tree_of(box.project)) == ["mine"]
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="the sandbox needs bubblewrap")
+def test_what_the_sandbox_took_back_is_not_restored(box, scripted):
+    box.write("setup.sh", "until [ -e go ]; do sleep 0.02; done; echo '{}' > .mcp.json; sleep 600")
+    model = scripted([bash("sh setup.sh", run_in_background=True), "Started.", bash("touch new"), "Done."])
+    server = box.serve("--permission-mode", "sandbox", env=model.env())
+    server.prompt("Start.")
+    box.write("go", "")
+    question = server.question()
+    server.send(user("Touch."))
+    wait_for(lambda: len(model.requests) == 3)
+    time.sleep(0.5)  # For a snapshot to be taken, if the call does not wait for the answer.
+    server.answer(question, behavior="deny", message="No.")
+    server.result()
+    assert "The sandbox took back" in model.requests[-1].tool_results[-1].text
+    server.prompt("/undo")
+    assert list(tree_of(box.project)) == ["go", "setup.sh"]
+
+
 def test_steering_is_undone_with_its_turn(box, scripted):
     wait = bash("touch one; until [ -e ../go ]; do sleep 0.02; done")
     server = box.serve(*BYPASS, env=scripted([wait, bash("touch two"), "Done."]).env())

@@ -14,9 +14,11 @@ from agent_server.agent.services import SessionServices
 from agent_server.errors import UsageError
 from agent_server.logs import log_fault
 from agent_server.paths import state_folder
+from agent_server.storage.folders import SessionFolder
 from protocol.describe import one_line, printable
 from protocol.messages import ToolUse
 from tools.base import Access, WritesPath
+from tools.bash.job_record import JobRecord
 from tools.user_files.checkpoints import HEARTBEAT_SECONDS, CannotUndo
 from tools.user_files.undo.report import UndoReport, listed
 
@@ -34,8 +36,9 @@ class Undo:
         self._checkpoints = services.checkpoints
         self._agent = agent
         self._calls_running = 0
-        self._has_background_command = False
-        """One that this prompt started, which is watched until the prompt ends."""
+        self._jobs = JobRecord(SessionFolder(services.session_id).path)
+        self._watched_jobs: set[str] = set()
+        """The background commands that this prompt started. They are watched until they or the prompt end."""
         self._is_in_prompt = False
         self._switching = anyio.Lock()
         self._told_uncovered: set[str] = set()
@@ -49,17 +52,21 @@ class Undo:
             await anyio.sleep(HEARTBEAT_SECONDS)
             if self._is_in_prompt:
                 self._checkpoints.note_heartbeat()
+            if self._watched_jobs:
+                self._watched_jobs &= self._jobs.running()
+                await self._stop_watch_if_idle()
 
     async def begin_prompt(self, prompt_id: str, text: str, *, joined: bool) -> None:
         title = printable(one_line(text, _TITLE_CHARACTERS)) or "[image]"
         await _record(self._checkpoints.finish_watch)
         await _record(partial(self._checkpoints.begin, prompt_id, title, joined=joined))
         self._is_in_prompt = True
-        if self._has_background_command:
+        if self._watched_jobs:
             await self._start_watch()
 
     async def end_prompt(self) -> None:
-        self._is_in_prompt = self._has_background_command = False
+        self._is_in_prompt = False
+        self._watched_jobs.clear()
         with anyio.CancelScope(shield=True):
             await _record(self._checkpoints.end_prompt)
 
@@ -69,13 +76,17 @@ class Undo:
         if not access or not self._needs_snapshot(access, cwd):
             yield
             return
+        # A version that the sandbox is about to take back must not get into a snapshot, and so be restored.
+        await self._services.sandbox.settle()
+        earlier_jobs = self._jobs.running()
         self._calls_running += 1
         try:
             await self._start_watch()
-            self._has_background_command |= bool(use.input.get("run_in_background"))
             yield
         finally:
             self._calls_running -= 1
+            if use.input.get("run_in_background"):
+                self._watched_jobs |= self._jobs.running() - earlier_jobs
             with anyio.CancelScope(shield=True):
                 await self._stop_watch_if_idle()
 
@@ -114,7 +125,7 @@ class Undo:
 
     async def _stop_watch_if_idle(self) -> None:
         async with self._switching:
-            if self._calls_running or self._has_background_command:
+            if self._calls_running or self._watched_jobs:
                 return
             if self._checkpoints.watched_files > _MOST_FILES_FOR_EACH_CALL:
                 self._checkpoints.pause_watch()
