@@ -6,11 +6,12 @@ import signal
 import stat
 import sys
 import threading
+import time
 
 import pytest
 
 from agent_server.frontends.terminal.editor import NEXT_KEY_SECONDS, REACTION_SECONDS
-from e2e.harness import BYPASS, is_running, pid_in
+from e2e.harness import BYPASS, PROGRAM, is_running, pid_in
 from e2e.projects import git
 from e2e.screen import (
     ALT_ENTER,
@@ -22,6 +23,7 @@ from e2e.screen import (
     CTRL_Y,
     SHIFT_TAB,
     UP,
+    Screen,
     pasted,
     start_conversation,
 )
@@ -172,13 +174,28 @@ def test_leaving_mid_turn_ends_the_command_and_restores_the_terminal(box, script
     assert not is_running(pid_in(box.project / "pid"))
 
 
-def test_closing_the_window_ends_the_command(box, scripted, talk):
+@pytest.mark.parametrize("is_stalled", [False, True])
+def test_closing_the_window_ends_the_command(box, scripted, talk, is_stalled):
     screen = talk(scripted([call("Bash", command=WAIT_FOR_GO)]), *BYPASS)
     screen.type("Go.\r")
     screen.wait_for("\n  started")
+    if is_stalled:  # Its next look at the window's size then comes before it has heard of the closing.
+        screen.watch(0.6)
+        screen.child.kill(signal.SIGSTOP)
+        time.sleep(0.6)
     screen.child.ptyproc.fileobj.close()
+    screen.child.kill(signal.SIGCONT)
     assert screen.child.wait() in (0, 129)
     assert not is_running(pid_in(box.project / "pid"))
+
+
+def test_closing_the_window_interrupts_a_single_prompt(box, scripted):
+    env = box.env | scripted([call("Bash", command=WAIT_FOR_GO)]).env()
+    with Screen([PROGRAM, "-p", "Go.", *BYPASS], box.project, env) as screen:
+        pid = pid_in(box.project / "pid")
+        screen.child.ptyproc.fileobj.close()
+        assert screen.child.wait() == 130
+    assert not is_running(pid)
 
 
 def test_ctrl_c_at_a_question_withdraws_it(scripted, talk):

@@ -2,7 +2,6 @@
 
 import io
 import math
-import os
 import signal
 import sys
 from collections.abc import AsyncIterator
@@ -15,6 +14,7 @@ from agent_server.agent.options import SessionOptions
 from agent_server.agent.runtime import Runtime
 from agent_server.frontends.terminal.chat import Chat
 from agent_server.frontends.terminal.editor import LineEditor
+from agent_server.frontends.terminal.output import write
 from agent_server.frontends.terminal.plain import PlainPrompt
 from agent_server.frontends.terminal.style import Ink, is_dumb_terminal, wants_colour
 from agent_server.frontends.terminal.view import ChatView
@@ -62,8 +62,6 @@ async def converse(runtime: Runtime, options: SessionOptions) -> int:
     if chat.folder.transcript.exists():
         view.add_gap()
         view.add_text(f"Go on with agent-server -c, or --resume {session.id}", Ink.DIM)
-    try:
-        print(view.take_unprinted(), end="", flush=True)
-    except OSError:  # The terminal has hung up, and Python would fail again as it flushes on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    write(sys.stdout, view.take_unprinted())
+    write(sys.stderr, "")  # prompt_toolkit may have left a report there that it could not draw.
     return exit_code

@@ -14,6 +14,7 @@ from agent_server.agent.frontend import Frontend
 from agent_server.agent.options import SessionOptions
 from agent_server.agent.runtime import Runtime
 from agent_server.frontends.terminal import calls, questions
+from agent_server.frontends.terminal.output import write
 from agent_server.frontends.terminal.style import Ink, paint, wants_colour, without_colour
 from agent_server.session.lifecycle import open_session
 from agent_server.session.session import Session
@@ -89,7 +90,7 @@ class _Progress:
         self._interrupted = True
         self._asking.cancel()
         if sys.stderr.isatty():  # The terminal has echoed ^C.
-            print(file=sys.stderr, flush=True)
+            write(sys.stderr, "\n")
             self._mid_line = False
 
     async def show(self, event: Event, session: Session) -> None:
@@ -97,7 +98,7 @@ class _Progress:
             self._print(news)
         match event:
             case events.Streamed(BlockDelta(delta=TextDelta(text)), None) if self._live:
-                print(printable(text), end="", flush=True)
+                write(sys.stdout, printable(text))
                 self._mid_line = not text.endswith("\n")
             case events.Replied(reply, parent):
                 self._calls |= {call.id: call for call in reply.message.tool_uses}
@@ -119,12 +120,13 @@ class _Progress:
             frame = encode_json(result_frame(turn, session_id)).decode()
             if sys.stdout.isatty():  # JSON leaves some control characters as they are, unless it is ASCII.
                 frame = json.dumps(json.loads(frame))
-            print(frame, flush=True)
+            write(sys.stdout, f"{frame}\n")
         was_streamed = self._live and not turn.local and turn.text.endswith(self._last_reply)
         if turn.outcome is not Outcome.COMPLETED:
             self._print(paint(turn.text, Ink.RED))
         elif not (self._as_json or was_streamed):
-            print(printable(turn.text) if sys.stdout.isatty() else turn.text, flush=True)
+            text = printable(turn.text) if sys.stdout.isatty() else turn.text
+            write(sys.stdout, f"{text}\n")
         if turn.allowed_nothing:
             denied = counted(len(turn.denials), "call")
             advice = "See --allowedTools and --permission-mode."
@@ -180,21 +182,22 @@ class _Progress:
 
     async def _read_line(self, prompt: str) -> str:
         questions.discard_typeahead()
-        print(printable(prompt), end="", file=sys.stderr, flush=True)
+        write(sys.stderr, printable(prompt))
         with anyio.CancelScope() as self._asking:
             await anyio.wait_readable(0)
             typed = os.read(0, 1024)
             if not typed.endswith(b"\n"):  # Ctrl-D
-                print(file=sys.stderr, flush=True)
+                write(sys.stderr, "\n")
             return typed.decode(errors="replace").strip()
         return ""
 
     def _print(self, *painted: str) -> None:
         for line in painted:
             if self._mid_line:
-                print(flush=True)
+                write(sys.stdout, "\n")
                 self._mid_line = False
-            print(line if self._colour else without_colour(line), file=sys.stderr, flush=True)
+            text = line if self._colour else without_colour(line)
+            write(sys.stderr, f"{text}\n")
 
 
 def _figures_of(turn: TurnEnded) -> str:

@@ -9,6 +9,7 @@ import anyio
 
 from agent_server.frontends.terminal import questions
 from agent_server.frontends.terminal.chat import Chat, OpenQuestion
+from agent_server.frontends.terminal.output import write
 from agent_server.frontends.terminal.style import paint
 
 _READ_BYTES = 1 << 16
@@ -60,9 +61,7 @@ class PlainPrompt:
                 text += paint(f"{questions.choices_for(asked.question)}: ")
             else:
                 text += f"{chat.view.coloured(chat.status_line())}\n> "
-        with suppress(OSError):
-            sys.stdout.write(text)
-            sys.stdout.flush()
+        write(sys.stdout, text)
 
 
 async def _read_lines() -> bytes:
