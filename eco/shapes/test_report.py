@@ -236,14 +236,19 @@ def _name_other_copies(first: FailedTest, copies: list[FailedTest], shown: list[
     return _by_name(rest, " like these")
 
 
-def _in_detail(failure: FailedTest, budget: Budget, above: frozenset[Text] = frozenset()) -> Rendering:
-    """Show all of a failure, but for lines that stand `above` in another. Its message is always given."""
-    lines = _mark_as_above(failure.lines, above.difference(failure.message))
+def _in_detail(
+    failure: FailedTest, budget: Budget, already_shown: frozenset[Text] = frozenset()
+) -> Rendering:
+    """Show a failure's heading, its lines and what the test logged, each cut to a limit of its own.
+
+    Lines `already_shown` for another failure become "[+2 lines as above]", unless they are the message.
+    """
+    lines = _mark_as_above(failure.lines, already_shown.difference(failure.message))
     captured = failure.captured
-    if above.issuperset(captured):
-        captured = _mark_as_above(captured, above)
+    if already_shown.issuperset(captured):  # A log with anything new in it is easier to read whole.
+        captured = _mark_as_above(captured, already_shown)
     omitted = list(failure.omitted)
-    if above:
+    if already_shown:
         omitted.append("lines shared with an earlier failure")
     return _join(
         [

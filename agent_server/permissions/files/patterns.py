@@ -5,6 +5,8 @@ A pattern is turned into absolute globs. With the project in /p:
     pattern        as an allow rule     as a deny rule, also
     src/*.py       /p/src/*.py
     .env           /p/**/.env           /**/.env
+    **/.env        /p/**/.env           /**/.env
+    /p/src         /p/src
     /etc/hosts     /p/etc/hosts         /etc/hosts
     //etc/hosts    /etc/hosts
     ~/notes        /home/me/notes
@@ -22,7 +24,7 @@ from pathlib import Path
 import bracex
 from wcmatch import glob
 
-_ROOT = Path("/")
+_DISK_ROOT = Path("/")
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.EXTGLOB
 _MAX_ALTERNATIVES = 1000  # wcmatch's own limit
 _VARIABLE = re.compile(r"(?<!\\)\$(?:(?P<bare>\w+)|\{(?P<braced>\w+)\})")  # $HOME, ${HOME}
@@ -37,14 +39,15 @@ _STARS_JOINED_TO_A_NAME = re.compile(r"\*\*(?=[^/*])")  # **.pem
 class PathPattern:
     """A pattern as in .gitignore, from the project's root. Raises ValueError for one that cannot be used."""
 
-    def __init__(self, text: str, root: Path, *, denies: bool) -> None:
+    def __init__(self, text: str, project: Path, *, denies: bool) -> None:
         self.starts: set[Path] = set()
         """The file or folder that comes before each glob's first wildcard."""
         path_globs, name_globs = set(), set()
-        for start, rest in _make_absolute(text, root, denies):
+        for start, rest in _make_absolute(text, project, denies):
             self.starts.add(start)
             anywhere = _NAME_AT_ANY_DEPTH.fullmatch(rest)
-            if start == _ROOT and anywhere:  # The commonest rule, and a name is quicker to match than a path.
+            # The commonest rule, and a name is quicker to match than a path.
+            if start == _DISK_ROOT and anywhere:
                 name_globs.add(anywhere["name"])
             else:
                 whole = f"{glob.escape(str(start)).rstrip('/')}/{rest}"
@@ -69,13 +72,13 @@ class PathPattern:
         return any(map(self._paths.match, folders_from_root))
 
 
-def _make_absolute(text: str, root: Path, denies: bool) -> Iterator[tuple[Path, str]]:
+def _make_absolute(text: str, project: Path, denies: bool) -> Iterator[tuple[Path, str]]:
     """Yield each glob that a pattern stands for, as a start without wildcards and the rest."""
     meanings = _list_meanings(text) if denies else {text}
     alternatives = [alternative for meaning in meanings for alternative in _expand_braces(meaning)]
     for alternative in alternatives:
         expanded = _expand_home(_expand_variables(alternative, denies))
-        for base, relative in _anchor(expanded, root, denies):
+        for base, relative in _anchor(expanded, project, denies):
             fixed, rest = _split_at_wildcard(relative)
             for start in _spell_start(base, fixed, denies):
                 yield start, rest
@@ -138,21 +141,23 @@ def _expand_home(text: str) -> str:
     return text  # A file's name, such as `~draft.docx`.
 
 
-def _anchor(text: str, root: Path, denies: bool) -> Iterator[tuple[Path, str]]:
+def _anchor(text: str, project: Path, denies: bool) -> Iterator[tuple[Path, str]]:
     """Yield each folder that a pattern starts from, with the pattern from there."""
-    text = text.rstrip("/") or text
-    if text.startswith(f"{root}/"):
-        yield root, text.removeprefix(f"{root}/")
+    if text.strip("/"):  # `build/` means `build`, whether that is a folder or a file.
+        text = text.rstrip("/")
+    # Only a path below the project's counts as absolute: in the project /app, `/app` is its folder app.
+    if text.startswith(f"{project}/"):
+        yield project, text.removeprefix(f"{project}/")
         return
     if text.startswith("//"):
-        yield _ROOT, text.lstrip("/")
+        yield _DISK_ROOT, text.lstrip("/")
         return
 
-    yield root, text.lstrip("/")
+    yield project, text.lstrip("/")
     if denies and text.startswith(("/", "**/")):
-        yield _ROOT, text.lstrip("/")
+        yield _DISK_ROOT, text.lstrip("/")
     if "/" not in text:  # A bare name matches at any depth.
-        base = _ROOT if denies else root
+        base = _DISK_ROOT if denies else project
         yield base, f"**/{text}"
 
 
@@ -175,6 +180,6 @@ def _spell_start(base: Path, fixed: str, denies: bool) -> set[Path]:
     real = Path(os.path.realpath(base / fixed))
     if denies:
         return {written, real}
-    if base == _ROOT:  # The user named it, as macOS's /tmp, which is a link.
+    if base == _DISK_ROOT:  # The user named it, as macOS's /tmp, which is a link.
         return {real}
     return {written}  # A link in the project must not widen what is allowed.

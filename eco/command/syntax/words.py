@@ -6,7 +6,7 @@ from tree_sitter import Node
 from eco.text.pattern import Pattern
 
 _ESCAPE = Pattern(r"(?s)\\(.)")
-# In double quotes, a backslash escapes only these.
+# In double quotes, a backslash escapes only these four characters. Before a line break, both vanish.
 _QUOTED_ESCAPE = Pattern(r'\\(?:\n|([$`"\\]))')
 _EXPANDS = Pattern(r"[*?\[{~$`]")
 
@@ -42,15 +42,15 @@ def _join_pieces(nodes: list[Node]) -> Word:
 
 
 def _unquote(node: Node) -> Word:
-    """Remove one piece's quotes and escapes. A piece of another kind, such as `$name`, stays as written."""
+    """Remove the quotes and escapes of bare or quoted text. An expansion such as `$name` stays as written."""
     source = text_of(node)
     match node.type:
         case "word" | "number" | "variable_name":
-            without_escaped = _ESCAPE.sub("", source)
-            return Word(_ESCAPE.sub(r"\1", source), not _EXPANDS.search(without_escaped), source)
-        case "raw_string":
+            unprotected = _ESCAPE.sub("", source)  # An escaped character cannot expand.
+            return Word(_ESCAPE.sub(r"\1", source), not _EXPANDS.search(unprotected), source)
+        case "raw_string":  # In single quotes
             return Word(source[1:-1], True, source)
-        case "string":
+        case "string":  # In double quotes
             literal = all(child.type == "string_content" for child in node.named_children)
             return Word(_QUOTED_ESCAPE.sub(r"\1", source[1:-1]), literal, source)
         case "command_name" | "concatenation":

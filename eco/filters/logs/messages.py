@@ -16,8 +16,8 @@ _MOST_LISTED_IN_TROUBLE = 100  # Up to so many records of an error each have the
 _MOST_LISTED_ROUTINE = 40
 _MOST_COMPARED_WHOLE = 1000  # Of more tracebacks than this, the last line says enough.
 _FREQUENT = 16  # A message that comes more often than this may be a step of a cycle.
-_RARE_TRANSITION = 2
-_MOST_BREAKS = 16
+_RARE_TRANSITION = 2  # One message that follows another more often than this does so as a rule.
+_MOST_BREAKS = 16  # A log with more odd pairs than this has no cycle to speak of.
 
 
 def messages_in(lines: Sequence[str], records: Records) -> list[Message]:
@@ -73,6 +73,7 @@ def cycle_breaks(groups: Sequence[list[int]]) -> list[int]:
 
     A worker logs "start", "fetch", "done" 500 times, and once "start", "done". Folding by message would hide
     that, so both records of the odd pair are kept. `groups` holds the positions of each kind of record.
+    The list is empty if the log has no steady cycle. A record that is in two odd pairs is listed twice.
     """
     kind_at: dict[int, int] = {}
     for kind, positions in enumerate(groups):
@@ -81,7 +82,7 @@ def cycle_breaks(groups: Sequence[list[int]]) -> list[int]:
     neighbours = list(pairwise(sorted(kind_at)))
     transitions = Counter((kind_at[one], kind_at[other]) for one, other in neighbours)
 
-    # It is a cycle only if each kind has one usual successor, other than itself.
+    # It is a cycle only if no kind usually follows itself, and none has two usual successors.
     successors: dict[int, int] = {}
     for (kind, following), count in transitions.items():
         if count > _RARE_TRANSITION:
