@@ -9,11 +9,12 @@ from msgspec import Meta, Struct, inspect
 from agent_server.errors import UsageError
 from agent_server.mcp_settings import McpServerConfig
 from agent_server.paths import xdg_folder
-from eco.settings import EcoSettings, Positive
+from eco import EcoSettings
 from protocol.commands import Mode
 
 MAX_SETTINGS_BYTES = 1 << 20  # A judgement: far more than anyone writes by hand.
 
+_Positive = Annotated[int, Meta(gt=0)]
 _Dollars = Annotated[float, Meta(ge=0, le=1e6)]
 
 
@@ -21,7 +22,7 @@ class ModelSettings(Struct, frozen=True):
     provider: Literal["anthropic", "openai", "openai-responses"] | None = None
     name: str | None = None
     base_url: str | None = None
-    context_window: Positive | None = None
+    context_window: _Positive | None = None
 
 
 class PriceSettings(Struct, frozen=True):
@@ -53,7 +54,7 @@ class SandboxSettings(Struct, frozen=True):
 
 
 class SessionSettings(Struct, frozen=True):
-    keep_days: Positive = 30
+    keep_days: _Positive = 30
 
 
 class Settings(Struct, frozen=True):

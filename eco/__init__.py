@@ -1,8 +1,7 @@
 """Deterministic compression of command output. It imports nothing else of ours.
 
-The rest of the program needs only what is listed here, and four things that it shares with eco:
-`eco.command` (the shell parse), `eco.text` (bytes as text), `eco.tee` (private files) and
-`eco.context.facts`.
+The rest of the program needs only what is listed here, and three things that it shares with eco:
+`eco.command` (the shell parse), `eco.text` (bytes as text) and `eco.private_files`.
 
     engine = Engine(EcoState(EcoSettings()), OutputStore(folder, short_paths=True), on_fault=log)
     compressed = engine.compress(RawOutput(...), Memory())    # None: send the baseline
@@ -16,6 +15,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from eco.budget import Level as Level
     from eco.claims.apply import Step as Step
+    from eco.context.facts import Facts as Facts
+    from eco.context.facts import files_shown as files_shown
+    from eco.context.memory import RECENT_CALLS as RECENT_CALLS
     from eco.context.memory import Memory as Memory
     from eco.context.receipt import Action as Action
     from eco.context.receipt import Receipt as Receipt
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from eco.state import LedgerEntry as LedgerEntry
     from eco.state import Savings as Savings
     from eco.state import Tally as Tally
+    from eco.tee import FOLDER_VARIABLE as FOLDER_VARIABLE
     from eco.tee import OutputStore as OutputStore
     from eco.tee import Slot as Slot
     from eco.tee import full_output_hint as full_output_hint
@@ -40,7 +43,8 @@ if TYPE_CHECKING:
 _NAMES_BY_MODULE = {
     "eco.budget": ("Level",),
     "eco.claims.apply": ("Step",),
-    "eco.context.memory": ("Memory",),
+    "eco.context.facts": ("Facts", "files_shown"),
+    "eco.context.memory": ("RECENT_CALLS", "Memory"),
     "eco.context.receipt": ("Action", "Receipt", "Shown", "digest_of"),
     "eco.engine": ("Compressed", "Engine", "final_receipt"),
     "eco.guard": ("estimate_tokens",),
@@ -48,7 +52,7 @@ _NAMES_BY_MODULE = {
     "eco.raw_output": ("Extent", "RawOutput"),
     "eco.settings": ("EcoSettings",),
     "eco.state": ("EcoState", "LedgerEntry", "Savings", "Tally"),
-    "eco.tee": ("OutputStore", "Slot", "full_output_hint"),
+    "eco.tee": ("FOLDER_VARIABLE", "OutputStore", "Slot", "full_output_hint"),
 }
 
 if not TYPE_CHECKING:

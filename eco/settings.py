@@ -8,7 +8,7 @@ from eco.command.parse import Command, Part
 from eco.command.wrappers import unwrap
 from eco.line_rule import LineRule
 
-Positive = Annotated[int, Meta(gt=0)]
+_Positive = Annotated[int, Meta(gt=0)]
 
 
 class EcoSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -17,8 +17,8 @@ class EcoSettings(Struct, frozen=True, forbid_unknown_fields=True):
     context_cache_enabled: bool = True
     redundancy_cache_enabled: bool = True
     mask_old_output: bool = True
-    summarize_threshold_lines: Positive = 500
-    compact_threshold_tokens: Positive = 160_000
+    summarize_threshold_lines: _Positive = 500
+    compact_threshold_tokens: _Positive = 160_000
     never_compress: tuple[str, ...] = ()
     rules: tuple[LineRule, ...] = ()
 

@@ -7,31 +7,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from eco.private_files import make_private_folder, open_private
+
 SESSION_QUOTA_BYTES = 1 << 30
-VARIABLE = "ECO"
-
-
-def make_private_folder(folder: Path) -> None:
-    """Unlike `mkdir(parents=True)`, gives each folder it makes mode 0700."""
-    if not folder.is_dir():
-        make_private_folder(folder.parent)
-        folder.mkdir(mode=0o700, exist_ok=True)
-
-
-def open_private(path: str, flags: int) -> int:
-    """An `opener` that gives a new file mode 0600."""
-    return os.open(path, flags, 0o600)
-
-
-def write_private(path: Path, data: bytes) -> None:
-    """Replaces the file whole or not at all, with mode 0600."""
-    draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}.new")
-    try:
-        with open(draft, "xb", opener=open_private) as file:
-            file.write(data)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+FOLDER_VARIABLE = "ECO"
 
 
 def full_output_hint(path: str) -> str:
@@ -57,7 +36,7 @@ class OutputStore:
         self._last_number = max([last_saved, *(int(file.name) for file in earlier)])
         self._room = quota - sum(file.stat().st_size for file in earlier)
         quoted = shlex.quote(str(folder))
-        variable = f"${VARIABLE}" if quoted == str(folder) else f'"${VARIABLE}"'
+        variable = f"${FOLDER_VARIABLE}" if quoted == str(folder) else f'"${FOLDER_VARIABLE}"'
         self.prefix = variable if short_paths else quoted
 
     def name_of(self, number: int) -> str:

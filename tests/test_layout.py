@@ -105,6 +105,15 @@ def test_inside_a_package_imports_go_down_the_layers(package):
     assert upward == set()
 
 
+@pytest.mark.parametrize("package", ["agent_server", "tools"])
+def test_eco_is_used_through_its_public_face(package):
+    public = ("eco.__init__", "eco.command.", "eco.text.", "eco.private_files")
+    pairs = [(name, other) for name, tree in modules_in(package) for other in imports_of(tree)]
+    from_eco = [(name, other) for name, other in pairs if other.startswith("eco.")]
+    assert from_eco
+    assert [(name, other) for name, other in from_eco if not other.startswith(public)] == []
+
+
 def test_no_modules_import_each_other_in_a_circle():
     graph = {
         name: {other for other in imports_of(tree) if other in MODULES} for name, tree in MODULES.items()

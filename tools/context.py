@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from eco.context.memory import Memory
-from eco.engine import Engine
-from eco.tee import VARIABLE
+from eco import FOLDER_VARIABLE, Engine, Memory
 from tools.result import ToolResult
 
 if TYPE_CHECKING:  # They load anyio, which `run`, `compress` and the hook start without.
@@ -58,7 +56,7 @@ class ToolContext:
 
     def name_of(self, text: str) -> Path:
         """The same path with its symlinks left as they are."""
-        for prefix in (f"${VARIABLE}/", f'"${VARIABLE}"/'):
+        for prefix in (f"${FOLDER_VARIABLE}/", f'"${FOLDER_VARIABLE}"/'):
             if text.startswith(prefix):
                 text = f"{self.engine.store.folder}/{text.removeprefix(prefix)}"
         return self.host_path(self.cwd / os.path.expanduser(text))

@@ -1,6 +1,6 @@
 """Text that is too long to give a model whole."""
 
-from eco.tee import OutputStore, Slot, full_output_hint
+from eco import OutputStore, Slot, full_output_hint
 from eco.text import MAX_SHOWN_CHARACTERS, both_ends
 
 

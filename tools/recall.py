@@ -5,9 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from eco.context.receipt import Action, Receipt, digest_of
-from eco.engine import final_receipt
-from eco.raw_output import RawOutput
+from eco import Action, RawOutput, Receipt, digest_of, final_receipt
 from tools.base import InputT, Tool, ToolKind
 from tools.context import ToolContext
 from tools.overflow import capped

@@ -4,8 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from eco.context.receipt import Receipt
-from eco.engine import Compressed
+from eco import Compressed, Receipt
 from tools.images import Image
 
 

@@ -15,9 +15,9 @@ from agent_server.agent.turn import Turn
 from agent_server.history.conversation import Conversation
 from agent_server.history.stubs import objection_to
 from agent_server.storage.transcript import Said
+from eco import estimate_tokens
 from eco.command.parse import parse_command
 from eco.command.reads import files_read
-from eco.guard import estimate_tokens
 from protocol.events import ToolFinished
 from protocol.framing import encodable
 from protocol.messages import Message, Reply, ToolUse

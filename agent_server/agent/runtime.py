@@ -16,7 +16,7 @@ from agent_server.providers.endpoint import Endpoint
 from agent_server.settings import Settings
 from agent_server.storage.api_keys import stored_keys
 from agent_server.storage.ledger import append_entry
-from eco.state import EcoState
+from eco import EcoState
 from protocol.messages import Usage
 from tools.process.limits import ProcessLimits
 from tools.process.reaper import Reaper

@@ -16,7 +16,7 @@ from agent_server.instructions.loaded import Instructions
 from agent_server.mcp_client.servers import McpServers
 from agent_server.permissions.policy import Policy
 from agent_server.savings.bill import SessionBill
-from eco.engine import Engine
+from eco import Engine
 from tools.base import Tool
 from tools.process.sandbox import Sandbox
 from tools.user_files.checkpoints import Checkpoints

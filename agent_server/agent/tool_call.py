@@ -15,7 +15,7 @@ from agent_server.agent.turn import Turn
 from agent_server.errors import UsageError
 from agent_server.logs import log_fault
 from agent_server.permissions.verdict import Allowed, Denied, MustAsk, Verdict
-from eco.context.receipt import Receipt
+from eco import Receipt
 from protocol import messages
 from protocol.commands import Allow, Deny, Mode
 from protocol.events import PermissionQuestion, ToolRunning

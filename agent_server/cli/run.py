@@ -11,7 +11,7 @@ from agent_server.providers.credentials import child_environment
 from agent_server.savings.external import FinishedCommand, external_context, working_folder
 from agent_server.savings.host_session import anonymous_folder
 from agent_server.storage.backlog import Backlog
-from eco.state import EcoState
+from eco import EcoState
 from tools.bash.blocking import run_blocking
 from tools.bash.result import finished, stopped
 

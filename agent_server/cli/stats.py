@@ -15,7 +15,7 @@ from agent_server.savings.money import describe_worth
 from agent_server.savings.statistics import Figures, Statistics, add_up
 from agent_server.settings import load_settings
 from agent_server.storage.ledger import ledger_days, ledger_folder, read_day
-from eco.state import LedgerEntry
+from eco import LedgerEntry
 from eco.text import counted
 
 _DAYS_SHOWN = 14

@@ -24,7 +24,7 @@ from agent_server.session.backpressure import Backpressure
 from agent_server.settings import Settings
 from agent_server.storage.folders import SessionFolder, expire_sessions
 from agent_server.storage.ledger import append_entry
-from eco.state import EcoState
+from eco import EcoState
 from protocol import mcp
 from protocol.framing import encode_json
 from protocol.jsonrpc import Id, Json

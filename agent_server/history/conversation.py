@@ -12,10 +12,7 @@ from agent_server.history.saving import save_batch
 from agent_server.providers.catalogue import Price
 from agent_server.savings.bill import Comparison
 from agent_server.storage.transcript import Masked, Moved, Record, Replaced, Retracted, Said
-from eco.context.facts import Facts, files_shown
-from eco.context.memory import Memory
-from eco.context.receipt import Action, Receipt
-from eco.engine import Engine
+from eco import Action, Engine, Facts, Memory, Receipt, files_shown
 from protocol.messages import Message, ToolResult, ToolUse
 from tools.base import ToolKind
 from tools.builtin import declaration_of

@@ -12,8 +12,7 @@ from agent_server.providers.catalogue import Price
 from agent_server.providers.history import after_edit, author_of
 from agent_server.providers.prefix import cache_seconds, drops_reasoning_after_edit
 from agent_server.storage.transcript import Masked, Said
-from eco.context.receipt import Action, Receipt
-from eco.guard import estimate_tokens
+from eco import Action, Receipt, estimate_tokens
 from protocol.messages import Block, Message, Text, ToolResult, ToolUse
 
 _DENIAL = "Permission denied:"

@@ -14,7 +14,7 @@ from posixpath import basename, dirname
 
 from msgspec import Struct
 
-from eco.context.receipt import Receipt
+from eco import Receipt
 from protocol.messages import ToolUse
 
 # These four were chosen on recorded sessions (docs/benchmarks.md). Keeping less saves a little more, and

@@ -1,9 +1,7 @@
 """Saves a batch's texts before their stubs cite them."""
 
 from agent_server.history.pieces import Piece
-from eco.engine import Engine
-from eco.state import LedgerEntry
-from eco.tee import Slot
+from eco import Engine, LedgerEntry, Slot
 
 
 def save_batch(batch: list[Piece], engine: Engine) -> dict[Piece, str]:

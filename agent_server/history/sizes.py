@@ -5,7 +5,7 @@ from typing import assert_never
 import msgspec
 
 from agent_server.providers.history import THOUGHTS
-from eco.guard import estimate_tokens
+from eco import estimate_tokens
 from protocol.messages import (
     Block,
     Image,

@@ -4,9 +4,8 @@ import re
 from posixpath import basename
 
 from agent_server.history.pieces import Piece
+from eco import Action, full_output_hint
 from eco.command.syntax.heredocs import without_heredocs
-from eco.context.receipt import Action
-from eco.tee import full_output_hint
 from eco.text import counted
 from protocol.messages import Message, Thinking, ToolUse
 

@@ -3,10 +3,7 @@
 from pathlib import Path
 
 from agent_server.hosts.base import Host, ShellResult
-from eco.context.memory import Memory
-from eco.context.receipt import Action, Receipt, digest_of
-from eco.engine import Engine, final_receipt
-from eco.raw_output import RawOutput
+from eco import Action, Engine, Memory, RawOutput, Receipt, digest_of, final_receipt
 
 
 def compress_result(

@@ -19,7 +19,7 @@ from agent_server.mcp_client.schemas import repaired
 from agent_server.mcp_client.server import Notify, Server
 from agent_server.mcp_client.stdio import run_process
 from agent_server.mcp_settings import McpServerConfig, servers_from
-from eco.context.receipt import Receipt
+from eco import Receipt
 from eco.text import both_ends
 from protocol.jsonrpc import Json
 from tools.base import Tool, ToolResult, Unknown

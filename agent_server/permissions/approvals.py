@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from agent_server.errors import UsageError
 from agent_server.paths import opaque_name, state_folder
-from eco.tee import make_private_folder, open_private, write_private
+from eco.private_files import make_private_folder, open_private, write_private
 from protocol.framing import encode_json
 
 VERSION = 1

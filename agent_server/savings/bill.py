@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from agent_server.savings.money import dollars
-from eco.tee import write_private
+from eco.private_files import write_private
 from protocol.messages import Usage
 
 VERSION = 1

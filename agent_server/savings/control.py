@@ -3,7 +3,7 @@
 from msgspec.structs import asdict
 
 from agent_server.savings.bill import SessionBill
-from eco.state import EcoState, Savings, Tally
+from eco import EcoState, Savings, Tally
 from eco.text import counted
 from protocol.events import EcoReport
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from agent_server.errors import UsageError
 from agent_server.savings.host_session import HostSession, external_engine
 from agent_server.storage.folders import SessionFolder
-from eco.state import EcoState
+from eco import EcoState
 from tools.bash.result import BashResult, Printed, _bash_map_result_to_api, finished
 from tools.context import ToolContext
 

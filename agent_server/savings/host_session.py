@@ -14,11 +14,7 @@ from agent_server.storage.backlog import Backlog, read_backlog, take_every_backl
 from agent_server.storage.context_file import VERSION, StoredContext, load_context, save_context
 from agent_server.storage.folders import SessionFolder, expire_sessions
 from agent_server.storage.ledger import append_entry
-from eco.context.memory import Memory
-from eco.context.receipt import Action, Receipt
-from eco.engine import Engine
-from eco.state import EcoState, LedgerEntry
-from eco.tee import OutputStore
+from eco import Action, EcoState, Engine, LedgerEntry, Memory, OutputStore, Receipt
 
 
 def anonymous_folder() -> SessionFolder:

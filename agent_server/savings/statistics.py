@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from agent_server.savings.money import PriceOf, Worth, worth_of
-from eco.state import LedgerEntry, Savings, Tally
+from eco import LedgerEntry, Savings, Tally
 
 
 class Figures(Struct, frozen=True):

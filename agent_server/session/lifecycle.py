@@ -33,8 +33,7 @@ from agent_server.storage.folders import SessionFolder, expire_sessions
 from agent_server.storage.listing import project_of
 from agent_server.storage.transcript import Record, Replaced, Retracted, Said, Transcript
 from agent_server.storage.waiting import WaitingPrompts
-from eco.engine import Engine
-from eco.tee import VARIABLE, OutputStore
+from eco import FOLDER_VARIABLE, Engine, OutputStore
 from protocol.events import McpQuestion
 from tools.bash.job_record import take_lost_jobs_note
 from tools.bash.shell import Shell
@@ -180,7 +179,7 @@ def _services_for(
     store = OutputStore(folder.outputs, short_paths=True)
     engine = Engine(runtime.eco, store, partial(log_fault, "eco passed the output through"))
     sandbox = sandbox_for(tasks, policy, runtime.settings.sandbox, frontend, can_ask=options.can_ask)
-    shell = Shell(tasks, reaper, environment | {VARIABLE: str(store.folder)}, runtime.limits, sandbox)
+    shell = Shell(tasks, reaper, environment | {FOLDER_VARIABLE: str(store.folder)}, runtime.limits, sandbox)
     tools = builtin_tools(shell, tasks, folder.path)
     instructions = load_instructions(
         options.cwd,

@@ -27,7 +27,7 @@ from agent_server.session.queue import PromptQueue
 from agent_server.session.slash import menu
 from agent_server.session.undo import Undo
 from agent_server.storage.waiting import WaitingPrompts
-from eco.guard import estimate_tokens
+from eco import estimate_tokens
 from protocol import commands
 from protocol.commands import Answer, Command, Interrupt, Prompt, Request
 from protocol.events import (

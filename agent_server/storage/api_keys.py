@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from agent_server.paths import state_folder
-from eco.tee import make_private_folder, write_private
+from eco.private_files import make_private_folder, write_private
 
 VERSION = 1
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import IO
 
 from agent_server.paths import opaque_name, sessions_folder
-from eco.guard import estimate_tokens
-from eco.tee import make_private_folder, open_private
+from eco import estimate_tokens
+from eco.private_files import make_private_folder, open_private
 
 _COMMAND_CHARACTERS = 1_000
 

@@ -6,9 +6,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
-from eco.context.facts import Facts
-from eco.context.receipt import Shown
-from eco.tee import write_private
+from eco import Facts, Shown
+from eco.private_files import write_private
 from protocol.framing import encode_json
 
 VERSION = 1

@@ -16,7 +16,7 @@ from msgspec import Struct
 from agent_server.errors import UsageError
 from agent_server.paths import sessions_folder, state_folder
 from agent_server.settings import load_settings
-from eco.tee import make_private_folder, write_private
+from eco.private_files import make_private_folder, write_private
 from protocol.framing import encode_json
 
 _DAY_SECONDS = 86_400

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 
 from agent_server.paths import state_folder
-from eco.state import LedgerEntry
-from eco.tee import make_private_folder, open_private
+from eco import LedgerEntry
+from eco.private_files import make_private_folder, open_private
 
 
 def ledger_folder() -> Path:

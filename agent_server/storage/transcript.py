@@ -10,8 +10,8 @@ import msgspec
 from msgspec import Struct
 
 from agent_server.errors import UsageError
-from eco.context.receipt import Receipt
-from eco.tee import make_private_folder
+from eco import Receipt
+from eco.private_files import make_private_folder
 from protocol.framing import encode_json
 from protocol.messages import Message, Usage
 

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from eco.command.parse import Command, Word
-from eco.tee import VARIABLE
+from eco.tee import FOLDER_VARIABLE
 from eco.text.pattern import Pattern
 
-_SAVED = Pattern(rf'"?\$(?:{VARIABLE}|\{{{VARIABLE}\}})"?/(\d+|\*)"?')  # $ECO/7, "${ECO}"/*
+_SAVED = Pattern(rf'"?\$(?:{FOLDER_VARIABLE}|\{{{FOLDER_VARIABLE}\}})"?/(\d+|\*)"?')  # $ECO/7, "${ECO}"/*
 
 
 def files_named(command: Command, folder: Path, cwd: Path) -> list[Path]:

@@ -11,5 +11,5 @@ ECO_LAYERS = [
     "shapes selection claims audit",
     "recogniser settings line_rule",
     "command",
-    "similarity text lines marks guard tee budget",
+    "similarity text lines marks guard tee private_files budget",
 ]

@@ -11,7 +11,7 @@ from anyio.abc import TaskGroup
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from eco.raw_output import Extent
+from eco import Extent
 from eco.text import readable
 from eco.text.normalise import normalise
 from eco.text.pattern import Pattern

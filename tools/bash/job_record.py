@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from eco.tee import write_private
+from eco.private_files import write_private
 
 VERSION = 1
 _QUOTED_CHARACTERS = 80  # Enough to recognise a command by.

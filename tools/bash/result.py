@@ -6,10 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eco.context.receipt import Action, Receipt, digest_of
-from eco.engine import Compressed, final_receipt
-from eco.raw_output import Extent, RawOutput
-from eco.tee import full_output_hint
+from eco import Action, Compressed, Extent, RawOutput, Receipt, digest_of, final_receipt, full_output_hint
 from eco.text import MAX_FILTERED_BYTES, MAX_SHOWN_CHARACTERS, both_ends, readable, readable_ends, trimmed
 from tools.context import ToolContext
 from tools.result import ToolResult, eco_fields

@@ -10,7 +10,7 @@ import anyio.to_thread
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from eco.marks import MARKS_EXPLAINED
+from eco import MARKS_EXPLAINED
 from eco.text import MAX_SHOWN_CHARACTERS, readable
 from tools.base import RunsCommand, Tool, ToolDeclaration, ToolKind, ToolResult
 from tools.bash import old_bash

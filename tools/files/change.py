@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from eco.context.receipt import Action, Receipt
+from eco import Action, Receipt
 from eco.text import counted
 from tools.base import ToolError, ToolResult
 from tools.context import ToolContext

@@ -9,7 +9,7 @@ from pathlib import Path
 from anyio.from_thread import check_cancelled
 from msgspec import Struct
 
-from eco.context.receipt import Action
+from eco import Action
 from eco.text import counted, readable
 from tools.base import Tool, ToolError, ToolKind, ToolResult, WritesPath
 from tools.context import ToolContext

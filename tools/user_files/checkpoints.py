@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from eco.tee import write_private
+from eco.private_files import write_private
 from tools.user_files.store import HeldFile, UserFiles
 from tools.user_files.undo.index import (
     VERSION,

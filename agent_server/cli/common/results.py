@@ -8,11 +8,9 @@ from agent_server.cli.common.parser import Parser
 from agent_server.savings.external import FinishedCommand, compress_in
 from agent_server.savings.host_session import HostSession
 from agent_server.settings import Settings
-from eco.claims.apply import Step
+from eco import EcoState, Step, estimate_tokens
 from eco.command.intent import Intent, intent_of
 from eco.command.parse import parse_command
-from eco.guard import estimate_tokens
-from eco.state import EcoState
 from eco.text import SMALL_CHARACTERS, counted
 from tools.bash.result import BashResult, _bash_map_result_to_api
 

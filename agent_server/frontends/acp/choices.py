@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from agent_server.agent.options import SessionOptions
 from agent_server.storage.folders import SessionFolder
-from eco.tee import write_private
+from eco.private_files import write_private
 from protocol.commands import Mode
 from protocol.events import SessionInfo
 

@@ -15,7 +15,7 @@ from prompt_toolkit.history import History
 
 from agent_server.storage.folders import SessionFolder
 from agent_server.storage.listing import sessions_by_recency
-from eco.tee import open_private
+from eco.private_files import open_private
 from protocol.framing import encode_json
 
 VERSION = 1

@@ -18,9 +18,8 @@ from agent_server.hosts.transcripts.files import TranscriptFile
 from agent_server.hosts.transcripts.steps import CallKind, RecordedResult, RecordedStep
 from agent_server.providers.catalogue import Price, listed_price
 from agent_server.settings import Settings
+from eco import Memory, estimate_tokens
 from eco.command.parse import parse_command
-from eco.context.memory import Memory
-from eco.guard import estimate_tokens
 
 _LARGEST = 10
 _COMMAND_CHARACTERS = 200

@@ -4,11 +4,7 @@ from collections.abc import Sequence
 
 from agent_server.paths import opaque_name
 from agent_server.storage.folders import SessionFolder
-from eco.context.memory import RECENT_CALLS
-from eco.engine import Engine
-from eco.settings import EcoSettings
-from eco.state import EcoState
-from eco.tee import OutputStore, Slot
+from eco import RECENT_CALLS, EcoSettings, EcoState, Engine, OutputStore, Slot
 
 
 def unsaved_engine(settings: EcoSettings) -> Engine:

@@ -11,8 +11,8 @@ import os
 import re
 from pathlib import Path
 
+from eco import FOLDER_VARIABLE
 from eco.command.parse import Word
-from eco.tee import VARIABLE
 
 WILDCARD = re.compile(r"[*?\[]")
 
@@ -36,7 +36,7 @@ class WordExpander:
     """Expands the words of one command."""
 
     def __init__(self, command_text: str, saved_outputs: Path) -> None:
-        values = {"HOME": os.path.expanduser("~"), VARIABLE: str(saved_outputs)}
+        values = {"HOME": os.path.expanduser("~"), FOLDER_VARIABLE: str(saved_outputs)}
         # The command may give another value to a variable whose bare name it holds.
         maybe_assigned = _NAME_WITHOUT_DOLLAR.findall(command_text)
         self._values = {name: value for name, value in values.items() if name not in maybe_assigned}

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agent_server.paths import opaque_name, xdg_folder
-from eco.tee import make_private_folder
+from eco.private_files import make_private_folder
 from tools.paths import is_within, resolved
 from tools.process.mounts import Overlay
 

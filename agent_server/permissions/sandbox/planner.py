@@ -19,7 +19,7 @@ from agent_server.permissions.sandbox.settings_copies import SettingsCopies
 from agent_server.permissions.sandbox.view import with_links
 from agent_server.settings import SandboxSettings
 from eco.command.parse import Command, parse_command
-from eco.tee import make_private_folder
+from eco.private_files import make_private_folder
 from tools.paths import is_within, resolved
 from tools.process.holder import PROGRAMS
 from tools.process.mounts import TMP, VAR_TMP, SandboxPlan

@@ -12,7 +12,7 @@ from agent_server.paths import opaque_name
 from agent_server.permissions.files.policy import FilePolicy
 from agent_server.permissions.files.secrets import without_logins
 from agent_server.permissions.sandbox.git.config import read_plain_file
-from eco.tee import write_private
+from eco.private_files import write_private
 from tools.paths import is_within, resolved
 
 _SETTINGS_AT_HOME = """

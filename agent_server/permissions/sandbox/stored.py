@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from agent_server.paths import opaque_name, state_folder
-from eco.tee import make_private_folder, open_private, write_private
+from eco.private_files import make_private_folder, open_private, write_private
 
 VERSION = 1
 _MARK = "sandboxed"  # An empty file, there for as long as the session is in the sandbox mode.

@@ -21,7 +21,7 @@ from agent_server.permissions.sandbox.git.config import ConfigEdit
 from agent_server.permissions.sandbox.git.history import CommitHistory, is_clean_merge
 from agent_server.permissions.sandbox.stored import ProjectRecord
 from agent_server.permissions.sandbox.versions import FileCopy, require_no_link_above
-from eco.tee import make_private_folder
+from eco.private_files import make_private_folder
 from tools.paths import is_within, resolved
 
 _CONFIGS = ("config", "config.worktree")

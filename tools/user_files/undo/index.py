@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from eco.tee import make_private_folder, write_private
+from eco.private_files import make_private_folder, write_private
 from tools.user_files.undo.states import NEW_FOLDER, FileState, PathChange
 
 VERSION = 2

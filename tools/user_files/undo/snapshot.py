@@ -21,7 +21,7 @@ from pathlib import Path
 import msgspec
 from anyio.from_thread import check_cancelled
 
-from eco.tee import make_private_folder
+from eco.private_files import make_private_folder
 from tools.user_files.undo.listing import FolderListing, NewRules, Stamp, differences, walk
 from tools.user_files.undo.states import MAX_FILE_BYTES, read_content
 

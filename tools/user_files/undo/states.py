@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from eco.tee import make_private_folder, write_private
+from eco.private_files import make_private_folder, write_private
 from tools.user_files.disk import MAX_EDITED_BYTES
 from tools.user_files.versions import content_digest
 

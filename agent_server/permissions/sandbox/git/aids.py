@@ -21,7 +21,7 @@ from agent_server.permissions.sandbox.git.config import read_plain_file
 from agent_server.permissions.sandbox.git.run import git_argv, git_environment, git_list, run_git
 from agent_server.permissions.sandbox.git.use import revision_ranges
 from eco.command.parse import Command
-from eco.tee import write_private
+from eco.private_files import write_private
 from tools.paths import is_within, resolved
 from tools.process.mounts import SandboxPlan
 

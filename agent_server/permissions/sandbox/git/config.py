@@ -16,7 +16,7 @@ from pathlib import Path
 from agent_server.paths import opaque_name
 from agent_server.permissions.files.secrets import without_logins
 from agent_server.permissions.sandbox.git.run import run_git
-from eco.tee import make_private_folder, write_private
+from eco.private_files import make_private_folder, write_private
 
 DRAFT = Path("sandbox-draft/config")
 """Where the draft appears, from the git folder. The link is relative so that `cp -r` makes a true copy."""
