@@ -53,18 +53,21 @@ class FileCopy(Struct, frozen=True):
         return (self.git_mode, self.blob) in committed or (self.git_mode, with_lf.blob) in committed
 
     def write(self, path: Path) -> None:
-        """Replaces the file whole. Raises OSError."""
+        """Put this copy at an absolute path in one step, by renaming a draft. Raises OSError."""
         require_no_link_above(path)
         if self.content is None:
             raise OSError("its earlier content was not kept")
         draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}.new")
-        if self.is_link:
-            os.symlink(self.content, draft)
-        else:
-            with open(draft, "xb") as file:
-                os.fchmod(file.fileno(), stat.S_IMODE(self.mode))
-                file.write(self.content)
-        draft.replace(path)
+        try:
+            if self.is_link:
+                os.symlink(self.content, draft)
+            else:
+                with open(draft, "xb") as file:
+                    os.fchmod(file.fileno(), stat.S_IMODE(self.mode))
+                    file.write(self.content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def require_no_link_above(path: Path) -> None:
