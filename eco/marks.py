@@ -9,7 +9,7 @@ and a line of output that happens to look like one is never taken for one.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias, assert_never
+from typing import TypeAlias, assert_never, cast
 
 from msgspec import Struct
 
@@ -100,12 +100,14 @@ def _names_in(gap: Gap) -> str:
 
 def concatenated(texts: Iterable[Text], separator: str = "") -> Text:
     """Do what `separator.join` does, for texts that may hold marks. Without marks, the result is a string."""
-    pieces: list[Text] = []
-    for text in texts:
-        pieces += (separator, text)
-    del pieces[:1]
-    strings = [piece for piece in pieces if isinstance(piece, str)]
-    return "".join(strings) if len(strings) == len(pieces) else tuple(pieces)
+    texts = list(texts)
+    try:
+        return separator.join(cast("list[str]", texts))
+    except TypeError:  # One of them holds a mark.
+        pieces: list[Text] = []
+        for text in texts:
+            pieces += (separator, text)
+        return tuple(pieces[1:])
 
 
 def pieces_of(text: Text) -> Iterator[str | Gap | Note]:

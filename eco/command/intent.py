@@ -1,6 +1,7 @@
 """What a command asks for, which decides what may be done to its output."""
 
 from enum import Enum, auto
+from functools import lru_cache
 
 from eco.command.arguments import tool_of
 from eco.command.diffs import prints_patch
@@ -49,6 +50,7 @@ class Intent(Enum):
     """Anything else, such as a build or a log, which may be compressed."""
 
 
+@lru_cache(maxsize=16)  # Each stage of one call asks again.
 def intent_of(command: Command) -> Intent:
     """Return what the command asks for. A window of a log or of a program's output counts as a read."""
     intent = intent_without_windows(command)

@@ -23,6 +23,7 @@ from tools.process.reaper import Reaper
 from tools.process.sandbox import Enclosure, Sandbox, SandboxedCommand
 
 _LEAST_FREE_FOR_A_SPARE = 0.5  # Of the process's shells. A judgement.
+_RESULT_HEAD_START_SECONDS = 0.002  # A shell that started at once was measured to delay the last result.
 
 
 class Shell:
@@ -142,6 +143,7 @@ class Shell:
 
     async def _prepare_spare(self, after: Job) -> None:
         await after.finished.wait()
+        await anyio.sleep(_RESULT_HEAD_START_SECONDS)
         if self._preparing or self._spare or self.limits.free_share < _LEAST_FREE_FOR_A_SPARE:
             return
         self._preparing = True

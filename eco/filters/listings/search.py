@@ -57,7 +57,9 @@ def hits_with_paths(output: Output) -> Iterator[Claim]:
     reader = _HitReader(searches, is_alone=output.intent is Intent.SEARCH)
     paths = [path for search in searches for path in search.paths]
     for run in runs(output.lines, reader.read(output.lines)):
-        hits = _without_needless_separators(list(run.values()))
+        hits = list(run.values())
+        if reader.has_context:
+            hits = _without_needless_separators(hits)
         yield Claim(list(run), Hits(hits, reader.words, paths))
 
 
@@ -84,7 +86,7 @@ class _HitReader:
         self._is_alone = is_alone
         """No other program printed lines, so whatever looks like a hit is one."""
         self._roots = tuple(root for search in searches for root in search.roots)
-        self._has_context = any(search.context for search in searches)
+        self.has_context = any(search.context for search in searches)
         self._forms = []
         if any(search.numbered for search in searches):
             self._forms.append(_NUMBERED_HIT)
@@ -93,7 +95,7 @@ class _HitReader:
 
     def read(self, lines: Sequence[str]) -> list[Hit | None]:
         """Return a hit for each line, or None for one that the search did not print."""
-        if not self._has_context:
+        if not self.has_context:
             return [self._match(line) for line in lines]
         hits: list[Hit | None] = []
         for is_separator, block in groupby(lines, lambda line: line == _SEPARATOR):

@@ -61,7 +61,7 @@ def apply_user_rule(rule: LineRule, output: Output) -> Iterator[Claim]:
 
 
 def _is_cued(rule: LineRule, text: str) -> bool:
-    return not rule.cues or any(cue in text for cue in rule.cues)
+    return not rule.cues or any(map(text.__contains__, rule.cues))
 
 
 def _find_changes(rule: LineRule, lines: dict[int, str]) -> tuple[list[int], dict[int, str]]:
