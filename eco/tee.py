@@ -92,15 +92,36 @@ class Slot:
     def __init__(self, store: OutputStore, number: int, chunks: Sequence[bytes]) -> None:
         self.number = number
         self.path = f"{store.prefix}/{number}"
-        self.saved = False
         self._store = store
         self._chunks = chunks
+        self._saved = False
+        self._writer: threading.Thread | None = None
+
+    @property
+    def saved(self) -> bool:
+        """Waits for what `start_saving` began."""
+        if self._writer:
+            self._writer.join()
+        return self._saved
 
     def save(self) -> None:
         """Raises OSError, and leaves no file, if the whole cannot be written."""
         if not self.saved:
-            self._store.write(self.number, self._chunks)
-            self.saved = True
+            self._write()
+
+    def start_saving(self) -> None:
+        """Save in a thread. Writing megabytes can take a third as long as compressing them."""
+
+        def write_if_possible() -> None:
+            with suppress(OSError):
+                self._write()
+
+        self._writer = threading.Thread(target=write_if_possible)
+        self._writer.start()
+
+    def _write(self) -> None:
+        self._store.write(self.number, self._chunks)
+        self._saved = True
 
     def matches_saved(self, number: int) -> bool:
         """Whether an earlier saved output has the very same bytes."""
@@ -113,4 +134,4 @@ class Slot:
     def discard(self) -> None:
         if self.saved:
             self._store.delete(self.number, sum(map(len, self._chunks)))
-            self.saved = False
+            self._saved = False

@@ -1,6 +1,5 @@
 """From a command's raw output to the text that a model is given."""
 
-from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
@@ -63,7 +62,7 @@ class BashResult(Struct, frozen=True):
     size: int = 0
     dropped: int = 0
     saved_path: str | None = None
-    """Set if the body is too long to show whole and the whole was saved."""
+    """Where the whole is saved, if the body is too long to show."""
     eco: Compressed | None = None
     receipt: Receipt | None = None
 
@@ -94,9 +93,9 @@ def finished(
     """The result of output that is all captured. `context.cwd` is where the command started."""
     stdout, stderr = _text_of(printed.stdout), _text_of(printed.stderr)
     slot = context.engine.store.reserve(chunks := printed.chunks)
-    if printed.size > MAX_SHOWN_CHARACTERS and _is_cut(_joined(stdout, stderr), printed.size):
-        with suppress(OSError):  # The body then says that it could not be saved.
-            slot.save()
+    is_cut = printed.size > MAX_SHOWN_CHARACTERS and _is_cut(_joined(stdout, stderr), printed.size)
+    if is_cut:
+        slot.start_saving()
     result = BashResult(
         stdout,
         stderr,
@@ -105,13 +104,16 @@ def finished(
         _lines(printed.note, ending.note),
         printed.size,
         printed.dropped,
-        slot.path if slot.saved else None,
+        slot.path if is_cut else None,
     )
     receipt = Receipt(ending.tool, command, exit_code or 0, digest_of(chunks), action=Action.RUN)
     call = RawOutput(
         receipt, context.cwd, chunks, result.body, slot, result.size, result.dropped, ending.extent
     )
-    return _maybe_apply_eco(result, call, context)
+    result = _maybe_apply_eco(result, call, context)
+    if not result.eco and not slot.saved:
+        return replace(result, saved_path=None)  # The body then says that it could not be saved.
+    return result
 
 
 def _lines(*lines: str) -> str:
