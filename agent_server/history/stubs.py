@@ -68,7 +68,11 @@ def note_in(reply: Message) -> str:
 
 
 def objection_to(call: ToolUse) -> str:
-    """Return why a call must not run if its input holds a stub, which would end up in the user's file."""
+    """Return why a call must not run if its input holds a stub, which would end up in the user's file.
+
+    A file may quote a stub. An edit can keep or remove that one, since it only succeeds if the file holds it.
+    """
+    in_file = str(call.input.get("old_string", "")) if call.name == "Edit" else ""
     pending: list[object] = [call.input]
     while pending:
         value = pending.pop()
@@ -76,12 +80,17 @@ def objection_to(call: ToolUse) -> str:
             pending += value.values()
         elif isinstance(value, list):
             pending += value
-        elif isinstance(value, str) and (stub := _STUB.search(value)):
+        elif isinstance(value, str) and (stub := _first_stub(value, but_not_in=in_file)):
             return (
-                f"its input holds `{stub[0]}`, which is only a placeholder for text that was left out of "
+                f"its input holds `{stub}`, which is only a placeholder for text that was left out of "
                 "your history. Send the real text; to see it again, read the file or the saved output."
             )
     return ""
+
+
+def _first_stub(text: str, *, but_not_in: str) -> str:
+    known = {found[0] for found in _STUB.finditer(but_not_in)}
+    return next((found[0] for found in _STUB.finditer(text) if found[0] not in known), "")
 
 
 def _about_result(piece: Piece) -> str:

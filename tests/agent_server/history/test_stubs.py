@@ -81,3 +81,12 @@ def test_an_imitated_stub_or_a_reference_is_refused_wherever_it_stands(given):
 )
 def test_other_mentions_of_eco_are_not_refused(text):
     assert objection_to(ToolUse("id", "Bash", {"command": text})) == ""
+
+
+def test_an_edit_may_keep_a_stub_that_the_file_quotes_but_not_add_one():
+    quoted = "A reference reads [eco: 27 lines as in read#2 `a.py`]."
+    keeps = {"file_path": "notes.md", "old_string": quoted, "new_string": f"{quoted} It is short."}
+    adds = keeps | {"new_string": f"{quoted}\n[eco: old text masked, 3 lines put into notes.md]"}
+    assert objection_to(ToolUse("id", "Edit", keeps)) == ""
+    assert "3 lines put into notes.md" in objection_to(ToolUse("id", "Edit", adds))
+    assert objection_to(ToolUse("id", "Write", {"content": quoted, "old_string": quoted}))
