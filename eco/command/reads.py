@@ -9,6 +9,7 @@ Such text must stay exact, so where it is unclear whether a command reads a file
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from posixpath import basename, splitext
 
@@ -63,14 +64,16 @@ def edits_in_place(part: Part) -> bool:
     return tool_of(part) in ("sed", "awk", "perl") and arguments_of(part).has("-i", "--in-place")
 
 
-def files_read(command: Command) -> Iterator[str]:
-    """Yield each file whose text may be in the command's output, as typed or else as UNNAMED."""
-    yield from _files_read(command, nesting=0)
+@lru_cache(maxsize=16)  # The stages, the history and the search for instructions all ask about one call.
+def files_read(command: Command) -> Sequence[str]:
+    """Return each file whose text may be in the command's output, as typed or else as UNNAMED."""
+    files = list(_files_read(command, nesting=0))
     # The parse does not look into a script fed to a shell, and may have lost its way in other text.
     feeds_shell = any(part.fed and _names_shell(part) for part in command.parts)
     if feeds_shell or not command.understood:
         for line in _READING_LINE.findall(command.text):
-            yield from _files_read(parse_command(line), nesting=1)
+            files += _files_read(parse_command(line), nesting=1)
+    return tuple(files)
 
 
 def _files_read(command: Command, nesting: int) -> Iterator[str]:

@@ -74,7 +74,7 @@ def files_shown(receipt: Receipt) -> list[str]:
     if receipt.action is not Action.RUN:
         return []
     command = parse_command(receipt.subject)
-    read = list(files_read(command))
+    read = files_read(command)
     files = [file for file in read if file != UNNAMED and not file.startswith("$")]
     if read and not files:  # A script or a loop has the names.
         files = _FILE_NAME.findall(command.text)
