@@ -1,6 +1,7 @@
 """In the sandbox, git does what it would do outside, and what the agent wrote never runs later unasked."""
 
 import os
+import time
 
 import pytest
 
@@ -298,6 +299,69 @@ def test_a_file_that_the_user_saves_meanwhile_stays_on_their_word(box, scripted)
     meanwhile(box, "echo mine > .mcp.json")
     assert len(play(box, scripted, WAIT_FOR_THE_USER, "true", allow=True).questions) == 1
     assert (box.project / ".mcp.json").read_text() == "mine\n"
+
+
+def save_by_renaming(box, name, text):
+    box.write("draft", text).replace(box.project / name)
+
+
+@pytest.mark.parametrize("in_background", [False, True])
+def test_what_the_user_saves_while_the_sandbox_sleeps_is_theirs(box, in_background):
+    os.mkfifo(box.project / "gate")
+    server = box.serve(*SANDBOX)
+    command = {"command": "touch begun; read < gate", "run_in_background": in_background}
+    request = server.start_request("call_tool", name="Bash", input=command)
+    wait_for((box.project / "begun").exists)
+    for text in ("mine", "mine again"):
+        time.sleep(1)  # For a look at the sleeping sandbox, before the save and after it.
+        save_by_renaming(box, ".mcp.json", text)
+    time.sleep(1)
+    box.write("gate", "\n")
+    server.response(request)
+    server.close()
+    assert (box.project / ".mcp.json").read_text() == "mine again"
+
+
+def test_a_sleep_after_its_own_change_clears_nothing(box):
+    """Nor does a save by the user, who may not have seen what the command put in the file."""
+    os.mkfifo(box.project / "gate")
+    box.write("ready", "the agent's\n")
+    server = box.serve(*SANDBOX)
+    command = {"command": "sleep 1; mv ready .mcp.json; read < gate"}
+    request = server.start_request("call_tool", name="Bash", input=command)
+    wait_for((box.project / ".mcp.json").exists)
+    time.sleep(1)
+    shell(box, "echo mine >> .mcp.json; sleep 1; echo > gate")
+    assert TAKEN_BACK in server.response(request)["content"]
+    assert not (box.project / ".mcp.json").exists()
+
+
+def test_a_quick_command_beside_a_sleeping_one_is_not_missed(box):
+    server = box.serve(*SANDBOX)
+    server.bash("sleep 300", run_in_background=True)
+    time.sleep(1)
+    assert TAKEN_BACK in server.bash("echo x > .mcp.json")["content"]
+
+
+def test_settings_that_the_user_saves_beside_a_busy_server_are_theirs(box):
+    box.write(".claude/notes.md", "")
+    server = box.serve(*SANDBOX)
+    server.bash(WAIT_FOR_THE_USER, run_in_background=True)
+    for text in ("mine", "mine again"):
+        save_by_renaming(box, ".claude/settings.json", text)
+        server.tool("BashOutput", id="bg1", timeout=1)
+    server.close()
+    assert (box.project / ".claude/settings.json").read_text() == "mine again"
+
+
+def test_a_save_that_was_taken_back_returns_with_the_command_that_the_user_is_given(box, scripted):
+    meanwhile(box, "echo mine > .mcp.json; mkdir .vscode; echo too > .vscode/tasks.json")
+    busy = WAIT_FOR_THE_USER.replace("sleep 0.02", ":")
+    model = scripted([call("Bash", command=busy), "Done."])
+    warning = box.run("-p", "Go.", *SANDBOX, env=model.env()).stderr
+    assert "If it was you" in warning
+    shell(box, f"rm -r {box.sessions}; {warning.partition('version back: ')[2].splitlines()[0]}")
+    assert shell(box, "cat .mcp.json .vscode/tasks.json") == "mine\ntoo\n"
 
 
 def test_a_git_file_cannot_open_another_repository(box):

@@ -68,6 +68,10 @@ class Job:
         self._capturing = True
 
     @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    @property
     def output_size(self) -> int:
         return sum(stream.size for stream in self.streams)
 

@@ -116,6 +116,7 @@ class Shell:
             command.is_over = True
             raise
         job.sandboxed = command
+        command.launcher = job.pid
         job.lookout = Lookout(command.text, command.cwd, plan, enclosure.holder.pid, can_ask=sandbox.can_ask)
         return job
 

@@ -28,6 +28,8 @@ class SandboxedCommand:
     """Hidden or protected files that the user has let this one command have."""
     may_ask: bool = True
     """Whether the user can be asked about what it changes."""
+    launcher: int | None = None
+    """The process outside that waits for its shell, once there is one."""
     is_over: bool = False
     """Whether its shell has ended."""
     secrets: set[bytes] = field(default_factory=set)

@@ -1,14 +1,14 @@
 """Looks at the disk before, during and after sandboxed commands, and works out what they may have changed.
 
 The kernel does not say who wrote a file. A change counts as the user's if no command could have made it: none
-was running, or the file was read-only to all that were.
+was running, the file was read-only to all that were, or all their processes have slept since the last look.
 """
 
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from agent_server.paths import xdg_folder
@@ -35,6 +35,7 @@ from agent_server.permissions.sandbox.watch import Doubt, RunsLaterWatch
 from agent_server.settings import SandboxSettings
 from eco.command.parse import parse_command
 from tools.paths import is_within, resolved
+from tools.process.activity import Activity, read_activity
 from tools.process.holder import Holder
 from tools.process.mounts import ROOT, SandboxPlan
 from tools.process.sandbox import SandboxedCommand
@@ -60,6 +61,9 @@ class Writer:
             command, plan, {path: _inode(path) for path in (*plan.read_only, *plan.hidden, *plan.links)}
         )
 
+    def holding_mounts(self) -> dict[Path, int]:
+        return {path: inode for path, inode in self.mounts.items() if _inode(path) == inode}
+
     def can_write(self, path: Path) -> bool:
         return is_within(path, self.plan.writable) and self.mounts.keys().isdisjoint((path, *path.parents))
 
@@ -71,7 +75,7 @@ class Inspector:
         self.checkouts = Checkouts(files.folders, record)
         self.drafts = ConfigDrafts(folder / "drafts")
         self.secrets = SecretsInView(files)
-        self.watch = RunsLaterWatch(self.checkouts, record, folder / "refused")
+        self.watch = RunsLaterWatch(self.checkouts, record, folder / "held")
         self.writers: list[Writer] = []
         self.findings = FolderFindings()
         self.denied: list[Path] = []
@@ -83,6 +87,9 @@ class Inspector:
         self._survey = SandboxSurvey(files.secrets)
         self._named_by_git = cache(lambda work_tree, config_version: list(named_by_git(work_tree)))
         self._reached: set[Path] = set()
+        self._holder: Holder | None = None
+        self._activity: Activity | None = None
+        """As it was before the last inspection began."""
 
     def project_paths(self) -> list[Path]:
         """All that some command may write."""
@@ -131,13 +138,25 @@ class Inspector:
 
     def inspect(self, holder: Holder | None, *, only_urgent: bool = False) -> list[Doubt]:
         """Returns what needs the user's word. Only git's own settings cannot wait for a command to end."""
-        # Noted first: what ends during the inspection may have changed something after it was looked at.
+        self._holder = holder
+        # Noted first: what happens during the inspection may change something after it was looked at.
         ended = [writer for writer in self.writers if writer.command.is_over]
         has_orphans = bool(ended and holder and holder.has_orphans())
+        mounts = {writer: writer.holding_mounts() for writer in self.writers}
+        activity = self._read_activity()
         for writer in ended:
             writer.cleanup.close()
 
-        self._survey_folders(holder)
+        doubts = self._look(only_urgent)
+        self._activity = activity
+        for writer, holding in mounts.items():
+            writer.mounts = holding
+        if not only_urgent:
+            self._retire(ended, has_orphans)
+        return doubts
+
+    def _look(self, only_urgent: bool) -> list[Doubt]:
+        self._survey_folders()
         project = self.project_paths()
         work_trees = [path for path in self.findings.checkouts if is_within(path, project)]
         self.checkouts.update(work_trees, self._is_within_reach)
@@ -146,15 +165,14 @@ class Inspector:
                 unlink_copied_config(checkout.common_folder)
         has_fetched = any(git_use.only_fetches(parse_command(command.text)) for command in self._commands())
         for checkout, history in self.checkouts.users.items():
-            history.update(by_agent=self._is_within_reach(checkout.common_folder), has_fetched=has_fetched)
+            may_be_agents = partial(self._is_within_reach, checkout.common_folder)
+            history.update(may_be_agents=may_be_agents, has_fetched=has_fetched)
 
         doubts = self.watch.git_doubts(self._git_controls(project), self._may_be_agents)
         if only_urgent:
+            self.watch.glance([*self._named_files(project), *self._reached], self._may_be_agents)
             return doubts
-        doubts += self._merge_drafts()
-        doubts += self._compare_files(project)
-        self._retire(ended, has_orphans)
-        return doubts
+        return [*doubts, *self._merge_drafts(), *self._compare_files(project)]
 
     def _commands(self) -> list[SandboxedCommand]:
         return [writer.command for writer in self.writers if not writer.is_reviewed]
@@ -164,10 +182,22 @@ class Inspector:
         return not is_approved and self._is_within_reach(path)
 
     def _is_within_reach(self, path: Path) -> bool:
-        """Whether a command could have written it since the last inspection."""
-        return any(writer.can_write(path) for writer in self.writers)
+        """Whether a command could have written it since the last inspection. Ask after reading the file."""
+        return any(writer.can_write(path) for writer in self.writers) and not self._has_slept()
 
-    def _survey_folders(self, holder: Holder | None) -> None:
+    def _has_slept(self) -> bool:
+        """Whether nothing in the sandbox has run from before the last inspection until now."""
+        if self._activity is not None and self._activity != self._read_activity():
+            self._activity = None
+        return self._activity is not None
+
+    def _read_activity(self) -> Activity | None:
+        launchers = [writer.command.launcher for writer in self.writers]
+        if not self._holder or not launchers or None in launchers:
+            return None
+        return read_activity(self._holder.pid, filter(None, launchers))
+
+    def _survey_folders(self) -> None:
         project = self.project_paths()
         roots = [*project, *self.granted_paths(), *self._view.search_paths]
         roots = [root for root in roots if root.name != ".git" and not os.path.islink(root)]
@@ -186,8 +216,8 @@ class Inspector:
                     writer.command.secrets |= values_in(path)
         # Only the user can have replaced a hidden file. A new one may be a command's own, and in use.
         replaced = set(changed).intersection(*(writer.plan.hidden for writer in self.writers))
-        if holder and replaced:
-            holder.hide_from_running(sorted(replaced))
+        if self._holder and replaced:
+            self._holder.hide_from_running(sorted(replaced))
 
     def _git_controls(self, project: list[Path]) -> list[Path]:
         folders = [checkout.common_folder for checkout in self.checkouts.all]
@@ -214,11 +244,14 @@ class Inspector:
                 doubts += [Doubt(config, before, after, is_held_back=True)] if after != before else []
         return doubts
 
-    def _compare_files(self, project: list[Path]) -> list[Doubt]:
+    def _named_files(self, project: list[Path]) -> list[Path]:
+        """Returns the files and folders that are watched for their names."""
         own_settings = [self._files.settings_file, resolved(xdg_folder("XDG_CONFIG_HOME", ".config"))]
-        named = [
-            path for path in (*own_settings, *self.findings.runs_later) if self._is_watched(path, project)
-        ]
+        paths = (*own_settings, *self.findings.runs_later)
+        return [path for path in paths if self._is_watched(path, project)]
+
+    def _compare_files(self, project: list[Path]) -> list[Doubt]:
+        named = self._named_files(project)
         doubts = self.watch.doubts([*named, *self._reached], self._may_be_agents)
 
         # What a trusted link or git's config leads to is watched from now on, as it is now.
@@ -245,8 +278,6 @@ class Inspector:
             if not has_orphans or (is_repeat and not writer.is_reviewed):
                 self.writers.remove(writer)
             writer.is_reviewed = True
-        for writer in self.writers:
-            writer.mounts = {path: inode for path, inode in writer.mounts.items() if _inode(path) == inode}
 
 
 def _inode(path: Path) -> int:

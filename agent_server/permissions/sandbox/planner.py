@@ -28,6 +28,7 @@ from tools.process.spawn import find_program
 
 # Each entry of these is listed, so that a program can tell that it has no settings there.
 _LISTED_AT_HOME = (".", ".config", ".local/share", ".local/state")
+_SETTINGS_FOLDERS = (".claude", ".codex", ".cursor", ".gemini", ".vscode")
 _VARIABLES = {
     "npm_config_update_notifier": "false",  # Its look at the registry would count as blocked.
     "UV_LINK_MODE": "copy",  # The cache is another mount, to which no hard link can be made.
@@ -155,7 +156,19 @@ class Planner:
         for path in self._inspector.watched:
             if not self._may_be_replaced(path, command, runs_git):
                 protected.append(path)
+                if command.in_background and self._is_in_a_settings_folder(path, command):
+                    protected.append(path.parent)
         return [path for path in dict.fromkeys(protected) if os.path.exists(path) and resolved(path) == path]
+
+    def _is_in_a_settings_folder(self, path: Path, command: SandboxedCommand) -> bool:
+        """A mount on all of `.claude` covers a missing file too, and outlasts an editor's save by renaming.
+
+        So whatever changes there while only a dev server runs is known to be the user's.
+        """
+        if path.parent.name not in _SETTINGS_FOLDERS:
+            return False
+        work = (command.cwd, *self._files.folders, *self._inspector.findings.checkouts)
+        return not any(is_within(folder, [path.parent]) for folder in work)
 
     def _may_be_replaced(self, path: Path, command: SandboxedCommand, runs_git: bool) -> bool:
         checkout = self._inspector.checkouts.holding(path)

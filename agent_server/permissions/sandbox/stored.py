@@ -29,6 +29,11 @@ def was_sandboxed(session_folder: Path) -> bool:
     return os.path.exists(session_folder / _MARK)
 
 
+def project_folder(project: Path) -> Path:
+    """Where the files are kept that must outlast any one session in the project."""
+    return state_folder() / "sandbox" / opaque_name(str(project))
+
+
 class Provenance(Struct):
     version: int = VERSION
     commits: set[str] = set()
@@ -43,7 +48,7 @@ class ProjectRecord:
     """sandbox/NAME.json in the state folder. Sessions in one project share it."""
 
     def __init__(self, project: Path) -> None:
-        self._path = state_folder() / "sandbox" / f"{opaque_name(str(project))}.json"
+        self._path = project_folder(project).with_suffix(".json")
         self._known = Provenance()
         self._is_writable = True
 

@@ -1,6 +1,5 @@
 """Admits each sandboxed command, and settles with the user what it has changed."""
 
-import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from agent_server.permissions.sandbox.git import use as git_use
 from agent_server.permissions.sandbox.git.aids import fixed_file_in_the_way, skipped_by_git
 from agent_server.permissions.sandbox.inspector import Inspector, Writer
 from agent_server.permissions.sandbox.planner import Planner
+from agent_server.permissions.sandbox.refusal import Message, list_names, refuse
 from agent_server.permissions.sandbox.versions import describe_difference
 from agent_server.permissions.sandbox.watch import Doubt
 from agent_server.settings import SandboxSettings
@@ -26,7 +26,6 @@ from tools.process.holder import Holder
 from tools.process.mounts import SandboxPlan
 from tools.process.sandbox import SandboxedCommand
 
-_MOST_NAMES = 8  # In one note. More would cost tokens and tell little.
 _MOST_DIFF_CHARACTERS = 20_000
 # While a command runs, the disk is looked at this often, but for no more than a twentieth of the time.
 _POLL_SECONDS = 0.25
@@ -172,7 +171,7 @@ class SessionSupervisor:
             names = self._names(doubt.path for doubt in doubts)
             reason = (
                 f"{names} changed while a sandboxed command ran, and can start programs outside the sandbox. "
-                "Allow keeps the change, and deny takes it back"
+                "Allow keeps the change, as you should if you made it, and deny takes it back"
             )
             diffs = (describe_difference(self._name(each.path), each.before, each.after) for each in doubts)
             diff = "\n".join(diffs)
@@ -189,31 +188,23 @@ class SessionSupervisor:
                     await self._resolve(doubts, keep=keep)
 
     async def _resolve(self, doubts: Sequence[Doubt], *, keep: bool) -> None:
-        for text in await anyio.to_thread.run_sync(self._apply_answer, doubts, keep, limiter=self._disk):
-            self._notify(text)
-            self._notes.append(text)
+        for message in await anyio.to_thread.run_sync(self._apply_answer, doubts, keep, limiter=self._disk):
+            self._notify(message.for_user)
+            self._notes.append(message.text)
 
-    def _apply_answer(self, doubts: Sequence[Doubt], keep: bool) -> list[str]:
-        """Returns what the user and the model must both be told."""
-        watch, messages, taken_back = self._inspector.watch, [], []
+    def _apply_answer(self, doubts: Sequence[Doubt], keep: bool) -> list[Message]:
+        watch = self._inspector.watch
+        if not keep:
+            return refuse(doubts, watch, self._files.folders[0])
+        messages = []
         for doubt in doubts:
             try:
-                if keep:
-                    watch.keep(doubt)
-                else:
-                    taken_back.append((doubt.path, watch.take_back(doubt)))
+                watch.keep(doubt)
             except OSError as error:
-                verb = "kept" if keep else "taken back"
-                messages.append(f"The change to {self._name(doubt.path)} could not be {verb}: {error}.")
+                messages.append(
+                    Message(f"The change to {self._name(doubt.path)} could not be kept: {error}.")
+                )
                 watch.accept([doubt.path])  # Or it would be asked about for ever.
-        if taken_back:
-            names = self._names(path for path, _ in taken_back)
-            aside = taken_back[0][1] if len(taken_back) == 1 else taken_back[0][1].parents[1]
-            messages.append(
-                f"The sandbox took back the change to {names}, which could start programs outside it and was "
-                f"not approved. The new version is kept in {aside}. If a commit holds that version, git "
-                "now shows the file as changed, and committing it would revert that."
-            )
         return messages
 
     def _tell_of_hidden_files(self) -> None:
@@ -236,10 +227,7 @@ class SessionSupervisor:
         return f"[{note} If one is needed, name it in the command, which asks the user.]"
 
     def _names(self, paths: Iterable[Path]) -> str:
-        listed = list(paths)
-        names = ", ".join(map(self._name, listed[:_MOST_NAMES]))
-        return f"{names} and {len(listed) - _MOST_NAMES} more" if len(listed) > _MOST_NAMES else names
+        return list_names(paths, self._files.folders[0])
 
     def _name(self, path: Path) -> str:
-        project = self._files.folders[0]
-        return encodable(os.path.relpath(path, project) if is_within(path, [project]) else str(path))
+        return self._names([path])

@@ -9,7 +9,6 @@ Removing one runs nothing.
 import os
 import shutil
 import stat
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -40,15 +39,22 @@ class Doubt:
 
 
 class RunsLaterWatch:
-    def __init__(self, checkouts: Checkouts, record: ProjectRecord, refused_folder: Path) -> None:
+    def __init__(self, checkouts: Checkouts, record: ProjectRecord, held_folder: Path) -> None:
         self.trusted: dict[Path, FileCopy] = {}
+        self.touched: set[Path] = set()
+        """What a command may have changed since it was trusted. A save by the user does not clear that."""
         self._checkouts = checkouts
         self._record = record
-        self._refused_folder = refused_folder
+        self._held_folder = held_folder
         self._seen: set[tuple[str, int, str]] = set()
         self._earlier: dict[Path, list[bytes | None]] = defaultdict(list)
         self._new_configs: set[Path] = set()
         self._states: dict[Path, tuple[tuple[int, ...], FileCopy]] = {}
+
+    def glance(self, roots: Iterable[Path], may_be_agents: Callable[[Path], bool]) -> None:
+        """Notes whose each change is while that can be told, and leaves the judging to `doubts`."""
+        for path, state in list(self._scan(roots)):
+            self._attribute(path, state, may_be_agents)
 
     def doubts(self, roots: Iterable[Path], may_be_agents: Callable[[Path], bool]) -> list[Doubt]:
         """Returns the changes at or below the roots that do not pass, and trusts all others from now on."""
@@ -58,14 +64,17 @@ class RunsLaterWatch:
             if not roots.isdisjoint((path, *path.parents)) or not os.path.lexists(path):
                 del self.trusted[path]
 
+        self.touched = set(filter(os.path.lexists, self.touched))
+
         doubts = []
         for path, state in present.items():
-            if state == self.trusted.get(path):
+            self._attribute(path, state, may_be_agents)
+            if path not in self.touched:
                 continue
-            if may_be_agents(path) and not self._is_known(path, state):
-                doubts.append(Doubt(path, self.trusted.get(path), state))
-            else:
+            if self._is_known(path, state):
                 self._trust(path, state)
+            else:
+                doubts.append(Doubt(path, self.trusted.get(path), state))
         for doubt in self._explained_by_history(doubts):
             self._trust(doubt.path, doubt.after)
             doubts.remove(doubt)
@@ -87,7 +96,7 @@ class RunsLaterWatch:
                 harmless = edit.apply(before or b"", harmless_only=True)
                 doubt.before = FileCopy.of_content(harmless, doubt.after.mode)
             with suppress(OSError):  # It is tried again if the user says no.
-                self.take_back(doubt)
+                self.take_back(doubt, self._held_folder / os.urandom(4).hex())
                 doubt.is_held_back = True
             held_back.append(doubt)
         return held_back
@@ -109,13 +118,12 @@ class RunsLaterWatch:
         self._trust(doubt.path, doubt.after)
         self._record.add(approved=[doubt.after.blob])
 
-    def take_back(self, doubt: Doubt) -> Path:
-        """Puts the earlier version back, and returns where the other one now is. Raises OSError."""
-        make_private_folder(self._refused_folder)
-        aside = Path(tempfile.mkdtemp(dir=self._refused_folder, prefix=""), doubt.path.name)
+    def take_back(self, doubt: Doubt, aside: Path) -> None:
+        """Puts the earlier version back, and the other one at `aside`. Raises OSError."""
+        make_private_folder(aside.parent)
         if doubt.is_held_back:
-            doubt.after.write(aside)
-            return aside
+            doubt.after.write(resolved(aside))
+            return
 
         folder = doubt.path.parent
         require_no_link_above(doubt.path)
@@ -123,15 +131,25 @@ class RunsLaterWatch:
             folder.chmod(folder.stat().st_mode | stat.S_IWUSR)
         if os.path.lexists(doubt.path):
             shutil.move(doubt.path, aside)
+        self.touched.discard(doubt.path)
         if doubt.before:
             doubt.before.write(doubt.path)
             self._trust(doubt.path, doubt.before)
         elif folder.name.startswith("."):
             with suppress(OSError):  # An empty .vscode or .husky would be litter.
                 folder.rmdir()
-        return aside
+
+    def _attribute(self, path: Path, state: FileCopy, may_be_agents: Callable[[Path], bool]) -> None:
+        """Trusts a change that no command can have had a part in, and marks any other as touched."""
+        if state == self.trusted.get(path):
+            self.touched.discard(path)
+        elif path in self.touched or may_be_agents(path):
+            self.touched.add(path)
+        else:
+            self._trust(path, state)
 
     def _trust(self, path: Path, state: FileCopy) -> None:
+        self.touched.discard(path)
         if (earlier := self.trusted.get(path)) and earlier != state:
             self._earlier[path].append(earlier.content)
         self.trusted[path] = state

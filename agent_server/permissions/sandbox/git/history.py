@@ -8,7 +8,7 @@ import os
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from itertools import permutations
 from pathlib import Path
@@ -31,13 +31,13 @@ class CommitHistory:
         self._stamp: list[int] = []
         self._tips: list[str] | None = None
 
-    def update(self, *, by_agent: bool, has_fetched: bool) -> None:
+    def update(self, *, may_be_agents: Callable[[], bool], has_fetched: bool) -> None:
         """Looks for new commits. After a plain fetch, those of the remote branches are other people's."""
         stamp = self._refs_stamp()
         if stamp == self._stamp:
             return
         tips = (run_git(self._work_tree, "rev-list", "--no-walk", "--all") or "").split()
-        if by_agent and tips != self._tips:
+        if tips != self._tips and may_be_agents():
             revisions = "".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in self._tips or ())])
             fetched = ["--not", "--remotes"] if has_fetched else []
             new = run_git(
