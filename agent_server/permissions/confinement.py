@@ -1,6 +1,7 @@
 """Joins a session's sandbox to its permissions and its frontend."""
 
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -8,7 +9,7 @@ from anyio.abc import TaskGroup
 from msgspec.structs import replace
 
 from agent_server.permissions.policy import Policy
-from agent_server.permissions.sandbox.stored import record_mode, was_sandboxed
+from agent_server.permissions.sandbox.stored import journals_folder, record_mode, was_sandboxed
 from agent_server.settings import SandboxSettings
 from protocol.commands import Allow, Mode
 from protocol.events import PermissionQuestion
@@ -56,11 +57,35 @@ def sandbox_for(
 
         return SessionSupervisor(tasks, policy.files, settings, frontend.notice, ask_to_keep)
 
+    for text in _news_of_killed_sessions(policy.files.folders[0]):
+        frontend.notice(text)
     policy.sandbox_has_network = settings.network
     policy.on_mode_set = lambda: record_mode(policy.files.saved_outputs.parent, is_sandboxed=is_on())
     policy.on_mode_set()
     rules = _RULES if settings.network else f"{_RULES} {_NO_NETWORK}"
     return Sandbox(tasks, is_on, policy.files.sandbox_tmp, make_supervisor, rules=rules, can_ask=can_ask)
+
+
+def settle_killed_sessions(project: Path) -> None:
+    """Takes back what a killed session's commands left unreviewed, if its guard has not. Raises OSError."""
+    if any(journals_folder(project).glob("*.json")):
+        from agent_server.permissions.sandbox.recovery import recover  # Most starts do without it.
+
+        recover(project)
+
+
+def _news_of_killed_sessions(project: Path) -> list[str]:
+    """Returns, once, what was taken back after each."""
+    news = []
+    try:
+        settle_killed_sessions(project)
+    except OSError as error:
+        news.append(f"What an earlier session's sandboxed commands changed could not be checked: {error}")
+    for note in journals_folder(project).glob("*.txt"):
+        with suppress(OSError):  # Another session has just told it.
+            news.append(note.read_text(encoding="utf-8"))
+            note.unlink()
+    return news
 
 
 def resumed_permissions(permissions: Allow, session_folder: Path) -> Allow:

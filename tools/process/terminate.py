@@ -51,14 +51,14 @@ def _living_family(pid: int, families: Collection[int]) -> int | None:
         if sys.platform == "linux":
             if family not in families:
                 family, _ = resource.prlimit(pid, _RLIMIT_LOCKS)
-            if family in families and _is_zombie(pid):  # Only on Linux does a zombie keep its session.
+            if family in families and is_zombie(pid):  # Only on Linux does a zombie keep its session.
                 return None
     except OSError:
         return None
     return family if family in families else None
 
 
-def _is_zombie(pid: int) -> bool:
+def is_zombie(pid: int) -> bool:
     with open(f"/proc/{pid}/stat", "rb") as stat:
         return stat.read().rpartition(b") ")[2].startswith(b"Z")
 

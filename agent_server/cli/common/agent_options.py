@@ -11,6 +11,7 @@ from agent_server.agent.runtime import Runtime
 from agent_server.cli.common.parser import Parser, add_rules, positive, settings_from, valid_text
 from agent_server.errors import UsageError
 from agent_server.mcp_settings import McpServerConfig, load_mcp_config
+from agent_server.permissions.confinement import settle_killed_sessions
 from agent_server.permissions.rules import split_rules
 from agent_server.providers.endpoint import VENDORS, resolve_endpoint
 from agent_server.settings import settings_path, spelled_as
@@ -120,5 +121,6 @@ def _tools(listed: str | None) -> tuple[str, ...] | None:
 def _mcp_servers(arguments: argparse.Namespace, runtime: Runtime) -> dict[str, McpServerConfig]:
     servers = {} if arguments.strict_mcp_config else dict(runtime.settings.mcp_servers)
     for source in arguments.mcp_config:
+        settle_killed_sessions(Path.cwd())  # The file may hold a change that nobody has reviewed.
         servers |= load_mcp_config(source)
     return servers

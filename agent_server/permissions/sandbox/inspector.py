@@ -26,6 +26,7 @@ from agent_server.permissions.sandbox.git.config import (
     rewrite_in_place,
     unlink_copied_config,
 )
+from agent_server.permissions.sandbox.journal import Journal, Reach
 from agent_server.permissions.sandbox.secrets import SecretsInView, values_in
 from agent_server.permissions.sandbox.stored import ProjectRecord
 from agent_server.permissions.sandbox.survey import FolderFindings, SandboxSurvey
@@ -60,6 +61,16 @@ class Writer:
         return cls(
             command, plan, {path: _inode(path) for path in (*plan.read_only, *plan.hidden, *plan.links)}
         )
+
+    @classmethod
+    def of_reach(cls, reach: Reach) -> "Writer":
+        command = SandboxedCommand(os.fsdecode(reach.command), ROOT, opened=reach.opened, is_over=True)
+        return cls(command, SandboxPlan(writable=reach.writable), reach.mounts, is_reviewed=reach.is_reviewed)
+
+    @property
+    def reach(self) -> Reach:
+        text = self.command.text.encode(errors="replace")
+        return Reach(text, self.command.opened, self.plan.writable, self.mounts, self.is_reviewed)
 
     def holding_mounts(self) -> dict[Path, int]:
         return {path: inode for path, inode in self.mounts.items() if _inode(path) == inode}
@@ -147,7 +158,9 @@ class Inspector:
         for writer in ended:
             writer.cleanup.close()
 
-        doubts = self._look(only_urgent)
+        self._survey_folders()
+        self._update_secrets()
+        doubts = self._find_doubts(only_urgent=only_urgent)
         self._activity = activity
         for writer, holding in mounts.items():
             writer.mounts = holding
@@ -155,8 +168,33 @@ class Inspector:
             self._retire(ended, has_orphans)
         return doubts
 
-    def _look(self, only_urgent: bool) -> list[Doubt]:
+    def journal(self, doubts: Iterable[Doubt]) -> Journal:
+        """Returns what `resume` needs. `doubts` are those that await an answer."""
+        return Journal(
+            folders=list(self._files.folders),
+            extra_folders=self.extra_folders,
+            saved_outputs=self._files.saved_outputs,
+            settings_file=self._files.settings_file,
+            reaches=[writer.reach for writer in self.writers],
+            watch=self.watch.state(),
+            reached=self._reached,
+            tips=[(checkout, history.tips) for checkout, history in self.checkouts.users.items()],
+            held_back=[doubt for doubt in doubts if doubt.is_held_back],
+        )
+
+    def resume(self, journal: Journal) -> list[Doubt]:
+        """Makes the inspection that a killed session would have made next."""
+        self.extra_folders = journal.extra_folders
+        self.writers = list(map(Writer.of_reach, journal.reaches))
+        self.watch.restore(journal.watch)
+        self._reached = journal.reached
+        for checkout, tips in journal.tips:
+            self.checkouts.users[checkout] = self.checkouts.new_history(checkout)
+            self.checkouts.users[checkout].tips = tips
         self._survey_folders()
+        return self._find_doubts(only_urgent=False)
+
+    def _find_doubts(self, *, only_urgent: bool) -> list[Doubt]:
         project = self.project_paths()
         work_trees = [path for path in self.findings.checkouts if is_within(path, project)]
         self.checkouts.update(work_trees, self._is_within_reach)
@@ -204,6 +242,8 @@ class Inspector:
         self.findings = self._survey.of(roots, always_listed=self._files.folders)
         self.denied = [resolved(path) for path in self._files.unreadable.existing()]
 
+    def _update_secrets(self) -> None:
+        project = self.project_paths()
         # Where git's config gets no draft, one that holds a login is hidden like any secret file.
         elsewhere = [*self.checkouts.needed_elsewhere(), *(path / ".git" for path in self.findings.checkouts)]
         configs = [folder / "config" for folder in elsewhere if not is_within(folder, project)]

@@ -15,7 +15,7 @@ from tools.paths import is_within
 _MOST_NAMES = 8  # In one note. More would cost tokens and tell little.
 
 
-class Message(NamedTuple):
+class ReviewReport(NamedTuple):
     text: str
     """For the user and the model."""
     advice: str = ""
@@ -26,18 +26,18 @@ class Message(NamedTuple):
         return f"{self.text} {self.advice}".rstrip()
 
 
-def refuse(doubts: Sequence[Doubt], watch: RunsLaterWatch, project: Path) -> list[Message]:
+def refuse(doubts: Sequence[Doubt], watch: RunsLaterWatch, project: Path) -> list[ReviewReport]:
     """Moves the new versions to a folder that outlasts the session, from which one `cp` returns them."""
     base = Path(os.path.commonpath([project, *(doubt.path for doubt in doubts)]))
     aside = project_folder(project) / "refused" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-    messages, taken_back = [], []
+    reports, taken_back = [], []
     for doubt in doubts:
         try:
             watch.take_back(doubt, aside / doubt.path.relative_to(base))
             taken_back.append(doubt.path)
         except OSError as error:
             name = list_names([doubt.path], project)
-            messages.append(Message(f"The change to {name} could not be taken back: {error}."))
+            reports.append(ReviewReport(f"The change to {name} could not be taken back: {error}."))
             watch.accept([doubt.path])  # Or it would be asked about for ever.
     if taken_back:
         text = (
@@ -49,8 +49,8 @@ def refuse(doubts: Sequence[Doubt], watch: RunsLaterWatch, project: Path) -> lis
             "The sandbox cannot tell who saved a file while a command was at work. If it was you, nothing "
             f"is lost, and this puts your version back: {shlex.join(['cp', '-RP', f'{aside}/.', str(base)])}"
         )
-        messages.append(Message(text, encodable(advice)))
-    return messages
+        reports.append(ReviewReport(text, encodable(advice)))
+    return reports
 
 
 def list_names(paths: Iterable[Path], project: Path) -> str:

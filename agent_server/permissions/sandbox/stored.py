@@ -34,6 +34,10 @@ def project_folder(project: Path) -> Path:
     return state_folder() / "sandbox" / opaque_name(str(project))
 
 
+def journals_folder(project: Path) -> Path:
+    return project_folder(project) / "journals"
+
+
 class Provenance(Struct):
     version: int = VERSION
     commits: set[str] = set()

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import anyio
 import anyio.to_thread
@@ -13,8 +15,9 @@ from agent_server.permissions.files.policy import FilePolicy
 from agent_server.permissions.sandbox.git import use as git_use
 from agent_server.permissions.sandbox.git.aids import fixed_file_in_the_way, skipped_by_git
 from agent_server.permissions.sandbox.inspector import Inspector, Writer
+from agent_server.permissions.sandbox.journal import JournalKeeper
 from agent_server.permissions.sandbox.planner import Planner
-from agent_server.permissions.sandbox.refusal import Message, list_names, refuse
+from agent_server.permissions.sandbox.refusal import ReviewReport, list_names, refuse
 from agent_server.permissions.sandbox.versions import describe_difference
 from agent_server.permissions.sandbox.watch import Doubt
 from agent_server.settings import SandboxSettings
@@ -30,6 +33,8 @@ _MOST_DIFF_CHARACTERS = 20_000
 # While a command runs, the disk is looked at this often, but for no more than a twentieth of the time.
 _POLL_SECONDS = 0.25
 _REST_FACTOR = 20
+
+_Result = TypeVar("_Result")
 
 
 class SessionSupervisor:
@@ -51,10 +56,12 @@ class SessionSupervisor:
         self._ask_to_keep = ask_to_keep
         self._inspector = Inspector(files, settings, folder)
         self._planner = Planner(files, settings, self._inspector, folder)
+        self._journal = JournalKeeper(files.folders[0])
         self._holder: Holder | None = None
         self._disk = anyio.CapacityLimiter(1)  # The inspector and the planner work in one thread at a time.
         self._asking = anyio.Lock(fast_acquire=True)
         self._doubts: dict[Path, Doubt] = {}
+        """Each stays here until its answer has been carried out."""
         self._may_ask = False
         self._notes: list[str] = []
         self._told_hidden: set[Path] = set()
@@ -71,7 +78,7 @@ class SessionSupervisor:
     async def admit(self, command: SandboxedCommand, holder: Holder) -> SandboxPlan:
         self._holder = holder
         await self._settle()
-        plan = await anyio.to_thread.run_sync(self._admit, command, limiter=self._disk)
+        plan = await self._on_disk(partial(self._admit, command))
         self._tell_of_hidden_files()
         if not self._is_polling:
             self._is_polling = True
@@ -90,14 +97,31 @@ class SessionSupervisor:
 
     async def accept(self, path: Path) -> None:
         if self._inspector.writers and self._files.protection(path):
-            await anyio.to_thread.run_sync(self._inspector.watch.accept, [path], limiter=self._disk)
+            await self._on_disk(partial(self._inspector.watch.accept, [path]))
 
     async def close(self) -> None:
         if self._inspector.writers or self._doubts:
             for writer in self._inspector.writers:
                 writer.command.is_over = True
-            await self._resolve(await self._take_doubts(), keep=False)
+            await self._resolve(await self._find_doubts(), keep=False)
+        self._journal.close()
         self._planner.close()
+
+    async def _on_disk(self, work: Callable[[], _Result]) -> _Result:
+        """Runs work of the inspector or the planner in a thread, and then brings the journal up to date."""
+
+        def run() -> _Result:
+            result = work()
+            try:
+                if self._holder and (self._inspector.writers or self._doubts):
+                    self._journal.write(self._inspector.journal(self._doubts.values()), self._holder.pid)
+                else:
+                    self._journal.clear()
+            except OSError as error:  # A full disk must not stop the command that would free it.
+                log_fault("the sandbox's journal could not be written", error)
+            return result
+
+        return await anyio.to_thread.run_sync(run, limiter=self._disk)
 
     def _admit(self, command: SandboxedCommand) -> SandboxPlan:
         inspector = self._inspector
@@ -147,12 +171,11 @@ class SessionSupervisor:
                 self._doubts[doubt.path] = doubt
                 self._may_ask = may_ask
 
-        await anyio.to_thread.run_sync(inspect, limiter=self._disk)
+        await self._on_disk(inspect)
 
-    async def _take_doubts(self) -> list[Doubt]:
+    async def _find_doubts(self) -> list[Doubt]:
         await self._inspect(only_urgent=False)
-        doubts, self._doubts = self._doubts, {}
-        return list(doubts.values())
+        return list(self._doubts.values())
 
     async def _settle_safely(self) -> None:
         """A failure here must not cost a result or end the session. The next command fails on it instead."""
@@ -165,7 +188,7 @@ class SessionSupervisor:
     async def _settle(self) -> None:
         """Asks about what is in doubt. Without a yes it is taken back, also on an interrupt."""
         async with self._asking:
-            doubts = await self._take_doubts()
+            doubts = await self._find_doubts()
             if not doubts:
                 return
             names = self._names(doubt.path for doubt in doubts)
@@ -188,24 +211,25 @@ class SessionSupervisor:
                     await self._resolve(doubts, keep=keep)
 
     async def _resolve(self, doubts: Sequence[Doubt], *, keep: bool) -> None:
-        for message in await anyio.to_thread.run_sync(self._apply_answer, doubts, keep, limiter=self._disk):
-            self._notify(message.for_user)
-            self._notes.append(message.text)
+        for report in await self._on_disk(partial(self._apply_answer, doubts, keep)):
+            self._notify(report.for_user)
+            self._notes.append(report.text)
 
-    def _apply_answer(self, doubts: Sequence[Doubt], keep: bool) -> list[Message]:
+    def _apply_answer(self, doubts: Sequence[Doubt], keep: bool) -> list[ReviewReport]:
         watch = self._inspector.watch
+        self._doubts = {path: doubt for path, doubt in self._doubts.items() if doubt not in doubts}
         if not keep:
             return refuse(doubts, watch, self._files.folders[0])
-        messages = []
+        reports = []
         for doubt in doubts:
             try:
                 watch.keep(doubt)
             except OSError as error:
-                messages.append(
-                    Message(f"The change to {self._name(doubt.path)} could not be kept: {error}.")
+                reports.append(
+                    ReviewReport(f"The change to {self._name(doubt.path)} could not be kept: {error}.")
                 )
                 watch.accept([doubt.path])  # Or it would be asked about for ever.
-        return messages
+        return reports
 
     def _tell_of_hidden_files(self) -> None:
         hidden = self._inspector.hidden_in_project()

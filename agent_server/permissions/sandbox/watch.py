@@ -15,6 +15,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+
 from agent_server.permissions.sandbox.git.checkouts import Checkouts
 from agent_server.permissions.sandbox.git.config import ConfigEdit
 from agent_server.permissions.sandbox.git.history import CommitHistory, is_clean_merge
@@ -38,6 +40,14 @@ class Doubt:
     """Whether the file is as `before` meanwhile. git's settings are, as editors run git all the time."""
 
 
+class WatchState(Struct, frozen=True):
+    """What a watch in another process needs, to go on from here."""
+
+    trusted: dict[Path, FileCopy]
+    touched: set[Path]
+    seen: set[tuple[Path, int, str]]
+
+
 class RunsLaterWatch:
     def __init__(self, checkouts: Checkouts, record: ProjectRecord, held_folder: Path) -> None:
         self.trusted: dict[Path, FileCopy] = {}
@@ -46,10 +56,16 @@ class RunsLaterWatch:
         self._checkouts = checkouts
         self._record = record
         self._held_folder = held_folder
-        self._seen: set[tuple[str, int, str]] = set()
+        self._seen: set[tuple[Path, int, str]] = set()
         self._earlier: dict[Path, list[bytes | None]] = defaultdict(list)
         self._new_configs: set[Path] = set()
         self._states: dict[Path, tuple[tuple[int, ...], FileCopy]] = {}
+
+    def state(self) -> WatchState:
+        return WatchState(dict(self.trusted), set(self.touched), set(self._seen))
+
+    def restore(self, state: WatchState) -> None:
+        self.trusted, self.touched, self._seen = state.trusted, state.touched, state.seen
 
     def glance(self, roots: Iterable[Path], may_be_agents: Callable[[Path], bool]) -> None:
         """Notes whose each change is while that can be told, and leaves the judging to `doubts`."""
@@ -153,14 +169,10 @@ class RunsLaterWatch:
         if (earlier := self.trusted.get(path)) and earlier != state:
             self._earlier[path].append(earlier.content)
         self.trusted[path] = state
-        self._seen.add((path.name, state.git_mode, state.blob))
+        self._seen.add(_identity(path, state))
 
     def _is_known(self, path: Path, state: FileCopy) -> bool:
-        return (
-            path.name,
-            state.git_mode,
-            state.blob,
-        ) in self._seen or state.blob in self._record.read().approved
+        return _identity(path, state) in self._seen or state.blob in self._record.read().approved
 
     def _explained_by_history(self, doubts: list[Doubt]) -> list[Doubt]:
         by_history = defaultdict(list)
@@ -203,6 +215,11 @@ class RunsLaterWatch:
             if path not in self._states or self._states[path][0] != stamp:
                 self._states[path] = (stamp, FileCopy.read(path, status))
             yield path, self._states[path][1]
+
+
+def _identity(path: Path, state: FileCopy) -> tuple[Path, int, str]:
+    """A version that was trusted once is the same one in any folder."""
+    return Path(path.name), state.git_mode, state.blob
 
 
 def _is_stock(control: Path) -> bool:

@@ -61,11 +61,11 @@ class Checkouts:
             if is_new and self._is_agents(checkout, may_be_agents(checkout.work_tree)):
                 agents.append(checkout)
             else:
-                folders = {checkout.git_folder, checkout.common_folder}
-                users[checkout] = self.users.get(checkout) or CommitHistory(
-                    checkout.work_tree, folders, self._record
-                )
+                users[checkout] = self.users.get(checkout) or self.new_history(checkout)
         self.users, self.agents = users, agents
+
+    def new_history(self, checkout: Checkout) -> CommitHistory:
+        return CommitHistory(checkout.work_tree, {checkout.git_folder, checkout.common_folder}, self._record)
 
     def needed_elsewhere(self) -> Iterator[Path]:
         """What git reads outside the project: remotes on this machine, and the `.git` of other worktrees."""

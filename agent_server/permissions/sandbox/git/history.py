@@ -29,7 +29,8 @@ class CommitHistory:
         self._git_folders = git_folders
         self._record = record
         self._stamp: list[int] = []
-        self._tips: list[str] | None = None
+        self.tips: list[str] | None = None
+        """The commits that the refs named at the last update."""
 
     def update(self, *, may_be_agents: Callable[[], bool], has_fetched: bool) -> None:
         """Looks for new commits. After a plain fetch, those of the remote branches are other people's."""
@@ -37,14 +38,14 @@ class CommitHistory:
         if stamp == self._stamp:
             return
         tips = (run_git(self._work_tree, "rev-list", "--no-walk", "--all") or "").split()
-        if tips != self._tips and may_be_agents():
-            revisions = "".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in self._tips or ())])
+        if tips != self.tips and may_be_agents():
+            revisions = "".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in self.tips or ())])
             fetched = ["--not", "--remotes"] if has_fetched else []
             new = run_git(
                 self._work_tree, "rev-list", "--ignore-missing", "--stdin", *fetched, stdin=revisions
             )
             self._record.add(commits=(new or "").split())
-        self._stamp, self._tips = stamp, tips
+        self._stamp, self.tips = stamp, tips
 
     def committed_versions(self, paths: Collection[Path]) -> dict[Path, list[tuple[int, str]]]:
         """Returns each (mode, blob id) that these files have in people's commits, the newest first."""
@@ -59,7 +60,7 @@ class CommitHistory:
             "-m",
             "--full-history",
         ]
-        tips = "".join(f"{tip}\n" for tip in self._tips or ())
+        tips = "".join(f"{tip}\n" for tip in self.tips or ())
         log = run_git(self._work_tree, "log", *options, "--stdin", "--", *names, stdin=tips) if tips else ""
 
         versions = defaultdict(list)
