@@ -166,6 +166,35 @@ def test_a_switch_that_a_deny_rule_would_halve_is_not_made(box, scripted, team, 
     assert is_clean(box)
 
 
+def play_script(box, scripted, text):
+    """Runs the text where its words cannot be seen, with two of the team's files under a deny rule."""
+    box.write("../home/bin/go", f"#!/bin/sh\n{text}").chmod(0o755)
+    box.env["PATH"] += f":{box.home}/bin"
+    return play(box, scripted, "go", options=("--disallowedTools", "Edit(*.js)", "Edit(tasks.json)"))
+
+
+@pytest.mark.parametrize("move", ["merge --no-edit", "rebase", "cherry-pick", "reset --hard"])
+def test_git_giving_up_half_way_in_a_script_is_told(box, scripted, team, move):
+    assert "half switched" in play_script(box, scripted, f"git {move} topic").results[0]
+
+
+@pytest.mark.parametrize(
+    "move", ["git switch topic", "git switch -q topic 2>&-; git commit -qm a --allow-empty"]
+)
+def test_a_switch_that_a_script_leaves_half_made_is_told_with_its_cure(box, scripted, team, move):
+    outcome = play_script(box, scripted, move)
+    assert "half switched" in outcome.warnings
+    assert not is_clean(box)
+    shell(box, outcome.results[0].partition("outside the sandbox: ")[2].splitlines()[0])
+    assert is_clean(box)
+    assert (box.project / "web/page.js").read_text() == "new\n"
+
+
+def test_a_soft_reset_beside_such_a_file_is_no_half_made_switch(box, scripted, team):
+    outcome = play(box, scripted, "git reset --soft HEAD~2", options=("--disallowedTools", "Edit(*.js)"))
+    assert "half" not in outcome.results[0]
+
+
 def test_a_token_in_a_remote_is_not_shown_and_not_lost(box, scripted):
     shell(box, f"git remote add origin https://me:{SECRET}@example.com/shop.git")
     outcome = play(box, scripted, "git remote -v; grep -R example .git; git config pull.rebase true")

@@ -5,6 +5,7 @@ import os
 import shlex
 import socket
 import tempfile
+import time
 from contextlib import closing
 
 import pytest
@@ -112,6 +113,60 @@ def test_a_hidden_file_that_the_user_replaces_is_hidden_again_from_what_is_runni
     shell(box, f"echo {SECRET} > new; mv new .env")
     server.bash("true")
     assert "denied" in server.tool("BashOutput", id="bg1", input="rev .env; exit")["content"]
+
+
+def test_a_secret_file_that_the_user_saves_while_a_command_sleeps_is_hidden_from_it(box):
+    server = box.serve(*SANDBOX)
+    server.bash("bash", run_in_background=True)
+    server.tool("BashOutput", id="bg1", input="echo ready", until="ready")
+    time.sleep(1)
+    box.write(".env", f"KEY={SECRET}")
+    time.sleep(1)
+    assert "denied" in server.tool("BashOutput", id="bg1", input="rev .env; exit")["content"]
+
+
+def key_maker(box, name):
+    """Writes a script that generates a new key at that name, and uses it after the sandbox has had a look."""
+    box.write(
+        "make.sh",
+        f"mkdir -p $(dirname {name}); "
+        f"printf -- '-----BEGIN %s KEY-----\\n%s\\n' PRIVATE $(head -c 30 /dev/urandom | base64) > {name}; "
+        f"sleep 0.8; wc -l < {name}",
+    )
+    return "sh make.sh"
+
+
+@pytest.mark.parametrize("name", ["build/tls/server.key", "tests/.tmp/host_key"])
+def test_a_key_that_a_build_generates_can_be_made_again_and_removed_even_in_a_later_session(
+    box, scripted, name
+):
+    make = key_maker(box, name)
+    assert play(box, scripted, make, make).results == ["2", "2"]
+    assert play(box, scripted, "rm -rf build tests").questions == []
+    assert not (box.project / name).exists()
+
+
+@pytest.mark.parametrize(
+    "save", ["cp ../key certs/new.key", "cp certs/live.key build/copy.key", "cp ../key build/.env"]
+)
+def test_what_the_user_may_have_put_there_is_not_taken_for_a_builds_key(box, save):
+    box.write("certs/live.key", f"{SECRET} one")
+    box.write("../key", f"{SECRET} two")
+    server = box.serve(*SANDBOX)
+    meanwhile(box, f"mkdir build; {save}")
+    server.bash(WAIT_FOR_THE_USER)
+    assert SECRET not in server.bash("grep -r sword .")["content"]
+
+
+@pytest.mark.parametrize("removal", ["rm -rf certs", "cd certs; rm -r ../c*"])
+def test_removing_a_folder_with_a_hidden_file_is_whole_or_not_begun(box, scripted, removal):
+    public = box.write("certs/dev.crt", "")
+    outcome = play(box, scripted, key_maker(box, "certs/dev.key"), removal)
+    assert outcome.results[0].startswith("2\n")
+    assert "was not run" in outcome.results[1]
+    assert public.exists()
+    assert len(play(box, scripted, "rm -rf certs/dev.key certs", allow=True).questions) == 1
+    assert not public.parent.exists()
 
 
 def test_a_copy_of_a_template_is_the_agents_own(box, scripted):

@@ -21,6 +21,16 @@ _DENIED = re.compile(r"permission denied|\bEACCES\b|not a git repository:", re.I
 _ABSENT = re.compile(r"no such file", re.IGNORECASE)
 _READ_ONLY = re.compile(r"read-only file ?system", re.IGNORECASE)
 _BUSY = re.compile(r"resource busy", re.IGNORECASE)
+# git could not replace a file, and then gave up on a merge, rebase, cherry-pick or reset that it had begun.
+_GIT_GAVE_UP = re.compile(
+    r"^error: unable to (?:unlink|create) .*(?:resource busy|Read-only file system)\n"
+    r"(?:fatal: |error: could not |Merge with strategy )",
+    re.MULTILINE,
+)
+_HALF_SWITCHED = (
+    "git stopped half way, so the work tree is half switched. Before you commit or try again, see "
+    "`git status`, and restore or remove the files that git had already changed or added."
+)
 _NO_LOGIN = re.compile(
     r"\(publickey|host key verification failed|could not read username|authentication failed|\bE?401\b",
     re.IGNORECASE,
@@ -54,7 +64,8 @@ class Lookout:
             advice.append(f"{'; '.join(causes)}. If it needs that, {way_out}.")
         if self._missed_the_network(errors, failed):
             advice.append("there is no network, and localhost is the sandbox's own. Set `network` for that.")
-        return [f"The sandbox may have blocked this: {text}" for text in advice]
+        hints = [f"The sandbox may have blocked this: {text}" for text in advice]
+        return [*hints, _HALF_SWITCHED] if causes and _GIT_GAVE_UP.search(errors) else hints
 
     def _hidden_causes(self, errors: str) -> Iterator[str]:
         """These come with advice of their own, as none needs a way out of the sandbox."""

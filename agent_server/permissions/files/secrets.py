@@ -34,6 +34,7 @@ _SECRET_NAME = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
+_KEY_SUFFIXES = (".pem", ".key", ".p8", ".p12", ".pfx", ".jks", ".keystore")
 _PUBLIC_NAME = re.compile(r"[._-](?:example|sample|template|dist|pub)(?:\.\w+)?$", re.IGNORECASE)
 # What people and their tools add to the name of a copy.
 _BACKUP_MARK = re.compile(
@@ -156,6 +157,12 @@ def has_secret_name(name: str) -> bool:
     if _PUBLIC_NAME.search(original):
         return False
     return any(map(_SECRET_NAME.fullmatch, {name, original}))
+
+
+def is_private_key(secret: Path) -> bool:
+    """Say whether a secret file is a key or a store of keys, by its name or by what it holds."""
+    is_named_so = secret.suffix.lower() in _KEY_SUFFIXES
+    return is_named_so or bool(re.search(_PRIVATE_KEY, _read_head(str(secret), _HEAD_BYTES)))
 
 
 def without_logins(git_config: bytes) -> bytes:

@@ -26,6 +26,7 @@ from agent_server.permissions.sandbox.git.config import (
     rewrite_in_place,
     unlink_copied_config,
 )
+from agent_server.permissions.sandbox.git.leftovers import HeadMoves
 from agent_server.permissions.sandbox.journal import Journal, Reach
 from agent_server.permissions.sandbox.secrets import SecretsInView, values_in
 from agent_server.permissions.sandbox.stored import ProjectRecord
@@ -52,6 +53,7 @@ class Writer:
     plan: SandboxPlan
     mounts: dict[Path, int]
     """The inode under each mount that still holds. Replacing a file from outside drops its mount."""
+    head_moves: list[HeadMoves] = field(default_factory=list)
     cleanup: ExitStack = field(default_factory=ExitStack)
     is_reviewed: bool = False
     """Whether it has been over for a whole inspection, and now stands only for what it left running."""
@@ -85,7 +87,7 @@ class Inspector:
         self.extra_folders = [resolved(os.path.expanduser(name)) for name in settings.writable]
         self.checkouts = Checkouts(files.folders, record)
         self.drafts = ConfigDrafts(folder / "drafts")
-        self.secrets = SecretsInView(files)
+        self.secrets = SecretsInView(files, record)
         self.watch = RunsLaterWatch(self.checkouts, record, folder / "held")
         self.writers: list[Writer] = []
         self.findings = FolderFindings()
@@ -247,17 +249,19 @@ class Inspector:
         # Where git's config gets no draft, one that holds a login is hidden like any secret file.
         elsewhere = [*self.checkouts.needed_elsewhere(), *(path / ".git" for path in self.findings.checkouts)]
         configs = [folder / "config" for folder in elsewhere if not is_within(folder, project)]
-        changed = self.secrets.update([*self.findings.suspects, *configs], self._commands())
+        suspects = [*self.findings.suspects, *configs]
+        changed, saved = self.secrets.update(suspects, self._commands(), self._has_slept)
         if not self.writers or not changed:
             return
         for writer in self.writers:
             for path in changed[:_MOST_NEW_SECRETS]:
                 if path not in writer.command.opened:
                     writer.command.secrets |= values_in(path)
-        # Only the user can have replaced a hidden file. A new one may be a command's own, and in use.
-        replaced = set(changed).intersection(*(writer.plan.hidden for writer in self.writers))
-        if self._holder and replaced:
-            self._holder.hide_from_running(sorted(replaced))
+        # Only the user can have replaced a hidden file. Any other new one may be a command's own, and in use.
+        users = set(changed).intersection(*(writer.plan.hidden for writer in self.writers)).union(saved)
+        users.difference_update(*(command.opened for command in self._commands()))
+        if self._holder and users:
+            self._holder.hide_from_running(sorted(users))
 
     def _git_controls(self, project: list[Path]) -> list[Path]:
         folders = [checkout.common_folder for checkout in self.checkouts.all]

@@ -46,6 +46,8 @@ class Provenance(Struct):
     """The clones and worktrees that they made, each as a digest of its path and inode."""
     approved: set[str] = set()
     """The blob ids of the files that run later which the user chose to keep."""
+    own_secrets: set[str] = set()
+    """The keys and `.env` files that the agent made, each as a digest of its path and content."""
 
 
 class ProjectRecord:
@@ -64,14 +66,20 @@ class ProjectRecord:
             self._known.commits |= stored.commits
             self._known.repositories |= stored.repositories
             self._known.approved |= stored.approved
+            self._known.own_secrets |= stored.own_secrets
         return self._known
 
     def add(
-        self, commits: Iterable[str] = (), repositories: Iterable[str] = (), approved: Iterable[str] = ()
+        self,
+        commits: Iterable[str] = (),
+        repositories: Iterable[str] = (),
+        approved: Iterable[str] = (),
+        own_secrets: Iterable[str] = (),
     ) -> None:
         self._known.commits.update(commits)
         self._known.repositories.update(repositories)
         self._known.approved.update(approved)
+        self._known.own_secrets.update(own_secrets)
         with suppress(OSError):
             make_private_folder(self._path.parent)
             with open(self._path.with_suffix(".lock"), "wb", opener=open_private) as lock:

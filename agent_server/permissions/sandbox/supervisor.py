@@ -1,7 +1,7 @@
 """Admits each sandboxed command, and settles with the user what it has changed."""
 
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +14,7 @@ from agent_server.logs import log_fault
 from agent_server.permissions.files.policy import FilePolicy
 from agent_server.permissions.sandbox.git import use as git_use
 from agent_server.permissions.sandbox.git.aids import fixed_file_in_the_way, skipped_by_git
+from agent_server.permissions.sandbox.git.leftovers import HeadMoves
 from agent_server.permissions.sandbox.inspector import Inspector, Writer
 from agent_server.permissions.sandbox.journal import JournalKeeper
 from agent_server.permissions.sandbox.planner import Planner
@@ -127,6 +128,11 @@ class SessionSupervisor:
         inspector = self._inspector
         plan = self._planner.plan(command)
         writer = Writer.starting(command, plan)
+        if paths := inspector.secrets.removed_by(command):
+            raise ToolError(
+                f"The command was not run: `rm` would stop half way at {self._names(paths)}, which the "
+                "sandbox hides. Name each such file in the command too, which asks the user."
+            )
         parsed = parse_command(command.text)
         checkout = inspector.checkouts.holding(command.cwd)
         if checkout in inspector.checkouts.users and git_use.runs_git(parsed):
@@ -137,6 +143,7 @@ class SessionSupervisor:
                 )
             if denied := [path for path in inspector.denied if is_within(path, [checkout.work_tree])]:
                 writer.cleanup.enter_context(skipped_by_git(checkout, denied))
+        writer.head_moves = list(map(HeadMoves, inspector.checkouts.users))
         inspector.secrets.settle()
         inspector.writers.append(writer)
         return plan
@@ -165,13 +172,28 @@ class SessionSupervisor:
         return bool(self._doubts) and not must_wait
 
     async def _inspect(self, *, only_urgent: bool) -> None:
-        def inspect() -> None:
+        def inspect() -> list[str]:
+            ended = [each for each in self._inspector.writers if each.command.is_over]
             may_ask = any(writer.command.may_ask for writer in self._inspector.writers)
             for doubt in self._inspector.inspect(self._holder, only_urgent=only_urgent):
                 self._doubts[doubt.path] = doubt
                 self._may_ask = may_ask
+            return [text for writer in ended for text in self._half_made_switches(writer)]
 
-        await self._on_disk(inspect)
+        for text in await self._on_disk(inspect):
+            self._notify(text)
+            self._notes.append(text)
+
+    def _half_made_switches(self, writer: Writer) -> Iterator[str]:
+        head_moves, writer.head_moves = writer.head_moves, []
+        for moves in head_moves:
+            paths, cure = moves.left_behind({*writer.plan.hidden, *writer.plan.read_only})
+            if paths:
+                yield (
+                    "The work tree is half switched: git moved to another commit, but the sandbox kept it "
+                    f"from changing {self._names(paths)}. Committing now would revert that. To finish the "
+                    f"switch, run this outside the sandbox: {encodable(cure)}"
+                )
 
     async def _find_doubts(self) -> list[Doubt]:
         await self._inspect(only_urgent=False)
