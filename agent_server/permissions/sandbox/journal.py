@@ -18,7 +18,7 @@ from msgspec import Struct
 from agent_server.permissions.sandbox.git.checkouts import Checkout
 from agent_server.permissions.sandbox.stored import journals_folder
 from agent_server.permissions.sandbox.watch import Doubt, WatchState
-from eco.tee import make_private_folder, open_private, write_private
+from eco.private_files import make_private_folder, open_private, write_private
 from tools.process.watchdog import Watchdog
 
 VERSION = 1

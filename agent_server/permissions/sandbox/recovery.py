@@ -11,7 +11,7 @@ from agent_server.permissions.sandbox.journal import Journal, read_journal, remo
 from agent_server.permissions.sandbox.refusal import refuse
 from agent_server.permissions.sandbox.stored import journals_folder
 from agent_server.settings import SandboxSettings
-from eco.tee import open_private, write_private
+from eco.private_files import open_private, write_private
 from tools.process.terminate import is_zombie
 
 _PATIENCE_SECONDS = 10  # A judgement. The kernel ends a sandbox in milliseconds, unless a disk is slow.
