@@ -107,6 +107,8 @@ def _attempts(
     yield finish(drafts)
     if call.fits(MAX_SHOWN_CHARACTERS):
         return
+    if call.room is not None and not call.receipt.exit_code:
+        return  # A host's small room is no reason to cut what was asked for. Only a failure is worth that.
     if parts := sum(draft.may_be_tightened for draft in drafts):
         for share in _TIGHTER_SHARES:
             yield finish(drafts, most_tokens=estimate_tokens(call.baseline) * share / parts)

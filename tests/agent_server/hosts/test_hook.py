@@ -74,6 +74,13 @@ def test_codex_is_never_given_more_than_it_passes_on(codex):
     assert codex(hits, command="grep -rn lookup src") is None
 
 
+def test_hits_are_not_dropped_to_fit_what_codex_passes_on(codex):
+    path = "src/a/long/way/down/" * 5 + "module.py"
+    hits = "\n".join(f"{path}:{n}:value_{n} = lookup('{n:x>70}')" for n in range(190))
+    assert len(hits) > 30_000
+    assert codex(hits, command="grep -rn lookup src") is None
+
+
 def gemini(output=NUMBERS, ending="\nExit Code: 3", **response):
     text = f"<untrusted_context>\nOutput: {output}{ending}\nProcess Group PGID: 7\n</untrusted_context>"
     call = {"tool_name": "run_shell_command", "tool_input": {"command": "./count"}}
