@@ -78,7 +78,7 @@ def test_hits_are_not_dropped_to_fit_what_codex_passes_on(codex):
     path = "src/a/long/way/down/" * 5 + "module.py"
     hits = "\n".join(f"{path}:{n}:value_{n} = lookup('{n:x>70}')" for n in range(190))
     assert len(hits) > 30_000
-    assert codex(hits, command="grep -rn lookup src") is None
+    assert codex(hits, exit_code=0, command="grep -rn lookup src") is None
 
 
 def gemini(output=NUMBERS, ending="\nExit Code: 3", **response):
