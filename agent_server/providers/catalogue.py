@@ -27,16 +27,20 @@ _WINDOWS = (
     (r"gpt-4\.1", 1_000_000),
     (r"gpt-[5-9].*chat", 128_000),
     (r"gpt-([5-9]|daybreak)", 272_000),
-    (r"gemini-(?!.*(image|tts|audio|live|robotics|decision))", 1_048_576),
-    (r"deepseek-v4", 1_000_000),
+    (r"gemini-(?!.*(image|banana|tts|audio|live|robotics|decision))", 1_048_576),
+    (r"deepseek-(v4|flash-latest)", 1_000_000),
     (r"mistral-large-latest", 1_048_576),
     (r"(mistral-(medium|small)|magistral-medium|ministral-(8|14)b)-latest", 262_144),
     (r"ministral-3b-latest", 131_072),
     (r"^k3-256k|kimi-for-coding-highspeed", 262_144),
-    (r"^k3\b|kimi-(k3|for-coding|pro-latest)", 1_048_576),
-    (r"glm-5[-.][2-9]", 1_000_000),
+    (r"^k3\b|kimi-(k3|for-coding|(pro|fast)-latest)", 1_048_576),
+    (r"glm-(5[-.p][2-9]|(fast-|flash-)?latest)", 1_000_000),  # Fireworks writes 5.3 as 5p3.
+    (r"(z-ai/|zai\.)glm-(4\.[67]|5)(?![\w.])", 200_000),
     (r"qwen(3\.[5-9]|4)-(flash|plus|max)", 1_000_000),
-    (r"qwen/qwen3-coder(-next)?$", 262_144),
+    # Open models count only under their maker's prefix. Under a bare name they run locally, on far less.
+    (r"\bqwen[/.]qwen(3\.[5-9]|4|3-(next|vl|coder(-next|-30b|$)|.*2507))", 262_144),
+    (r"google[/.]gemma-4-(26|31)b|moonshot(ai)?\.kimi-k2", 262_144),
+    (r"deepseek/deepseek-(chat|r1-0528)", 128_000),
     (r"mimo-v2\.6|muse-(ember|spark|wonder)", 1_048_576),
 )
 GUESSED_WINDOW = 128_000

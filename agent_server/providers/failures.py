@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import httpx2
 
 from agent_server.providers.base import Fault
-from agent_server.providers.waits import wait_in_body
+from agent_server.providers.waits import asked_wait, wait_for_reset
 
 CHECK_URL = "Check the base URL (--base-url or {url_variable}) and --provider."
 CHECK_KEY = "Set {key_variable} to a valid key for this endpoint, and check --provider."
@@ -69,6 +70,7 @@ _PASSING_STOP = re.compile(
     | ^ failed $                        # the status of a response
     | malformed | unexpected_tool_call  # Gemini's MALFORMED_FUNCTION_CALL and MALFORMED_RESPONSE
     | insufficient_system_resource      # DeepSeek
+    | ^ abort $                         # vLLM and SGLang, when they drop a request
     | overloaded | timeout
     """,
     re.I | re.X,
@@ -131,7 +133,9 @@ def network_failure(error: httpx2.HTTPError, host: str, stall_seconds: float) ->
     return RequestFailure(Fault.SERVER, f"The connection to {host} was lost ({why})", TRY_LATER, retry=True)
 
 
-def refusal(status: int | None, body: Any, model: str) -> RequestFailure:
+def refusal(
+    status: int | None, body: Any, model: str, headers: Mapping[str, str] | None = None
+) -> RequestFailure:
     """Return the failure that an error body means, given decoded if it was JSON.
 
     `status` is None for an error inside a stream.
@@ -139,16 +143,22 @@ def refusal(status: int | None, body: Any, model: str) -> RequestFailure:
     error = _error_object(body)
     where = f"HTTP {status}" if status else "error in the stream"
     said = f"{where}: {error['message']}"
-    status = status or _implied_status(error)
+    if not status:
+        status = _implied_status(error)
+    elif status == 200:  # A gateway may answer before it knows how its upstream will.
+        status = _named_status(error) or status
     clues = f"{error['message']} (type {error.get('type')}, code {error.get('code')}, '{error.get('param')}')"
     whole_body = json.dumps(body)
+    wait = asked_wait(whole_body, headers or {})
     if _DAILY_QUOTA.search(whole_body):
         failure = RequestFailure(Fault.RATE_LIMIT, f"The day's quota is used up ({said})", _RAISE_LIMIT)
     else:
         failure = _classify(status, said, clues, model)
     failure.status = status
     failure.complaint = clues
-    failure.retry_after = wait_in_body(whole_body)
+    if wait is None and status == 429:  # Other answers report on the allowances too.
+        wait = wait_for_reset(whole_body, headers or {})
+    failure.retry_after = wait
     return failure
 
 
@@ -187,12 +197,18 @@ def _classify(status: int, said: str, clues: str, model: str) -> RequestFailure:
 
 def _implied_status(error: dict[str, Any]) -> int:
     """Return the HTTP status that an error inside a stream would have had."""
+    if status := _named_status(error):
+        return status
     code = error.get("code")
-    if isinstance(code, int) and 400 <= code < 600:
-        return code
     if _BAD_REQUEST_CODE.search(str(code)) or _FILTERED.search(f"{code} {error['message']}"):
         return 400
-    return _STATUS_OF_TYPE.get(str(error.get("type"))) or _STATUS_OF_TYPE.get(str(code), 500)
+    return _STATUS_OF_TYPE.get(str(error.get("type")), 500)
+
+
+def _named_status(error: dict[str, Any]) -> int | None:
+    """Return the HTTP status that an error's code gives, by number or by name."""
+    code = str(error.get("code"))
+    return int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else _STATUS_OF_TYPE.get(code)
 
 
 def _error_object(body: Any) -> dict[str, Any]:

@@ -47,7 +47,7 @@ _TAKES_NO_IMAGES = re.compile(
     """,
     re.I | re.X,
 )
-_BAD_IMAGE = re.compile(r"\bimages?\b|image_url|invalid_image", re.I)
+_UNREADABLE_IMAGE = re.compile(r"failed to (process|load|decode) (the )?image", re.I)
 _REFUSES_FIELD = re.compile(
     r"unsupported|not (supported|permitted|allowed)|unknown|unrecogni[sz]ed|unexpected|must be verified", re.I
 )
@@ -145,9 +145,11 @@ def learn(quirks: Quirks, failure: RequestFailure, messages: Sequence[Message]) 
     if _NO_LESSON.search(complaint):
         return quirks
     is_refusal = failure.fault is Fault.INVALID_REQUEST
-    # llama.cpp and Ollama say this with status 500.
+    # llama.cpp and Ollama say these with status 500.
     if (is_refusal or failure.status == 500) and _TAKES_NO_IMAGES.search(complaint):
         return replace(quirks, takes_images=False)
+    if failure.status == 500 and _UNREADABLE_IMAGE.search(complaint):
+        return _without_images_of(messages, quirks)
     if not is_refusal:
         return quirks
     if kind := _THINKING_TYPE.search(complaint):
@@ -164,9 +166,12 @@ def learn(quirks: Quirks, failure: RequestFailure, messages: Sequence[Message]) 
         return _without_thoughts_of(messages, quirks)
     if _REFUSES_FIELD.search(complaint) and (fields := _OPTIONAL_FIELD.findall(complaint)):
         return replace(quirks, refused_fields=quirks.refused_fields.union(fields))
-    if _BAD_IMAGE.search(complaint):
-        return replace(quirks, refused_content=quirks.refused_content.union(map(hash, _images(messages))))
-    return quirks
+    # Services refuse images in too many wordings to list, and one left in the history fails every request.
+    return _without_images_of(messages, quirks) if failure.status in (400, 415, 422) else quirks
+
+
+def _without_images_of(messages: Sequence[Message], quirks: Quirks) -> Quirks:
+    return replace(quirks, refused_content=quirks.refused_content.union(map(hash, _images(messages))))
 
 
 def _without_thoughts_of(messages: Sequence[Message], quirks: Quirks) -> Quirks:

@@ -18,7 +18,6 @@ from agent_server.providers.failures import (
     refusal,
 )
 from agent_server.providers.reply import MAX_REPLY_BYTES, ReplyBuilder, read_json
-from agent_server.providers.waits import wait_in_headers
 from protocol.framing import FrameError
 from protocol.messages import ProviderData, Reply
 from protocol.stream import MessageDelta, StreamEvent
@@ -86,8 +85,6 @@ async def _read_failure(response: httpx2.Response, model: str) -> RequestFailure
         body = read_json(text)
     except FrameError:
         body = text
-    failure = refusal(response.status_code, body, model)
+    failure = refusal(response.status_code, body, model, response.headers)
     failure.retry = failure.retry and response.headers.get("x-should-retry") != "false"
-    waits = [failure.retry_after, wait_in_headers(response.headers)]
-    failure.retry_after = max((wait for wait in waits if wait is not None), default=None)
     return failure

@@ -13,14 +13,19 @@ from agent_server.providers.failures import is_passing_fault
 from protocol.messages import Usage
 from protocol.stream import StreamEvent
 
+# A gateway may pass on its upstream's word, such as Gemini's STOP or Cohere's COMPLETE.
 _STOP_REASONS = {
     "": "end_turn",
     "stop": "end_turn",
     "end": "end_turn",
     "eos": "end_turn",
+    "eos_token": "end_turn",
+    "complete": "end_turn",
     "tool_calls": "tool_use",
     "function_call": "tool_use",
+    "tool_call": "tool_use",
     "length": "max_tokens",
+    "max_tokens": "max_tokens",
     "model_length": "model_context_window_exceeded",
 }
 # Gemini's come as "content_filter: SAFETY", or through OpenRouter as they are. "sensitive" is z.ai's.
@@ -82,7 +87,7 @@ class _Choice(Struct):
     def reason(self) -> str:
         """Return why the reply ends here, or "" if it goes on. OpenRouter calls some bad endings `stop`."""
         native = self.native_finish_reason or ""
-        if is_passing_fault(native) or _FILTERED.match(native):
+        if is_passing_fault(native) or _stop_reason(native) in ("refusal", "max_tokens"):
             return native
         if self.delta and self.delta.refusal:
             return "content_filter"
@@ -147,7 +152,7 @@ class ChunkTranslator(Translator):
         delta = chunk.choices[0].delta or _Delta()
         finish_reason = chunk.choices[0].reason()
         # Once a reply is known to have ended badly, no later chunk makes it whole.
-        if finish_reason and _STOP_REASONS.get(self._finish_reason) in ("end_turn", "tool_use"):
+        if finish_reason and _stop_reason(self._finish_reason) in ("end_turn", "tool_use"):
             self._finish_reason = finish_reason
         yield from self._reasoning(delta)
         yield from self._content(delta.content or delta.refusal or "")
@@ -210,7 +215,7 @@ def _stop_reason(finish_reason: str) -> str:
     """Return the Messages API's name for a finish reason. One that it has no name for stays as it is."""
     if _FILTERED.match(finish_reason):
         return "refusal"
-    return _STOP_REASONS.get(finish_reason, finish_reason)
+    return _STOP_REASONS.get(finish_reason.lower(), finish_reason)
 
 
 def _join_details(pieces: list[Json]) -> list[Json]:

@@ -1,10 +1,12 @@
 """Where real services put their waits, faults and counts."""
 
+import time
+
 import pytest
 
 from agent_server.providers.base import Fault, ProviderError
 from agent_server.providers.failures import refusal
-from agent_server.providers.waits import wait_in_body, wait_in_headers
+from agent_server.providers.waits import asked_wait
 from e2e.scripted_model import call, http_error, reply, say, sse, stream_error
 from protocol.messages import Image, ImageSource, Message, Text, ToolResult, Usage
 
@@ -35,12 +37,22 @@ def gemini_limit(*details):
         ('Please retry in 41.7s. "retryDelay": "41s"', 41.7),
         (r'{"raw": "{\"retryDelay\": \"41s\"}"}', 41),
         ('{"metadata": {"retry_after_seconds": 12}}', 12),
+        ("Your quota will reset after 20s.", 20),
+        ("Please wait for about 20 seconds", 20),
+        ("Too many requests. Retry-After: 20.", 20),
+        ("{'retryDelay': '1500ms'}", 1.5),
+        ('"retryDelay": {"seconds": 20}', 20),
+        ('"quotaResetDelay": "1h2m3s"', 3723),
+        ('"retry_after_ms": 1500', 1.5),
+        ('"retryAfter": 20', 20),
+        ('"resets_in_seconds": 20', 20),
+        ('"max_retry_count": 20', None),
         ("Try again in a moment", None),
         ("Try again in 3 months", None),
     ],
 )
 def test_a_wait_in_the_body(body, seconds):
-    assert wait_in_body(body) == seconds
+    assert asked_wait(body, {}) == seconds
 
 
 @pytest.mark.parametrize(
@@ -50,10 +62,23 @@ def test_a_wait_in_the_body(body, seconds):
         ({"retry-after-ms": "nan", "retry-after": "2"}, 2),
         ({"x-ratelimit-remaining-tokens": "0", "x-ratelimit-reset-tokens": "1m2s"}, 62),
         ({"x-ratelimit-remaining-requests": "9", "x-ratelimit-reset-requests": "6m0s"}, None),
+        ({"x-ms-retry-after-ms": "1500"}, 1.5),
+        ({"x-ratelimit-remaining-tokens-minute": "0", "x-ratelimit-reset-tokens-minute": "20.5"}, 20.5),
+        ({"x-ratelimit-remaining": "0", "x-ratelimit-reset": "1800000020000"}, 20),
+        ({"ratelimit-reset": "1800000020"}, 20),
+        ({"anthropic-ratelimit-tokens-reset": "2027-01-15T08:00:20Z"}, 20),
     ],
 )
-def test_a_wait_in_the_headers(headers, seconds):
-    assert wait_in_headers(headers) == seconds
+def test_a_wait_in_the_headers(monkeypatch, headers, seconds):
+    monkeypatch.setattr(time, "time", lambda: 1_800_000_000)
+    assert refusal(429, "Slow down", "m", headers).retry_after == seconds
+
+
+def test_an_allowances_reset_counts_only_for_a_rate_limit_that_names_no_wait():
+    spent = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "360"}
+    assert refusal(429, {"error": {"message": "", "metadata": {"headers": spent}}}, "m").retry_after == 360
+    assert refusal(429, "Try again in 2s", "m", spent).retry_after == 2
+    assert refusal(500, "Oops", "m", spent).retry_after is None
 
 
 @pytest.mark.parametrize(
@@ -62,8 +87,10 @@ def test_a_wait_in_the_headers(headers, seconds):
         gemini_limit({"retryDelay": "0.04s"}),
         stream_error(type="rate_limit_error", message="Please try again in 40ms."),
         http_error(429, "Try again in 40ms", headers={"retry-after": 0}),
+        sse({"error": {"type": "invalid_request_error", "code": "429", "message": "Retry in 40ms."}}),
+        http_error(200, body={"error": {"code": 429, "message": "Retry in 40ms."}}),
     ],
-    ids=["field", "in the stream", "longer than the header's"],
+    ids=["field", "in the stream", "longer than the header's", "named by its code", "under status 200"],
 )
 async def test_the_wait_is_kept_and_told(serve, limit):
     client = serve(limit, "ok")
@@ -96,6 +123,7 @@ async def test_a_limit_that_no_short_wait_lifts_is_not_waited_for(serve, limit, 
         chunk("Half", finish="insufficient_system_resource"),
         chunk("Half", finish="network_error"),
         chunk("Half", finish="error"),
+        chunk("Half", finish="abort"),
         chunk(native_finish_reason="MALFORMED_RESPONSE"),
         chunk("I will look.", native_finish_reason="MALFORMED_FUNCTION_CALL"),
     ],
@@ -113,6 +141,10 @@ async def test_a_passing_fault_in_a_finish_reason_is_retried(serve, ending):
         (chunk(finish="content_filter: PROHIBITED_CONTENT"), "refusal"),
         (chunk(native_finish_reason="SAFETY"), "refusal"),
         (chunk("Whole", native_finish_reason="STOP"), "end_turn"),
+        (chunk("Whole", finish="STOP"), "end_turn"),
+        (chunk("Whole", finish="eos_token"), "end_turn"),
+        (chunk("Half", finish="MAX_TOKENS"), "max_tokens"),
+        (chunk("Half", native_finish_reason="MAX_TOKENS"), "max_tokens"),
     ],
 )
 async def test_other_finish_reasons_are_not(serve, ending, stop_reason):
@@ -161,6 +193,21 @@ async def test_a_failed_calls_picture_is_sent_after_its_result(serve):
     sent = client.model.requests[-1]
     assert [result.text for result in sent.tool_results] == ["No button\n[image below]"] * 2
     assert (len(sent.images), client.retries) == (2, [])
+
+
+@pytest.mark.parametrize(
+    "refused",
+    [
+        http_error(400, "Too much media"),
+        http_error(400, "messages.content.type is invalid, allowed values: ['text']"),
+        http_error(500, "failed to process image"),
+    ],
+)
+async def test_a_picture_that_is_refused_in_any_words_is_left_out(serve, refused):
+    client = serve(refused, "ok")
+    picture = Image(ImageSource("image/png", "cGljdHVyZQ=="))
+    assert (await client.ask(Message("user", (Text("Look"), picture)))).message.text == "ok"
+    assert not client.model.requests[-1].images
 
 
 @pytest.mark.parametrize("api", ["anthropic"])
