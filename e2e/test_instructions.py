@@ -168,11 +168,9 @@ def test_files_work_as_people_save_them(box, scripted):
 @pytest.mark.parametrize(
     "text",
     [
-        "No front matter",
         "---\ndescription: never closed\nText",
         "---\ndescription: x\nuser-invocable: perhaps\n---\nText",
         "---\n- a list\n---\nText",
-        "---\nname: a/b\ndescription: x\n---\nText",
         "---\ndescription: no text\n---\n",
         "-\0-\0-\0",
     ],
@@ -184,6 +182,12 @@ def test_a_malformed_skill_is_skipped_with_a_warning_that_names_it(box, text):
     server.control("initialize")
     assert server.init["slash_commands"][-2:] == ["help", "release"]
     assert [str(bad) in warning for warning in warnings(server)] == [True]
+
+
+@pytest.mark.parametrize("text", ["# Fill in forms", "---\nname: ../PDF & Word\n---\nFill in forms"])
+def test_a_skill_falls_back_on_its_folders_name_and_its_first_line(box, text):
+    box.write(".claude/skills/forms/SKILL.md", text)
+    assert "`/forms`: Fill in forms" in box.serve().prompt("/help")["result"]
 
 
 def test_a_mistyped_command_is_not_sent_and_a_path_is(box, scripted):

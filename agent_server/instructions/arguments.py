@@ -7,13 +7,15 @@ With the text `Fix issue $1 in $2` and the prompt `/fix 12 "the parser"`, the mo
 import re
 from collections.abc import Sequence
 
-_WORD = re.compile(r"""  "([^"]*)"(?!\S) | '([^']*)'(?!\S) | (\S+)  """, re.VERBOSE)
+_WORD = re.compile(r"""  ["“]([^"”]*)["”](?!\S) | '([^']*)'(?!\S) | (\S+)  """, re.VERBOSE)
 _PLACEHOLDER = re.compile(
     r"""
-      \$ARGUMENTS \[ (?P<index> \d{1,3} ) \]
-    | \$ (?P<all> ARGUMENTS )
-    | (?<!\\) \$ (?P<number> \d{1,2} ) (?! \d | [.,]\d )    # not \$1, nor a price such as $1.50
-    | (?<!\\) \$ (?P<name> [A-Za-z_]\w* )
+    (?<!\\) \$                                      # not \$1
+    (?: ARGUMENTS \[ (?P<index> \d{1,3} ) \]
+      | (?P<all> ARGUMENTS )
+      | (?P<number> \d{1,2} ) (?! \d | [.,]\d )     # not a price such as $1.50
+      | (?P<name> [A-Za-z_]\w* )
+    )
     """,
     re.VERBOSE,
 )

@@ -3,46 +3,43 @@
     description: Close issues such as #12. Use when: the user says so
     argument-hint: [issue] [reason]
 
-YAML would cut the first value at the `#`, and refuse the second. So each value that is free text
-is first put in quotes, and then the whole is read as YAML.
+YAML would cut the first value at the `#`, and refuse the second. So the text is split at its keys, and each
+value is read by itself: as YAML where it is in quotes or a block, and otherwise as it stands.
 """
 
-import json
 import re
+import textwrap
 from contextlib import suppress
-from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 _FENCE = re.compile(r"^-{3,}[ \t]*$", re.MULTILINE)
-_ENTRY = re.compile(
-    r"""
-    ^ (?P<key> [\w-]+ ) : (?= \s | $ )
-    (?P<value> .* (?: \n (?! ["']? [\w.-]+ ["']? \ * : (?:\s|$) ) .* )* )   # up to the line of the next key
-    """,
-    re.MULTILINE | re.VERBOSE,
-)
+# At the start of a line, but not the scheme of https://example.com
+_KEY = re.compile(r"""^ ["']? ([\w.-]+) ["']? [ \t]* : (?!//)""", re.MULTILINE | re.VERBOSE)
 _COMMENT_LINE = re.compile(r"^#.*", re.MULTILINE)
+_COMMENT = re.compile(r"\s#.*")
 _QUOTED_OR_BLOCK = re.compile(r"""["']|[|>][-+\d]{0,2}(\s*\n|\s+\#|$)""")
-_NOT_FREE_TEXT = {"name", "arguments", "disable-model-invocation", "user-invocable"}
+_SWITCHES = {
+    "true": True,
+    "yes": True,
+    "on": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "off": False,
+    "0": False,
+}
 
 
-class FrontMatter(Struct, rename="kebab"):
+class FrontMatter(Struct, frozen=True):
     """The keys that are read. Others, such as `allowed-tools`, are ignored: these files grant nothing."""
 
-    name: str | None = None
-    description: str | None = None
-    argument_hint: str | None = None
-    arguments: Any = None
-    """Names for the arguments, in their order. Other agents put tables here, which are ignored."""
+    name: str = ""
+    description: str = ""
+    argument_hint: str = ""
+    argument_names: tuple[str, ...] = ()
     disable_model_invocation: bool = False
     user_invocable: bool = True
-
-    @property
-    def argument_names(self) -> tuple[str, ...]:
-        listed = self.arguments.split() if isinstance(self.arguments, str) else self.arguments
-        return tuple(name for name in listed or () if isinstance(name, str))
 
 
 def split_front_matter(text: str) -> tuple[FrontMatter, str]:
@@ -53,31 +50,45 @@ def split_front_matter(text: str) -> tuple[FrontMatter, str]:
     if len(parts) < 3:
         raise ValueError("its front matter has no closing ---")
     _, head, body = parts
-    try:
-        table = msgspec.convert(_read_yaml(_ENTRY.sub(_quote_free_text, head)) or {}, dict[str, Any])
-        table = {key.lower(): value for key, value in table.items()}
-        return msgspec.convert(table, FrontMatter, strict=False), body.strip()
-    except (ValueError, msgspec.ValidationError) as error:
-        raise ValueError(f"its front matter is invalid: {error}") from None
+
+    before_keys, *entries = _KEY.split(textwrap.dedent(_COMMENT_LINE.sub("", head)))
+    if _COMMENT.sub("", before_keys).strip():
+        raise ValueError("its front matter does not start with `key: value`")
+    values = {key.lower(): value for key, value in zip(entries[::2], entries[1::2], strict=True)}
+    front = FrontMatter(
+        name=_read_word(values.get("name", "")),
+        description=_read_text(values.get("description", "")),
+        argument_hint=_read_text(values.get("argument-hint", "")),
+        argument_names=_read_names(values.get("arguments", "")),
+        disable_model_invocation=_read_switch(values, "disable-model-invocation", default=False),
+        user_invocable=_read_switch(values, "user-invocable", default=True),
+    )
+    return front, body.strip()
 
 
-def _quote_free_text(entry: re.Match[str]) -> str:
-    key = entry["key"]
-    value = _COMMENT_LINE.sub("", entry["value"]).strip()
-    if not value or key.lower() in _NOT_FREE_TEXT:
-        return entry[0]
+def _read_text(value: str) -> str:
+    value = value.strip()
     if _QUOTED_OR_BLOCK.match(value):
-        with suppress(ValueError):  # It may only begin with a quote: "Ship it" means release
-            _read_yaml(entry[0])
-            return entry[0]
-    one_line = " ".join(value.split())
-    return f"{key}: {json.dumps(one_line, ensure_ascii=False)}"
+        import yaml  # Slow to import, and most projects have no skills.
+
+        with suppress(yaml.YAMLError, RecursionError):  # It may only begin with a quote: "Ship it" means go
+            return str(yaml.load(f"text: {value}", yaml.BaseLoader)["text"])
+    return " ".join(value.split())
 
 
-def _read_yaml(text: str) -> object:
-    import yaml  # Slow to import, and most projects have no skills.
+def _read_word(value: str) -> str:
+    """Read a value that is no sentence, so that a `#` after it starts a comment."""
+    return _read_text(_COMMENT.sub("", value))
 
-    try:
-        return yaml.load(text, yaml.BaseLoader)  # This loader builds only strings, lists and tables.
-    except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError(str(error)) from None
+
+def _read_names(value: str) -> tuple[str, ...]:
+    """Read `[issue, place]`, `issue place` or a list. Other agents put tables here, which are ignored."""
+    listed = _read_word(value)
+    return () if ":" in listed else tuple(re.findall(r"\w[\w-]*", listed))
+
+
+def _read_switch(values: dict[str, str], key: str, *, default: bool) -> bool:
+    word = _read_word(values.get(key, "")).lower()
+    if word and word not in _SWITCHES:
+        raise ValueError(f"`{key}` in its front matter must be true or false")
+    return _SWITCHES.get(word, default)

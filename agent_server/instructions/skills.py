@@ -82,23 +82,26 @@ def _command_files(folder: Path, *above: str) -> Iterator[tuple[str, Path]]:
             yield ":".join((*above, path.stem)), path
 
 
+def _as_name(title: str) -> str:
+    return "-".join(title.lower().split())
+
+
 def _parse(name: str, path: Path, text: str) -> Skill:
     front, body = split_front_matter(text)
     is_skill = path.name.lower() == "skill.md"
-    if is_skill and front.name:
+    # A title such as "PDF & Word" cannot follow a slash, so then the folder's name serves.
+    if is_skill and _NAME.fullmatch(_as_name(front.name)):
         name = front.name
-    name = "-".join(name.lower().split())
+    name = _as_name(name)
     if not _NAME.fullmatch(name):
         raise ValueError(f"{name[:80]!r} is not a name: one has up to 64 letters, digits and -_.:")
-    if is_skill and not front.description:
-        raise ValueError("its front matter has no description")
     if not body:
         raise ValueError("it has no text")
     description = front.description or body.partition("\n")[0].lstrip("# ")
     return Skill(
         name,
         " ".join(description.split())[:_DESCRIPTION_CHARACTERS],
-        (front.argument_hint or "").strip(),
+        front.argument_hint.strip(),
         path,
         body,
         for_model=is_skill and not front.disable_model_invocation,

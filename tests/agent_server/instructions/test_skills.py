@@ -53,6 +53,25 @@ def test_yamls_own_forms_work(value):
     )
 
 
+@pytest.mark.parametrize(
+    "head",
+    [
+        "description:Use when: asked",
+        "description : Use when: asked",
+        '"description": Use when: asked',
+        "  name: a\n  description: Use when: asked",
+        "name: Release: Pro\narguments: [a] [b]\nuser-invocable:\ndescription: Use when: asked",
+    ],
+)
+def test_keys_are_found_as_people_type_them(head):
+    assert front_matter(head).description == "Use when: asked"
+
+
+@pytest.mark.parametrize(("word", "meant"), [("yes", True), ("No", False), ('"true"', True), ("", False)])
+def test_a_switch_takes_yamls_words(word, meant):
+    assert front_matter(f"disable-model-invocation: {word}").disable_model_invocation is meant
+
+
 def test_other_keys_cannot_spoil_the_file():
     head = """\
 name: release # Short
@@ -73,6 +92,8 @@ user-invocable: False # For now"""
     ("text", "typed", "filled"),
     [
         ("Fix $1 in $2", '12 "the parser"', "Fix 12 in the parser"),
+        ("Fix $1 in $2", "12 “the parser”", "Fix 12 in the parser"),
+        (r"\$ARGUMENTS is $ARGUMENTS", "a", r"\$ARGUMENTS is a"),
         ("Move $0 to $1", "a b", "Move a to b"),
         ("Move $ARGUMENTS[0] to $ARGUMENTS[1]", "a b", "Move a to b"),
         ("Move $ARGUMENTS[0] to $1", "a b", "Move a to b"),
