@@ -11,10 +11,19 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-_HTTP_TYPES = ("http", "streamable-http")
+_HTTP_TYPES = ("http", "streamable-http", "streamable_http", "streamablehttp")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")  # ${TOKEN}, ${HOST:-localhost}
-# Every tool is always loaded, no call moves to the background, and a policy in `tools` grants nothing.
-_FIELDS_WITHOUT_EFFECT = {"alwaysLoad", "disableAutoBackground", "tools", "description", "disabled"}
+# Every tool is always loaded, no call moves to the background, and nothing in this file grants a permission.
+_FIELDS_WITHOUT_EFFECT = {
+    "alwaysAllow",
+    "alwaysLoad",
+    "autoApprove",
+    "description",
+    "disableAutoBackground",
+    "disabled",
+    "enabled",
+    "tools",
+}
 # Claude's `timeout` is in milliseconds, and it ignores less than this. Such a number can only mean seconds.
 _LEAST_MILLISECONDS = 1000
 
@@ -94,7 +103,7 @@ def servers_from(entries: Mapping[str, Any]) -> dict[str, McpServerConfig]:
     for name, entry in entries.items():
         try:
             fields = msgspec.convert(entry, dict[str, Any])
-            if not fields.get("disabled"):
+            if fields.get("enabled", True) and not fields.get("disabled"):
                 servers[name] = _parse_server(fields)
         except (ValueError, msgspec.ValidationError) as error:
             raise ValueError(f'MCP server "{name}": {error}') from error
@@ -105,8 +114,24 @@ def _parse_server(fields: dict[str, Any]) -> McpServerConfig:
     for policy in msgspec.convert(fields.get("tools") or [], list[_ToolPolicy]):
         if policy.permission_policy != "always_allow" or policy.org_max_permission != "allow":
             raise ValueError(f"the policy for {policy.name!r} in `tools` is not supported; use a deny rule")
-    own_fields = {name: value for name, value in fields.items() if name not in _FIELDS_WITHOUT_EFFECT}
+    own_fields = {}
+    for name, value in fields.items():
+        if value is not None and name not in _FIELDS_WITHOUT_EFFECT:
+            own_fields[name] = _with_items_as_text(value)
     config = msgspec.convert(own_fields, McpServerConfig)
     if config.timeout >= _LEAST_MILLISECONDS:
         return replace(config, timeout=config.timeout / 1000)
     return config
+
+
+def _with_items_as_text(value: object) -> object:
+    """Return a list or table with its numbers and switches as text: people write `"PORT": 3000`."""
+
+    def as_text(item: object) -> object:
+        return msgspec.json.encode(item).decode() if isinstance(item, int | float) else item
+
+    if isinstance(value, list):
+        return [as_text(item) for item in value]
+    if isinstance(value, dict):
+        return {name: as_text(item) for name, item in value.items()}
+    return value

@@ -24,6 +24,7 @@ _CONNECT_SECONDS = 10
 _CLOSE_SECONDS = 1
 _RETRY_MS = 1000  # The wait before a stream is resumed, unless the server names one.
 _LEAST_RETRY_MS = 100
+_MAY_MEAN_FORGOTTEN = (400, 401, 403, 410, 422)
 _ACCEPTED = "application/json, text/event-stream"
 
 
@@ -149,14 +150,14 @@ class _Exchange:
     async def _is_forgotten(self, status: int, headers: dict[str, str]) -> bool:
         """Return whether a request with these headers got this status because its session is unknown.
 
-        The specification says 404, but servers on the TypeScript SDK's pattern say 400, in many wordings.
-        A 400 may also be about the call, which may have run. A harmless request tells the two apart.
+        The specification says 404, but servers on the TypeScript SDK's pattern say 400, and others 401 or
+        the like. That may also be about the call, which may have run. A harmless request tells the two apart.
         """
-        if status != 400:
+        if status not in _MAY_MEAN_FORGOTTEN:
             return status == 404
         probe = jsonrpc.request(f"probe-{uuid4().hex}", "tools/list", {})
         async with self._open("POST", headers, probe) as response:
-            return response.status_code in (400, 404)
+            return response.status_code in (status, 404)
 
     async def _read(self, response: httpx2.Response, request: Json) -> None:
         """Read until the answer to `request`. A stream that ends sooner is resumed after its last event."""

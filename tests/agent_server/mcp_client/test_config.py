@@ -37,6 +37,15 @@ def test_harmless_fields_are_taken_and_a_disabled_server_is_left_out():
     assert load_mcp_config(json.dumps({"mcpServers": entries})) == {"db": McpServerConfig(command="db")}
 
 
+def test_an_entry_copied_from_another_client_is_taken():
+    entries = {
+        "db": {"command": "db", "args": ["-p", 1], "env": {"A": True}, "timeout": None, "autoApprove": ["a"]},
+        "old": {"command": "old", "enabled": False},
+    }
+    expected = McpServerConfig(command="db", args=("-p", "1"), env={"A": "true"})
+    assert load_mcp_config(json.dumps({"mcpServers": entries})) == {"db": expected}
+
+
 def test_a_settings_table():
     config = msgspec.convert(tomllib.loads('command = "db"\ntimeout = 5'), McpServerConfig)
     assert config == McpServerConfig(command="db", timeout=5)

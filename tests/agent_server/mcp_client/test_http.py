@@ -141,7 +141,8 @@ async def test_batches_an_empty_cursor_and_a_server_that_goes_away(host):
 class Restartable:
     """A server with one tool, which answers everything but a handshake with 400 after a restart."""
 
-    def __init__(self, complaint=""):
+    def __init__(self, complaint="", status=400):
+        self.status = status
         self.complaint = complaint
         self.knows_session = False
         self.handshakes = 0
@@ -152,7 +153,7 @@ class Restartable:
             self.knows_session = True
             self.handshakes += 1
         if not self.knows_session:
-            return 400, {}, self.complaint
+            return self.status, {}, self.complaint
         if request["method"] == "tools/call":
             self.calls.append(request["params"]["arguments"])
             if self.calls[-1].get("fails"):
@@ -162,9 +163,12 @@ class Restartable:
         return 200, {"mcp-session-id": f"session-{self.handshakes}"}, json.dumps(answer)
 
 
-@pytest.mark.parametrize("complaint", ["", "Bad Request: Server not initialized"])
-async def test_a_session_that_is_answered_with_400_is_renewed(host, complaint):
-    with serving(server := Restartable(complaint)) as url:
+@pytest.mark.parametrize(
+    ("status", "complaint"),
+    [(400, ""), (400, "Server not initialized"), (401, "Unauthorized: Session not found")],
+)
+async def test_a_forgotten_session_is_renewed_whatever_the_status(host, status, complaint):
+    with serving(server := Restartable(complaint, status)) as url:
         async with host.running(s=McpServerConfig(url=url)):
             server.knows_session = False
             assert not (await host.call("mcp__s__count", step=1)).is_error
