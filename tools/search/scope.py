@@ -10,6 +10,7 @@ from eco.text import readable
 from tools.base import ToolError
 from tools.context import ToolContext
 from tools.files.calls import missing, shown
+from tools.files.spelling import plain_spelling
 from tools.search.ignoring import ignore_options
 
 # wcmatch's own limit on the patterns that braces may make.
@@ -201,4 +202,7 @@ def _compile_globs(globs: Sequence[str], root_prefix: str) -> Callable[[str], bo
             alternatives += bracex.expand(glob, keep_escapes=True, limit=room)
     except bracex.ExpansionLimitException as error:
         raise ToolError("The glob's braces have too many alternatives.") from error
-    return wildcards.compile(alternatives, flags=wildcards.GLOBSTAR | wildcards.DOTGLOB, limit=0).match
+    # Nobody types the narrow space in the name of a macOS screenshot.
+    patterns = [plain_spelling(glob) for glob in alternatives]
+    compiled = wildcards.compile(patterns, flags=wildcards.GLOBSTAR | wildcards.DOTGLOB, limit=0)
+    return lambda path: compiled.match(plain_spelling(path))

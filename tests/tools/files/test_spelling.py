@@ -39,3 +39,17 @@ def test_a_search_names_the_lookalike_of_its_folder(tmp_path):
     workspace.put("my\u00a0notes/a", "text")
     with pytest.raises(ToolError, match=r"my\\u00a0notes"):
         workspace.grep("text", path="my notes")
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("\u200ea", "a"), ("a\u2013b", "a-b"), ("\ufb01le", "file")])
+def test_a_looser_lookalike_is_named_and_not_used(tmp_path, stored, typed):
+    workspace = Workspace(tmp_path)
+    workspace.put(stored, "one")
+    with pytest.raises(ToolError, match="JSON escapes"):
+        workspace.read(typed)
+
+
+def test_a_glob_matches_lookalikes(tmp_path):
+    workspace = Workspace(tmp_path)
+    workspace.put("cafe\u0301 9.41\u202fAM.txt", "text")
+    assert "9.41\u202fAM.txt" in workspace.grep("text", glob="caf\u00e9*AM.txt")
