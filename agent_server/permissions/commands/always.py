@@ -25,6 +25,7 @@ from tools.paths import resolved
 _GIT_READS = "blame check-ignore describe diff log ls-files ls-tree merge-base rev-parse show status"
 # Nearly every commit is preceded by these three, and none can do more than the others.
 _GIT_READS_BEFORE_A_COMMIT = ("status", "diff", "log")
+_GIT_START_WORDS = {"-C": 3, "--no-pager": 2}
 _GIT_DISCARDS = {"branch", "checkout", "clean", "reset", "restore", "rm", "stash", "switch", "worktree"}
 
 
@@ -58,10 +59,10 @@ class RuleOffer:
         return self._git_read_patterns(part) or self._routine_patterns(part)
 
     def _git_read_patterns(self, part: Part) -> list[str]:
-        """Return `git show:*` for `git show HEAD`. A `-C FOLDER` before the subcommand stays in the rule."""
+        """Return `git show:*` for `git show HEAD`. Options before the subcommand stay in the rule."""
         if part.program != "git" or part.subcommand not in _GIT_READS.split():
             return []
-        start = shlex.join(part.argv[:3]) if part.argv[1] == "-C" else "git"
+        start = shlex.join(part.argv[: _GIT_START_WORDS.get(part.argv[1], 1)])
         if WILDCARD.search(start) or "$" in start or not _covers(f"{start} {part.subcommand}:*", part):
             return []
         if part.subcommand in _GIT_READS_BEFORE_A_COMMIT and not self._hides_files:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from agent_server.permissions.commands.parts import sets_git_config, shows_git_remotes
+from agent_server.permissions.commands.parts import git_folder, sets_git_config, shows_git_remotes
 from agent_server.permissions.commands.paths import CommandPaths
 from agent_server.permissions.commands.plain_reads import Reading
 from agent_server.permissions.files.policy import FilePolicy
@@ -101,9 +101,12 @@ class CommandFiles:
             adds_only_changes = part.argv[2:3] in (("-u",), ("--update",))
             if not part.runs("git", "add") or adds_only_changes:
                 continue
-            pathspecs = part.operands[1:] or [":/"]  # `git add -A` takes the whole repository.
+            operands = part.operands[part.operands.index("add") + 1 :]
+            pathspecs = operands or [":/"]  # `git add -A` takes the whole repository.
             for folder in self._paths.folders.of(part):
-                if secrets := self._policy.secrets_among(list_untracked(folder, pathspecs)):
+                if secrets := self._policy.secrets_among(
+                    list_untracked(folder / git_folder(part), pathspecs)
+                ):
                     return MustAsk(f"it would add {min(secrets)} to git, and that file may hold secrets")
         return None
 

@@ -12,7 +12,8 @@ Allow rules see it exactly as written, and deny rules see every way to read it.
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from posixpath import basename
+from itertools import pairwise
+from posixpath import basename, join
 
 from eco.command.parse import Command, Part, Word, parse_command
 from eco.command.programs import Role, role_of, usual_name
@@ -138,6 +139,14 @@ def unexpanded_words(part: Part) -> set[str]:
 def argument_words(part: Part) -> Sequence[Word]:
     """Return the words after the program's name: `-q` for `uv run pytest -q`."""
     return part.words[_count_wrapper_words(part) + 1 :]
+
+
+def git_folder(part: Part) -> str:
+    """Return where `git -C` moves to before it reads its operands, or "" for any other part."""
+    if part.program != "git" or not part.subcommand:
+        return ""
+    leading = part.argv[: part.argv.index(part.subcommand, 1)]
+    return join("", *(value for option, value in pairwise(leading) if option == "-C"))
 
 
 def sets_git_config(part: Part) -> bool:

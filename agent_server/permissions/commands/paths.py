@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from agent_server.permissions.commands.expansion import WILDCARD, WordExpander, could_be_path
 from agent_server.permissions.commands.folders import PartFolders
-from agent_server.permissions.commands.parts import allowable_words, argument_words
+from agent_server.permissions.commands.parts import allowable_words, argument_words, git_folder
 from agent_server.permissions.commands.plain_reads import Reading, reading_of
 from agent_server.permissions.commands.searches import SearchedFiles, list_searches
 from agent_server.permissions.files.disk import is_system_program
@@ -287,7 +287,8 @@ class CommandPaths:
         for word in set(words):
             for folder in self.folders.of(part):
                 texts = self._expander.expand(word, folder) or []
-                paths.update(folder / text for text in texts if text)
+                for start in {folder, folder / git_folder(part)}:
+                    paths.update(start / text for text in texts if text)
         return paths
 
 

@@ -39,6 +39,26 @@ EVERYDAY = ["git commit -m a", "git add -A", "git log", "pytest -q", "cd src", "
         ("go test ./...", ["go test -v -run=A -count 1 ./a"], ["go test -exec rm", "go test ./a -update"]),
         ("git status", ["git diff --stat", "git log -3"], ["git stash", "git -c a=b status"]),
         ("git -C src log", ["git -C src diff"], ["git -C src push", "git -C src diff --output=a"]),
+        ("git --no-pager diff a", ["git --no-pager log -3"], ["git --no-pager diff --output=a"]),
+        ("git status && git branch --show-current", ["git branch -vv"], ["git branch -D a", "git branch a"]),
+        (
+            "git -C src commit -m a",
+            ["git -C src commit -m'Add b'"],
+            ["git -C src commit --amend", "git commit"],
+        ),
+        ("git -c user.name=a commit -m a", ["git -c user.name=a commit -m b"], ["git -c a=b commit -m b"]),
+        ("git -C $d add a", [], ["git -C $d add b"]),
+        ("git commit -m a", [r"git commit -m $'Add b\n\nAnd c'"], [r"git commit -F $'\x2eenv'"]),
+        ("make -C src test", ["make -C src test -j4"], ["make -C src clean", "make -C .. test"]),
+        ("make -C src", ["make -C src -j4"], ["make -C src clean"]),
+        ("npm run test:unit -- a", ["npm run test:unit -- b"], ["npm run test:unit -- -u"]),
+        ("pnpm --filter web test a", ["pnpm --filter web test b"], ["pnpm --filter web publish"]),
+        ("./gradlew test --tests A", ["./gradlew test --tests B"], ["./gradlew test publish"]),
+        ("mvn -q test -Dtest=A", ["mvn -q test -Dtest=B"], ["mvn -q test deploy", "mvn -q test -Da=b"]),
+        ("bundle exec rspec a.rb", ["bundle exec rspec b.rb:12"], ["bundle exec rspec -o a.rb"]),
+        ("dotnet test --filter A", ["dotnet test --filter B"], ["dotnet test -o src"]),
+        ("npx prettier --check a", ["npx prettier --check b"], ["npx prettier --check b --write"]),
+        ("pytest --cov=src", ["pytest a.py --cov-report=term"], ["pytest --cov-report=html:src"]),
         ("git -C $d log", [], ["d=/; git -C $d log"]),
         ("git add a", ["git add -A", "git add src/*.py b"], ["git add -f a", "git add -Af", "git add $f"]),
         ("git checkout -b a", ["git checkout -b b"], ["git checkout .", "git checkout -b b -f"]),
@@ -111,6 +131,15 @@ def test_in_a_subfolder_what_would_destroy_other_files_elsewhere_cannot_be_allow
     commands = ["rm -r *", "rm -r deep", "git checkout .", "git clean -fd"]
     assert [judge.bash(command).suggested_rules for command in commands] == [()] * 4
     assert judge.bash("git add a*.py").suggested_rules == ("Bash(git add:usual-options)",)
+
+
+def test_always_adding_files_in_another_folder_does_not_cover_a_secret_one(root):
+    git(root, "init")
+    put(root, "app/conf/.env")
+    judge = Judge(root)
+    judge.policy.update(Allow(allow_rules=("Bash(git -C app add:usual-options)",)))
+    assert judge.misjudged(ALLOW, ["git -C app add a.py"]) == []
+    assert judge.misjudged(ASK, ["git -C app add conf", "git -C app add -A"]) == []
 
 
 def test_always_adding_files_does_not_cover_a_secret_one(root):
