@@ -8,6 +8,7 @@ import PIL.Image
 import pytest
 
 from e2e.harness import is_running, pid_in, wait_for
+from tools.bash import old_bash
 
 
 @pytest.fixture
@@ -54,7 +55,8 @@ def test_the_text_reaches_bash_untouched(box, server):
     server.bash(f"cat > big <<'END'\n{text}END")
     assert (box.project / "big").read_bytes() == text.encode()
     assert server.bash("echo a \\\n")["content"] == "a"
-    assert "line 2: nowhere: command not found" in server.bash("true\nnowhere")["content"]
+    if not old_bash.note_for_model():  # Bash 3.2 does not number the lines of a command.
+        assert "line 2: nowhere: command not found" in server.bash("true\nnowhere")["content"]
     assert "NUL" in server.bash("echo a\0b")["content"]
 
 
