@@ -70,3 +70,22 @@ def test_fields_that_it_would_be_harmful_to_ignore_are_refused(box):
         server.control("initialize", disallowedTools=["Bash"])
     server.send(user("Only a note.") | {"shouldQuery": False})
     assert "shouldQuery" in str(server.result())
+
+
+@pytest.mark.parametrize(
+    ("fields", "named"),
+    [
+        ({"agents": {"reviewer": {}}}, "agents"),
+        ({"hooks": {"SessionStart": [{"hookCallbackIds": ["a"]}]}}, "SessionStart"),
+    ],
+)
+def test_no_prompt_runs_after_a_refused_initialize(box, scripted, fields, named):
+    """The SDK does not look at the answer, so its app would run without the hooks that guard it."""
+    model = scripted(["Done."])
+    server = box.serve(env=model.env())
+    request = {"subtype": "initialize", **fields}
+    server.send({"type": "control_request", "request_id": "1", "request": request})
+    assert named in server.prompt("Go.")["result"]
+    assert model.requests == []
+    server.control("initialize")
+    assert server.prompt("Go.")["result"] == "Done."

@@ -103,6 +103,8 @@ class Initialize(_Request, frozen=True):
     appended_prompt: str = ""
     mcp_servers: dict[str, Any] = {}
     """Servers that live in the frontend, in the format of `--mcp-config`."""
+    problem: str = ""
+    """Why it must be refused, if the dialect could not read it."""
 
 
 class Allow(Struct, frozen=True):

@@ -57,6 +57,8 @@ class Session:
         )
         self._submit, self._inbox = anyio.create_memory_object_stream[PendingRequest[Any]](math.inf)
         self._unfinished: list[PendingRequest[Any]] = []
+        self._setup_problem = ""
+        """Why `initialize` failed. The TypeScript SDK ignores that, and would go on without its hooks."""
 
     @property
     def info(self) -> SessionInfo:
@@ -129,6 +131,8 @@ class Session:
             async for pending in self._inbox:
                 await self._services.frontend.drain()
                 if isinstance(pending.command, Prompt):
+                    if self._setup_problem and not pending.command.problem:
+                        pending.command = replace(pending.command, problem=self._setup_problem)
                     self._queue.add(pending)
                     if pending.is_instant_prompt:
                         instant_prompt = pending
@@ -181,6 +185,8 @@ class Session:
         try:
             return Done(request.id, await self._report(request, scope))
         except UsageError as error:
+            if isinstance(request, commands.Initialize):
+                self._setup_problem = f"The session could not be set up: {error}"
             return Failed(request.id, str(error))
         except Exception as error:
             log_fault("request failed", error)
@@ -216,6 +222,8 @@ class Session:
                 assert_never(request)
 
     def _initialize(self, request: commands.Initialize) -> None:
+        if request.problem:
+            raise UsageError(request.problem)
         services = self._services
         services.hooks.register(request.hooks)
         if request.skills is not None:
@@ -226,6 +234,7 @@ class Session:
             appended_prompt=request.appended_prompt or services.options.appended_prompt,
         )
         services.mcp.add(request.mcp_servers)
+        self._setup_problem = ""
 
     def context_usage(self) -> ContextReport:
         services, request = self._services, self._agent.request(Turn(anyio.CancelScope()))

@@ -181,22 +181,26 @@ def _request(request_id: str | int, request: Any, peer: Peer) -> Command | Faile
     fields = {name: value for name, value in request.items() if value is not None}
     if subtype == "rewind_files" and fields.get("dry_run"):  # Ignoring it would change the user's files.
         return Failed(request_id, "agent-server does not support dry_run")
+    if subtype == "initialize":
+        return _initialize(request_id, fields, peer)
     try:
-        if subtype == "initialize":
-            return _initialize(request_id, fields, peer)
         command: Command = msgspec.convert(fields | {"id": request_id}, _REQUESTS[subtype])
     except msgspec.ValidationError as error:
         return Failed(request_id, f"invalid {subtype} request: {error}")
     return command
 
 
-def _initialize(request_id: str | int, fields: dict[str, Any], peer: Peer) -> commands.Initialize | Failed:
+def _initialize(request_id: str | int, fields: dict[str, Any], peer: Peer) -> commands.Initialize:
     accepted = {each.encode_name for each in msgspec.structs.fields(_Initialize)} | _FIELDS_WITHOUT_EFFECT
     unsupported = [_snake_case(name) for name, value in fields.items() if value and name not in accepted]
     if unsupported:
-        return Failed(request_id, f"agent-server does not support the option {', '.join(unsupported)}")
+        problem = f"agent-server does not support the option {', '.join(unsupported)}"
+        return commands.Initialize(problem=problem, id=request_id)
+    try:
+        request = msgspec.convert(fields, _Initialize)
+    except msgspec.ValidationError as error:
+        return commands.Initialize(problem=f"invalid initialize request: {error}", id=request_id)
 
-    request = msgspec.convert(fields, _Initialize)
     peer.wants_subagent_text |= request.forward_subagent_text
     hooks = [
         Hook(event, matcher.matcher or "", callback_id, matcher.timeout, matcher.on_failure == "block")

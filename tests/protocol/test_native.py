@@ -57,7 +57,7 @@ def test_requests():
 def test_a_refused_request_is_told_why(fields, named):
     refusal = request(**fields)
     assert refusal.id == "1"
-    assert named in refusal.error
+    assert named in (refusal.error if isinstance(refusal, events.Failed) else refusal.problem)
 
 
 def test_suggestions_come_back_as_the_same_rules_and_only_once():
