@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from e2e.harness import BYPASS, Process, of_type, user, wait_for
-from e2e.scripted_model import call, overflow
+from e2e.harness import BYPASS, PATIENCE_SECONDS, Process, of_type, user, wait_for
+from e2e.scripted_model import call, http_error, overflow
 from protocol import jsonrpc
 
 WAIT = call("Bash", command="touch begun; until [ -e over ]; do sleep 0.02; done")
@@ -61,6 +61,31 @@ def test_next_gets_its_own_turn_if_the_running_one_ends_first(box, scripted):
     may_answer.set()
     assert [server.result()["user_message_uuid"] for _ in range(2)] == ["First.", "Too late."]
     assert model.requests[1].prompts == ["First.", "Too late."]
+
+
+def test_next_joins_a_request_that_waits_out_a_rate_limit(box, scripted):
+    model = scripted([http_error(429, "Try again in 1s"), "Done."])
+    server = box.serve(env=model.env())
+    send(server, "Fix it.")
+    wait_for(lambda: model.requests)
+    send(server, "Leave a alone.", "next")
+    assert server.result()["user_message_uuids"] == ["Fix it.", "Leave a alone."]
+    assert "Leave a alone." in repr(model.requests[1].body)
+
+
+def test_next_joins_after_the_compaction_that_an_overflow_brings(box, busy):
+    def summary(request):
+        send(server, "Leave a alone.", "next")
+        server.control("mcp_status")
+        sent.set()
+        return "Summary."
+
+    sent = threading.Event()
+    server, model = busy(overflow(), summary, "Done.")
+    let_finish(box, server)
+    assert sent.wait(PATIENCE_SECONDS)
+    assert server.result()["user_message_uuids"] == ["Fix it.", "Leave a alone."]
+    assert "Leave a alone." in repr(model.requests[-1].body)
 
 
 def test_next_outlasts_an_interrupt(busy):

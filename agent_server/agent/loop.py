@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from agent_server.agent import compaction, notes
 from agent_server.agent.calls import CallRunner
 from agent_server.agent.model import complete
@@ -286,15 +288,19 @@ class Agent:
                 await self.compact(turn, "auto", keep=prompt)
             except compaction.NoSummary as error:  # There is still room to go on without one.
                 services.frontend.notice(str(error))
-        if not self._depth:
-            await turn.admit_steering()
         try:
-            return await complete(services, self.request(turn), turn, self._parent)
+            return await complete(services, await self._steered_request(turn), turn, self._parent)
         except ProviderError as error:
             if error.fault is not Fault.OVERFLOW or conversation.messages == [prompt]:  # Nothing to shorten.
                 raise
         await self.compact(turn, "overflow", keep=prompt)
-        return await complete(services, self.request(turn), turn, self._parent)
+        return await complete(services, await self._steered_request(turn), turn, self._parent)
+
+    async def _steered_request(self, turn: Turn) -> ModelRequest:
+        """Return the next request, with all that the user has said until now."""
+        if not self._depth:
+            await turn.admit_steering()
+        return replace(self.request(turn), renewed=lambda: self._steered_request(turn))
 
     async def _run_calls(self, reply: Reply, turn: Turn) -> None:
         touched = await self._calls.run_all(reply, self.tools(turn), turn)

@@ -31,6 +31,8 @@ class ModelRequest(Struct, frozen=True):
     breakpoints: tuple[int, ...] = ()
     """Up to two counts of leading messages at which to mark the prompt cache, besides the history's end."""
     history_cache: HistoryCache = field(default_factory=HistoryCache)
+    renewed: "Callable[[], Awaitable[ModelRequest]] | None" = None
+    """Gives the request as it stands after a wait to retry, during which the user may have said more."""
 
 
 class Fault(StrEnum):

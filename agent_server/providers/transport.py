@@ -11,6 +11,7 @@ import anyio
 import httpx2
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from agent_server import __version__
 from agent_server.providers import catalogue
@@ -74,7 +75,7 @@ class HttpProvider:
         """Send the request, and send it again after each failure that allows it.
 
         If the failure shows what the model refuses, the request is amended and goes again at once.
-        Otherwise it goes unchanged after a wait, which counts against the limit on retries.
+        Otherwise it goes again after a wait, which counts against the limit on retries.
         """
         url = request_url(self._api, self._endpoint)
         origin = f"{self._api.name} {url.host} {request.model}".lower()
@@ -109,6 +110,9 @@ class HttpProvider:
             cause = self._printable(failure.cause)
             await on_stream(Retrying(retries + amendments, limits.max_retries + amendments, delay, cause))
             await anyio.sleep(delay)
+            if delay and request.renewed:
+                request = replace(await request.renewed(), model=request.model)  # The quirks are this one's.
+                body = request_body(self._api, request, origin, quirks)
 
     @asynccontextmanager
     async def _post(
