@@ -11,6 +11,7 @@ Both just differ from the file. What tells them apart is what the file held earl
 from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
+from itertools import pairwise
 from pathlib import Path
 
 # A judgement: more files than an agent works on at one time. Each takes at most a buffer's 4 MiB.
@@ -63,5 +64,12 @@ def _lines(content: bytes) -> list[bytes]:
 
 def _has_change(buffer: list[bytes], old: list[bytes], new: list[bytes]) -> bool:
     """Returns whether the buffer has every line that the change added, and none that it removed."""
+    if set(old) == set(new):  # It only moved or repeated lines, as sorting imports does.
+        buffer, old, new = _neighbours(buffer), _neighbours(old), _neighbours(new)
     added, removed = set(new) - set(old), set(old) - set(new)
     return added.issubset(buffer) and removed.isdisjoint(buffer)
+
+
+def _neighbours(lines: list[bytes]) -> list[bytes]:
+    """Returns each line joined to the next."""
+    return [b"\n".join(pair) for pair in pairwise(lines)]

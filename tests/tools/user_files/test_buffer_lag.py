@@ -4,6 +4,7 @@ import pytest
 
 from tests.tools.user_files.test_checkpoints import Session
 from tools.base import ToolError
+from tools.user_files.buffer_lag import BufferLag, Lag
 from tools.user_files.checkpoints import Checkpoints
 from tools.user_files.store import UserFiles
 
@@ -80,3 +81,10 @@ def test_a_deleted_file_is_not_brought_back_from_its_buffer(session):
     session.run("rm f")
     with pytest.raises(ToolError, match="does not exist"):
         session.read()
+
+
+@pytest.mark.parametrize(("buffer", "lag"), [(b"b\na\ntyped\n", Lag.DIVERGED), (b"a\nb\ntyped\n", Lag.NONE)])
+def test_a_command_that_only_sorts_lines_counts_as_a_change(tmp_path, buffer, lag):
+    judge = BufferLag()
+    judge.note_base(tmp_path, b"b\na\n")
+    assert judge.judge(tmp_path, buffer, b"a\nb\n") is lag
