@@ -434,6 +434,32 @@ def test_changes_to_different_lines_of_a_hook_are_merged_unasked(box, scripted, 
     assert hook.read_text() == "A\nb\nc\nd\nE\n"
 
 
+@pytest.mark.parametrize(
+    ("command", "asks"),
+    [
+        ("git merge topic", False),
+        ("git rebase topic", False),
+        ("git branch '$(x)' topic; git merge '$(x)'", True),
+    ],
+)
+def test_a_conflict_in_a_hook_stays_unless_its_label_could_run(box, scripted, command, asks):
+    hook = box.write(".husky/pre-commit", "a\nb\nc\n")
+    shell(box, "git add .; git commit -qm hook; git switch -qc topic; sed -i s/b/X/ .husky/pre-commit")
+    shell(
+        box,
+        "git commit -qam theirs; git switch -q main; sed -i s/b/Y/ .husky/pre-commit; git commit -qam ours",
+    )
+    assert bool(play(box, scripted, command).questions) == asks
+    assert ("=======" in hook.read_text()) != asks
+
+
+def test_a_push_to_a_folder_elsewhere_says_what_makes_it_work(box, scripted):
+    shell(box, "git init -q --bare ../home/origin.git; git remote add origin ../home/origin.git")
+    assert "--add-dir" in play(box, scripted, "git push -u origin main").results[0]
+    play(box, scripted, "git push -u origin main", options=("--add-dir", str(box.home / "origin.git")))
+    assert shell(box, "git status -sb") == "## main...origin/main\n"
+
+
 def test_a_checkout_with_crlf_line_ends_asks_nobody(box, scripted, team):
     shell(box, "git config core.autocrlf true")
     assert play(box, scripted, "git switch topic").questions == []

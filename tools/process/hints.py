@@ -31,6 +31,7 @@ _HALF_SWITCHED = (
     "git stopped half way, so the work tree is half switched. Before you commit or try again, see "
     "`git status`, and restore or remove the files that git had already changed or added."
 )
+_UNWRITABLE_REMOTE = re.compile(r"unable to create temporary object directory.*\nTo (?P<remote>[./].*)")
 _NO_LOGIN = re.compile(
     r"\(publickey|host key verification failed|could not read username|authentication failed|\bE?401\b",
     re.IGNORECASE,
@@ -94,6 +95,10 @@ class Lookout:
                 yield "from a subfolder, only a command that runs `git` itself can change the repository"
             else:
                 yield "only the working folders and /tmp are writable, less git's hooks and the like"
+        if push := _UNWRITABLE_REMOTE.search(errors):
+            remote = resolved(self._cwd / push["remote"].replace("\0", ""))
+            if not is_within(remote, plan.writable):
+                yield f"the remote {push['remote']} is read-only, unless the user adds it with `--add-dir`"
         if busy := "\n".join(_lines_with(_BUSY, errors)):
             fixed = (*plan.hidden, *plan.read_only, *plan.links)
             named = {os.path.basename(word) for word in _WORD.findall(busy)}

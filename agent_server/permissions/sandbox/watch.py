@@ -19,7 +19,7 @@ from msgspec import Struct
 
 from agent_server.permissions.sandbox.git.checkouts import Checkouts
 from agent_server.permissions.sandbox.git.config import ConfigEdit
-from agent_server.permissions.sandbox.git.history import CommitHistory, is_clean_merge
+from agent_server.permissions.sandbox.git.history import CommitHistory, is_merge
 from agent_server.permissions.sandbox.stored import ProjectRecord
 from agent_server.permissions.sandbox.versions import FileCopy, require_no_link_above
 from eco.private_files import make_private_folder
@@ -197,7 +197,7 @@ class RunsLaterWatch:
             return False
         newest = list(dict.fromkeys(blob for _, blob in versions))[:_MOST_MERGED_VERSIONS]
         others = [*map(history.content_of, newest), *self._earlier[doubt.path][-2:]]  # One may be stashed.
-        return is_clean_merge(after.content, before.content, list(dict.fromkeys(filter(None, others))))
+        return is_merge(after.content, before.content, list(dict.fromkeys(filter(None, others))))
 
     def _scan(self, roots: Iterable[Path]) -> Iterator[tuple[Path, FileCopy]]:
         """No symlink is followed. Where `.claude` is one, it stands in for `.claude/settings.json`."""

@@ -19,6 +19,8 @@ from agent_server.permissions.sandbox.stored import ProjectRecord
 
 # From `git log -z --raw --format=%H`: a commit's id, or the new mode, new blob and path of one of its files.
 _LOG_ITEM = re.compile(r"(?P<commit>\w{40,})\0|:\d+ (?P<mode>\d+) \w+ (?P<blob>\w+) \w\0(?P<path>[^\0]*)\0")
+# `>>>>>>> 0539b27 (Fix the hook)`. The agent can choose the label, so only plain words are overlooked.
+_CONFLICT_MARK = re.compile(r"(?m)^(?P<mark><{7}|>{7}) [\w ./-]+(?: \([\w .,:/#-]*\))?$")
 
 
 class CommitHistory:
@@ -88,14 +90,24 @@ class CommitHistory:
         return stamp
 
 
-def is_clean_merge(result: bytes, ours: bytes, others: Sequence[bytes]) -> bool:
-    """Whether git gives `result` when it merges into `ours` the change from one of the others to another."""
+def is_merge(result: bytes, ours: bytes, others: Sequence[bytes]) -> bool:
+    """Whether git gives `result` when it merges into `ours` the change from one of the others to another.
+
+    It may hold conflicts. A rebase shows their two sides the other way round.
+    """
+    wanted = _CONFLICT_MARK.sub(r"\g<mark>", os.fsdecode(result))
+    has_conflicts = wanted != os.fsdecode(result)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "ours").write_bytes(ours)
         for number, content in enumerate(others):
             (folder / str(number)).write_bytes(content)
         for base, theirs in permutations(map(str, range(len(others))), 2):
-            if run_git(folder, "merge-file", "--stdout", "ours", base, theirs) == os.fsdecode(result):
-                return True
+            orders = [("ours", base, theirs)]
+            if has_conflicts:
+                orders.append((theirs, base, "ours"))
+            for files in orders:
+                merged = run_git(folder, "merge-file", "--stdout", *files, may_fail=has_conflicts)
+                if merged and _CONFLICT_MARK.sub(r"\g<mark>", merged) == wanted:
+                    return True
     return False

@@ -21,14 +21,14 @@ def git_environment() -> dict[str, str]:
     return inherited | {"GIT_ALLOW_PROTOCOL": "", "GIT_GRAFT_FILE": os.devnull}
 
 
-def run_git(folder: Path, *arguments: str | Path, stdin: str = "") -> str | None:
-    """Returns what git printed, or None if it failed."""
+def run_git(folder: Path, *arguments: str | Path, stdin: str = "", may_fail: bool = False) -> str | None:
+    """Returns what git printed, or None if it failed. With `may_fail`, its exit code does not count."""
     try:
         with running(git_argv(*arguments), cwd=folder, env=git_environment(), stdin=subprocess.PIPE) as git:
             output, _ = git.communicate(os.fsencode(stdin), timeout=_TIMEOUT_SECONDS)
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
-    return None if git.returncode else os.fsdecode(output)
+    return None if git.returncode and not may_fail else os.fsdecode(output)
 
 
 def git_list(folder: Path, *arguments: str | Path) -> list[str]:
