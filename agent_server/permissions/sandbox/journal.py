@@ -65,7 +65,8 @@ class Journal(Struct, frozen=True):
 
 class JournalKeeper:
     def __init__(self, project: Path) -> None:
-        self._path = journals_folder(project) / f"{os.urandom(8).hex()}.json"
+        self._folder = journals_folder(project)
+        self._path: Path | None = None
         self._written: Journal | None = None
         self._lock = ExitStack()
         package_root = str(Path(__file__).parents[3])
@@ -76,11 +77,7 @@ class JournalKeeper:
 
     def write(self, journal: Journal, holder: int) -> None:
         """`holder` is the process that all of the sandbox ends with. Raises OSError."""
-        if self._written is None:
-            make_private_folder(self._path.parent)
-            self._lock.close()
-            lock = self._lock.enter_context(open(self._path.with_suffix(".lock"), "wb", opener=open_private))  # noqa: SIM115
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        self._path = self._path or self._lock_new_path()
         if journal != self._written:
             self._guard.watch([holder])
             write_private(self._path, msgspec.json.encode(journal, enc_hook=_encode_path))
@@ -88,14 +85,23 @@ class JournalKeeper:
 
     def clear(self) -> None:
         """To be called when nothing is left to review."""
-        remove_journal(self._path)
+        if self._path:
+            remove_journal(self._path)
         self._lock.close()
-        self._written = None
+        self._path = self._written = None
 
     def close(self) -> None:
         self.clear()
         self._guard.watch(())
         self._guard.close()
+
+    def _lock_new_path(self) -> Path:
+        """No name is used twice, so a journal that was once found without its lock is never a living one."""
+        make_private_folder(self._folder)
+        path = self._folder / f"{os.urandom(8).hex()}.json"
+        lock = self._lock.enter_context(open(path.with_suffix(".lock"), "wb", opener=open_private))  # noqa: SIM115
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return path
 
 
 def read_journal(path: Path) -> Journal:
