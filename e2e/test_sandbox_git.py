@@ -190,6 +190,24 @@ def test_a_switch_that_a_script_leaves_half_made_is_told_with_its_cure(box, scri
     assert (box.project / "web/page.js").read_text() == "new\n"
 
 
+@pytest.fixture
+def tracked_env(box):
+    """A branch `topic` that tracks a .env, while the user has one of their own."""
+    shell(box, "git switch -qc topic; echo A=sample > .env; git add .; git commit -qm env; git switch -q -")
+    box.write(".env", SECRET)
+
+
+def test_the_cure_for_a_half_made_switch_keeps_the_users_own_file(box, scripted, tracked_env):
+    result = play_script(box, scripted, "git switch topic").results[0]
+    shell(box, result.partition("outside the sandbox: ")[2].splitlines()[0])
+    assert shell(box, "git status -s; cat .env .env.bak") == f"?? .env.bak\nA=sample\n{SECRET}"
+
+
+def test_a_hidden_file_does_not_stop_a_switch_in_a_clone(box, scripted, tracked_env):
+    steps = ["git clone -q . a; cd a; git switch topic; cd ..", "git -C a switch main; git -C a switch topic"]
+    assert "was not run" not in str(play(box, scripted, *steps).results)
+
+
 def test_a_soft_reset_beside_such_a_file_is_no_half_made_switch(box, scripted, team):
     outcome = play(box, scripted, "git reset --soft HEAD~2", options=("--disallowedTools", "Edit(*.js)"))
     assert "half" not in outcome.results[0]

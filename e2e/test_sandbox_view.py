@@ -169,6 +169,19 @@ def test_removing_a_folder_with_a_hidden_file_is_whole_or_not_begun(box, scripte
     assert not public.parent.exists()
 
 
+def test_a_removal_that_spares_the_hidden_file_runs(box):
+    box.write(".keys/dev.key", SECRET)
+    assert "was not run" not in box.serve(*SANDBOX).bash("rm -rf * ''")["content"]
+
+
+def test_the_rule_that_the_user_is_told_opens_a_file_above_the_project(box, scripted):
+    make_repository(box)
+    box.write(".env", SECRET)
+    box.project /= "src"
+    rule = play(box, scripted, "true").warnings.partition("a rule like ")[2].partition(",")[0]
+    assert SECRET in play(box, scripted, "cat ../.env", options=("--allowedTools", rule)).results[0]
+
+
 def test_a_copy_of_a_template_is_the_agents_own(box, scripted):
     box.write(".env.example", "PORT=8000\n")
     outcome = play(box, scripted, "cp .env.example .env && echo DEBUG=1 >> .env", "cat .env")

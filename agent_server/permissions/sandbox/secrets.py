@@ -10,10 +10,11 @@ unless the command accounts for it:
 """
 
 import codecs
+import glob
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -21,8 +22,9 @@ from pathlib import Path
 from agent_server.permissions.files.disk import changed_at
 from agent_server.permissions.files.policy import FilePolicy
 from agent_server.permissions.files.secrets import is_private_key
+from agent_server.permissions.sandbox.git.use import parts_with_folders
 from agent_server.permissions.sandbox.stored import ProjectRecord
-from eco.command.parse import Part, parse_command
+from eco.command.parse import parse_command
 from tools.paths import is_within, resolved
 from tools.process.sandbox import SandboxedCommand
 
@@ -100,15 +102,13 @@ class SecretsInView:
 
     def removed_by(self, command: SandboxedCommand) -> list[Path]:
         """Returns the hidden files that an `rm -r` in the command would fail on, after removing the rest."""
-        patterns = []
-        for part, folder in _parts_with_folders(command):
+        removed = []
+        for part, folder in parts_with_folders(parse_command(command.text), command.cwd):
             if part.program == "rm" and any(map(_RECURSIVE.fullmatch, part.argv)):
-                patterns += [os.path.normpath(folder / word) for word in part.argv[1:]]
+                names = (name for word in part.argv[1:] for name in glob.glob(word, root_dir=folder))
+                removed += [Path(os.path.normpath(folder / name)) for name in names]
         return [
-            path
-            for path in self.hidden
-            if path not in command.opened
-            and any(parent.match(pattern) for pattern in patterns for parent in path.parents)
+            path for path in self.hidden if is_within(path.parent, removed) and path not in command.opened
         ]
 
     def _adopt(self, secrets: set[Path], commands: Iterable[SandboxedCommand]) -> set[Path]:
@@ -191,22 +191,13 @@ def _files_named(command: SandboxedCommand) -> tuple[set[Path], set[Path]]:
     """Returns all that the command's words may name, and those of them that it makes as new keys."""
     named: set[Path] = set()
     new_keys: set[Path] = set()
-    for part, folder in _parts_with_folders(command):
+    for part, folder in parts_with_folders(parse_command(command.text), command.cwd):
         words = [word for word in part.argv[1:] if "\n" not in word]
         named.update(folder / word for word in words)
         for option, value in pairwise(words):
             if option in _KEY_MAKERS.get(part.program, ()):
                 new_keys.add(resolved(folder / value))
     return named, new_keys
-
-
-def _parts_with_folders(command: SandboxedCommand) -> Iterator[tuple[Part, Path]]:
-    """Yields each part of the command with the folder that it runs in, as far as the text shows."""
-    folder = resolved(command.cwd)
-    for part in parse_command(command.text).parts:
-        if part.program == "cd" and part.argv[1:]:
-            folder = resolved(folder / part.argv[-1])
-        yield part, folder
 
 
 def _digest(path: Path, content: bytes) -> str:

@@ -136,7 +136,7 @@ class SessionSupervisor:
         parsed = parse_command(command.text)
         checkout = inspector.checkouts.holding(command.cwd)
         if checkout in inspector.checkouts.users and git_use.runs_git(parsed):
-            if path := fixed_file_in_the_way(parsed, checkout, plan):
+            if path := fixed_file_in_the_way(parsed, command.cwd, inspector.checkouts, plan):
                 raise ToolError(
                     f"The command was not run: git would have to replace {path}, which the sandbox keeps "
                     "from changing, and would stop half way. It needs `outside_sandbox`."
@@ -191,7 +191,7 @@ class SessionSupervisor:
             if paths:
                 yield (
                     "The work tree is half switched: git moved to another commit, but the sandbox kept it "
-                    f"from changing {self._names(paths)}. Committing now would revert that. To finish the "
+                    f"from changing {self._names(paths)}. Do not commit it as it is. To finish the "
                     f"switch, run this outside the sandbox: {encodable(cure)}"
                 )
 
@@ -259,7 +259,8 @@ class SessionSupervisor:
             self._notes.append(self._hidden_note(new))
             secrets = [path for path in new if path not in self._inspector.denied]
             if secrets:
-                rule = f"Read({self._name(secrets[0])})"
+                name = self._name(secrets[0])
+                rule = f"Read(/{name})" if name.startswith("/") else f"Read({name})"  # One / is the project.
                 self._notify(
                     f"The sandbox hides {self._names(secrets)} from commands. "
                     f"To open such a file, allow a rule like {rule}, or approve a command that names it."

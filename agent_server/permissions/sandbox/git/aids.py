@@ -19,8 +19,8 @@ from agent_server.paths import opaque_name, xdg_folder
 from agent_server.permissions.sandbox.git.checkouts import Checkout, Checkouts
 from agent_server.permissions.sandbox.git.config import read_plain_file
 from agent_server.permissions.sandbox.git.run import git_argv, git_environment, git_list, run_git
-from agent_server.permissions.sandbox.git.use import revision_ranges
-from eco.command.parse import Command
+from agent_server.permissions.sandbox.git.use import parts_with_folders, revision_ranges
+from eco.command.parse import Command, Part
 from eco.private_files import write_private
 from tools.paths import is_within, resolved
 from tools.process.mounts import SandboxPlan
@@ -113,19 +113,31 @@ def skipped_by_git(checkout: Checkout, hidden: Sequence[Path]) -> Iterator[None]
             unmarking.communicate(timeout=_UNMARKING_SECONDS)
 
 
-def fixed_file_in_the_way(command: Command, checkout: Checkout, plan: SandboxPlan) -> Path | None:
+def fixed_file_in_the_way(
+    command: Command, cwd: Path, checkouts: Checkouts, plan: SandboxPlan
+) -> Path | None:
     """Returns a hidden or read-only file that git would rewrite, as far as the command's text shows."""
+    makes_a_checkout = command.runs("git", "clone", "init", "worktree")
+    for part, folder in parts_with_folders(command, cwd):
+        if makes_a_checkout and not os.path.exists(folder):
+            continue
+        checkout = checkouts.holding(folder)
+        if checkout in checkouts.users and (path := _fixed_file_rewritten_by(part, checkout, plan)):
+            return path
+    return None
+
+
+def _fixed_file_rewritten_by(part: Part, checkout: Checkout, plan: SandboxPlan) -> Path | None:
     fixed = {path for path in (*plan.hidden, *plan.read_only) if is_within(path, [checkout.work_tree])}
     fixed.discard(checkout.git_folder / "hooks")
     if not fixed:
         return None
-    for part in command.parts:
-        for revisions in revision_ranges(part):
-            options = ["--name-only", "-z", "--no-renames", "--ignore-submodules"]
-            for name in git_list(checkout.work_tree, "diff", *options, *revisions, "--"):
-                path = checkout.work_tree / name
-                if not fixed.isdisjoint((path, *path.parents)):
-                    return path
+    for revisions in revision_ranges(part):
+        options = ["--name-only", "-z", "--no-renames", "--ignore-submodules"]
+        for name in git_list(checkout.work_tree, "diff", *options, *revisions, "--"):
+            path = checkout.work_tree / name
+            if not fixed.isdisjoint((path, *path.parents)):
+                return path
     return None
 
 

@@ -18,7 +18,9 @@ from agent_server.permissions.sandbox.versions import FileCopy
 # A line of HEAD's reflog. A commit or a soft reset moves HEAD too, but is not meant to change the files.
 _MOVE = re.compile(rb"(?m)^(?P<old>[0-9a-f]{40,}) (?P<new>[0-9a-f]{40,}) [^\t\n]*\t(?!commit|reset)")
 # From `git diff-tree -z`.
-_CHANGE = re.compile(r":(?P<mode>\d+) \d+ (?P<blob>\w+) \w+ (?P<kind>\w)\0(?P<name>[^\0]*)\0")
+_CHANGE = re.compile(
+    r":(?P<old_mode>\d+) (?P<mode>\d+) (?P<old_blob>\w+) (?P<blob>\w+) (?P<kind>\w)\0(?P<name>[^\0]*)\0"
+)
 
 
 class HeadMoves:
@@ -40,25 +42,25 @@ class HeadMoves:
         commits = moves[0]["old"].decode(), moves[-1]["new"].decode()
         changes = run_git(self._work_tree, "diff-tree", "-r", "-z", "--ignore-submodules", *commits)
 
-        stale: list[Path] = []
-        surplus: list[Path] = []
+        paths, steps = [], []
         for change in _CHANGE.finditer(changes or ""):
             path = self._work_tree / change["name"]
-            if any(place in fixed for place in (path, *path.parents)) and _is_as_before(path, change):
-                (surplus if change["kind"] == "D" else stale).append(path)
+            if any(place in fixed for place in (path, *path.parents)) and (cure := self._cure(path, change)):
+                paths.append(path)
+                steps += cure
+        return paths, " && ".join(map(shlex.join, [["cd", str(self._work_tree)], *steps]))
 
-        steps = []
-        if stale:
-            names = [str(path.relative_to(self._work_tree)) for path in stale]
-            steps.append(["git", "-C", str(self._work_tree), "checkout", "HEAD", "--", *names])
-        if surplus:
-            steps.append(["rm", *map(str, surplus)])
-        return [*stale, *surplus], " && ".join(map(shlex.join, steps))
-
-
-def _is_as_before(path: Path, change: re.Match[str]) -> bool:
-    """Whether the file is as the old commit has it, so that nothing is lost by replacing it."""
-    try:
-        return FileCopy.read(path, os.lstat(path)).is_among([(int(change["mode"], 8), change["blob"])])
-    except OSError:
-        return change["kind"] == "A"
+    def _cure(self, path: Path, change: re.Match[str]) -> list[list[str]]:
+        """Returns the commands that make the change without losing anything, or none if it needs none."""
+        name = change["name"]
+        check_out = ["git", "checkout", "HEAD", "--", name]
+        try:
+            present = FileCopy.read(path, os.lstat(path))
+        except OSError:
+            return [check_out] if change["kind"] == "A" else []
+        if present.is_among([(int(change["old_mode"], 8), change["old_blob"])]):
+            return [["rm", "--", name] if change["kind"] == "D" else check_out]
+        if change["kind"] == "A" and not present.is_among([(int(change["mode"], 8), change["blob"])]):
+            # The new commit tracks the name of one of the user's own files, such as their .env.
+            return [["mv", "--backup=numbered", "--", name, f"{name}.bak"], check_out]
+        return []

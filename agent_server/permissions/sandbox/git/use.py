@@ -1,6 +1,10 @@
 """What a command's text says about its use of git."""
 
+from collections.abc import Iterator
+from pathlib import Path
+
 from eco.command.parse import Command, Part
+from tools.paths import resolved
 
 # These leave the work tree alone. Any other subcommand may not, an alias included.
 _SPARES_WORK_TREE = """
@@ -37,6 +41,18 @@ def _cannot_forge(part: Part) -> bool:
     is_plain = part.runs("git", *_BESIDE_A_FETCH.split()) and part.argv[1] == part.subcommand
     steers = ("--upload-pack", "--refmap", "--exec", "--output", "-x")
     return is_plain and not any(":" in word or word.startswith(steers) for word in part.argv)
+
+
+def parts_with_folders(command: Command, cwd: Path) -> Iterator[tuple[Part, Path]]:
+    """Yields each part of the command with the folder that it works in, as far as the text shows."""
+    folder = resolved(cwd)
+    for part in command.parts:
+        if part.program in ("cd", "pushd") and part.argv[1:]:
+            folder = resolved(folder / part.argv[-1])
+        if part.runs("git") and part.argv[2:] and part.argv[1] == "-C":
+            yield part, resolved(folder / part.argv[2])
+        else:
+            yield part, folder
 
 
 def revision_ranges(part: Part) -> list[list[str]]:
