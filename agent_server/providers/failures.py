@@ -48,6 +48,7 @@ _FILTERED = re.compile(
     """,
     re.I | re.X,
 )
+_WEB_PAGE = re.compile(r"<!doctype html|<html", re.I)
 _BAD_KEY = re.compile(r"pass a valid API key|Incorrect API key", re.I)  # Gemini and xAI, with status 400
 _BAD_CALL = "tool_use_failed"  # Groq, with status 400, when the model writes a call that it cannot parse
 _NO_MODEL = re.compile(
@@ -180,6 +181,10 @@ def _classify(status: int, said: str, clues: str, model: str) -> RequestFailure:
         return RequestFailure(
             Fault.DECLINED, f"The service's content filter refused the request ({said})", fix
         )
+    # A firewall answers with a page. It may object to a tool's result, such as SQL, and would do so for good.
+    if status == 403 and _WEB_PAGE.search(clues):
+        fix = "It may object to text in the prompt or its results, or to your address."
+        return RequestFailure(Fault.DECLINED, f"A firewall or proxy blocked the request ({said})", fix)
     if status >= 500 or status in (408, 409) or _BAD_CALL in clues:
         return RequestFailure(Fault.SERVER, f"The model server failed ({said})", TRY_LATER, retry=True)
     if _NO_MODEL.search(clues) or (status == 404 and re.search(r"\bmodel\b", clues, re.I)):

@@ -247,3 +247,9 @@ async def test_unknown_items_are_skipped_and_text_that_was_not_streamed_is_kept(
 )
 def test_a_content_filter_is_told_from_other_refusals(status, error, fault):
     assert refusal(status, {"error": error}, "m").fault is fault
+
+
+def test_a_firewalls_page_is_not_taken_for_a_refused_key():
+    page = "<html>\r\n<head><title>403 Forbidden</title></head>\r\n</html>"
+    assert refusal(403, page, "m").fault is Fault.DECLINED
+    assert refusal(403, {"error": {"message": "Forbidden"}}, "m").fault is Fault.AUTHENTICATION
