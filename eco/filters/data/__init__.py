@@ -1,6 +1,6 @@
-"""Data that a program prints: JSON, tables, repeated columns and encoded bytes. The layout goes first."""
+"""Data that a program prints: JSON, tables, blame and encoded bytes. The layout goes first."""
 
-from eco.filters.data import blobs, columns, curl, documents, tables
+from eco.filters.data import blame, blobs, curl, documents, tables
 from eco.recogniser import Recogniser
 
 _NAME = "data"
@@ -11,9 +11,8 @@ RECOGNISERS = (
     DOCUMENTS,
     Recogniser(_NAME, tables.recognise_ruled, ("-+-", "-|-", "─")),
     Recogniser(_NAME, tables.recognise_aligned, ("  ",)),
-    Recogniser(_NAME, columns.recognise_constant),
     Recogniser(_NAME, blobs.recognise_long_lines),
     Recogniser(_NAME, blobs.recognise_wrapped_base64),
 )
 # Blame quotes source, so it is taken before any filter could mistake that for a tool's output.
-BLAME = Recogniser(_NAME, columns.recognise_blame)
+BLAME = Recogniser(_NAME, blame.recognise_blame)

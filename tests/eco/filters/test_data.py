@@ -144,12 +144,3 @@ def test_objects_whose_keys_disagree_are_not_a_table(rows):
 )
 def test_a_long_line_without_spaces_may_be_the_answer(line):
     assert draft("./fetch", line).steps == []
-
-
-def test_a_column_that_never_changes_is_stated_once():
-    rows = [f"-rw-r--r-- deploy staff {n * 37} f{n}.txt" for n in range(20)]
-    assert draft("stat -c '%A %U %G %s %n' *", rows).lines[:3] == [
-        "[each of 20 lines is: -rw-r--r-- deploy staff * *]",
-        "0 f0.txt",
-        "37 f1.txt",
-    ]

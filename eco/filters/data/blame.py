@@ -1,4 +1,4 @@
-"""Columns that hold the same value line after line, which are stated once."""
+"""`git blame`, which repeats a commit on line after line. It is stated once."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -6,12 +6,6 @@ from itertools import groupby
 from eco.marks import Note
 from eco.recogniser import Claim, Output, Rendering
 from eco.text.pattern import Match, Pattern
-
-_PROGRAMS_THAT_PRINT_ROWS = ("stat", "find", "ps", "du", "file", "lsof", "identify")
-# All of these are judgements.
-_FEWEST_ROWS = 12
-_MOST_ROWS = 400  # More are left to the selector, which needs whole rows to choose from.
-_LEAST_CONSTANT_SHARE = 0.3  # Of a row's characters
 
 # ^2c08493 (Dev One   2025-03-04 10:12:45 +0100  3) import warnings
 _BLAMED_LINE = Pattern(
@@ -56,27 +50,3 @@ def _split_into_stretches(blamed: dict[int, Match]) -> Iterator[list[int]]:
 
     for _, indices in groupby(blamed, stretch_of):
         yield list(indices)
-
-
-def recognise_constant(output: Output) -> Iterator[Claim]:
-    """Show rows with no header, such as `stat -c` prints, as their common form and what fills its blanks.
-
-    [each of 20 lines is: -rw-r--r-- dev staff * *]
-    120 a.txt
-    64 b.txt
-    """
-    if not output.command.runs_any(*_PROGRAMS_THAT_PRINT_ROWS):
-        return
-    end = 0
-    for width, run in groupby(map(str.split, output.lines), len):
-        rows = list(run)
-        start, end = end, end + len(rows)
-        if not _FEWEST_ROWS <= len(rows) <= _MOST_ROWS:
-            continue
-        varying = [column for column in range(width) if any(row[column] != rows[0][column] for row in rows)]
-        constant_characters = sum(len(word) for column, word in enumerate(rows[0]) if column not in varying)
-        if not varying or constant_characters < _LEAST_CONSTANT_SHARE * len(output.lines[start]):
-            continue
-        form = " ".join("*" if column in varying else word for column, word in enumerate(rows[0]))
-        blanks = [" ".join(row[column] for column in varying) for row in rows]
-        yield Claim(range(start, end), Rendering([Note(f"each of {len(rows)} lines is: ", form), *blanks]))
