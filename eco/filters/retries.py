@@ -7,7 +7,7 @@
 Tries are the same if their lines differ only in numbers. Another status code is another outcome.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 from eco.command.intent import Intent
 from eco.filters.listings.search import is_searched
@@ -18,7 +18,7 @@ from eco.similarity.alike import Ignore, pattern_of
 from eco.text.pattern import Pattern
 
 _LEAST_TRIES = 4  # Of fewer, only one could go, and the mark would cost as much.
-_LONGEST_TRY = 12  # Lines. Only so many around a cue are compared.
+_LONGEST_TRY = 20  # Lines, of which a stack is one: enough for a chain of four exceptions.
 _CUES = ("etry", "etries", "ttempt", "rying again", "aiting for", "econnect")
 _TRIES_AGAIN = Pattern(
     r"(?i)(?<![\w/.-])(?:retry(?:ing)?|retries|attempt|trying again|waiting for|reconnecting)\b"
@@ -32,19 +32,32 @@ _SUBJECT = Pattern(
 
 
 def _recognise(output: Output) -> Iterator[Claim]:
-    lines = output.lines
-    cued = [at for at, line in enumerate(lines) if any(map(line.__contains__, _CUES))]
+    for between, gap in find_tries_between(output.lines):
+        size = len(between) // gap.count
+        is_exact = all(output.lines[at] == output.lines[at - size] for at in between)
+        if not is_exact and not is_searched(output):  # Exact copies are left to `repeats`, which says so.
+            yield Claim(between, Rendering.of_gap(gap))
+
+
+def find_tries_between(items: Sequence[Hashable]) -> Iterator[tuple[range, Gap]]:
+    """Yield the lines between each first try and its last, and the mark that stands for them.
+
+    The items are lines. Any that is not a string, such as a whole stack, has to come again exactly.
+    """
+    lines = {at: item for at, item in enumerate(items) if isinstance(item, str)}
+    cued = [at for at, line in lines.items() if any(map(line.__contains__, _CUES))]
     tries = {at for at in cued if _TRIES_AGAIN.search(lines[at])}
-    if len(tries) < _LEAST_TRIES or is_searched(output):
+    if len(tries) < _LEAST_TRIES:
         return
     nearby = {near for at in tries for near in range(at - _LONGEST_TRY, at + _LONGEST_TRY + 1)}
-    kinds = [_kind_of(line) if at in nearby else str(at) for at, line in enumerate(lines)]
-    for repeat in find_repeats(kinds):
+    kinds = [str(at) for at in range(len(items))]  # Far from any try, nothing is like anything else.
+    for at in nearby.intersection(range(len(items))):
+        kinds[at] = _kind_of(lines[at]) if at in lines else f"#{hash(items[at])}"
+    for repeat in find_repeats(kinds, _LONGEST_TRY):
         size = len(repeat.block)
         between = repeat.indices[size:-size]
-        is_exact = lines[between.start : between.stop] == lines[repeat.indices.start : between.stop - size]
-        if len(between) >= size * (_LEAST_TRIES - 2) and not is_exact and not tries.isdisjoint(between):
-            yield Claim(between, Rendering.of_gap(Gap(len(between) // size, "more try")))
+        if len(between) >= size * (_LEAST_TRIES - 2) and not tries.isdisjoint(between):
+            yield between, Gap(len(between) // size, "more try")
 
 
 def _kind_of(line: str) -> str:

@@ -30,19 +30,19 @@ class Repeat(Struct, frozen=True):
         return Rendering([*self.block, Gap(count - 1, "repeat", f" of the {len(self.block)} lines above")])
 
 
-def find_repeats(lines: Sequence[Text]) -> Iterator[Repeat]:
+def find_repeats(lines: Sequence[Text], longest_block: int = _LONGEST_BLOCK) -> Iterator[Repeat]:
     """Yield the repeats from first to last, each with its shortest block."""
     start = 0
     while start < len(lines):
-        if repeat := _repeat_at(lines, start):
+        if repeat := _repeat_at(lines, start, longest_block):
             yield repeat
             start = repeat.indices.stop
         else:
             start += 1
 
 
-def _repeat_at(lines: Sequence[Text], start: int) -> Repeat | None:
-    following = lines[start + 1 : start + 1 + _LONGEST_BLOCK]
+def _repeat_at(lines: Sequence[Text], start: int, longest_block: int) -> Repeat | None:
+    following = lines[start + 1 : start + 1 + longest_block]
     if lines[start] not in following or not written(lines[start]).strip():
         return None
     for size, line in enumerate(following, 1):

@@ -62,7 +62,7 @@ class Stack(Struct, frozen=True):
     """They were printed the other way round, as Python does."""
 
 
-Part: TypeAlias = str | tuple[Text, ...] | Stack
+Part: TypeAlias = str | tuple[Text, ...] | Gap | Stack
 """A stack, or one line of the text around it."""
 _Row: TypeAlias = str | tuple[Text, ...] | Frame | Gap
 """What becomes one line of the rendering."""

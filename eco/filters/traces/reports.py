@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from eco.budget import Budget
+from eco.filters.retries import find_tries_between
 from eco.filters.traces.stacks import FoundStack, find_stacks
 from eco.marks import Gap, Text
 from eco.recogniser import Claim, Output, Rendering
@@ -120,10 +121,20 @@ def _read_trace(lines: Sequence[str], group: list[FoundStack]) -> tuple[range, l
             parts.append(found.after)
         parts += _remove_ceremony(lines[found.end : text_end])
 
+    if len(group) > 1:
+        parts = _fold_tries(parts)
     while end > group[-1].end and parts[-1] == lines[end - 1]:
         parts.pop()
         end -= 1
     return range(start, end), parts
+
+
+def _fold_tries(parts: list[Part]) -> list[Part]:
+    """A program that prints its trace at each try keeps the first and the last, as any that retries does."""
+    folded = list(parts)
+    for between, gap in reversed(list(find_tries_between(parts))):
+        folded[between.start : between.stop] = [gap]
+    return folded
 
 
 def _remove_ceremony(lines: Sequence[str]) -> list[str]:
