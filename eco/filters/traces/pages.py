@@ -48,6 +48,7 @@ _HIDDEN = Pattern(rf"(?is)<(?P<tag>head|style|script|svg){_CONTENT}|<!--.*?(?:--
 _LINE_BREAK = Pattern(r"(?i)</?(?:br|p|div|li|tr|h\d|pre|dt|header|section)\b[^<>]*+>")
 _TAG = Pattern(r"</?[A-Za-z!][^<>]*+>")
 _ENTITY = Pattern(r"&#?\w++;")
+_QUOTED_SOURCE = Pattern(r"\d++\.(?: |$)")  # `12. return total`. A list's own numbers are not in its markup.
 
 
 def recognise_error_page(output: Output) -> Iterator[Claim]:
@@ -87,7 +88,7 @@ def _render(page: str, title: str, budget: Budget) -> Rendering:
     blocks = dict.fromkeys(match["text"].strip() for match in _PREFORMATTED.finditer(page))
     rows = [row for block in blocks for row in _trace_in(block, budget)]
     if not rows:
-        text = [line for line in _visible_lines(page) if line != title]
+        text = [line for line in _visible_lines(page) if line != title and not _QUOTED_SOURCE.match(line)]
         rows = _start_of(text, budget.limit(_TEXT_CHARACTERS, floor=600))
     if after:
         rows.append(after)
