@@ -64,8 +64,11 @@ JEST = RunnerLayout(
 # ` FAIL  a.test.js > cart > adds`, once for each test with this error
 _VITEST_FAILURE = r"(?P<head> FAIL  (?P<name>.+?))(?: \[ \S+ \])?(?:\n FAIL  (?P<twin>.+?)(?: \[ \S+ \])?$)*+"
 _VITEST_UNHANDLED = r"⎯++ (?P<head>(?P<name>(?:Unhandled|Uncaught) \w++)) ⎯++(?!\n\nVitest caught)"
-# `→ expected 15 to be 5`, and perhaps a spy's calls
-_VITEST_REASON = r"\n ++→ .*(?:\n\nReceived: (?:\n(?:[-+ ].*+)?$)*+\nNumber of calls: \d+)?"
+# `→ expected 15 to be 5`, and perhaps a spy's calls, or the diff that a colon announces
+_VITEST_REASON = (
+    r"\n ++→ .*(?:\n\nReceived: (?:\n(?:[-+ ].*+)?$)*+\nNumber of calls: \d+"
+    r"|(?<=:)(?:\n\n?(?! ++[×✓❯↓→] )[-+ ] .*+)++)?"
+)
 _VITEST_SUMMARY = (
     r"(?: Test Files  \d+ passed \(\d+\)|(?P<keep> Test Files .*))"
     r"\n(?P<keep> +Tests .*)"
