@@ -13,6 +13,8 @@ share a heading. If there are too many groups, the rest are counted by file.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -93,7 +95,7 @@ class Diagnostics(Struct, frozen=True):
         lines = writer.write()
         omitted += writer.omitted
         if left_out:
-            lines.append(Gap(len(left_out), "more problem", naming=_count_by_file(left_out)))
+            lines.append(Gap(len(left_out), "more problem", naming=writer.count_by_file(left_out)))
             omitted.append(counted(len(left_out), "problem"))
         return Rendering(lines, list(dict.fromkeys(omitted)))
 
@@ -121,15 +123,6 @@ def _choose_groups(groups: list[_Group], budget: Budget, most: int) -> tuple[lis
     shown = [groups[at] for at in sorted(ranked[:limit])]
     left_out = [problem for at in sorted(ranked[limit:]) for problem in groups[at]]
     return shown, left_out
-
-
-def _count_by_file(problems: Sequence[Problem]) -> str:
-    """Return a tally such as "12 in a.py, 3 in b.py"."""
-    counts = Counter(problem.path for problem in problems)
-    tally = [f"{count} in {path}" for path, count in counts.most_common(_MOST_FILES_NAMED)]
-    if len(counts) > _MOST_FILES_NAMED:
-        tally.append("...")
-    return ", ".join(tally)
 
 
 def _split_into_blocks(groups: list[_Group]) -> list[list[_Group]]:
@@ -160,6 +153,17 @@ class _Writer:
             lines += self._write_block(block)
         return lines
 
+    def count_by_file(self, problems: Sequence[Problem]) -> str:
+        """Return a tally such as "12 in a.py, 3 each in b.py c.py"."""
+        counts = Counter(self._paths.relative(problem.path) for problem in problems)
+        tally = []
+        for count, files in groupby(counts.most_common(_MOST_FILES_NAMED), itemgetter(1)):
+            paths = [path for path, _ in files]
+            tally.append(f"{count} each in {' '.join(paths)}" if len(paths) > 1 else f"{count} in {paths[0]}")
+        if len(counts) > _MOST_FILES_NAMED:
+            tally.append("...")
+        return ", ".join(tally)
+
     def _write_block(self, groups: list[_Group]) -> Iterator[Text]:
         path = self._paths.relative(groups[0][0].path)
         saved_by_heading = len(f"{path}::") * (len(groups) - 1)
@@ -186,7 +190,7 @@ class _Writer:
         if not rest:
             return places
         self.omitted.append(counted(len(rest), "place"))
-        return places, " ", Gap(len(rest), "more place", naming=_count_by_file(rest))
+        return places, " ", Gap(len(rest), "more place", naming=self.count_by_file(rest))
 
     def _write_excerpt(self, group: _Group) -> str:
         """Return the code at the group's first place, or "" if it is not worth showing."""
