@@ -24,6 +24,7 @@ _MOST_STEPS = 30  # How far below a title its results are looked for.
 
 # What a logger or a script puts before every line, which hides the line's own indentation.
 _TAG = Pattern(r"(?:\[[\w:. -]{1,24}\]|[|│#>])(?: |$)")
+_BRANCH = Pattern(r"[│ ]*+[├└]─[─┬]? ")
 _FRAME = Pattern(
     r"""(?x) \s*+ (?! .* (?i:error):\  ) (?:
         (?: at | from | by | in ) \ \S .* [:(\ ] \d      # at run (a.js:1:2)
@@ -178,7 +179,9 @@ def _nested_under(title: int, texts: Sequence[str]) -> list[int]:
 
 
 def _untagged(text: str) -> str:
-    """Return the line without a tag such as `[info] ` or `| `."""
+    """Return the line without a tag such as `[info] ` or `| `. A tree's branches become indentation."""
+    if "─" in text and (branch := _BRANCH.match(text)):
+        return " " * branch.end() + text[branch.end() :]
     tag = _TAG.match(text) if text.startswith(("[", "|", "│", "#", ">")) else None
     return text[tag.end() :] if tag else text
 

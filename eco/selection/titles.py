@@ -83,11 +83,12 @@ class Titles:
         """The lines that open each record, if the text is a series of records.
 
         They are the first lines to share an opening word, differ from each other, and come at even distances
-        or after blank lines: the `File: a.o` of `readelf`, or the `Package: vim` of `apt show`.
+        or after blank or ruled lines: the `File: a.o` of `readelf`, or the `Package: vim` of `apt show`.
         """
         by_opening = defaultdict(list)
         for at, traits in enumerate(self._traits):
-            by_opening[traits.pattern.partition(" ")[0]].append(at)
+            if not traits.has_passed:
+                by_opening[traits.pattern.partition(" ")[0]].append(at)
         by_opening.pop("", None)
         for names in by_opening.values():
             if len(names) >= _LEAST_RECORDS and self._are_record_names(names):
@@ -101,7 +102,10 @@ class Titles:
         if not _LEAST_RECORD_LINES <= usual <= _PARENT_REACH or len({self._texts[at] for at in names}) < most:
             return False
         is_even = distances.count(usual) >= _MOST_RECORDS_SHARE * len(distances)
-        return is_even or sum(self._is_blank(at - 1) for at in names) >= most
+        return is_even or sum(map(self._follows_a_break, names)) >= most
+
+    def _follows_a_break(self, line: int) -> bool:
+        return self._is_blank(line - 1) or not self._texts[line - 1].strip("-=*_ ")
 
 
 def _last_up_to(positions: list[int], line: int, reach: int) -> list[int]:
