@@ -13,9 +13,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from eco.marks import Note
-from eco.similarity.alike import (
-    sampled,
-)
+from eco.similarity.alike import sampled
 from eco.text.pattern import Match, Pattern
 
 # Judgements: with fewer lines, or more names, what looks like a prefix is as likely to be a table's column.
@@ -23,7 +21,10 @@ _LEAST_LINES = 20
 _LEAST_LINES_EACH = 4
 _MOST_SOURCES = 100
 _STAMP = r"\ufeff?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{7}Z"
-_LEVEL = "info|warn|warning|error|debug|trace|notice|success|fatal"
+# In brackets these are a line's level or result, which must stay on it, and not the name of a program.
+_LEVEL = (
+    "info|warn|warning|error|debug|trace|notice|success|fatal|critical|ok|done|(?:pass|fail|skipp?)(?:ed)?"
+)
 _PREFIX = Pattern(
     rf"""(?x)
     (?: (?<name> [^\t]++\t[^\t]++ ) \t (?<time>{_STAMP})           # gh run: job, step and time

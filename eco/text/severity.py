@@ -90,7 +90,7 @@ _OPENS_WITH_PASS = Pattern(
 _ENDS_WITH_PASS = Pattern(  # (?r) matches from the end of the line backwards.
     rf"""(?rx)
     (?: {_SET_OFF} (?i: ok | pass(?:ed)? | success | succeeded | skip(?:ped)? | [✓✔✅] )
-      | :\  (?: Pass(?:ed)? | OK | Success ) | \b PASS(?:ED)? | \b passed (?=\ \()
+      | :\  (?i: pass(?:ed)? | ok | success ) | \b PASS(?:ED)? | \b passed (?=\ \()
     ) {_TIME_TAKEN}
     """
 )
@@ -104,7 +104,7 @@ _FLAGGED = Pattern(
     | \[ (?i: error | fatal ) \] | \berror\ [A-Z]++\d                                     # error TS2304
     | \B (?:Error|Exception) \b
     | {_SET_OFF} (?i: fail(?:ed|ure)? | error ) {_TIME_TAKEN}                             # lint....Failed
-    | :\ Fail(?:ed)? {_TIME_TAKEN}                                                        # lint: Failed
+    | :\ [Ff]ail(?:ed)? {_TIME_TAKEN}                                                     # lint: Failed
     """
 )
 _VERDICT = [
