@@ -21,7 +21,7 @@ _FRAME_ROW = Pattern(
       | [|│╵] | [:·](?=\ |$)                                              #    |     ^ unused
     ) (?P<text>.*+)"""
 )
-_UNDERLINE = Pattern(r"\s*+[\^~][\^~ ]*+")
+_UNDERLINE = Pattern(r"\s*+[\^~][\^~ ]*+(?:\.\.\.)?")
 _DRAWING_BEFORE_LABEL = Pattern(r"^(?:\s*+[|/\\_^~+│─┬╰`-]++(?!\S))*+\s*+")
 _BAR_BESIDE_CODE = Pattern(r"^\s*+(?:[/|](?: |$))?\s*+")  # rustc draws it beside a span of several lines.
 _PLACE = Pattern(

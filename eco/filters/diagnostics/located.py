@@ -14,7 +14,7 @@ _MOST_WRAPPED_LINES = 6  # A judgement.
 
 _SEVERITY = r"(?:(?:fatal |runtime )?error|warning|note|remark|info(?:rmation)?)\b[:\[ ]"
 _RULE_CODE = r"[A-Z]{1,5}\d{3,4}\b"
-_CARET = Pattern(r" ++\^~*+")
+_CARET = Pattern(r" ++\^~*+(?:\.\.\.)?")  # mypy clips it, like the code above it.
 _CODE_OF_WARNING = Pattern(r"  \S")
 
 
