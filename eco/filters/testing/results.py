@@ -84,12 +84,13 @@ def name_what_ran(passed: Sequence[Result], command: Command, budget: Budget) ->
         if result.function:
             functions_of[result.suite][result.function] = None
     functions = "; ".join(_list_under(suite, names) for suite, names in functions_of.items())
-    function_count = sum(map(len, functions_of.values()))
-    if 0 < function_count <= _MOST_RESULTS_SHOWN and len(functions) <= most_characters:
-        return Rendering([Note("ran ", functions)], omitted)
-
     suites = list(dict.fromkeys(result.suite for result in passed if result.suite))
     is_news = any(suite not in command.text for suite in suites)
+
+    # Where the command already names every suite, only the functions can tell anything.
+    are_few_functions = sum(map(len, functions_of.values())) <= _MOST_RESULTS_SHOWN
+    if functions and (are_few_functions or (suites and not is_news)) and len(functions) <= most_characters:
+        return Rendering([Note("ran ", functions)], omitted)
     if is_news and len(suites) <= _MOST_RESULTS_SHOWN and len(", ".join(suites)) <= most_characters:
         return Rendering([Note("ran tests in ", ", ".join(suites))], omitted)
     return Rendering(omitted=omitted)

@@ -157,10 +157,10 @@ def test_the_cases_of_one_skipped_function_do_not_hide_another():
     assert "SKIPPED" not in show("make test", run).content
 
 
-def test_a_class_that_the_command_names_is_not_named_again():
+def test_of_a_class_that_the_command_names_the_functions_are_given():
     run = verbose_run(f"TestCart::test_case_{n} PASSED" for n in range(40))
     assert "[ran tests in TestCart]" in show("pytest -v", run).content
-    assert "TestCart" not in show("pytest -v a.py::TestCart", run).content
+    assert "test_case_39" in show("pytest -v a.py::TestCart", run).content
 
 
 def test_a_long_warning_that_each_failure_logged_is_shown_once():
