@@ -22,9 +22,8 @@ _LEAST_LINES_EACH = 4
 _MOST_SOURCES = 100
 _STAMP = r"\ufeff?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{7}Z"
 # In brackets these are a line's level or result, which must stay on it, and not the name of a program.
-_LEVEL = (
-    "info|warn|warning|error|debug|trace|notice|success|fatal|critical|ok|done|(?:pass|fail|skipp?)(?:ed)?"
-)
+_LEVEL = "info|warn|warning|error|debug|trace|notice|success|fatal|critical"
+_RESULT = "ok|done|pass|passed|fail|failed|skip|skipped"
 _PREFIX = Pattern(
     rf"""(?x)
     (?: (?<name> [^\t]++\t[^\t]++ ) \t (?<time>{_STAMP})           # gh run: job, step and time
@@ -36,7 +35,7 @@ _PREFIX = Pattern(
       | (?<time> \d\d:\d\d:\d\d ) \ (?<name> [\w-]++\.\d++ ) \ ++\|   # foreman, honcho: 10:00:00 web.1 |
       | (?<name> [A-Za-z][\w.-]*+ ) \ ++\| (?=$|\ (?!.*\|))        # a named container, but no row of a table
       | (?<name> \#\d++ ) (?: \ (?<time> \d++\.\d++ ) )?             # BuildKit: #5 0.412
-      | (?! \[(?i:{_LEVEL})\] ) (?<name> \[ [\w@/.:-]++ \] )       # concurrently: [api]
+      | (?! \[(?i:{_LEVEL}|{_RESULT})\] ) (?<name> \[ [\w@/.:-]++ \] )   # concurrently: [api]
     ) (?:\ |$)
     """
 )
