@@ -102,7 +102,7 @@ _FLAGGED = Pattern(
       \b (?: FAIL(?:ED|URES?)? | ERROR | FATAL ) \b
     | \b (?i: error | fatal | failure | failed | panic | exception ) (?:\[\w++\])? [:!]   # error[E0425]:
     | \[ (?i: error | fatal ) \] | \berror\ [A-Z]++\d                                     # error TS2304
-    | \B (?:Error|Exception) \b
+    | \B (?:Error|Exception) \b | \b Error\ (?: at | in | on ) \b                         # CMake Error at
     | {_SET_OFF} (?i: fail(?:ed|ure)? | error ) {_TIME_TAKEN}                             # lint....Failed
     | :\ [Ff]ail(?:ed)? {_TIME_TAKEN}                                                     # lint: Failed
     """
@@ -116,6 +116,8 @@ _VERDICT = [
 ]
 # [warn] could not find the source, or 10:00:00 WARN retrying after a TimeoutError
 _LESSER_LEVEL = Pattern(r"[\d\s:.,/TZ+\[\]-]{0,40}+(?:npm )?(?i:(?<warning>warn(?:ing)?)|info|debug)[\]:\s]")
+# a.c:3:5: warning: comparison cannot fail, or A.cs(3,5): warning CS1574: could not be resolved
+_COMPILER_WARNING = Pattern(r"\s*+\S+?[:(]\d[\d:,)]*+ warning\b")
 
 
 class Severity(IntEnum):
@@ -133,7 +135,7 @@ def has_passed(line: str) -> bool:
 
 
 def is_error(line: str) -> bool:
-    return _reports(_ERROR, line)
+    return _reports(_ERROR, line) and not _COMPILER_WARNING.match(line)
 
 
 def is_warning(line: str) -> bool:

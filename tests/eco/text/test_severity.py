@@ -16,10 +16,16 @@ LINES = {
         "worker exited with code 137",
         "2026/01/02 [emerg] bind()",
         "check yaml...............Failed",
+        "lint: failed",
         "AssertionError: expected FAILED, got PASSED",
         "3 failed, 2 passed in 0.3s",
     ],
-    Severity.WARNING: ["WARN low disk", "x.py:1: UserWarning: slow", "0 errors, 1 warning"],
+    Severity.WARNING: [
+        "a.c:3:5: warning: this cannot fail",
+        "WARN low disk",
+        "x.py:1: UserWarning: slow",
+        "0 errors, 1 warning",
+    ],
     Severity.ROUTINE: [
         "src/errors.py",
         "gcc -Werror -c error_log.c",
