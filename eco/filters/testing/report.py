@@ -50,6 +50,7 @@ _MOST_RUNS_WITH_NAMES = 10  # Each of Go's packages is a run, and there may be h
 
 # These repeat the exit code without giving a reason for it.
 _RELAYED_EXIT = Pattern(r"g?make(?:\[\d+\])?: \*\*\*|npm (?:error|ERR!)|error Command failed| ?ELIFECYCLE")
+_FINDING = Pattern(r"[\w./-]++:\d++:\d++: (?!warning|note)")  # A linter's needs no error word: a.py:2:8: F401
 
 
 class ReportBuilder:
@@ -254,7 +255,9 @@ class ReportBuilder:
         if not self.output.exit_code or not self.saw_success or self.saw_failure:
             return False
         rest = [line for line, taken in zip(self.lines, self.taken, strict=True) if not taken]
-        return not any(_is_reason_to_fail(rest[at]) for at in suspects(rest))
+        if any(_is_reason_to_fail(rest[at]) for at in suspects(rest)):
+            return False
+        return not any(map(_FINDING.match, rest))
 
     def _blank_lines_beside_taken(self) -> Iterator[int]:
         end = 0
