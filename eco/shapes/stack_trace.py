@@ -90,6 +90,7 @@ class StackTrace(Struct, frozen=True):
         stacks = [part for part in self.parts if isinstance(part, Stack)]
         inner_library_frames = _count_library_frames_to_keep(stacks)
         seen = set(self.shown_earlier)
+        previous = None
         rows: list[_Row] = []
         for part in self.parts:
             if not isinstance(part, Stack):
@@ -99,13 +100,16 @@ class StackTrace(Struct, frozen=True):
             if part != stacks[0] or not self._can_afford_whole(part, budget):
                 folded = _fold_libraries(folded, inner_library_frames)
                 folded = _fold_middle(folded, budget, omitted)
-            if part in seen and sum(isinstance(row, Frame) for row in folded) > 2:
+            if part == previous and len(folded) > 1:  # It needs no frame to be known by.
+                rows.append(Gap(len(part.frames), "repeated frame"))
+            elif part in seen and sum(isinstance(row, Frame) for row in folded) > 2:
                 rows += _refer_to_earlier(part, folded)
             elif part.innermost_last:
                 rows += reversed(folded)
             else:
                 rows += folded
             seen.add(part)
+            previous = part
         return _fold_cycles(rows, "repeated line")
 
     def _can_afford_whole(self, stack: Stack, budget: Budget) -> bool:
