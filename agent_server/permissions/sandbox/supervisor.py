@@ -174,10 +174,10 @@ class SessionSupervisor:
     async def _inspect(self, *, only_urgent: bool) -> None:
         def inspect() -> list[str]:
             ended = [each for each in self._inspector.writers if each.command.is_over]
-            may_ask = any(writer.command.may_ask for writer in self._inspector.writers)
+            if self._inspector.writers:  # A doubt outlives the command that caused it.
+                self._may_ask = any(writer.command.may_ask for writer in self._inspector.writers)
             for doubt in self._inspector.inspect(self._holder, only_urgent=only_urgent):
                 self._doubts[doubt.path] = doubt
-                self._may_ask = may_ask
             return [text for writer in ended for text in self._half_made_switches(writer)]
 
         for text in await self._on_disk(inspect):
