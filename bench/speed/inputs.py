@@ -83,6 +83,10 @@ LOGS = {
     "a log of tracebacks": traceback_lines,
     "a log of random words": words_line,
 }
+TABLES = {
+    "CSV rows": lambda n, g: f"{n},{g.randrange(1000)},ok,{g.random():.3f},north",
+    "a script's progress": lambda n, g: f"processed item {n} of 400000 in {g.randrange(90)} ms",
+}
 HOSTILE = {
     "one 10 MB line": lambda: sized(lambda n, g: _word(g, 7)).replace("\n", " "),
     "one 10 MB word": lambda: "a" * SIZE,

@@ -23,6 +23,10 @@ def generated(box):
         )
         yield row(f"10 MB, {name}, over the wire", served, "`rtk log`", rtk)
         yield row("The same by `compress`, whole process", whole, "`rtk log`", rtk)
+    box.write("export", "#!/bin/sh\ncat big.log").chmod(0o755)
+    for name, line_for in inputs.TABLES.items():
+        box.write("big.log", inputs.sized(line_for))
+        yield _beside_rtk(box, server, "./export", f"10 MB, {name}, over the wire")
 
 
 def real(box, logchunks):
@@ -36,10 +40,15 @@ def real(box, logchunks):
         data = text.encode(errors="replace")
         data = (data * (inputs.SIZE // len(data) + 1))[: inputs.SIZE]
         (box.project / "big.log").write_bytes(data[: data.rfind(b"\n") + 1])
-        served, rtk = side_by_side(
-            5,
-            lambda: server.bash("./build"),
-            process(box, "rtk", "log", "big.log"),
-            between=lambda: server.prompt("/clear"),
-        )
-        yield row(f"10 MB of `{command}`, over the wire", served, "`rtk log`", rtk)
+        yield _beside_rtk(box, server, "./build", f"10 MB of `{command}`, over the wire")
+
+
+def _beside_rtk(box, server, command, title):
+    """The command prints big.log."""
+    served, rtk = side_by_side(
+        5,
+        lambda: server.bash(command),
+        process(box, "rtk", "log", "big.log"),
+        between=lambda: server.prompt("/clear"),
+    )
+    return row(title, served, "`rtk log`", rtk)

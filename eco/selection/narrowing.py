@@ -10,7 +10,7 @@ from itertools import islice
 
 from eco.lines import KeptLines, Line, Omitted, sources_of, texts_of
 from eco.similarity.alike import Ignore, KindOfLine, first_of_each_kind, rough_groups
-from eco.similarity.odd import odd_rows
+from eco.similarity.odd import odd_line_pattern
 from eco.similarity.thinning import thin
 from eco.text import readable
 from eco.text.long_text import LongText
@@ -25,6 +25,7 @@ _LINES_ABOVE_ERROR = 2
 _LINES_BELOW_ERROR = 4
 _MOST_FILTERED_LINES = 500
 _SAMPLED_BATCHES = 20
+_LONGEST_ROW = 1000  # A longer line is no row of a table.
 
 
 def narrowed_lines(lines: Sequence[Line]) -> list[Line]:
@@ -95,14 +96,22 @@ def _lines_holding(
 
 
 def _odd_rows_of_a_table(text: LongText) -> list[int]:
-    """Where most lines are of one kind, return those of them that have a rare value."""
-    sample = text.batches[:: len(text.batches) // _SAMPLED_BATCHES + 1]
-    sizes = list(map(len, rough_groups(sample)))
-    if not sizes or max(sizes) * 2 <= sum(sizes):
+    """Where most lines are of one kind, return those of them that have a value which a sample calls rare."""
+    sample = b"\n".join(text.batches[:: len(text.batches) // _SAMPLED_BATCHES + 1])
+    lines = sample.split(b"\n")
+    rows = [lines[at] for at in max(rough_groups([sample]), key=len, default=[])]
+    if len(rows) * 2 <= len(lines) or len(rows[0]) > _LONGEST_ROW:
         return []
-    rows = max(rough_groups(text.batches), key=len)
-    texts = readable(text.data).split("\n")
-    return [rows[at] for at in odd_rows(list(map(texts.__getitem__, rows)))]
+    odd_line = odd_line_pattern(list(map(readable, rows)))
+
+    odd = []
+    for start, batch in zip(text.starts, text.batches, strict=False):
+        if odd_line.search(f"\n{readable(batch)}"):
+            lines = batch.split(b"\n")
+            # With a known row in front, the first group is that of the rows.
+            like_rows = [at - 1 for at in rough_groups([rows[0], batch])[0][1:]]
+            odd += [start + at for at in like_rows if odd_line.match(f"\n{readable(lines[at])}")]
+    return odd
 
 
 def _at_both_ends(positions: list[int], most: int) -> list[int]:

@@ -200,6 +200,8 @@ def sampled(items: Sequence[_Item]) -> Sequence[_Item]:
 
 def columns_of(rows: Sequence[str], places: Sequence[int] | None = None) -> dict[int, list[str]]:
     """For lines that are alike, return the word that each has at each of `places`, or at every place."""
+    if len(rows[0]) > _COMPARED_CHARACTERS:
+        rows = [row[:_COMPARED_CHARACTERS] for row in rows]
     width = len(words_of(rows[0]))
     columns: dict[int, list[str]] = {place: [] for place in (range(width) if places is None else places)}
     if not columns:

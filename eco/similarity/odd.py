@@ -8,6 +8,7 @@
 The tenant's number makes no row odd, because the rows do not agree on it in the first place.
 """
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import compress
@@ -27,6 +28,10 @@ RARE_TIMES = 10  # A rare value is at least so many times less common than the c
 _USUAL_SHARE = 0.9  # The usual range of a measurement holds this share of its values.
 _FAR_OUT_RANGES = 4  # A number is far out if it is so many such ranges beyond the usual one.
 _EQUAL_SHARE = 0.95  # Two columns that are equal this often are meant to be equal.
+
+# As `words_of` splits a line.
+_SEPARATOR = r'[ \t\r",=]'
+_ANY_WORD = r'[^ \t\r\n",=]+'
 
 
 def mostly_agrees(column: Sequence[Hashable]) -> bool:
@@ -66,6 +71,23 @@ def odd_rows(rows: Sequence[str]) -> list[int]:
     """Do the same for lines that are alike, with each word as a column."""
     places = [place for place, column in columns_of(sampled(rows)).items() if mostly_agrees(column)]
     return odd_ones(columns_of(rows, places).values())
+
+
+def odd_line_pattern(sample: Sequence[str]) -> re.Pattern[str]:
+    """Return a pattern for a line end that is followed by anything but one of the sample's usual rows.
+
+    It finds the rows of `odd_rows` in megabytes, with no work in Python on the others. For the rows above,
+    a usual one is `tenant WORD has WORD rows match`.
+    """
+    words = []
+    for column in columns_of(sampled(sample)).values():
+        if mostly_agrees(column):
+            usual = set(column).difference(rare_values(column))
+            words.append(f"(?:{'|'.join(map(re.escape, sorted(usual)))})")
+        else:
+            words.append(_ANY_WORD)
+    row = f"{_SEPARATOR}+".join(words)
+    return re.compile(rf"\n(?!{_SEPARATOR}*{row}{_SEPARATOR}*$)", re.MULTILINE)
 
 
 def usual_bounds(numbers: Sequence[float]) -> tuple[float, float]:

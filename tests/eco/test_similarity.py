@@ -11,6 +11,7 @@ from eco.similarity.alike import (
     rough_groups,
 )
 from eco.similarity.odd import (
+    odd_line_pattern,
     odd_ones,
     odd_rows,
 )
@@ -69,3 +70,13 @@ def test_thinning_accounts_for_every_row_and_never_marks_just_one(count, head, t
     assert sum(1 if row in rows else row.count for row in shown) == count
     assert "[+1 row]" not in map(written, shown)
     assert {*rows[:head], *(rows[at] for at in odd)} <= set(shown)
+
+
+@given(st.lists(st.tuples(st.integers(0, 199), st.sampled_from(["7", "a.b", "(x"])), max_size=8))
+def test_the_pattern_for_odd_lines_finds_the_odd_rows(changes):
+    states = dict(changes)
+    rows = [f'id={n}, "zone" {n % 3} errors={states.get(n, 0)}' for n in range(200)]
+    pattern = odd_line_pattern(rows)
+    assert (
+        [at for at, row in enumerate(rows) if pattern.match(f"\n{row}")] == odd_rows(rows) == sorted(states)
+    )

@@ -184,6 +184,16 @@ def test_a_dozen_odd_rows_all_stay(size):
     assert {rows[n] for n in odd} <= set(shown(rows).content.split("\n"))
 
 
+@pytest.mark.parametrize("line_end", ["", "\r"])
+@pytest.mark.parametrize("has_other_lines", [False, True])
+def test_a_rare_number_in_a_very_long_table_stays(line_end, has_other_lines):
+    odd = {7_001: "3", 21_502: "12", 33_333: "7"}
+    rows = [f"batch {n} size={n * 7919 % 10007} gpu={n % 4} drift={odd.get(n, 0)}" for n in range(45_000)]
+    lines = ["flushing the queue" if has_other_lines and n % 10 == 0 else row for n, row in enumerate(rows)]
+    content = shown([line + line_end for line in lines]).content
+    assert {rows[n] for n in odd} <= set(content.split("\n"))
+
+
 def test_far_out_numbers_and_the_best_score_stay():
     times = [f"case {n} took {9120 if n in (300, 480) else 10 + n * 31 % 50} ms" for n in range(900)]
     assert {times[300], times[480]} <= set(shown(times).content.split("\n"))
