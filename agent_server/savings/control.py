@@ -26,7 +26,7 @@ def control_eco(state: EcoState, argument: str, bill: SessionBill | None = None)
             money = bill.describe() if bill else ""
             tokens = _status(state.savings)
             if money:  # The bill outlives the process, and the token figures do not.
-                tokens = f"{money}\nSince the server started: {tokens}"
+                tokens = f"{money}\nSince the server started:\n{tokens}"
             text = f"{switch}\n{tokens}"
         elif word == "help":
             text = USAGE
