@@ -212,4 +212,4 @@ def _connect(folder: Path) -> sqlite3.Connection:
     file = folder / "mirror-1.sqlite"  # A release with another layout uses another name.
     with suppress(FileExistsError):
         file.touch(0o600, exist_ok=False)  # SQLite gives its other files the same mode.
-    return sqlite3.connect(file, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(file, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
