@@ -4,7 +4,6 @@ import json
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from math import ceil
-from os.path import commonprefix
 
 from eco.budget import Budget
 from eco.marks import Gap
@@ -63,8 +62,14 @@ def shared_root(paths: Sequence[str]) -> str:
 
 def common_folder(paths: Sequence[str]) -> str:
     """Return the longest start of all `paths` that ends in a slash."""
-    start = commonprefix(list(paths))  # noqa: RUF071  commonpath would drop `./` and refuse a mix of kinds.
-    return start[: start.rfind("/") + 1]
+    # What the first and last in sorted order share, all do. `commonpath` would drop `./`, and refuse a mix.
+    first, last = min(paths, default=""), max(paths, default="")
+    folder = ""
+    for name in first.split("/")[:-1]:
+        if not last.startswith(f"{name}/", len(folder)):
+            break
+        folder += f"{name}/"
+    return folder
 
 
 def quoted(name: str) -> str:

@@ -8,6 +8,8 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterable
 
+from eco.shapes.folders import common_folder
+
 _FOLDER_PAYS_CHARACTERS = 36  # About what the heading costs to print and to read. A judgement.
 
 
@@ -46,6 +48,6 @@ def _find_common_folder(paths: set[str]) -> str:
     Each file keeps the folder that it is directly in, so that it can still be recognised.
     """
     folders = [posixpath.dirname(path) for path in paths if path.startswith("/")]
-    above = posixpath.commonprefix(folders).rpartition("/")[0]
+    above = common_folder(folders).removesuffix("/")
     saved_characters = len(above) * (len(folders) - 1)
     return f"{above}/" if saved_characters > _FOLDER_PAYS_CHARACTERS else ""
