@@ -36,6 +36,8 @@ MAX_REDIRECTS = 16
 
 _PROGRAM_NAME = Pattern(r"[\w.+-]{1,24}")
 _SIMPLE_COMMANDS = {"command", "declaration_command", "unset_command"}
+_CHAINS = {"list", "pipeline"}
+_PIPES = {"|", "|&"}
 _SUBSTITUTIONS = {"command_substitution", "process_substitution"}
 # The grammar takes one of these for a program's name where it has missed a construct.
 _RESERVED_WORDS = "! { } [[ ]] if then else elif fi case esac for select while until do done coproc function"
@@ -106,6 +108,8 @@ class _PartCollector:
             self.understood = False
         elif node.type in _SIMPLE_COMMANDS:
             self._visit_simple_command(node, around, depth)
+        elif node.type in _CHAINS or _redirects_a_chain(node):
+            self._visit_chain(node, around, depth)
         elif node.type == "redirected_statement":
             self._visit_redirected(node, around, depth)
         elif node.type == "variable_assignment":
@@ -119,13 +123,6 @@ class _PartCollector:
             bracket = node.children[0].type  # `[` or `[[`
             self.parts.append(replace(around, words=(Word(bracket),), argv=(bracket,)))
             self._visit_children(node, around, depth)
-        elif node.type == "list":
-            for link in _flatten_list(node):
-                self._visit(link, around, depth)
-        elif node.type == "pipeline":
-            stages = node.named_children
-            for index, stage in enumerate(stages):
-                self._visit(stage, _as_stage(around, fed=index > 0, piped=index < len(stages) - 1), depth)
         elif node.type in _SUBSTITUTIONS:
             self._visit_children(node, Part(substituted=True), depth)
         elif node.type in REDIRECTS:  # One with no command, as in `$(< file)`.
@@ -136,6 +133,17 @@ class _PartCollector:
     def _visit_children(self, node: Node, around: Part, depth: int) -> None:
         for child in node.named_children:
             self._visit(child, around, depth)
+
+    def _visit_chain(self, chain: Node, around: Part, depth: int) -> None:
+        """Add the parts of `a | b && c`. The chain may itself be a stage of a pipeline, inside a group."""
+        links = _flatten(chain)
+        pipes = {at for at, link in enumerate(links) if link.type in _PIPES}
+        for at, link in enumerate(links):
+            stage = replace(around, fed=around.fed or at - 1 in pipes, piped=around.piped or at + 1 in pipes)
+            if link.type == "redirected_statement":
+                self._visit_redirected(link, stage, depth + 1)
+            elif link.is_named:
+                self._visit(link, stage, depth)
 
     def _visit_loop(self, node: Node, around: Part, depth: int) -> None:
         """Add a loop's parts. `for x in a b` also counts as the assignments `x=a` and `x=b`."""
@@ -185,11 +193,8 @@ class _PartCollector:
         parts_in_targets = self.parts[start:]
         del self.parts[start:]
 
-        # The grammar hangs `a && b > f` on the whole list, but bash gives the redirection to `b` alone.
-        while body and body.type in ("list", "pipeline"):
-            if body.type == "pipeline":
-                redirected = _as_stage(redirected, fed=True, piped=False)
-            body = self._visit_all_but_last(body, around, depth)
+        while body and body.type in _CHAINS:  # `_flatten` has given the commands before its last.
+            body = body.children[-1]
 
         takes_words = body and (body.type in _SIMPLE_COMMANDS or body.type == "redirected_statement")
         if redirected.words and not takes_words:  # As in `{ a; } > f b`. They may be a command.
@@ -201,18 +206,6 @@ class _PartCollector:
         if not body or len(self.parts) == start:  # With no command, `> f` still writes the file.
             self.parts.append(_with_argv(redirected))
         self.parts += parts_in_targets
-
-    def _visit_all_but_last(self, chain: Node, around: Part, depth: int) -> Node:
-        """Add the parts of a list or pipeline up to its last command, and return that one's node."""
-        if chain.type == "pipeline":
-            *earlier, last = chain.named_children
-            for index, stage in enumerate(earlier):
-                self._visit(stage, _as_stage(around, fed=index > 0, piped=True), depth)
-        else:
-            *earlier, last = _flatten_list(chain)
-            for link in earlier:
-                self._visit(link, around, depth)
-        return last
 
     def _apply_redirect(self, node: Node, part: Part, depth: int) -> Part:
         """Return the part with one more redirection. Commands inside the redirection are added as parts."""
@@ -253,22 +246,34 @@ def _inline_script(part: Part) -> str | None:
     return script if any(map(_SCRIPT_OPTION.fullmatch, options)) else None
 
 
-def _flatten_list(chain: Node) -> list[Node]:
-    """Return the commands of `a && b && c` in order. The grammar nests them one level for each link."""
-    from_the_right: list[Node] = []
-    while chain.type == "list":
-        chain, *rest = chain.named_children
-        from_the_right += reversed(rest)
-    return [chain, *reversed(from_the_right)]
+def _redirects_a_chain(node: Node) -> bool:
+    body = node.child_by_field_name("body") if node.type == "redirected_statement" else None
+    return body is not None and body.type in _CHAINS
+
+
+def _flatten(chain: Node) -> list[Node]:
+    """Return a chain's commands and the operators between them, in order.
+
+    The grammar's nesting cannot be trusted: it reads `a | b | c && d` as `a | { b | c && d; }`. It also hangs
+    the redirection of `a && b > f` on the whole chain, so that statement is returned in the place of `b`.
+    """
+    from_the_right = []
+    pending = [chain]
+    while pending:
+        node = pending.pop()
+        if node.type in _CHAINS:
+            pending += node.children
+        elif node.type != "comment":
+            from_the_right.append(node)
+            body = node.child_by_field_name("body") if _redirects_a_chain(node) else None
+            while body and body.type in _CHAINS:
+                *earlier, body = body.children
+                pending += earlier
+    return from_the_right[::-1]
 
 
 def _with_argv(part: Part) -> Part:
     return replace(part, argv=unwrap([word.text for word in part.words]))
-
-
-def _as_stage(around: Part, *, fed: bool, piped: bool) -> Part:
-    """Return what a stage of a pipeline starts from. The pipeline may itself be a stage of another."""
-    return replace(around, fed=around.fed or fed, piped=around.piped or piped)
 
 
 def _with_file_redirect(node: Node, part: Part) -> Part:

@@ -148,3 +148,18 @@ def test_any_character_after_a_brace_is_kept_and_does_not_crash_the_grammar(open
             ("echo", word),
             ("rm", "a"),
         ]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["|", "|&", "|\n", "&&", "||", ";"]), st.sampled_from(["", "> f", "2>&1"])),
+        max_size=7,
+    )
+)
+def test_only_the_neighbours_of_a_pipe_are_fed_or_piped(links):
+    text = "first" + "".join(f" {operator} next -x {redirect}" for operator, redirect in links)
+    is_pipe = [operator not in ("&&", "||", ";") for operator, _ in links]
+    parts = parse_command(text).parts
+    assert [part.fed for part in parts] == [False, *is_pipe]
+    assert [part.piped for part in parts] == [*is_pipe, False]
+    assert [bool(part.redirects) for part in parts[1:]] == [redirect == "> f" for _, redirect in links]
