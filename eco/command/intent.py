@@ -54,7 +54,7 @@ class Intent(Enum):
 def intent_of(command: Command) -> Intent:
     """Return what the command asks for. A window of a log or of a program's output counts as a read."""
     intent = intent_without_windows(command)
-    if intent in (Intent.LOG_FOLDER, Intent.OTHER) and picks_window(command):
+    if intent in (Intent.LOG_FOLDER, Intent.DIFF, Intent.OTHER) and picks_window(command):
         return Intent.READ
     return intent
 

@@ -57,7 +57,7 @@ def _titles_of_passed(lines: Sequence[str], passing: set[int]) -> list[int]:
         if not is_passing or title < 0 or after == len(lines) or not lines[title].strip():
             continue
         depth = _indentation(lines[title])
-        is_heading = depth < _indentation(lines[results[0]]) and not is_verdict(lines[title])
+        is_heading = all(depth < _indentation(lines[at]) for at in results) and not is_verdict(lines[title])
         if is_heading and _indentation(lines[after]) <= depth:
             titles.append(title)
             if not lines[after]:

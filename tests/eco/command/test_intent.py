@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bench.cases import CORPUS, load_case, show
@@ -177,6 +177,7 @@ def test_other_commands(expected, command):
 
 
 @given(st.sampled_from([text for texts in OTHERS.values() for text in texts]), st.sampled_from(READS))
+@example("git diff | head -80", "sed -n 100,140p server.log")
 def test_no_neighbour_hides_a_read(other, read):
     assert intent(f"{other}\n{read}") is intent(f"{read}\n{other}") is Intent.READ
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bench.cases import load_cases, show
@@ -280,6 +280,7 @@ def test_a_wrapper_command_changes_nothing(name):
 
 
 @given(st.sampled_from(sorted(CASES)), st.floats(0, 1), st.floats(0, 1))
+@example("meson", 1.0, 0.21875)
 def test_any_cut_of_a_report_keeps_the_output_around_it(name, first, second):
     lines = (CASES[name].stdout + CASES[name].stderr).split("\n")
     start, end = sorted(round(share * len(lines)) for share in (first, second))
