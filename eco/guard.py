@@ -12,7 +12,7 @@ from functools import lru_cache
 
 # Judgements, which the tests check against o200k_base on every recorded output.
 _MARGIN = 0.1  # The share by which an estimate may be wrong.
-_LEAST_SAVING = 4
+_LEAST_SAVING = 8
 _SURE_SAVING = 200
 _PRINTABLE = bytes(range(32, 127))
 
